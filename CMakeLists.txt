@@ -1,0 +1,38 @@
+cmake_minimum_required(VERSION 3.25)
+project(launchtune VERSION 0.1.0 LANGUAGES CXX)
+
+option(LAUNCHTUNE_TESTS "Build the tests and benchmarks" ${PROJECT_IS_TOP_LEVEL})
+option(LAUNCHTUNE_WERROR "Treat compiler warnings as errors" OFF)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+
+include(cmake/Dependencies.cmake)
+include(cmake/Layers.cmake)
+
+# Each layer uses only those above it.
+launchtune_layer(drivers drivers CUDA::nvrtc fmt::fmt PkgConfig::xxhash Threads::Threads ${CMAKE_DL_LIBS})
+launchtune_layer(model tuner/model launchtune_drivers)
+launchtune_layer(formats tuner/formats launchtune_model PkgConfig::tomlplusplus nlohmann_json::nlohmann_json)
+launchtune_layer(search tuner/search launchtune_formats PkgConfig::nlopt Eigen3::Eigen)
+launchtune_layer(compile tuner/compile launchtune_search)
+launchtune_layer(measure tuner/measure launchtune_compile)
+launchtune_layer(run tuner/run launchtune_measure)
+
+file(GLOB cli_sources CONFIGURE_DEPENDS tuner/cli/*.cpp)
+if(cli_sources)
+  add_executable(launchtune_cli ${cli_sources})
+  target_link_libraries(launchtune_cli PRIVATE launchtune_run CLI11::CLI11)
+  target_compile_definitions(launchtune_cli PRIVATE LAUNCHTUNE_VERSION="${PROJECT_VERSION}")
+  set_target_properties(launchtune_cli PROPERTIES OUTPUT_NAME launchtune)
+endif()
+
+if(LAUNCHTUNE_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,31 @@
+add_library(launchtune_settings INTERFACE)
+target_include_directories(launchtune_settings INTERFACE ${PROJECT_SOURCE_DIR})
+target_include_directories(launchtune_settings SYSTEM INTERFACE
+                           ${PROJECT_BINARY_DIR}/embedded ${LAUNCHTUNE_CUPTI_INCLUDE})
+# Designated initialisers leave out the members that keep their defaults.
+target_compile_options(launchtune_settings INTERFACE
+                       -Wall -Wextra -Wpedantic -Wconversion -Wshadow -Wno-missing-field-initializers
+                       $<$<BOOL:${LAUNCHTUNE_WERROR}>:-Werror>)
+# GCC 12 reports overlaps that cannot happen inside std::string (GCC bug 105329).
+target_compile_options(launchtune_settings INTERFACE $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>)
+
+# Builds every .cpp file below `folder` into launchtune_<name>, which links to the remaining arguments.
+# Each .cu and .cuh file there is embedded: `#include "<its path>.inc"` gives its text as a string literal.
+function(launchtune_layer name folder)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cpp)
+  if(NOT sources)
+    add_library(launchtune_${name} INTERFACE)
+    target_link_libraries(launchtune_${name} INTERFACE launchtune_settings ${ARGN})
+    return()
+  endif()
+  add_library(launchtune_${name} STATIC ${sources})
+  target_link_libraries(launchtune_${name} PUBLIC launchtune_settings ${ARGN})
+
+  file(GLOB_RECURSE device_files CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} ${folder}/*.cu ${folder}/*.cuh)
+  foreach(device_file IN LISTS device_files)
+    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${device_file})
+    file(READ ${device_file} text)
+    file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/embedded/${device_file}.inc
+         CONTENT "R\"embedded(@text@)embedded\"\n" @ONLY)
+  endforeach()
+endfunction()

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace lt {
+
+struct CubinParameter {
+  std::size_t offset = 0;
+  std::size_t bytes = 0;
+};
+
+struct CubinKernel {
+  std::string symbol;
+  int registers = 0;
+  int stack_bytes = 0;
+  int static_shared_bytes = 0;  // as the driver reports it: without the bytes that the system reserves
+  int barriers = 0;
+  bool uses_warp_collectives = false;                  // shuffles, votes, matches, reductions
+  std::optional<int> max_threads;                      // from __launch_bounds__ or .maxntid
+  std::optional<int> max_registers;                    // the cap that it was compiled under
+  std::optional<std::array<int, 3>> required_block;    // from __block_size__ or .reqntid
+  std::optional<std::array<int, 3>> required_cluster;  // from __cluster_dims__
+  std::vector<CubinParameter> parameters;
+  // Equal for two kernels exactly when they run the same machine code, on the same constants, with the same resources.
+  // Names, notes, debug sections, other kernels and the cap itself do not count.
+  std::string code_hash;
+};
+
+struct CubinVariable {
+  std::string symbol;
+  std::size_t bytes = 0;
+  bool constant = false;  // __constant__, not __device__
+};
+
+struct Cubin {
+  int arch = 0;
+  std::vector<CubinKernel> kernels;
+  std::vector<CubinVariable> variables;  // those that cuModuleGetGlobal finds
+};
+
+// Damaged bytes are bad input, and never crash.
+Cubin read_cubin(std::string_view bytes);
+
+// The bytes of spill stores that the log of `ptxas -v` reports for a kernel. They are not in the cubin.
+int spill_bytes_in(std::string_view log, std::string_view symbol);
+
+// A symbol as C++ spells it, or unchanged if it is not mangled.
+std::string demangle(const std::string& symbol);
+
+}  // namespace lt

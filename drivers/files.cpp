@@ -1,0 +1,115 @@
+#include "drivers/files.hpp"
+
+#include <fcntl.h>
+#include <sys/file.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <system_error>
+#include <utility>
+
+#include "drivers/error.hpp"
+
+namespace lt {
+namespace {
+
+bool write_all(const Descriptor& file, std::string_view bytes) {
+  while (!bytes.empty()) {
+    const ssize_t written = write(file.get(), bytes.data(), bytes.size());
+    if (written < 0 && errno != EINTR) return false;
+    if (written > 0) bytes.remove_prefix(static_cast<std::size_t>(written));
+  }
+  return true;
+}
+
+[[noreturn]] void cannot_write(const Path& path, const std::string& reason) {
+  fail(Cause::failed, "cannot write {}: {}", path.string(), reason);
+}
+
+}  // namespace
+
+std::string system_error_text() { return std::generic_category().message(errno); }
+
+Descriptor::Descriptor(Descriptor&& other) noexcept : number_(std::exchange(other.number_, -1)) {}
+
+Descriptor& Descriptor::operator=(Descriptor&& other) noexcept {
+  std::swap(number_, other.number_);
+  return *this;
+}
+
+Descriptor::~Descriptor() {
+  if (number_ >= 0) close(number_);
+}
+
+MappedFile::MappedFile(const Path& path) {
+  const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
+  struct stat status{};
+  if (file.get() < 0 || fstat(file.get(), &status) != 0) {
+    fail(Cause::bad_input, "cannot read {}: {}", path.string(), system_error_text());
+  }
+  if (!S_ISREG(status.st_mode)) fail(Cause::bad_input, "cannot read {}: it is not a regular file", path.string());
+  size_ = static_cast<std::size_t>(status.st_size);
+  if (size_ == 0) return;
+  address_ = mmap(nullptr, size_, PROT_READ, MAP_PRIVATE, file.get(), 0);
+  if (address_ == MAP_FAILED) fail(Cause::bad_input, "cannot read {}: {}", path.string(), system_error_text());
+}
+
+MappedFile::~MappedFile() {
+  if (address_ != nullptr) munmap(address_, size_);
+}
+
+std::string read_file(const Path& path) { return std::string(MappedFile(path).bytes()); }
+
+void replace_file(const Path& path, std::string_view bytes, bool durable) {
+  // Renaming onto a symbolic link would replace the link, and onto /dev/null the device.
+  std::error_code ignored;
+  const Path target = std::filesystem::is_symlink(path, ignored) ? std::filesystem::weakly_canonical(path) : path;
+  if (std::filesystem::exists(target, ignored) && !std::filesystem::is_regular_file(target, ignored)) {
+    cannot_write(path, "it is not a regular file");
+  }
+  const std::string aside = fmt::format("{}.{}.partial", target.string(), gettid());
+  const Descriptor file(open(aside.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666));
+  if (file.get() < 0 || !write_all(file, bytes) || (durable && fsync(file.get()) != 0) ||
+      rename(aside.c_str(), target.c_str()) != 0) {
+    const std::string reason = system_error_text();
+    unlink(aside.c_str());
+    cannot_write(path, reason);
+  }
+}
+
+LineAppender::LineAppender(const Path& path)
+    : path_(path), file_(open(path.c_str(), O_RDWR | O_CREAT | O_APPEND | O_CLOEXEC, 0666)) {
+  if (file_.get() < 0) cannot_write(path_, system_error_text());
+  // A writer that was killed may have left half a line, which must not swallow the next one.
+  const off_t size = lseek(file_.get(), 0, SEEK_END);
+  char last = '\n';
+  if (size > 0 && pread(file_.get(), &last, 1, size - 1) == 1 && last != '\n') append("");
+}
+
+void LineAppender::append(std::string_view line) {
+  if (!write_all(file_, std::string(line) + '\n')) cannot_write(path_, system_error_text());
+}
+
+Descriptor lock_folder(const Path& folder) {
+  Descriptor lock(open(folder.empty() ? "." : folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+  if (lock.get() < 0) cannot_write(folder, system_error_text());
+  // Some network file systems have no locks. Writing without one is better than losing a run's result.
+  while (flock(lock.get(), LOCK_EX) != 0 && errno == EINTR) {
+  }
+  return lock;
+}
+
+TemporaryFolder::TemporaryFolder() {
+  std::string pattern = std::filesystem::temp_directory_path() / "launchtune-XXXXXX";
+  if (mkdtemp(pattern.data()) == nullptr) cannot_write(pattern, system_error_text());
+  path_ = pattern;
+}
+
+TemporaryFolder::~TemporaryFolder() {
+  std::error_code ignored;
+  std::filesystem::remove_all(path_, ignored);
+}
+
+}  // namespace lt

@@ -1,0 +1,90 @@
+#include "drivers/nvrtc.hpp"
+
+#include <nvrtc.h>
+
+#include <algorithm>
+#include <memory>
+#include <span>
+
+#include "drivers/error.hpp"
+#include "drivers/toolkit.hpp"
+
+namespace lt {
+namespace {
+
+struct DestroyProgram {
+  void operator()(nvrtcProgram program) const { nvrtcDestroyProgram(&program); }
+};
+using Program = std::unique_ptr<std::remove_pointer_t<nvrtcProgram>, DestroyProgram>;
+
+void check(nvrtcResult result) {
+  if (result != NVRTC_SUCCESS) fail(Cause::failed, "NVRTC failed: {}", nvrtcGetErrorString(result));
+}
+
+Program create_program(std::span<const SourceFile> files) {
+  std::vector<const char*> texts;
+  std::vector<const char*> names;
+  for (const SourceFile& header : files.subspan(1)) {
+    texts.push_back(header.text.c_str());
+    names.push_back(header.name.c_str());
+  }
+  nvrtcProgram program = nullptr;
+  check(nvrtcCreateProgram(&program, files.front().text.c_str(), files.front().name.c_str(),
+                           static_cast<int>(texts.size()), texts.data(), names.data()));
+  return Program(program);
+}
+
+std::vector<std::string> options_for(const CompileRequest& request) {
+  // Without --no-cache NVRTC starts the driver, and a hit in the driver's cache loses the report of ptxas.
+  std::vector<std::string> options{"--no-cache", "--frandom-seed=1", "-Xptxas=-v", "--no-source-include"};
+  const auto names_arch = [](const std::string& option) {
+    return option.starts_with("-arch") || option.starts_with("--gpu-architecture");
+  };
+  if (std::ranges::none_of(request.options, names_arch)) options.push_back(fmt::format("-arch=sm_{}", request.arch));
+  options.insert(options.end(), request.options.begin(), request.options.end());
+  for (const Path& folder : toolkit_include_folders()) options.push_back("-I" + folder.string());
+  return options;
+}
+
+std::string fetch(const Program& program, auto get_size, auto get) {
+  std::size_t size = 0;
+  check(get_size(program.get(), &size));
+  std::string bytes(size, '\0');
+  if (size > 0) check(get(program.get(), bytes.data()));
+  return bytes;
+}
+
+std::string fetch_text(const Program& program, auto get_size, auto get) {
+  std::string text = fetch(program, get_size, get);
+  if (text.ends_with('\0')) text.pop_back();
+  return text;
+}
+
+}  // namespace
+
+CompileOutput compile_with_nvrtc(const CompileRequest& request) {
+  const Program program = create_program(request.files);
+  for (const std::string& name : request.names) check(nvrtcAddNameExpression(program.get(), name.c_str()));
+
+  const std::vector<std::string> options = options_for(request);
+  std::vector<const char*> words(options.size());
+  std::ranges::transform(options, words.begin(), &std::string::c_str);
+  const nvrtcResult result = nvrtcCompileProgram(program.get(), static_cast<int>(words.size()), words.data());
+
+  CompileOutput output{.ok = result == NVRTC_SUCCESS,
+                       .log = fetch_text(program, nvrtcGetProgramLogSize, nvrtcGetProgramLog)};
+  if (!output.ok) {
+    if (output.log.empty()) output.log = nvrtcGetErrorString(result);
+    return output;
+  }
+  output.cubin = fetch(program, nvrtcGetCUBINSize, nvrtcGetCUBIN);
+  output.ptx = fetch_text(program, nvrtcGetPTXSize, nvrtcGetPTX);
+  for (const std::string& name : request.names) {
+    const char* symbol = nullptr;
+    check(nvrtcGetLoweredName(program.get(), name.c_str(), &symbol));
+    output.symbols.emplace_back(symbol);
+  }
+  return output;
+}
+
+}  // namespace lt

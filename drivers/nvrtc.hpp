@@ -1,0 +1,31 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+namespace lt {
+
+struct SourceFile {
+  std::string name;
+  std::string text;
+};
+
+struct CompileRequest {
+  int arch = 0;                    // 90 for sm_90
+  std::vector<SourceFile> files;   // the main file, then every header that is not the toolkit's
+  std::vector<std::string> options;
+  std::vector<std::string> names;  // C++ expressions for kernels and variables, whose symbols are wanted
+};
+
+struct CompileOutput {
+  bool ok = false;
+  std::string log;  // with the report of ptxas
+  std::string cubin;
+  std::string ptx;
+  std::vector<std::string> symbols;  // one for each name
+};
+
+// Compiles CUDA C++ in this process. The toolkit's headers need no option, and equal requests give equal code.
+CompileOutput compile_with_nvrtc(const CompileRequest& request);
+
+}  // namespace lt

@@ -1,0 +1,70 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <chrono>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "drivers/files.hpp"
+
+namespace lt {
+
+using Clock = std::chrono::steady_clock;
+using Seconds = std::chrono::duration<double>;
+
+// A program and its arguments. No shell ever sees them.
+using Command = std::vector<std::string>;
+
+// Whole messages, in order, between two processes.
+class Channel {
+ public:
+  explicit Channel(Descriptor socket) : socket_(std::move(socket)) {}
+
+  // False when the other end is gone.
+  bool send(std::string_view message);
+  // Waits for a message. Empty when the other end is gone, or stops in the middle of one.
+  std::optional<std::string> receive();
+  // Whether `receive` has something to say within `limit`.
+  bool ready(Seconds limit) const;
+
+ private:
+  Descriptor socket_;
+};
+
+// A child process that speaks over a channel, and never outlives this object or this process.
+class Child {
+ public:
+  explicit Child(const Command& command);
+  Child(const Child&) = delete;
+  Child& operator=(const Child&) = delete;
+  ~Child();
+
+  Channel& channel() { return channel_; }
+  // Kills it if it still runs, and says how it ended: "exit status 1", "signal 11 (Segmentation fault)".
+  std::string stop();
+
+ private:
+  pid_t pid_ = 0;
+  Channel channel_{Descriptor()};
+};
+
+// The child's end of the channel. From this call on, the child dies when its parent does.
+Channel channel_to_parent();
+
+struct Finished {
+  int exit_status = 0;  // 128 + the signal, if one ended it
+  std::string out;
+  std::string err;
+};
+
+// Runs a program, looked up in PATH, to its end.
+Finished run_program(const Command& command);
+
+// The cores that this process may use.
+int usable_cores();
+
+}  // namespace lt

@@ -1,0 +1,24 @@
+#include "drivers/shared_library.hpp"
+
+#include <dlfcn.h>
+
+#include "drivers/error.hpp"
+
+namespace lt {
+
+SharedLibrary::SharedLibrary(const std::string& name, std::span<const Path> folders) {
+  for (const Path& folder : folders) {
+    handle_ = dlopen((folder / name).c_str(), RTLD_NOW);
+    if (handle_ != nullptr) return;
+  }
+  handle_ = dlopen(name.c_str(), RTLD_NOW);
+  if (handle_ == nullptr) throw Error(Cause::failed, dlerror());
+}
+
+void* SharedLibrary::address_of(const char* symbol) const {
+  void* address = dlsym(handle_, symbol);
+  if (address == nullptr) throw Error(Cause::failed, dlerror());
+  return address;
+}
+
+}  // namespace lt

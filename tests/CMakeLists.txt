@@ -1,0 +1,24 @@
+find_package(GTest REQUIRED)
+find_package(rapidcheck REQUIRED)
+include(GoogleTest)
+
+file(GLOB support_sources CONFIGURE_DEPENDS support/*.cpp)
+add_library(test_support STATIC ${support_sources})
+target_link_libraries(test_support PUBLIC launchtune_settings fmt::fmt GTest::gmock GTest::gtest_main rapidcheck)
+target_compile_options(test_support PUBLIC -O0)  # halves the time to build the tests
+
+# One program for each folder of tests, linked to the layer that it tests.
+function(launchtune_tests folder layer)
+  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*_test.cpp)
+  if(NOT sources)
+    return()
+  endif()
+  add_executable(${folder}_tests ${sources})
+  target_link_libraries(${folder}_tests PRIVATE test_support launchtune_${layer})
+  gtest_discover_tests(${folder}_tests DISCOVERY_MODE PRE_TEST
+                       PROPERTIES LABELS ${folder} TIMEOUT 300 ENVIRONMENT "RC_PARAMS=seed=1 max_success=500")
+endfunction()
+
+foreach(layer drivers model formats search compile measure run)
+  launchtune_tests(${layer} ${layer})
+endforeach()

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "tuner/model/scalar.hpp"
+
+namespace lt {
+
+// A view of an array in NumPy's .npy format.
+struct NpyArray {
+  Scalar scalar = Scalar::float32;  // complex numbers count as pairs: a last dimension of 2
+  std::vector<std::int64_t> shape;
+  std::string_view data;  // little-endian, in C order
+
+  std::int64_t count() const;  // of scalars
+};
+
+// Refuses what a kernel cannot take as it is, and says how to save it instead. `file` names it in errors.
+NpyArray parse_npy(std::string_view bytes, const std::string& file);
+
+std::string to_npy(const NpyArray& array);
+
+}  // namespace lt

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <span>
+#include <string>
+#include <string_view>
+
+// Wording that messages share.
+namespace lt {
+
+template <class Spell = std::identity>
+std::string join(const auto& items, std::string_view separator, Spell spell = {}) {
+  std::string text;
+  std::string_view gap;
+  for (const auto& item : items) {
+    text.append(gap).append(std::invoke(spell, item));
+    gap = separator;
+  }
+  return text;
+}
+
+// Between double quotes, with the escapes that TOML and JSON share.
+std::string in_quotes(std::string_view text);
+
+// "; did you mean 'threads'?", or nothing when no known word is near.
+std::string did_you_mean(std::string_view word, std::span<const std::string> known);
+
+// "1 config", "4,362 configs"
+std::string counted(std::uint64_t count, std::string_view noun);
+
+// "48.2 µs", "1.22 ms"
+std::string time_text(double time_us);
+
+// "512 B", "48 KiB", "1.5 GiB"
+std::string bytes_text(std::uint64_t bytes);
+
+}  // namespace lt
