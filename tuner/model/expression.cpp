@@ -1,0 +1,77 @@
+#include "tuner/model/expression.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <set>
+#include <utility>
+
+#include "tuner/model/expression/arithmetic.hpp"
+#include "tuner/model/expression/evaluator.hpp"
+#include "tuner/model/expression/parser.hpp"
+#include "tuner/model/expression/sequences.hpp"
+#include "tuner/model/syntax.hpp"
+#include "tuner/model/text.hpp"
+
+namespace lt {
+namespace {
+
+using expression::brief;
+
+void collect_names(const Node& node, std::set<std::string_view>& seen, std::vector<std::string>& names) {
+  if (node.kind == Node::Kind::name && seen.insert(node.name).second) names.push_back(node.name);
+  for (const Node& child : node.children) collect_names(child, seen, names);
+}
+
+// Shows the values that the expression read, since most errors happen for only some configs.
+[[noreturn]] void refuse_in(const Expression& expression, const Bindings& scope, std::string_view problem) {
+  std::string values;
+  for (const std::string& name : expression.names()) {
+    const Value* value = find(scope, name);
+    if (value != nullptr) values += fmt::format("{} {}={}", values.empty() ? " with" : "", name, brief(*value));
+  }
+  refuse(expression.location(), "in {}{}: {}", brief(Value{expression.text()}), values, problem);
+}
+
+}  // namespace
+
+Expression::Expression(std::string text, Location location) : text_(std::move(text)), location_(std::move(location)) {
+  try {
+    tree_ = std::make_shared<const Node>(expression::parse(text_));
+  } catch (const Error& error) {
+    refuse_in(*this, {}, error.what());
+  }
+  std::set<std::string_view> seen;
+  collect_names(*tree_, seen, names_);
+}
+
+Expression::Expression(std::string text, Location location, std::shared_ptr<const Node> tree)
+    : text_(std::move(text)), location_(std::move(location)), tree_(std::move(tree)) {}
+
+Expression Expression::constant(Value value, Location location) {
+  const auto tree = std::make_shared<const Node>(Node{.value = std::move(value)});
+  return {to_string(*tree), std::move(location), tree};
+}
+
+Value Expression::evaluate(const Bindings& scope) const {
+  try {
+    return expression::evaluate(*tree_, scope);
+  } catch (const Error& error) {
+    refuse_in(*this, scope, error.what());
+  }
+}
+
+std::int64_t Expression::integer(const Bindings& scope) const {
+  const Value value = evaluate(scope);
+  if (const std::optional<std::int64_t> integer = expression::as_integer(value)) return *integer;
+  const auto* real = value.get_if<double>();
+  if (real == nullptr) refuse_in(*this, scope, brief(value) + " is not an integer");
+  if (std::trunc(*real) != *real) refuse_in(*this, scope, brief(value) + " is not whole; round with '//' or ceil_div");
+  if (*real < -0x1p63 || *real >= 0x1p63) refuse_in(*this, scope, brief(value) + " does not fit in a 64-bit integer");
+  return static_cast<std::int64_t>(*real);
+}
+
+bool Expression::holds(const Bindings& scope) const { return expression::is_true(evaluate(scope)); }
+
+std::string Expression::canonical_text() const { return to_string(*tree_); }
+
+}  // namespace lt

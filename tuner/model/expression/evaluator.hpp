@@ -1,0 +1,10 @@
+#pragma once
+
+#include "tuner/model/syntax.hpp"
+
+namespace lt::expression {
+
+// Its errors say what is wrong, and leave it to the caller to say where.
+Value evaluate(const Node& tree, const Bindings& scope);
+
+}  // namespace lt::expression

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <cstddef>
+
+#include "tuner/model/expression/limits.hpp"
+#include "tuner/model/syntax.hpp"
+
+// Python's lists and text, and what it does with values of any type.
+namespace lt::expression {
+
+// What one evaluation may still do. Memory is paid for before it is taken, and nothing walks a value more often than
+// it was paid for, so this bounds both memory and time.
+class Budget {
+ public:
+  void spend(std::size_t steps) {
+    if (steps > steps_left_) run_out();
+    steps_left_ -= steps;
+  }
+  // For making `count` items of a list that is then `size` long.
+  void spend_on_items(std::size_t count, std::size_t size);
+  Value copy(const Value& value);
+
+ private:
+  [[noreturn]] static void run_out();
+
+  std::size_t steps_left_ = max_steps;
+};
+
+bool is_true(const Value& value);
+// `op` is from `equal` to `not_in`.
+bool compare(Operator op, const Value& left, const Value& right);
+// `op` is from `bit_or` to `power`. Joins and repeats lists and text, and calculates with numbers.
+Value combine(Operator op, Value&& left, Value&& right, Budget& budget);
+
+Value item_at(Value&& list, const Value& index);
+Value length_of(const Value& value);
+Value range(const Value& start, const Value& stop, const Value& step, Budget& budget);
+
+}  // namespace lt::expression
