@@ -8,14 +8,10 @@
 #include <string_view>
 #include <vector>
 
+#include "tuner/model/recording.hpp"
 #include "tuner/model/space.hpp"
 
 namespace lt {
-
-struct Outcome {
-  Point point;
-  std::optional<double> time_us;  // absent: it failed
-};
 
 // Proposes points and learns how they did. The caller owns the budget, and keeps several points in flight.
 // The same seed and the same calls give the same proposals.

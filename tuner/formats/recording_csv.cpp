@@ -1,0 +1,163 @@
+#include "tuner/formats/recording_csv.hpp"
+
+#include <algorithm>
+#include <charconv>
+#include <cmath>
+#include <map>
+#include <optional>
+#include <vector>
+
+#include "drivers/error.hpp"
+#include "tuner/model/text.hpp"
+
+namespace lt {
+namespace {
+
+struct Row {
+  Location location;
+  std::vector<std::string> fields;
+};
+
+std::string_view trimmed(std::string_view text) {
+  constexpr std::string_view blanks = " \t\r";
+  text.remove_prefix(std::min(text.find_first_not_of(blanks), text.size()));
+  return text.substr(0, text.find_last_not_of(blanks) + 1);
+}
+
+// Takes a field off the front of the text, up to its comma or line end.
+std::string take_field(std::string_view& text, Location& location) {
+  const auto take_bare = [&] {
+    const std::string_view bare = text.substr(0, text.find_first_of(",\n"));
+    text.remove_prefix(bare.size());
+    return trimmed(bare);
+  };
+  const std::size_t start = text.find_first_not_of(" \t");
+  if (start == std::string_view::npos || text[start] != '"') return std::string(take_bare());
+
+  std::string field;
+  for (text.remove_prefix(start); text.starts_with('"');) {
+    const std::size_t close = text.find('"', 1);
+    if (close == std::string_view::npos) refuse(location, "a quote is never closed");
+    field += text.substr(1, close - 1);
+    text.remove_prefix(close + 1);
+    if (text.starts_with('"')) field += '"';
+  }
+  if (!take_bare().empty()) refuse(location, "text follows a closing quote; write a quote inside a field twice");
+  location.line += static_cast<int>(std::ranges::count(field, '\n'));
+  return field;
+}
+
+// The next row that is not blank.
+std::optional<Row> take_row(std::string_view& text, Location& location) {
+  while (!text.empty()) {
+    ++location.line;
+    Row row{location};
+    for (bool more = true; more;) {
+      row.fields.push_back(take_field(text, location));
+      more = text.starts_with(',');
+      if (!text.empty()) text.remove_prefix(1);
+    }
+    if (!std::ranges::all_of(row.fields, &std::string::empty)) return row;
+  }
+  return std::nullopt;
+}
+
+template <class Number>
+std::optional<Number> parse_number(std::string_view text) {
+  Number number{};
+  const auto [end, error] = std::from_chars(text.begin(), text.end(), number);
+  if (error != std::errc() || end != text.end() || !std::isfinite(number)) return std::nullopt;
+  return number;
+}
+
+// "[32, 4, 1]"
+std::optional<List> parse_shape(std::string_view text) {
+  if (!text.starts_with('[') || !text.ends_with(']')) return std::nullopt;
+  List extents;
+  for (text.remove_prefix(1); !text.empty();) {
+    const std::size_t end = std::min(text.find(','), text.size() - 1);
+    const auto extent = parse_number<std::int64_t>(trimmed(text.substr(0, end)));
+    if (!extent) return std::nullopt;
+    extents.emplace_back().data = *extent;
+    text.remove_prefix(end + 1);
+  }
+  return extents;
+}
+
+Value parse_value(const std::string& text) {
+  if (const auto integer = parse_number<std::int64_t>(text)) return {*integer};
+  if (const auto real = parse_number<double>(text)) return {*real};
+  if (const auto shape = parse_shape(text)) return {*shape};
+  if (text == "true" || text == "True") return {true};
+  if (text == "false" || text == "False") return {false};
+  return {text};
+}
+
+struct Header {
+  std::vector<std::string> names;
+  std::size_t status = 0;
+  std::size_t time = 0;
+};
+
+Header parse_header(const Row& row) {
+  const std::vector<std::string>& names = row.fields;
+  const auto column = [&](std::string_view name) {
+    const auto found = std::ranges::find(names, name);
+    if (found == names.end())
+      refuse(row.location, "no column '{}'; a recording has its parameters, then 'status' and 'time_ms'", name);
+    return static_cast<std::size_t>(found - names.begin());
+  };
+  Header header{names, column("status"), column("time_ms")};
+  if (header.time < header.status) refuse(row.location, "'time_ms' is among the parameters; put it after 'status'");
+  for (std::size_t i = 0; i <= header.time; ++i) {
+    if (i < header.status && names[i].empty()) refuse(row.location, "column {} has no name", i + 1);
+    if (std::ranges::count(names, names[i]) > 1) refuse(row.location, "two columns are named '{}'", names[i]);
+  }
+  return header;
+}
+
+RecordedConfig parse_config(const Row& row, const Header& header) {
+  if (row.fields.size() != header.names.size()) {
+    refuse(row.location, "this row has {}, but the header has {}", counted(row.fields.size(), "field"),
+           header.names.size());
+  }
+  RecordedConfig config;
+  for (std::size_t i = 0; i < header.status; ++i)
+    config.parameters.push_back({header.names[i], parse_value(row.fields[i])});
+  if (row.fields[header.status].empty())
+    refuse(row.location, "'status' is empty; write 'ok', or how the config failed");
+  if (row.fields[header.status] != "ok") return config;
+
+  config.time_us = parse_number<double>(row.fields[header.time]).value_or(0) * 1e3;
+  if (*config.time_us <= 0 || !std::isfinite(*config.time_us)) {
+    refuse(row.location, "'time_ms' is {}, but a config that is 'ok' needs a positive number",
+           in_quotes(row.fields[header.time]));
+  }
+  return config;
+}
+
+}  // namespace
+
+Recording parse_recording_csv(std::string_view text, const std::string& file) {
+  if (constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF"; text.starts_with(byte_order_mark))
+    text.remove_prefix(byte_order_mark.size());
+  Location location{file};
+  const std::optional<Row> first = take_row(text, location);
+  if (!first) refuse({file}, "the recording is empty");
+  const Header header = parse_header(*first);
+
+  std::vector<RecordedConfig> configs;
+  std::map<std::string, int> line_of;
+  while (const std::optional<Row> row = take_row(text, location)) {
+    configs.push_back(parse_config(*row, header));
+    const auto [earlier, added] = line_of.emplace(to_string(configs.back().parameters), row->location.line);
+    if (!added)
+      refuse(row->location, "line {} already records {}; keep one of the two", earlier->second, earlier->first);
+  }
+  if (configs.empty()) refuse({file}, "the recording has a header but no rows");
+  return make_recording(configs);
+}
+
+Recording read_recording_csv(const Path& path) { return parse_recording_csv(read_file(path), path.string()); }
+
+}  // namespace lt

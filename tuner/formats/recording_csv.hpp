@@ -1,0 +1,17 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "drivers/files.hpp"
+#include "tuner/model/recording.hpp"
+
+namespace lt {
+
+// A header, then a row for each config: its parameters, `status` and, where that is "ok", `time_ms`. Other columns
+// after `status` are ignored. `file` names the text in errors.
+Recording parse_recording_csv(std::string_view text, const std::string& file);
+
+Recording read_recording_csv(const Path& path);
+
+}  // namespace lt
