@@ -70,7 +70,7 @@ std::optional<Operator> operator_among(Operator first, Operator last, std::strin
 
 std::string arguments_text(const Signature& signature) {
   if (signature.most_arguments == SIZE_MAX) return "at least " + counted(signature.least_arguments, "argument");
-  const std::string most = counted(signature.most_arguments, "argument");
+  std::string most = counted(signature.most_arguments, "argument");
   if (signature.least_arguments == signature.most_arguments) return most;
   return fmt::format("{} to {}", signature.least_arguments, most);
 }

@@ -72,7 +72,7 @@ std::string_view to_string(Function function);
 // Takes "ceil" and "math.ceil". Refuses an unknown name, and a wrong number of arguments.
 Function function_called(std::string_view name, std::size_t arguments);
 
-// Python text that parses to the same tree, with only the brackets that it needs.
+// Python text with the same meaning, with only the brackets that it needs.
 std::string to_string(const Node& node);
 
 }  // namespace lt

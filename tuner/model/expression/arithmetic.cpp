@@ -139,20 +139,32 @@ std::optional<Value> read_number(const std::string& text) {
   return Value{number};
 }
 
+constexpr std::size_t brief_bytes = 100;
+
+// As `to_string`, but stops soon after `brief_bytes`: the whole may take hundreds of megabytes.
+void append_start(const Value& value, std::string& text) {
+  if (const auto* list = value.get_if<List>()) {
+    text += '[';
+    for (std::size_t i = 0; i < list->size() && text.size() <= brief_bytes; ++i) {
+      if (i > 0) text += ", ";
+      append_start((*list)[i], text);
+    }
+    text += ']';
+  } else {
+    const auto* words = value.get_if<std::string>();
+    text += to_string(words != nullptr ? Value{words->substr(0, brief_bytes)} : value);
+  }
+}
+
 }  // namespace
 
 std::string brief(const Value& value) {
-  std::string text = to_string(value);
-  std::size_t end = 100;
-  if (text.size() <= end) return text;
+  std::string text;
+  append_start(value, text);
+  if (text.size() <= brief_bytes) return text;
+  std::size_t end = brief_bytes;
   while (end > 0 && (text[end] & 0xc0) == 0x80) --end;  // not inside a UTF-8 character
   return text.substr(0, end) + "...";
-}
-
-std::optional<Integer> as_integer(const Value& value) {
-  if (const auto* integer = value.get_if<Integer>()) return *integer;
-  if (const auto* truth = value.get_if<bool>()) return *truth ? 1 : 0;
-  return std::nullopt;
 }
 
 std::optional<long double> as_number(const Value& value) {
@@ -207,7 +219,7 @@ Value ceil_div(const Value& left, const Value& right) {
   if (const auto a = as_integer(left), b = as_integer(right); a && b) {
     return {floor_divide(*a, *b) + (modulo(*a, *b) != 0 ? 1 : 0)};
   }
-  if (const auto a = as_float(left), b = as_float(right); a && b) return {-floor_divide(0 - *a, *b)};
+  if (const auto a = as_float(left), b = as_float(right); a && b) return {0 - floor_divide(-*a, *b)};
   refuse({}, "ceil_div takes numbers, not {} and {}", brief(left), brief(right));
 }
 

@@ -12,7 +12,12 @@ namespace lt::expression {
 // The value for a message: cut short where it is long.
 std::string brief(const Value& value);
 
-std::optional<std::int64_t> as_integer(const Value& value);
+inline std::optional<std::int64_t> as_integer(const Value& value) {
+  if (const auto* integer = value.get_if<std::int64_t>()) return *integer;
+  if (const auto* truth = value.get_if<bool>()) return *truth ? 1 : 0;
+  return std::nullopt;
+}
+
 // Exact for every integer and every float. Empty for text and lists.
 std::optional<long double> as_number(const Value& value);
 

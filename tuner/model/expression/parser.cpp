@@ -1,7 +1,6 @@
 #include "tuner/model/expression/parser.hpp"
 
 #include <algorithm>
-#include <map>
 #include <utility>
 
 #include "drivers/error.hpp"
@@ -109,6 +108,8 @@ class Parser {
       return {.value = number_value(tokens_[next_++].text, true)};
     }
     Node node = expression(precedence_of(*op));
+    // "-0" reads as 0 just above, so "-(0)" must too.
+    if (op == Operator::negate && node.kind == Kind::constant && node.value == Value{0}) return node;
     wrap(node, Kind::unary, *op);
     return node;
   }
@@ -187,31 +188,36 @@ class Parser {
   std::size_t nesting_ = 0;
 };
 
-using Slots = std::map<std::string_view, std::size_t>;
+// The `loop` nodes whose variables can be seen, those of the innermost comprehension first.
+using Loops = std::vector<const Node*>;
 
-void resolve(Node& node, const Slots& visible, std::size_t& slot_count);
+const Node* loop_named(const Loops& loops, const std::string& name) {
+  const auto found = std::ranges::find(loops, name, &Node::name);
+  return found == loops.end() ? nullptr : *found;
+}
+
+void resolve(Node& node, const Loops& visible, std::size_t& slot_count);
 
 // As in Python, a comprehension's variables are seen in all of it but the list of its first loop.
-void resolve_comprehension(Node& node, const Slots& outer, std::size_t& slot_count) {
-  Slots visible;
+void resolve_comprehension(Node& node, const Loops& outer, std::size_t& slot_count) {
+  Loops visible;
   for (Node& clause : node.children) {
     if (clause.kind != Kind::loop) continue;
-    const auto [entry, added] = visible.emplace(clause.name, slot_count);
-    clause.slot = entry->second;
-    if (added) ++slot_count;
+    const Node* namesake = loop_named(visible, clause.name);
+    clause.slot = namesake != nullptr ? namesake->slot : slot_count++;
+    visible.push_back(&clause);
   }
-  visible.insert(outer.begin(), outer.end());
-  for (std::size_t i = 0; i < node.children.size(); ++i)
-    resolve(node.children[i], i == 1 ? outer : visible, slot_count);
+  visible.insert(visible.end(), outer.begin(), outer.end());
+  for (Node& child : node.children) resolve(child, &child == &node.children[1] ? outer : visible, slot_count);
 }
 
 // Tells variables from the scope's names. That must wait for the whole tree, since `for` follows its uses.
-void resolve(Node& node, const Slots& visible, std::size_t& slot_count) {
+void resolve(Node& node, const Loops& visible, std::size_t& slot_count) {
   if (node.kind == Kind::comprehension || node.kind == Kind::generator) {
     resolve_comprehension(node, visible, slot_count);
-  } else if (node.kind == Kind::name && visible.contains(node.name)) {
+  } else if (const Node* loop = node.kind == Kind::name ? loop_named(visible, node.name) : nullptr) {
     node.kind = Kind::variable;
-    node.slot = visible.at(node.name);
+    node.slot = loop->slot;
   } else {
     for (Node& child : node.children) resolve(child, visible, slot_count);
     if (node.kind == Kind::call && node.function == Function::len && node.children[0].kind == Kind::name) {

@@ -1,7 +1,6 @@
 #include "tuner/model/expression/sequences.hpp"
 
 #include <algorithm>
-#include <cmath>
 #include <compare>
 #include <cstring>
 #include <iterator>
