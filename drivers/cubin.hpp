@@ -20,14 +20,15 @@ struct CubinKernel {
   int stack_bytes = 0;
   int static_shared_bytes = 0;  // as the driver reports it: without the bytes that the system reserves
   int barriers = 0;
-  bool uses_warp_collectives = false;                  // shuffles, votes, matches, reductions
+  bool uses_warp_collectives = false;                  // shuffles, votes, matches, reductions, __syncwarp
   std::optional<int> max_threads;                      // from __launch_bounds__ or .maxntid
-  std::optional<int> max_registers;                    // the cap that it was compiled under
+  std::optional<int> max_registers;                    // from a cap below 255, or from launch bounds
   std::optional<std::array<int, 3>> required_block;    // from __block_size__ or .reqntid
   std::optional<std::array<int, 3>> required_cluster;  // from __cluster_dims__
   std::vector<CubinParameter> parameters;
   // Equal for two kernels exactly when they run the same machine code, on the same constants, with the same resources.
-  // Names, notes, debug sections, other kernels and the cap itself do not count.
+  // Names, notes, debug sections, other kernels and the cap itself do not count. The module's variables and strings
+  // all do, even those that only another kernel reads.
   std::string code_hash;
 };
 
@@ -40,7 +41,7 @@ struct CubinVariable {
 struct Cubin {
   int arch = 0;
   std::vector<CubinKernel> kernels;
-  std::vector<CubinVariable> variables;  // those that cuModuleGetGlobal finds
+  std::vector<CubinVariable> variables;  // the user's own, for cuModuleGetGlobal
 };
 
 // Damaged bytes are bad input, and never crash.

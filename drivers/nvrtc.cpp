@@ -37,10 +37,7 @@ Program create_program(std::span<const SourceFile> files) {
 std::vector<std::string> options_for(const CompileRequest& request) {
   // Without --no-cache NVRTC starts the driver, and a hit in the driver's cache loses the report of ptxas.
   std::vector<std::string> options{"--no-cache", "--frandom-seed=1", "-Xptxas=-v", "--no-source-include"};
-  const auto names_arch = [](const std::string& option) {
-    return option.starts_with("-arch") || option.starts_with("--gpu-architecture");
-  };
-  if (std::ranges::none_of(request.options, names_arch)) options.push_back(fmt::format("-arch=sm_{}", request.arch));
+  if (!names_arch(request.options)) options.push_back(fmt::format("-arch=sm_{}", request.arch));
   options.insert(options.end(), request.options.begin(), request.options.end());
   for (const Path& folder : toolkit_include_folders()) options.push_back("-I" + folder.string());
   return options;
@@ -61,6 +58,12 @@ std::string fetch_text(const Program& program, auto get_size, auto get) {
 }
 
 }  // namespace
+
+bool names_arch(const std::vector<std::string>& options) {
+  return std::ranges::any_of(options, [](const std::string& option) {
+    return option.starts_with("-arch") || option.starts_with("--gpu-architecture");
+  });
+}
 
 CompileOutput compile_with_nvrtc(const CompileRequest& request) {
   const Program program = create_program(request.files);

@@ -25,6 +25,9 @@ struct CompileOutput {
   std::vector<std::string> symbols;  // one for each name
 };
 
+// Whether the options choose the target themselves, as "-arch=sm_90a" does. They then beat the request's `arch`.
+bool names_arch(const std::vector<std::string>& options);
+
 // Compiles CUDA C++ in this process. The toolkit's headers need no option, and equal requests give equal code.
 CompileOutput compile_with_nvrtc(const CompileRequest& request);
 

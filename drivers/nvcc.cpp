@@ -1,0 +1,176 @@
+#include "drivers/nvcc.hpp"
+
+#include <algorithm>
+#include <array>
+#include <optional>
+#include <span>
+#include <sstream>
+
+#include "drivers/error.hpp"
+#include "drivers/process.hpp"
+#include "drivers/replace.hpp"
+
+namespace lt {
+namespace {
+
+// nvcc compiles this file, which includes the user's.
+constexpr std::string_view unit_name = "launchtune_unit.cu";
+
+// Files are stored by number, so no name can lead out of the folder, hide a system header or clash with another.
+std::string stored_name(std::size_t index) { return fmt::format("launchtune_file_{}.cuh", index); }
+
+// A #define may hold the name for a later `#include MACRO`.
+std::string with_stored_includes(const std::string& text, std::span<const SourceFile> files) {
+  std::string rewritten;
+  std::istringstream lines(text);
+  for (std::string line; std::getline(lines, line); rewritten += line + '\n') {
+    char first = 0;
+    std::string directive;
+    std::istringstream(line) >> first >> directive;
+    if (first != '#') continue;
+    const bool includes = directive.starts_with("include") || line.find("__has_include") != std::string::npos;
+    if (!includes && directive != "define") continue;
+    for (std::size_t index = 1; index < files.size(); ++index) {
+      const std::string stored = '"' + stored_name(index) + '"';
+      line = replace_all(line, '"' + files[index].name + '"', stored);
+      if (includes) line = replace_all(line, '<' + files[index].name + '>', stored);
+    }
+  }
+  return rewritten;
+}
+
+// Messages and __FILE__ then give this name.
+std::string line_directive(const std::string& name) {
+  return fmt::format("#line 1 \"{}\"\n", replace_all(replace_all(name, "\\", "\\\\"), "\"", "\\\""));
+}
+
+void store_files(const Path& folder, std::span<const SourceFile> files) {
+  constexpr std::string_view byte_order_mark = "\xef\xbb\xbf";
+  for (std::size_t index = 0; index < files.size(); ++index) {
+    const auto& [name, text] = files[index];
+    const std::string body = text.substr(text.starts_with(byte_order_mark) ? byte_order_mark.size() : 0);
+    replace_file(folder / stored_name(index), line_directive(name) + with_stored_includes(body, files), false);
+  }
+}
+
+// "X" of "-DX", "-D X" and "--define-macro=X"
+std::optional<std::string> value_of(const std::string& option, std::string_view brief, std::string_view full) {
+  for (const std::string_view spelling : {full, brief}) {
+    if (!option.starts_with(spelling)) continue;
+    return option.substr(std::min(option.find_first_not_of("= ", spelling.size()), option.size()));
+  }
+  return std::nullopt;
+}
+
+// nvcc splits an option at its commas and hands it to a shell, so those that hold C++ go into the source.
+std::optional<std::string> as_directive(const std::string& option) {
+  if (const auto macro = value_of(option, "-D", "--define-macro")) {
+    const std::size_t equals = macro->find('=');
+    return fmt::format("#define {} {}\n", macro->substr(0, equals),
+                       equals == std::string::npos ? "1" : macro->substr(equals + 1));
+  }
+  if (const auto macro = value_of(option, "-U", "--undefine-macro")) return fmt::format("#undef {}\n", *macro);
+  if (const auto header = value_of(option, "-include", "--pre-include"))
+    return fmt::format("#include \"{}\"\n", *header);
+  return std::nullopt;
+}
+
+bool only_nvrtc_takes(std::string_view option) {
+  constexpr std::array names{
+      "builtin-",        "create-pch",    "default-device",    "device-as-default-execution-space",
+      "device-float128", "device-int128", "frandom-seed",      "instantiate-templates-in-pch",
+      "minimal",         "no-cache",      "no-source-include", "pch",
+      "use-pch"};
+  option.remove_prefix(std::min(option.find_first_not_of('-'), option.size()));
+  return std::ranges::any_of(names, [&](std::string_view name) { return option.starts_with(name); });
+}
+
+// Each name gets a function that returns its address. That instantiates a template and shows the symbol in the PTX,
+// and ptxas drops the function, since nothing calls it.
+std::string address_function(std::size_t index) { return fmt::format("launchtune_address_{}", index); }
+
+std::string unit_text(const CompileRequest& request) {
+  std::string text;
+  for (const std::string& option : request.options) text += as_directive(option).value_or("");
+  text = with_stored_includes(text, request.files) + fmt::format("#include \"{}\"\n", stored_name(0));
+  for (std::size_t index = 0; index < request.names.size(); ++index) {
+    text += line_directive("name expression");
+    text += fmt::format("extern \"C\" __device__ __attribute__((used)) void* {}() {{ return (void*)({}); }}\n",
+                        address_function(index), request.names[index]);
+  }
+  return text;
+}
+
+// The body has a line such as "mov.u64 %rd1, _Z5scalePfi;", and any other move is of a register, a number or the stack.
+// The symbol is taken out, because ptxas builds a module differently once a kernel's address is taken.
+std::optional<std::string> take_symbol(std::string& ptx, const std::string& function) {
+  const std::size_t start = ptx.rfind(function + "(");
+  const std::size_t end = ptx.find("\n}", start);
+  for (std::size_t move = ptx.find("mov.", start); move < end; move = ptx.find("mov.", move + 1)) {
+    const std::size_t semicolon = ptx.find(';', move);
+    const std::size_t operand = ptx.rfind(' ', semicolon) + 1;
+    std::string source = ptx.substr(operand, semicolon - operand);
+    if (source.find_first_of("%-0123456789") == 0 || source.starts_with("__local_depot")) continue;
+    ptx.replace(operand, source.size(), "0");
+    return source;
+  }
+  return std::nullopt;
+}
+
+Command command_for(const Path& nvcc, const Path& input, const Path& output, const CompileRequest& request) {
+  Command command{"env", "TMPDIR=" + input.parent_path().string(), nvcc, input, "-o", output};
+  // Programs often need the two extensions, and they change no code that compiles without them.
+  command.insert(command.end(), {"--expt-relaxed-constexpr", "--extended-lambda", "--frandom-seed=1", "-Xptxas=-v"});
+  if (!names_arch(request.options)) command.push_back(fmt::format("-arch=sm_{}", request.arch));
+  std::ranges::copy_if(request.options, std::back_inserter(command),
+                       [](const std::string& option) { return !as_directive(option) && !only_nvrtc_takes(option); });
+  const bool stops_at_ptx = output.extension() == ".ptx";
+  // On the way to PTX, ptxas runs only to check the syntax, and warns of any cap.
+  if (stops_at_ptx) std::erase_if(command, [](const std::string& word) { return word.starts_with("-Xptxas="); });
+  command.emplace_back(stops_at_ptx ? "-ptx" : "-cubin");
+  return command;
+}
+
+std::string with_given_names(std::string text, const Path& folder, std::span<const SourceFile> files) {
+  text = replace_all(text, (folder / "").string(), "");
+  text = replace_all(text, unit_name, files.front().name);
+  for (std::size_t index = 0; index < files.size(); ++index)
+    text = replace_all(text, stored_name(index), files[index].name);
+  return text;
+}
+
+}  // namespace
+
+CompileOutput compile_with_nvcc(const Path& nvcc, const CompileRequest& request) {
+  const TemporaryFolder folder;
+  const Path unit = folder.path() / unit_name;
+  const Path ptx = folder.path() / "kernels.ptx";
+  const Path cubin = folder.path() / "kernels.cubin";
+  CompileOutput output;
+  const auto translate = [&](const Path& from, const Path& to) {
+    const Finished finished = run_program(command_for(nvcc, from, to, request));
+    output.log += with_given_names(finished.out + finished.err, folder.path(), request.files);
+    if (finished.exit_status != 0) output.log += fmt::format("nvcc ended with exit status {}\n", finished.exit_status);
+    return finished.exit_status == 0;
+  };
+
+  store_files(folder.path(), request.files);
+  replace_file(unit, unit_text(request), false);
+  if (!translate(unit, ptx)) return output;
+
+  output.ptx = read_file(ptx);
+  for (std::size_t index = 0; index < request.names.size(); ++index) {
+    const std::optional<std::string> symbol = take_symbol(output.ptx, address_function(index));
+    if (!symbol)
+      return {.log = fmt::format("error: '{}' is not the address of a kernel or of a variable on the GPU\n",
+                                 request.names[index])};
+    output.symbols.push_back(*symbol);
+  }
+
+  replace_file(ptx, output.ptx, false);
+  output.ok = translate(ptx, cubin);
+  if (output.ok) output.cubin = read_file(cubin);
+  return output;
+}
+
+}  // namespace lt
