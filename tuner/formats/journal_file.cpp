@@ -1,0 +1,116 @@
+#include "tuner/formats/journal_file.hpp"
+
+#include <algorithm>
+
+#include "tuner/formats/parts.hpp"
+
+namespace lt {
+namespace {
+
+constexpr int journal_format = 1;
+
+Run read_run(const Document& line) {
+  check_format(line.at("format"), journal_format, "journal");
+  Run run{.id = line.at("run").text(),
+          .kernel = line.at("kernel").text(),
+          .device = read_device(line.at("device")),
+          .sizes = line.at("sizes").bindings(),
+          .fingerprint = line.at("fingerprint").text(),
+          .setup_hash = line.at("setup_hash").text(),
+          .versions = read_versions(line.at("versions")),
+          .l2 = line.at("l2").word<L2>(),
+          .measured = line.at("measured").word<Measured>()};
+  line.read("timeout_s", run.timeout_s, &Document::number);
+  return run;
+}
+
+Entry read_entry(const Document& line) {
+  Trial trial{.config = read_config(line), .measurement = {.status = line.at("status").word<Status>()}};
+  Measurement& measurement = trial.measurement;
+  if (trial.ok()) {
+    for (const Document& sample : line.at("samples_us").items()) measurement.samples_us.push_back(sample.number());
+    if (measurement.samples_us.empty()) line.at("samples_us").wrong_type("at least one time");
+  }
+  line.read("detail", measurement.detail, &Document::text);
+  line.read("symptom", measurement.symptom, &Document::text);
+  line.read("driver_blocks_per_sm", measurement.driver_blocks_per_sm, &Document::small_integer);
+  line.read("resources", trial.usage, read_usage);
+  line.read("code_hash", trial.code_hash, &Document::text);
+  line.read("launch_hash", trial.launch_hash, &Document::text);
+  line.read("duplicate", trial.duplicate, &Document::truth);
+  line.read("compile_s", trial.compile_s, &Document::number);
+  line.read("elapsed_s", trial.elapsed_s, &Document::number);
+  return {line.at("type").word<Stage>(), std::move(trial)};
+}
+
+void read_line(const Document& line, Journal& journal) {
+  const std::string& type = line.at("type").text();
+  if (type == "run") return journal.push_back(read_run(line));
+  const auto run = std::ranges::find(journal.rbegin(), journal.rend(), line.at("run").text(), &Run::id);
+  if (run == journal.rend()) refuse(line.location(), "no earlier line opens run {}", line.at("run").text());
+  if (type == "counters") {
+    run->counts.push_back({read_config(line), read_metrics(line.at("metrics"))});
+  } else {
+    run->entries.push_back(read_entry(line));
+  }
+}
+
+}  // namespace
+
+std::string journal_line(const Run& run) {
+  return to_json(Document()
+                     .set("type", "run")
+                     .set("run", run.id)
+                     .set("format", journal_format)
+                     .set("kernel", run.kernel)
+                     .set("device", to_document(run.device))
+                     .set("sizes", run.sizes)
+                     .set("fingerprint", run.fingerprint)
+                     .set("setup_hash", run.setup_hash)
+                     .set("versions", to_document(run.versions))
+                     .set("l2", run.l2)
+                     .set("measured", run.measured)
+                     .set("timeout_s", run.timeout_s));
+}
+
+std::string journal_line(const Run& run, const Entry& entry) {
+  const Trial& trial = entry.trial;
+  const Measurement& measurement = trial.measurement;
+  Document line;
+  add_config(line.set("type", entry.stage).set("run", run.id), trial.config).set("status", measurement.status);
+  if (trial.ok()) line.set("time_us", rounded(trial.time_us())).set("samples_us", measurement.samples_us);
+  if (!measurement.detail.empty()) line.set("detail", measurement.detail);
+  if (!measurement.symptom.empty()) line.set("symptom", measurement.symptom);
+  if (trial.usage) line.set("resources", to_document(*trial.usage));
+  line.set("driver_blocks_per_sm", measurement.driver_blocks_per_sm);
+  if (!trial.code_hash.empty()) line.set("code_hash", trial.code_hash);
+  if (!trial.launch_hash.empty()) line.set("launch_hash", trial.launch_hash);
+  if (trial.duplicate) line.set("duplicate", true);
+  return to_json(line.set("compile_s", rounded(trial.compile_s)).set("elapsed_s", rounded(trial.elapsed_s)));
+}
+
+std::string journal_line(const Run& run, const Count& count) {
+  Document line;
+  add_config(line.set("type", "counters").set("run", run.id), count.config);
+  return to_json(line.set("metrics", to_document(count.metrics)));
+}
+
+Journal parse_journal(std::string_view text, const std::string& file) {
+  constexpr std::string_view opening = R"({"type":")";
+  Journal journal;
+  for (int number = 1; !text.empty(); ++number) {
+    const std::string_view line = text.substr(0, text.find('\n'));
+    text.remove_prefix(std::min(line.size() + 1, text.size()));
+    if (const std::optional<Document> document = parse_json(line, {file, number})) {
+      read_line(*document, journal);
+      continue;
+    }
+    // After a power cut, what was not yet on the disk reads as zeros.
+    const bool blank = line.find_first_not_of(std::string_view(" \t\r\0", 4)) == std::string_view::npos;
+    const bool unfinished = line.starts_with(opening) || opening.starts_with(line) || line.starts_with('\0');
+    if (!blank && !unfinished) refuse({file, number}, "this is not a line of a launchtune journal");
+  }
+  return journal;
+}
+
+}  // namespace lt

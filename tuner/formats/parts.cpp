@@ -1,0 +1,113 @@
+#include "tuner/formats/parts.hpp"
+
+#include <array>
+#include <cmath>
+#include <utility>
+
+namespace lt {
+namespace {
+
+constexpr auto device_limits = std::to_array<std::pair<const char*, int Device::*>>({
+    {"sm_count", &Device::sm_count},
+    {"warp_size", &Device::warp_size},
+    {"max_threads_per_block", &Device::max_threads_per_block},
+    {"max_threads_per_sm", &Device::max_threads_per_sm},
+    {"max_blocks_per_sm", &Device::max_blocks_per_sm},
+    {"registers_per_sm", &Device::registers_per_sm},
+    {"registers_per_block", &Device::registers_per_block},
+    {"shared_bytes_per_sm", &Device::shared_bytes_per_sm},
+    {"max_shared_bytes", &Device::max_shared_bytes},
+    {"plain_shared_bytes", &Device::plain_shared_bytes},
+    {"reserved_shared_bytes", &Device::reserved_shared_bytes},
+});
+
+Limiter read_limiter(const Document& part) {
+  using enum Limiter;
+  for (const Limiter limiter : {warps, registers, shared_memory, blocks, barriers}) {
+    if (to_string(limiter) == part.text()) return limiter;
+  }
+  part.wrong_type("the name of what limits occupancy");
+}
+
+}  // namespace
+
+double rounded(double number) { return std::round(number * 1e3) / 1e3; }
+
+Document& add_config(Document& table, const Config& config) {
+  table.set("block", to_value(config.block));
+  for (const auto& [name, value] : knobs_of(config)) table.set(name, value);
+  return table.set("parameters", config.parameters);
+}
+
+Config read_config(const Document& table) {
+  Config config{.block = read_dim3(table.at("block"))};
+  table.read("parameters", config.parameters, &Document::bindings);
+  for (const std::string& name : knob_names()) {
+    if (const Document* knob = table.find(name)) set_knob(config, name, knob->value(), knob->location());
+  }
+  return config;
+}
+
+Dim3 read_dim3(const Document& part) { return to_dim3(part.value(), part.location()); }
+
+Document to_document(const Usage& usage) {
+  return Document()
+      .set("registers", usage.registers)
+      .set("spill_bytes", usage.spill_bytes)
+      .set("static_shared_bytes", usage.static_shared_bytes)
+      .set("blocks_per_sm", usage.occupancy.blocks_per_sm)
+      .set("occupancy", rounded(usage.occupancy.percent))
+      .set("limiter", to_string(usage.occupancy.limiter));
+}
+
+Usage read_usage(const Document& table) {
+  Usage usage;
+  table.read("registers", usage.registers, &Document::small_integer);
+  table.read("spill_bytes", usage.spill_bytes, &Document::small_integer);
+  table.read("static_shared_bytes", usage.static_shared_bytes, &Document::small_integer);
+  table.read("blocks_per_sm", usage.occupancy.blocks_per_sm, &Document::small_integer);
+  table.read("occupancy", usage.occupancy.percent, &Document::number);
+  table.read("limiter", usage.occupancy.limiter, read_limiter);
+  return usage;
+}
+
+Document to_document(const Metrics& metrics) {
+  Document table;
+  for (const auto& [name, value] : metrics) table.set(name, rounded(value));
+  return table;
+}
+
+Metrics read_metrics(const Document& table) {
+  Metrics metrics;
+  for (const Document& entry : table.entries()) metrics.push_back({entry.key(), entry.number()});
+  return metrics;
+}
+
+Document to_document(const Versions& versions) {
+  return Document().set("driver", versions.driver).set("nvrtc", versions.nvrtc);
+}
+
+Versions read_versions(const Document& table) { return {table.at("driver").text(), table.at("nvrtc").text()}; }
+
+Document to_document(const Device& device) {
+  Document table;
+  table.set("name", device.name).set("arch", arch_name(device.arch));
+  for (const auto& [key, limit] : device_limits) table.set(key, device.*limit);
+  table.set("max_block", to_value(device.max_block)).set("max_grid", to_value(device.max_grid));
+  return table.set("l2_bytes", device.l2_bytes).set("memory_bytes", device.memory_bytes);
+}
+
+Device read_device(const Document& table) {
+  Device device{.name = table.at("name").text(), .arch = parse_arch(table.at("arch").text())};
+  for (const auto& [key, limit] : device_limits) {
+    device.*limit = table.at(key).small_integer();
+    if (device.*limit < (limit == &Device::reserved_shared_bytes ? 0 : 1)) table.at(key).wrong_type("a device's limit");
+  }
+  device.max_block = read_dim3(table.at("max_block"));
+  device.max_grid = read_dim3(table.at("max_grid"));
+  device.l2_bytes = table.at("l2_bytes").integer();
+  device.memory_bytes = table.at("memory_bytes").integer();
+  return device;
+}
+
+}  // namespace lt

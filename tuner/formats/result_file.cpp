@@ -1,0 +1,105 @@
+#include "tuner/formats/result_file.hpp"
+
+#include "tuner/formats/parts.hpp"
+
+namespace lt {
+namespace {
+
+constexpr int result_format = 1;
+
+std::optional<double> rounded_if(std::optional<double> number) {
+  return number ? std::optional(rounded(*number)) : std::nullopt;
+}
+
+Best read_best(const Document& table) {
+  const Document& device = table.at("device");
+  Best best{.device = {.name = device.at("name").text(),
+                       .arch = parse_arch(device.at("arch").text()),
+                       .sm_count = device.at("sm_count").small_integer(),
+                       .warp_size = device.at("warp_size").small_integer()},
+            .sizes = table.at("sizes").bindings(),
+            .config = read_config(table),
+            .grid = read_dim3(table.at("grid")),
+            .shared_bytes = table.at("shared_bytes").integer(),
+            .time_us = table.at("time_us").number(),
+            .spread_us = table.at("spread_us").number(),
+            .verdict = table.at("verdict").word<Verdict>(),
+            .other_sizes = table.at("other_sizes").truth(),
+            .l2 = table.at("l2").word<L2>(),
+            .measured = table.at("measured").word<Measured>(),
+            .fingerprint = table.at("fingerprint").text(),
+            .code_hash = table.at("code_hash").text(),
+            .versions = read_versions(table.at("versions")),
+            .usage = read_usage(table.at("resources"))};
+  table.read("cluster", best.cluster, read_dim3);
+  table.read("default_us", best.default_us, &Document::number);
+  table.read("occupancy_api_us", best.occupancy_api_us, &Document::number);
+  table.read("default_doubted", best.default_doubted, &Document::truth);
+  table.read("metrics", best.metrics, read_metrics);
+  table.read("default_metrics", best.default_metrics, read_metrics);
+  return best;
+}
+
+}  // namespace
+
+Document to_document(const Best& best) {
+  Document table;
+  table.set("device", Document()
+                          .set("name", best.device.name)
+                          .set("arch", arch_name(best.device.arch))
+                          .set("sm_count", best.device.sm_count)
+                          .set("warp_size", best.device.warp_size));
+  table.set("sizes", best.sizes);
+  add_config(table, best.config).set("grid", to_value(best.grid)).set("shared_bytes", best.shared_bytes);
+  if (best.cluster) table.set("cluster", to_value(*best.cluster));
+  table.set("time_us", rounded(best.time_us))
+      .set("spread_us", rounded(best.spread_us))
+      .set("default_us", rounded_if(best.default_us))
+      .set("occupancy_api_us", rounded_if(best.occupancy_api_us))
+      .set("verdict", best.verdict)
+      .set("other_sizes", best.other_sizes);
+  if (best.default_doubted) table.set("default_doubted", true);
+  table.set("l2", best.l2)
+      .set("measured", best.measured)
+      .set("fingerprint", best.fingerprint)
+      .set("code_hash", best.code_hash)
+      .set("versions", to_document(best.versions))
+      .set("resources", to_document(best.usage));
+  if (!best.metrics.empty()) table.set("metrics", to_document(best.metrics));
+  if (!best.default_metrics.empty()) table.set("default_metrics", to_document(best.default_metrics));
+  return table;
+}
+
+std::string to_toml(const Result& result) {
+  Document entries(Document::Kind::array);
+  for (const Best& best : result.best) entries.push(to_document(best));
+  return to_toml(Document()
+                     .set("format", result_format)
+                     .set("kernel", result.kernel)
+                     .set("spec", result.spec)
+                     .set("journal", result.journal)
+                     .set("size_names", result.size_names)
+                     .set("best", entries));
+}
+
+Result parse_result(std::string_view text, const std::string& file) {
+  const Document root = parse_toml(text, file);
+  if (const Document* format = root.find("format")) check_format(*format, result_format, "result");
+  if (root.find("format") == nullptr || root.find("best") == nullptr) refuse({file}, "this is not a launchtune result");
+  Result result{.kernel = root.at("kernel").text(),
+                .spec = root.at("spec").text(),
+                .journal = root.at("journal").text(),
+                .size_names = root.at("size_names").texts()};
+  for (const Document& table : root.at("best").items()) result.best.push_back(read_best(table));
+  return result;
+}
+
+Path result_path_for(const Path& spec) { return Path(spec).replace_extension(".tuned.toml"); }
+
+Path journal_path_for(const Path& result) {
+  Path journal = Path(result).replace_extension();
+  if (journal.extension() == ".tuned") journal.replace_extension();
+  return journal += ".trials.jsonl";
+}
+
+}  // namespace lt

@@ -1,0 +1,258 @@
+#include "tuner/formats/spec_file.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "drivers/hash.hpp"
+#include "tuner/formats/npy.hpp"
+#include "tuner/formats/spec_rules.hpp"
+
+namespace lt {
+namespace {
+
+constexpr int spec_format = 1;
+
+bool is_word(const Document& part, std::string_view word) { return part.is_text() && part.text() == word; }
+
+Path beside(const Path& spec, const std::string& path) { return spec.parent_path() / path; }
+
+std::vector<Rule> read_rules(const Document& table, Expression (*read)(const Document&)) {
+  std::vector<Rule> rules;
+  for (const Document& entry : table.entries()) rules.push_back({read_identifier(entry), read(entry)});
+  return rules;
+}
+
+// Sets only what the table gives, so that a reference kernel starts from the tuned one's rules.
+void read_kernel(const Document& table, const Path& spec, KernelRules& kernel) {
+  kernel.name = table.at("name").text();
+  kernel.name_location = table.at("name").location();
+  if (const Document* source = kernel.source.empty() ? &table.at("source") : table.find("source")) {
+    kernel.source = beside(spec, source->text());
+    kernel.source_location = source->location();
+  }
+  table.read("options", kernel.options, &Document::texts);
+  table.read("macros", kernel.macros, &Document::texts);
+  if (const Document* defines = table.find("defines")) kernel.defines = read_rules(*defines, read_expression);
+  if (const Document* include = table.find("include")) {
+    for (const std::string& folder : include->texts()) kernel.include.push_back(beside(spec, folder));
+  }
+}
+
+std::vector<ShapeRule> read_blocks(const Document& part) {
+  if (is_word(part, "auto")) return {};
+  const auto is_list = [](const Document& item) { return item.kind() == Document::Kind::array; };
+  if (std::ranges::none_of(part.items(), is_list)) {
+    if (part.items().size() > 3) {
+      refuse(part.location(), "a block has at most three extents; write a list of blocks as [[128], [256]]");
+    }
+    return {read_shape(part)};
+  }
+  std::vector<ShapeRule> blocks;
+  for (const Document& item : part.items()) blocks.push_back(read_shape(item));
+  return blocks;
+}
+
+// A knob's own words are text. Any other lone string is an expression, as everywhere.
+Expression read_knob(const Document& part) {
+  const bool takes_words = part.key() == "cache" || part.key() == "load_cache";
+  if (takes_words || is_word(part, "default")) return Expression::constant(part.value(), part.location());
+  if (const std::string near = part.is_text() ? did_you_mean(part.text(), {{"auto", "default"}}) : ""; !near.empty()) {
+    refuse(part.location(), "'{}' cannot be \"{}\"{}", part.path(), part.text(), near);
+  }
+  return read_values(part);
+}
+
+void read_knobs(const Document& table, LaunchRules& launch) {
+  for (const std::string& name : knob_names()) {
+    const Document* part = table.find(name);
+    const bool can_be_derived = name == "max_registers" || name == "carveout";
+    if (part != nullptr && !(can_be_derived && is_word(*part, "auto"))) launch.knobs.push_back({name, read_knob(*part)});
+  }
+  if (const Document* cache = table.find("cache")) {
+    const Document* carveout = table.find("carveout");
+    if (carveout != nullptr && !is_word(*carveout, "default")) {
+      refuse(cache->location(), "'cache' and 'carveout' set the same split between L1 and shared memory; give one");
+    }
+  }
+}
+
+LaunchRules read_launch(const Document& table) {
+  const Document* threads = table.find("threads");
+  const Document* grid = table.find("grid");
+  if ((threads == nullptr) == (grid == nullptr)) {
+    refuse(table.location(), "'{}' takes one of 'threads' (the total) and 'grid' (in blocks)", table.path());
+  }
+  LaunchRules launch{.extent = read_shape(threads != nullptr ? *threads : *grid), .counts_threads = threads != nullptr};
+  table.read("block", launch.blocks, read_blocks);
+  table.read("shared_bytes", launch.shared_bytes, read_expression);
+  table.read("cluster", launch.cluster, read_shape);
+  table.read("cooperative", launch.cooperative, &Document::truth);
+  table.read("where", launch.where, read_expressions);
+  read_knobs(table, launch);
+  return launch;
+}
+
+bool is_label(const std::string& size, const Spec& spec) {
+  return std::ranges::any_of(all_arguments(spec), [&](const NamedArgument& named) {
+    return (named.argument->file + named.argument->expected).find("{" + size + "}") != std::string::npos;
+  });
+}
+
+// A size that stands in a file's name is a label, unless it is an expression of the sizes before it.
+Expression size_rule(const std::string& name, const std::string& text, const Location& location, const Spec& spec,
+                     const std::vector<Rule>& earlier) {
+  if (!is_label(name, spec)) return Expression(text, location);
+  const Expression label = Expression::constant({text}, location);
+  try {
+    const Expression expression(text, location);
+    const auto is_size = [&](const std::string& read) { return find(earlier, read) != nullptr; };
+    return std::ranges::all_of(expression.names(), is_size) ? expression : label;
+  } catch (const Error&) {
+    return label;
+  }
+}
+
+void read_sizes(const Document& part, Spec& spec) {
+  for (const Document& table : part.items()) {
+    // Every table takes the first one's order.
+    std::vector<std::string> names;
+    for (const Document& entry : part.items().front().entries()) names.push_back(read_identifier(entry));
+    std::vector<Rule> rules;
+    for (const std::string& name : names) {
+      const Document& entry = table.only(names).at(name);
+      rules.push_back({name, entry.is_text() ? size_rule(name, entry.text(), entry.location(), spec, rules)
+                                             : read_values(entry)});
+    }
+    spec.size_tables.push_back(std::move(rules));
+  }
+}
+
+void read_defaults(const Document& table, Spec& spec) {
+  std::vector<std::string> keys = knob_names();
+  keys.emplace_back("block");
+  for (const Rule& parameter : spec.parameters) keys.push_back(parameter.name);
+  for (const Document& entry : table.only(keys).entries()) {
+    if (entry.key() == "block") {
+      spec.default_block = read_shape(entry);
+      continue;
+    }
+    if (entry.items().size() != 1) entry.wrong_type("one value");
+    const bool is_parameter = find(spec.parameters, entry.key()) != nullptr;
+    const Expression value = Expression::constant(entry.items().front().value(), entry.location());
+    spec.defaults.push_back({entry.key(), is_parameter || !entry.is_text() ? value : read_knob(entry)});
+  }
+}
+
+std::vector<Rule> read_parameters(const Document& table) {
+  std::vector<Rule> parameters = read_rules(table, read_values);
+  for (const auto& [name, values] : parameters) {
+    if (name == "block" || std::ranges::count(knob_names(), name) > 0) {
+      refuse(values.location(), "'{0}' is a key of [launch]; set launch.{0}, or give the parameter another name", name);
+    }
+  }
+  return parameters;
+}
+
+double read_tolerance(const Document& part) {
+  if (!std::isfinite(part.number()) || part.number() < 0) part.wrong_type("a number from 0");
+  return part.number();
+}
+
+double read_timeout(const Document& part) {
+  if (!std::isfinite(part.number()) || part.number() <= 0) part.wrong_type("a number of seconds above 0");
+  return part.number();
+}
+
+ReferenceRules read_reference(const Document& part, const Spec& spec) {
+  ReferenceRules reference{.kernel = spec.kernel};
+  if (part.is_text()) {
+    reference.kernel.name = part.text();
+    reference.kernel.name_location = part.location();
+    return reference;
+  }
+  part.only({"name", "source", "options", "threads", "grid", "block", "shared_bytes", "cluster", "cooperative"});
+  read_kernel(part, spec.path, reference.kernel);
+  const auto is_launch_key = [](const Document& entry) {
+    return entry.key() != "name" && entry.key() != "source" && entry.key() != "options";
+  };
+  if (std::ranges::any_of(part.entries(), is_launch_key)) reference.launch = read_launch(part);
+  return reference;
+}
+
+void read_checks(const Document& root, Spec& spec) {
+  if (const Document* verify = root.find("verify")) {
+    verify->only({"rtol", "atol", "reference"});
+    verify->read("rtol", spec.tolerance.rtol, read_tolerance);
+    verify->read("atol", spec.tolerance.atol, read_tolerance);
+    if (const Document* reference = verify->find("reference")) spec.reference = read_reference(*reference, spec);
+  }
+  if (const Document* measure = root.find("measure")) {
+    measure->only({"l2", "timeout_s", "metrics"});
+    measure->read("l2", spec.l2, &Document::word<L2>);
+    measure->read("timeout_s", spec.timeout_s, read_timeout);
+    measure->read("metrics", spec.metrics, &Document::texts);
+  }
+}
+
+DataFile read_data_file(std::string name, const Spec& spec, const Bindings& sizes, const Location& location) {
+  for (const auto& [size, value] : sizes) {
+    const std::string mark = "{" + size + "}";
+    const std::string text = to_plain_text(value);
+    for (auto at = name.find(mark); at != std::string::npos; at = name.find(mark, at + text.size())) {
+      name.replace(at, mark.size(), text);
+    }
+  }
+  const Path path = beside(spec.path, name);
+  try {
+    const MappedFile file(path);
+    const NpyArray array = parse_npy(file.bytes(), path);
+    return {path, array.scalar, array.count(), Hash().add(array.data).hex()};
+  } catch (const Error& error) {
+    refuse(location, "{}", error.what());
+  }
+}
+
+}  // namespace
+
+Spec parse_spec(std::string_view text, const Path& path) {
+  const Document root = parse_toml(text, path);
+  if (root.find("best") != nullptr) refuse({path}, "this is a result, not a spec");
+  if (const Document* format = root.find("format")) check_format(*format, spec_format, "spec");
+  root.only({"format", "kernel", "sizes", "parameters", "launch", "default", "arguments", "constants", "verify", "measure"});
+
+  Spec spec{.path = path};
+  read_kernel(root.at("kernel").only({"source", "name", "options", "include", "defines", "macros"}), path, spec.kernel);
+  root.read("parameters", spec.parameters, read_parameters);
+  spec.launch = read_launch(root.at("launch").only({"threads", "grid", "block", "shared_bytes", "cluster", "cooperative",
+                                                    "max_registers", "carveout", "cache", "load_cache", "where"}));
+  root.read("arguments", spec.arguments, read_arguments);
+  root.read("constants", spec.constants, read_arguments);
+  if (const Document* sizes = root.find("sizes")) read_sizes(*sizes, spec);
+  if (spec.size_tables.empty()) spec.size_tables.emplace_back();
+  if (const Document* defaults = root.find("default")) read_defaults(*defaults, spec);
+  read_checks(root, spec);
+  check_names(spec);
+  return spec;
+}
+
+Spec load_spec(const Path& path) { return parse_spec(MappedFile(path).bytes(), path); }
+
+Problem load_problem(const Spec& spec, const Bindings& sizes, const Device& device) {
+  Problem problem{.spec = spec, .sizes = sizes, .device = device};
+  for (const auto& [name, argument] : all_arguments(spec)) {
+    for (const std::string& file : {argument->file, argument->expected}) {
+      if (!file.empty()) problem.files[file] = read_data_file(file, spec, sizes, argument->location);
+    }
+  }
+  return problem;
+}
+
+Rule parse_size(std::string_view assignment, const Spec& spec) {
+  const Location location{"--size"};
+  const std::size_t equals = assignment.find('=');
+  if (equals == std::string_view::npos) refuse(location, "'{}' is not of the form n=1024", assignment);
+  const std::string name(assignment.substr(0, equals));
+  return {name, size_rule(name, std::string(assignment.substr(equals + 1)), location, spec, spec.size_tables.front())};
+}
+
+}  // namespace lt

@@ -1,0 +1,138 @@
+#include "tuner/formats/spec_rules.hpp"
+
+#include <algorithm>
+#include <cctype>
+
+namespace lt {
+namespace {
+
+bool is_identifier(std::string_view name) {
+  const auto in_word = [](unsigned char c) { return std::isalnum(c) != 0 || c == '_'; };
+  return !name.empty() && std::isdigit(static_cast<unsigned char>(name.front())) == 0 && std::ranges::all_of(name, in_word);
+}
+
+NumberType read_type(const Document& part) {
+  const std::optional<NumberType> type = parse_number_type(part.text());
+  if (!type) part.wrong_type(R"(a number type such as "int32", "uint8", "half", "float32" or "float4")");
+  return *type;
+}
+
+std::optional<TextureRule> read_texture(const Document& part) {
+  if (part.kind() == Document::Kind::value && part.value().get_if<bool>() != nullptr) {
+    return part.truth() ? std::optional(TextureRule{}) : std::nullopt;
+  }
+  TextureRule texture;
+  if (part.kind() == Document::Kind::table) {
+    part.only({"shape", "filter", "address", "normalized"});
+    part.read("shape", texture.shape, read_shape);
+    part.read("filter", texture.sampler.filter, &Document::word<Filter>);
+    part.read("address", texture.sampler.address, &Document::word<Address>);
+    part.read("normalized", texture.sampler.normalized, &Document::truth);
+  } else {
+    texture.shape = read_shape(part);
+  }
+  if (texture.shape.size() > 2) refuse(part.location(), "a texture has one or two dimensions");
+  return texture;
+}
+
+void read_fill(const Document& part, Argument& argument) {
+  if (const auto word = part.is_text() ? from_word<Fill>(part.text()) : std::nullopt) {
+    argument.fill = *word;
+    return;
+  }
+  if (const std::string near = part.is_text() ? did_you_mean(part.text(), all_words<Fill>()) : ""; !near.empty()) {
+    refuse(part.location(), "unknown fill '{}'{}", part.text(), near);
+  }
+  argument.fill = Fill::constant;
+  argument.fill_value = read_expression(part);
+}
+
+// Keys that cannot go together are refused rather than ignored, since the user meant something by each.
+void exclude(const Document& table, std::string_view key, std::initializer_list<std::string_view> others) {
+  if (table.find(key) == nullptr) return;
+  for (const std::string_view other : others) {
+    if (const Document* part = table.find(other)) refuse(part->location(), "'{}' does not go with '{}'", other, key);
+  }
+}
+
+Argument read_argument(const Document& table) {
+  table.only({"name", "type", "value", "count", "fields", "fill", "range", "file", "memory", "texture", "expected",
+              "compare"});
+  exclude(table, "value", {"count", "fields", "fill", "range", "file", "memory", "texture", "expected"});
+  exclude(table, "fields", {"type", "count", "fill", "range", "file", "memory", "texture", "expected", "compare"});
+  exclude(table, "file", {"fill", "range"});
+
+  Argument argument{.name = table.at("name").text(), .location = table.at("name").location()};
+  if (const Document* type = table.find("type")) argument.location = type->location();
+  table.read("type", argument.type, read_type);
+  table.read("value", argument.value, read_expression);
+  table.read("fields", argument.fields, read_arguments);
+  table.read("count", argument.count, read_expression);
+  table.read("range", argument.range, read_expressions);
+  table.read("file", argument.file, &Document::text);
+  table.read("expected", argument.expected, &Document::text);
+  table.read("memory", argument.memory, &Document::word<Memory>);
+  table.read("texture", argument.texture, read_texture);
+  table.read("compare", argument.compare, &Document::word<Compare>);
+
+  if (const Document* fill = table.find("fill")) {
+    read_fill(*fill, argument);
+  } else if (argument.compare == Compare::sum && argument.range.empty()) {
+    argument.fill = Fill::zeros;  // so that partial results which a config does not use add nothing
+  }
+  if (const Document* range = table.find("range")) {
+    if (argument.range.size() != 2) range->wrong_type("[low, high]");
+    if (argument.fill != Fill::random) refuse(range->location(), R"('range' goes only with fill = "random")");
+  }
+  for (const Argument& field : argument.fields) {
+    if (!is_identifier(field.name)) refuse(field.location, "'{}' cannot be the name of a field", field.name);
+  }
+  return argument;
+}
+
+}  // namespace
+
+Expression read_expression(const Document& part) {
+  if (part.is_text()) return Expression(part.text(), part.location());
+  if (std::ranges::none_of(part.items(), &Document::is_text)) return Expression::constant(part.value(), part.location());
+  return Expression("[" + join(read_expressions(part), ", ", &Expression::canonical_text) + "]", part.location());
+}
+
+Expression read_values(const Document& part) {
+  return part.is_text() ? read_expression(part) : Expression::constant(part.value(), part.location());
+}
+
+std::vector<Expression> read_expressions(const Document& part) {
+  std::vector<Expression> expressions;
+  for (const Document& item : part.items()) expressions.push_back(read_expression(item));
+  return expressions;
+}
+
+ShapeRule read_shape(const Document& part) {
+  const auto is_extent = [](const Document& item) { return item.kind() == Document::Kind::value; };
+  if (part.items().empty() || part.items().size() > 3 || !std::ranges::all_of(part.items(), is_extent)) {
+    refuse(part.location(), "'{}' takes a shape of one to three extents, such as [32, 8]", part.path());
+  }
+  return read_expressions(part);
+}
+
+const std::string& read_identifier(const Document& entry) {
+  if (!is_identifier(entry.key())) {
+    refuse(entry.location(), "'{}' cannot be a name: use letters, digits and underscores", entry.key());
+  }
+  return entry.key();
+}
+
+std::vector<Argument> read_arguments(const Document& part) {
+  std::vector<Argument> arguments;
+  for (const Document& table : part.items()) {
+    Argument argument = read_argument(table);
+    if (std::ranges::count(arguments, argument.name, &Argument::name) > 0) {
+      refuse(argument.location, "the name '{}' is given twice", argument.name);
+    }
+    arguments.push_back(std::move(argument));
+  }
+  return arguments;
+}
+
+}  // namespace lt

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <vector>
+
+#include "tuner/formats/document.hpp"
+#include "tuner/model/spec.hpp"
+
+// The parts that a spec's tables are made of.
+namespace lt {
+
+// A string is parsed, and so is each string in a list. Anything else stands for itself.
+Expression read_expression(const Document& part);
+
+// Like `read_expression`, but a string inside a list is text.
+Expression read_values(const Document& part);
+
+std::vector<Expression> read_expressions(const Document& part);
+
+// A lone extent, or a list of one to three.
+ShapeRule read_shape(const Document& part);
+
+// The key of an entry that declares a name.
+const std::string& read_identifier(const Document& entry);
+
+// A list of tables, each an argument, a field or a constant.
+std::vector<Argument> read_arguments(const Document& part);
+
+}  // namespace lt

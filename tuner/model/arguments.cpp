@@ -1,0 +1,149 @@
+#include "tuner/model/arguments.hpp"
+
+#include <algorithm>
+
+#include "tuner/model/buffer.hpp"
+#include "tuner/model/text.hpp"
+
+namespace lt {
+namespace {
+
+// Turns arguments into images, and collects the buffers that those point to.
+class Binder {
+ public:
+  Binder(const Problem& problem, Bindings scope, std::string kernel)
+      : problem_(problem), scope_(std::move(scope)), kernel_(std::move(kernel)) {}
+
+  Image image_of(const Slot& slot) {
+    Image image{.bytes = std::string(slot.type.bytes, '\0')};
+    place(slot, 0, image);
+    return image;
+  }
+
+  // Numbers that lie in the symbol itself become a buffer, so that what a kernel writes there is compared too.
+  Constant constant_of(const Slot& slot) {
+    Constant constant{.symbol = slot.type.symbol};
+    const Argument& argument = slot.argument;
+    if (slot.type.is_pointer || argument.texture || !argument.fields.empty()) {
+      constant.image = image_of(slot);
+      return constant;
+    }
+    Buffer buffer{.name = slot.name, .compare = argument.compare};
+    if (argument.value) {
+      buffer.contents = encode(slot);
+      buffer.scalar = number_of(slot).scalar;
+      buffer.count = static_cast<std::int64_t>(buffer.contents.size() / bytes_of(buffer.scalar));
+    } else {
+      buffer = buffer_of(problem_, scope_, slot);
+    }
+    if (buffer.bytes() > slot.type.bytes) {
+      refuse(argument.location, "{} is {} here, but its {} holds {}", slot.label, counted(buffer.bytes(), "byte"),
+             slot.type.name, counted(slot.type.bytes, "byte"));
+    }
+    constant.buffer = buffers_.size();
+    buffers_.push_back(std::move(buffer));
+    return constant;
+  }
+
+  std::vector<Buffer> take_buffers() { return std::move(buffers_); }
+
+ private:
+  [[noreturn]] void mismatch(const Slot& slot, std::string_view given, std::string_view advice) const {
+    refuse(slot.argument.location, "{} is {} here, but {} takes {}{}", slot.label, given, kernel_, slot.type.name, advice);
+  }
+
+  void place(const Slot& slot, std::size_t offset, Image& image) {
+    if (!slot.argument.fields.empty()) {
+      place_fields(slot, offset, image);
+    } else if (slot.argument.value) {
+      const std::string bytes = encode(slot);
+      image.bytes.replace(offset, bytes.size(), bytes);
+    } else {
+      const bool is_handle = !slot.type.is_pointer && slot.type.number == NumberType{Scalar::uint64};
+      if (slot.argument.texture && !is_handle) mismatch(slot, "a texture", ", not a cudaTextureObject_t");
+      if (!slot.argument.texture && !slot.type.is_pointer) {
+        mismatch(slot, "a buffer", slot.type.number ? "; give it a 'value'" : "; give it 'fields'");
+      }
+      image.pointers.push_back({offset, buffers_.size()});
+      buffers_.push_back(buffer_of(problem_, scope_, slot));
+    }
+  }
+
+  void place_fields(const Slot& slot, std::size_t offset, Image& image) {
+    if (slot.type.is_pointer) mismatch(slot, "a struct by value", "; give it a 'count'");
+    std::vector<bool> given(slot.type.bytes);
+    for (std::size_t index = 0; index < slot.argument.fields.size(); ++index) {
+      const Argument& field = slot.argument.fields[index];
+      const Type& type = slot.type.fields.at(index);
+      if (type.name.empty()) refuse(field.location, "{} has no public field '{}'", slot.type.name, field.name);
+      const std::string name = slot.name + "." + field.name;
+      place({field, type, name, fmt::format("field '{}'", name), kernel_}, offset + type.offset, image);
+      std::fill_n(given.begin() + static_cast<std::ptrdiff_t>(type.offset), type.bytes, true);
+    }
+    // Padding is always shorter than the struct's alignment.
+    const auto gap = std::search_n(given.begin(), given.end(), slot.type.alignment, false);
+    if (gap != given.end()) {
+      refuse(slot.argument.location, "{} leaves out a field of {}, near byte {}", slot.label, slot.type.name,
+             gap - given.begin());
+    }
+  }
+
+  NumberType number_of(const Slot& slot) const {
+    if (!slot.type.number && !slot.argument.type) mismatch(slot, "a value", "; give it 'fields'");
+    return element_type(slot);
+  }
+
+  std::string encode(const Slot& slot) const {
+    const Expression& expression = *slot.argument.value;
+    const Value value = expression.evaluate(scope_);
+    if (slot.type.is_pointer) {
+      if (value != Value{std::int64_t{0}}) mismatch(slot, "a value", "; give it a 'count', or 0 for a null pointer");
+      return std::string(slot.type.bytes, '\0');
+    }
+    const Scalar scalar = number_of(slot).scalar;
+    const List numbers = value.get_if<List>() != nullptr ? std::get<List>(value.data) : List{value};
+    if (numbers.size() * bytes_of(scalar) != slot.type.bytes) {
+      mismatch(slot, counted(numbers.size(), "number"), fmt::format(", which is {}", slot.type.bytes / bytes_of(scalar)));
+    }
+    return join(numbers, "", [&](const Value& number) {
+      return encode_scalar(number, scalar, expression.location(), slot.label);
+    });
+  }
+
+  const Problem& problem_;
+  Bindings scope_;
+  std::string kernel_;
+  std::vector<Buffer> buffers_;
+};
+
+}  // namespace
+
+Arguments arguments_of(const Problem& problem, const Config& config, const Launch& launch, const Signature& signature) {
+  const Spec& spec = problem.spec;
+  if (spec.arguments.size() != signature.parameters.size()) {
+    refuse(spec.arguments.empty() ? spec.kernel.name_location : spec.arguments.back().location,
+           "the spec has {}, but {} takes {}: ({})", counted(spec.arguments.size(), "argument"), signature.kernel,
+           signature.parameters.size(), join(signature.parameters, ", ", &Type::name));
+  }
+  Bindings scope = scope_of(problem, config);
+  assign_shape(scope, "grid", launch.grid);
+  Binder binder(problem, std::move(scope), signature.kernel);
+
+  Arguments arguments;
+  for (std::size_t index = 0; index < spec.arguments.size(); ++index) {
+    const Argument& argument = spec.arguments[index];
+    const std::string label = fmt::format("argument {} '{}'", index + 1, argument.name);
+    arguments.parameters.push_back(
+        binder.image_of({argument, signature.parameters[index], argument.name, label, signature.kernel}));
+  }
+  for (std::size_t index = 0; index < spec.constants.size(); ++index) {
+    const Argument& constant = spec.constants[index];
+    const std::string label = fmt::format("constant '{}'", constant.name);
+    arguments.constants.push_back(
+        binder.constant_of({constant, signature.constants.at(index), constant.name, label, signature.kernel}));
+  }
+  arguments.buffers = binder.take_buffers();
+  return arguments;
+}
+
+}  // namespace lt

@@ -1,0 +1,149 @@
+#include "tuner/model/buffer.hpp"
+
+#include <bit>
+#include <cstring>
+
+#include "tuner/model/text.hpp"
+
+namespace lt {
+namespace {
+
+constexpr std::int64_t max_buffer_bytes = std::int64_t{1} << 50;
+
+std::uint64_t bits_of(const Value& value, Scalar scalar, const Location& location, const std::string& what) {
+  const std::string bytes = encode_scalar(value, scalar, location, what);
+  std::uint64_t bits = 0;
+  std::memcpy(&bits, bytes.data(), bytes.size());
+  return bits;
+}
+
+// A texture's handle says nothing of its elements, and neither does `void*` or a struct.
+NumberType buffer_type(const Problem& problem, const Slot& slot) {
+  const Argument& argument = slot.argument;
+  if (argument.type && argument.texture) return *argument.type;
+  if (argument.type || (slot.type.number && !argument.texture)) return element_type(slot);
+  if (!argument.file.empty()) return {problem.files.at(argument.file).scalar};
+  if (argument.texture) return {Scalar::float32};
+  refuse(argument.location, R"({} is {}; say which numbers it holds, as in type = "float32")", slot.label, slot.type.name);
+}
+
+std::int64_t scalars_per_element(const Slot& slot, const NumberType& number) {
+  if (slot.argument.texture || slot.type.element_bytes == 0) return number.lanes;
+  if (slot.type.element_bytes % bytes_of(number.scalar) != 0) {
+    refuse(slot.argument.location, "{} has elements of {}, which is no whole number of {}", slot.label,
+           counted(slot.type.element_bytes, "byte"), to_string(number.scalar));
+  }
+  return static_cast<std::int64_t>(slot.type.element_bytes / bytes_of(number.scalar));
+}
+
+std::int64_t times(std::int64_t count, std::int64_t factor, const Location& location, const Slot& slot) {
+  if (count < 0) refuse(location, "{} cannot have {} elements", slot.label, count);
+  if (factor > 0 && count > max_buffer_bytes / factor) refuse(location, "{} is larger than any GPU", slot.label);
+  return count * factor;
+}
+
+std::int64_t scalar_count(const Problem& problem, const Bindings& scope, const Slot& slot, const NumberType& number) {
+  const Argument& argument = slot.argument;
+  const std::int64_t lanes = scalars_per_element(slot, number);
+  if (argument.count) return times(argument.count->integer(scope), lanes, argument.count->location(), slot);
+  if (argument.texture && !argument.texture->shape.empty()) {
+    const Dim3 shape = evaluate(argument.texture->shape, scope);
+    return times(shape.y, times(shape.x, lanes, argument.location, slot), argument.location, slot);
+  }
+  if (!argument.file.empty()) return problem.files.at(argument.file).count / lanes * lanes;
+  if (!slot.type.symbol.empty() && !slot.type.is_pointer && !argument.texture) {
+    return static_cast<std::int64_t>(slot.type.bytes / bytes_of(number.scalar));
+  }
+  refuse(argument.location, "{} needs a 'count' or a 'file'", slot.label);
+}
+
+std::string checked_file(const DataFile& file, const Buffer& buffer, bool any_length, const Slot& slot) {
+  // NumPy has no bfloat16, so those travel as their bits.
+  const bool as_bits = buffer.scalar == Scalar::bfloat16 && file.scalar == Scalar::uint16;
+  if (file.scalar != buffer.scalar && !as_bits) {
+    refuse(slot.argument.location, "{} holds {}, but {} is {}; convert it with astype", file.path,
+           to_string(file.scalar), slot.label, to_string(buffer.scalar));
+  }
+  if (file.count != buffer.count && !any_length) {
+    refuse(slot.argument.location, "{} holds {}, but {} has {}", file.path,
+           counted(static_cast<std::uint64_t>(file.count), "number"), slot.label, buffer.count);
+  }
+  return file.path;
+}
+
+void set_range(const Bindings& scope, const Slot& slot, Buffer& buffer) {
+  const std::vector<Expression>& range = slot.argument.range;
+  const Location& location = range.empty() ? slot.argument.location : range.front().location();
+  const std::string what = "the range of " + slot.label;
+  if (is_float(buffer.scalar)) {
+    const Value low = range.empty() ? Value{0.0} : range[0].evaluate(scope);
+    const Value high = range.empty() ? Value{1.0} : range[1].evaluate(scope);
+    for (const Value& bound : {low, high}) encode_scalar(bound, buffer.scalar, location, what);
+    buffer.low = bits_of(low, Scalar::float64, location, what);
+    buffer.high = bits_of(high, Scalar::float64, location, what);
+    if (std::bit_cast<double>(buffer.low) < std::bit_cast<double>(buffer.high)) return;
+  } else {
+    const std::int64_t usual_high = buffer.scalar == Scalar::boolean ? 2 : 100;
+    const std::int64_t low = range.empty() ? 0 : range[0].integer(scope);
+    const std::int64_t high = range.empty() ? usual_high : range[1].integer(scope);
+    if (low < high) {
+      encode_scalar({high - 1}, buffer.scalar, location, what);
+      buffer.low = bits_of({low}, buffer.scalar, location, what);
+      buffer.high = static_cast<std::uint64_t>(high) - static_cast<std::uint64_t>(low);
+      return;
+    }
+  }
+  refuse(location, "{} is empty; its high end is excluded, so it must be above the low one", what);
+}
+
+Texture texture_of(const Bindings& scope, const Slot& slot, const NumberType& number, std::int64_t scalars) {
+  const auto& [rule, sampler] = *slot.argument.texture;
+  const Dim3 shape = rule.empty() ? Dim3{scalars / number.lanes} : evaluate(rule, scope);
+  const Location& location = slot.argument.location;
+  if (bytes_of(number.scalar) > 4 || number.scalar == Scalar::bfloat16 || number.lanes == 3 || number.lanes > 4) {
+    refuse(location, "{} cannot be a texture of {}", slot.label, to_string(number));
+  }
+  if (times(shape.y, times(shape.x, number.lanes, location, slot), location, slot) != scalars) {
+    refuse(location, "{} has {} elements, but its texture is {}", slot.label, scalars / number.lanes, to_string(shape));
+  }
+  return {.width = shape.x, .height = rule.size() == 2 ? shape.y : 0, .lanes = number.lanes, .sampler = sampler};
+}
+
+}  // namespace
+
+NumberType element_type(const Slot& slot) {
+  const std::optional<NumberType>& given = slot.argument.type;
+  const std::optional<NumberType>& real = slot.type.number;
+  if (given && real && given != real && given != NumberType{real->scalar}) {
+    refuse(slot.argument.location, "{} is {} here, but {} takes {}", slot.label, to_string(*given), slot.kernel,
+           slot.type.name);
+  }
+  return real ? *real : *given;
+}
+
+Buffer buffer_of(const Problem& problem, const Bindings& scope, const Slot& slot) {
+  const Argument& argument = slot.argument;
+  const NumberType number = buffer_type(problem, slot);
+  Buffer buffer{.name = slot.name,
+                .scalar = number.scalar,
+                .count = scalar_count(problem, scope, slot, number),
+                .fill = argument.fill,
+                .memory = argument.memory,
+                .compare = argument.compare};
+  if (!argument.file.empty()) {
+    buffer.file = checked_file(problem.files.at(argument.file), buffer, false, slot);
+  } else if (argument.fill == Fill::random) {
+    set_range(scope, slot, buffer);
+  } else if (argument.fill == Fill::constant) {
+    buffer.low = bits_of(argument.fill_value->evaluate(scope), buffer.scalar, argument.fill_value->location(),
+                         "the fill of " + slot.label);
+  }
+  if (!argument.expected.empty()) {
+    const bool folded = argument.compare != Compare::each && argument.compare != Compare::sorted;
+    buffer.expected = checked_file(problem.files.at(argument.expected), buffer, folded, slot);
+  }
+  if (argument.texture) buffer.texture = texture_of(scope, slot, number, buffer.count);
+  return buffer;
+}
+
+}  // namespace lt

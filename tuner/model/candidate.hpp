@@ -1,0 +1,99 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "tuner/model/config.hpp"
+#include "tuner/model/spec.hpp"
+
+// A config with every rule evaluated: all that a GPU needs to run it.
+namespace lt {
+
+// What the compiled kernel uses and demands.
+struct Resources {
+  int registers = 0;
+  int spill_bytes = 0;
+  int static_shared_bytes = 0;
+  int barriers = 0;
+  std::optional<int> max_threads;
+  std::optional<Dim3> required_block;
+  std::optional<Dim3> required_cluster;
+};
+
+struct Launch {
+  Dim3 grid;
+  Dim3 block;
+  std::int64_t shared_bytes = 0;
+  std::optional<Dim3> cluster;
+  bool cooperative = false;
+  std::optional<int> carveout;
+  Cache cache = Cache::none;
+};
+
+struct Texture {
+  std::int64_t width = 0;
+  std::int64_t height = 0;  // 0: one-dimensional
+  int lanes = 1;
+  Sampler sampler;
+  bool operator==(const Texture&) const = default;
+};
+
+// Equal buffers hold equal data before a launch.
+struct Buffer {
+  std::string name;
+  Scalar scalar = Scalar::float32;
+  std::int64_t count = 0;  // of scalars
+  Fill fill = Fill::random;
+  std::uint64_t low = 0;   // the constant, or the least random integer, as the scalar's bits; for random floats, a double's
+  std::uint64_t high = 0;  // how many integers there are to draw from; for random floats, the bound as a double's bits
+  std::string file;        // replaces the fill
+  std::string contents;    // likewise
+  std::string expected;
+  Memory memory = Memory::device;
+  std::optional<Texture> texture;
+  Compare compare = Compare::each;
+
+  std::size_t bytes() const { return static_cast<std::size_t>(count) * bytes_of(scalar); }
+  bool operator==(const Buffer&) const = default;
+};
+
+// Where a buffer's address, or its texture, belongs inside an `Image`.
+struct Pointer {
+  std::size_t offset = 0;
+  std::size_t buffer = 0;
+};
+
+// The bytes of one parameter or one symbol.
+struct Image {
+  std::string bytes;
+  std::vector<Pointer> pointers;
+};
+
+// A variable of the module. It takes an image, or stands in for a buffer.
+struct Constant {
+  std::string symbol;
+  Image image;
+  std::optional<std::size_t> buffer;
+};
+
+struct Arguments {
+  std::vector<Buffer> buffers;
+  std::vector<Image> parameters;
+  std::vector<Constant> constants;
+};
+
+struct Candidate {
+  Config config;
+  std::string cubin;
+  std::string symbol;
+  std::vector<std::string> variables;  // the module's __device__ symbols, which a launch may change
+  std::string code_hash;
+  Resources resources;
+  Launch launch;
+  Arguments arguments;
+};
+
+}  // namespace lt

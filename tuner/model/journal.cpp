@@ -1,0 +1,28 @@
+#include "tuner/model/journal.hpp"
+
+#include <map>
+
+namespace lt {
+
+std::vector<Trial> finished_trials(const Journal& journal, const Run& run) {
+  std::vector<Trial> trials;
+  std::map<std::string, std::size_t> places;
+  for (const Run& old : journal) {
+    if (old.measured != Measured::gpu || old.device.name != run.device.name || !same_sizes(old.sizes, run.sizes) ||
+        old.fingerprint != run.fingerprint || old.setup_hash != run.setup_hash || old.versions != run.versions ||
+        old.l2 != run.l2) {
+      continue;
+    }
+    for (const auto& [stage, trial] : old.entries) {
+      const bool failed_late = stage == Stage::final && !trial.ok();
+      if (stage != Stage::trial && !failed_late) continue;
+      if (trial.measurement.status == Status::timed_out && old.timeout_s != run.timeout_s) continue;
+      const auto [place, added] = places.try_emplace(key_of(trial.config), trials.size());
+      if (added) trials.emplace_back();
+      trials[place->second] = trial;
+    }
+  }
+  return trials;
+}
+
+}  // namespace lt

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "tuner/model/result.hpp"
+
+namespace lt {
+
+// Why a config was measured.
+enum class Stage : std::uint8_t {
+  trial,     // as a candidate
+  baseline,  // as the occupancy API's pick, which the spec does not allow to win
+  final,     // again, in the final round: one sample for each turn
+  ragged,    // at a nearby size, to clear it for other sizes
+};
+constexpr auto words_of(Stage) { return std::to_array<std::string_view>({"trial", "baseline", "final", "ragged"}); }
+
+struct Entry {
+  Stage stage = Stage::trial;
+  Trial trial;
+};
+
+struct Count {
+  Config config;
+  Metrics metrics;
+};
+
+// One problem's part of one `tune` command.
+struct Run {
+  std::string id;
+  std::string kernel;
+  Device device;
+  Bindings sizes;
+  std::string fingerprint;
+  std::string setup_hash;  // of all else that a trial depends on: the reference, the input files, the tolerances
+  Versions versions;
+  L2 l2 = L2::cold;
+  Measured measured = Measured::gpu;
+  std::optional<double> timeout_s;
+
+  std::vector<Entry> entries;
+  std::vector<Count> counts;
+};
+
+// Oldest first.
+using Journal = std::vector<Run>;
+
+// The trials of earlier runs that still hold for `run`.
+std::vector<Trial> finished_trials(const Journal& journal, const Run& run);
+
+}  // namespace lt

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "tuner/model/candidate.hpp"
+#include "tuner/model/occupancy.hpp"
+#include "tuner/model/problem.hpp"
+
+namespace lt {
+
+// The spec's rules, at one config. `required_cluster` is the kernel's own __cluster_dims__.
+Launch launch_of(const Problem& problem, const Config& config, const std::optional<Dim3>& required_cluster = {});
+
+Footprint footprint_of(const Launch& launch, const Resources& resources);
+
+// Why a launch cannot work on a device, if it cannot. The first two need no compile.
+std::optional<std::string> obstacle_in_block(const Device& device, const Dim3& block);
+std::optional<std::string> obstacle_in_launch(const Device& device, const Launch& launch);
+std::optional<std::string> obstacle_in_code(const Device& device, const Launch& launch, const Resources& resources);
+
+}  // namespace lt

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+
+#include "tuner/model/config.hpp"
+#include "tuner/model/spec.hpp"
+
+namespace lt {
+
+// What is known of an .npy file without holding its data.
+struct DataFile {
+  std::string path;
+  Scalar scalar = Scalar::float32;
+  std::int64_t count = 0;
+  std::string hash;
+};
+
+// A spec at one set of sizes on one device: the thing that gets one winner.
+struct Problem {
+  Spec spec;
+  Bindings sizes;
+  Device device;
+  std::map<std::string, DataFile> files;  // by the text that names each in the spec
+};
+
+// What every expression sees: the device's figures, the sizes, and the lengths of files.
+Bindings scope_of(const Problem& problem);
+
+// The same, with the config's parameters and block.
+Bindings scope_of(const Problem& problem, const Config& config);
+
+// Adds NAME_x, NAME_y and NAME_z.
+void assign_shape(Bindings& scope, const std::string& name, const Dim3& shape);
+
+Dim3 evaluate(const ShapeRule& rule, const Bindings& scope);
+
+// Refuses a name that its expression cannot see, even in a branch that no config takes.
+void check_names(const Spec& spec);
+
+// The identifiers in `kernel.name`, after its first '<', that are in `scope` become their values.
+std::string kernel_name_in(const std::string& name, const Bindings& scope);
+
+// Whether `kernel.name` takes `parameter` as a template argument.
+bool takes(const std::string& name, const std::string& parameter);
+
+}  // namespace lt

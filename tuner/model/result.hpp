@@ -1,0 +1,66 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "tuner/model/spec.hpp"
+#include "tuner/model/trial.hpp"
+
+namespace lt {
+
+enum class Verdict : std::uint8_t { faster, tie };
+constexpr auto words_of(Verdict) { return std::to_array<std::string_view>({"faster", "tie"}); }
+
+enum class Measured : std::uint8_t { gpu, replay };
+constexpr auto words_of(Measured) { return std::to_array<std::string_view>({"gpu", "replay"}); }
+
+struct Versions {
+  std::string driver;
+  std::string nvrtc;
+  bool operator==(const Versions&) const = default;
+};
+
+// The winner for one device and one set of sizes.
+struct Best {
+  Device device;  // a result keeps only its name, arch, sm_count and warp_size
+  Bindings sizes;
+  Config config;
+  Dim3 grid;
+  std::int64_t shared_bytes = 0;
+  std::optional<Dim3> cluster;
+  double time_us = 0;
+  double spread_us = 0;
+  std::optional<double> default_us;        // absent where the default failed
+  std::optional<double> occupancy_api_us;  // likewise, or where `where` rules that block out
+  Verdict verdict = Verdict::tie;
+  bool other_sizes = false;
+  bool default_doubted = false;  // its block was a guess, and no other block gave the same output
+  L2 l2 = L2::cold;
+  Measured measured = Measured::gpu;
+  std::string fingerprint;
+  std::string code_hash;
+  Versions versions;
+  Usage usage;
+  Metrics metrics;
+  Metrics default_metrics;
+};
+
+struct Result {
+  std::string kernel;
+  std::string spec;  // relative to the result, as is the journal
+  std::string journal;
+  std::vector<std::string> size_names;
+  std::vector<Best> best;
+};
+
+// Adds `best` in place of the entry for its device and sizes. False, and no change, where a replay would replace a
+// measured entry.
+bool merge(Result& result, const Best& best);
+
+// Whether two sets of sizes are equal, whatever their order.
+bool same_sizes(const Bindings& a, const Bindings& b);
+
+}  // namespace lt

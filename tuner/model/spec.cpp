@@ -1,0 +1,92 @@
+#include "tuner/model/spec.hpp"
+
+#include <algorithm>
+#include <set>
+
+#include "tuner/model/text.hpp"
+
+namespace lt {
+namespace {
+
+constexpr std::size_t max_size_combinations = 10'000;
+
+void collect(const std::vector<Argument>& arguments, const std::string& prefix, std::vector<NamedArgument>& all) {
+  for (const Argument& argument : arguments) {
+    all.push_back({prefix + argument.name, &argument});
+    collect(argument.fields, prefix + argument.name + ".", all);
+  }
+}
+
+std::vector<Bindings> extend(const std::vector<Bindings>& partial, const Rule& rule) {
+  std::vector<Bindings> extended;
+  for (const Bindings& sizes : partial) {
+    for (const Value& value : values_of(rule, sizes)) {
+      if (extended.size() == max_size_combinations) {
+        refuse(rule.expression.location(), "the sizes give more than {}", counted(extended.size(), "combination"));
+      }
+      // 1e6 is a float in TOML and in Python, but people mean the integer.
+      const bool is_number = value.get_if<std::string>() == nullptr;
+      const Expression size = Expression::constant(value, rule.expression.location());
+      extended.push_back(sizes);
+      extended.back().push_back({rule.name, is_number ? Value{size.integer({})} : value});
+    }
+  }
+  return extended;
+}
+
+}  // namespace
+
+const Expression* find(const std::vector<Rule>& rules, std::string_view name) {
+  const auto found = std::ranges::find(rules, name, &Rule::name);
+  return found == rules.end() ? nullptr : &found->expression;
+}
+
+List values_of(const Rule& rule, const Bindings& scope) {
+  const Value given = rule.expression.evaluate(scope);
+  const auto* listed = given.get_if<List>();
+  if (listed == nullptr) return {given};
+  if (listed->empty()) refuse(rule.expression.location(), "'{}' has no values", rule.name);
+  List values;
+  std::set<std::string> seen;
+  for (const Value& value : *listed) {
+    if (value.get_if<List>() != nullptr) {
+      refuse(rule.expression.location(), "'{}' takes numbers, booleans or text, not the list {}", rule.name,
+             to_string(value));
+    }
+    if (seen.insert(to_string(value)).second) values.push_back(value);
+  }
+  return values;
+}
+
+std::vector<NamedArgument> all_arguments(const Spec& spec) {
+  std::vector<NamedArgument> all;
+  collect(spec.arguments, "", all);
+  collect(spec.constants, "", all);
+  return all;
+}
+
+std::vector<Bindings> expand_sizes(const Spec& spec, const std::vector<Rule>& overrides) {
+  std::vector<std::string> names;
+  for (const Rule& rule : spec.size_tables.front()) names.push_back(rule.name);
+  for (const Rule& rule : overrides) {
+    if (std::ranges::count(names, rule.name) == 0) {
+      refuse(rule.expression.location(), "{} has no size '{}'{}", spec.path.string(), rule.name,
+             did_you_mean(rule.name, names));
+    }
+  }
+
+  std::vector<Bindings> all;
+  for (const std::vector<Rule>& table : spec.size_tables) {
+    std::vector<Bindings> combinations(1);
+    for (const Rule& rule : table) {
+      const Expression* override = find(overrides, rule.name);
+      combinations = extend(combinations, override != nullptr ? Rule{rule.name, *override} : rule);
+    }
+    for (const Bindings& sizes : combinations) {
+      if (std::ranges::count(all, sizes) == 0) all.push_back(sizes);
+    }
+  }
+  return all;
+}
+
+}  // namespace lt

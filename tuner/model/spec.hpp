@@ -1,0 +1,143 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "tuner/model/expression.hpp"
+#include "tuner/model/names.hpp"
+#include "tuner/model/scalar.hpp"
+
+// A spec as the user wrote it: rules, which a size, a device and a config turn into values. See docs/spec.md.
+namespace lt {
+
+struct Rule {
+  std::string name;
+  Expression expression;
+};
+
+// One to three extents.
+using ShapeRule = std::vector<Expression>;
+
+struct KernelRules {
+  std::filesystem::path source;
+  std::string name;
+  std::vector<std::string> options;
+  std::vector<std::filesystem::path> include;
+  std::vector<Rule> defines;
+  std::optional<std::vector<std::string>> macros;
+  Location source_location;
+  Location name_location;
+};
+
+struct LaunchRules {
+  ShapeRule extent;
+  bool counts_threads = true;     // `threads`, not `grid`
+  std::vector<ShapeRule> blocks;  // none: "auto"
+  std::optional<Expression> shared_bytes;
+  ShapeRule cluster;
+  bool cooperative = false;
+  std::vector<Rule> knobs;  // those that are not "auto", each with its values
+  std::vector<Expression> where;
+};
+
+enum class Fill : std::uint8_t { random, zeros, iota, constant };
+constexpr auto words_of(Fill) { return std::to_array<std::string_view>({"random", "zeros", "iota"}); }
+
+enum class Compare : std::uint8_t { each, sum, min, max, sorted, none };
+constexpr auto words_of(Compare) {
+  return std::to_array<std::string_view>({"each", "sum", "min", "max", "sorted", "none"});
+}
+
+enum class Memory : std::uint8_t { device, managed };
+constexpr auto words_of(Memory) { return std::to_array<std::string_view>({"device", "managed"}); }
+
+// In the order of CUfilter_mode and CUaddress_mode.
+enum class Filter : std::uint8_t { point, linear };
+constexpr auto words_of(Filter) { return std::to_array<std::string_view>({"point", "linear"}); }
+enum class Address : std::uint8_t { wrap, clamp, mirror, border };
+constexpr auto words_of(Address) { return std::to_array<std::string_view>({"wrap", "clamp", "mirror", "border"}); }
+
+struct Sampler {
+  Filter filter = Filter::point;
+  Address address = Address::clamp;
+  bool normalized = false;
+  bool operator==(const Sampler&) const = default;
+};
+
+struct TextureRule {
+  ShapeRule shape;  // none: one row of `count` elements
+  Sampler sampler;
+};
+
+// An argument, a field of one, or a constant.
+struct Argument {
+  std::string name;
+  Location location;
+  std::optional<NumberType> type;
+  std::optional<Expression> value;
+  std::vector<Argument> fields;
+
+  std::optional<Expression> count;
+  Fill fill = Fill::random;
+  std::optional<Expression> fill_value;
+  std::vector<Expression> range;  // none, or low and high
+  std::string file;               // may hold "{size}"
+  std::string expected;           // likewise
+  Memory memory = Memory::device;
+  std::optional<TextureRule> texture;
+  Compare compare = Compare::each;
+
+  bool is_buffer() const { return !value && fields.empty(); }
+};
+
+struct Tolerance {
+  std::optional<double> rtol;
+  std::optional<double> atol;
+};
+
+enum class L2 : std::uint8_t { cold, warm };
+constexpr auto words_of(L2) { return std::to_array<std::string_view>({"cold", "warm"}); }
+
+// A kernel whose output is the truth. It takes the spec's arguments and the default's parameters.
+struct ReferenceRules {
+  KernelRules kernel;
+  std::optional<LaunchRules> launch;  // absent: launched as the default is
+};
+
+struct Spec {
+  std::filesystem::path path;
+  KernelRules kernel;
+  std::vector<std::vector<Rule>> size_tables;  // each gives every combination of its rules' values
+  std::vector<Rule> parameters;
+  LaunchRules launch;
+  ShapeRule default_block;
+  std::vector<Rule> defaults;  // of parameters and knobs
+  std::vector<Argument> arguments;
+  std::vector<Argument> constants;
+  Tolerance tolerance;
+  std::optional<ReferenceRules> reference;
+  L2 l2 = L2::cold;
+  std::optional<double> timeout_s;
+  std::vector<std::string> metrics;
+};
+
+const Expression* find(const std::vector<Rule>& rules, std::string_view name);
+
+// A list, or a lone value as a list of one. Refuses an empty list and nested ones, and drops repeats.
+List values_of(const Rule& rule, const Bindings& scope);
+
+struct NamedArgument {
+  std::string name;  // with the structs that hold it: "image.pixels"
+  const Argument* argument;
+};
+// Every argument, field and constant.
+std::vector<NamedArgument> all_arguments(const Spec& spec);
+
+// Each set of sizes to tune for. `overrides` replace the rules of the same name.
+std::vector<Bindings> expand_sizes(const Spec& spec, const std::vector<Rule>& overrides);
+
+}  // namespace lt

@@ -1,0 +1,38 @@
+#include "tuner/model/trial.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+namespace lt {
+namespace {
+
+double median(std::vector<double>& values) {
+  std::ranges::sort(values);
+  return (values[(values.size() - 1) / 2] + values[values.size() / 2]) / 2;
+}
+
+double error_of_median(const Timing& timing) { return 1.253 * timing.spread_us / std::sqrt(timing.samples); }
+
+}  // namespace
+
+Timing timing_of(std::vector<double> samples_us) {
+  if (samples_us.empty()) return {.time_us = HUGE_VAL};
+  const double time_us = median(samples_us);
+  for (double& sample : samples_us) sample = std::abs(sample - time_us);
+  return {time_us, 1.4826 * median(samples_us), static_cast<int>(samples_us.size())};
+}
+
+// More samples do not remove what differs from run to run, such as where code and data lie: hence the two floors.
+bool clearly_faster(const Timing& a, const Timing& b) {
+  constexpr double least_share = 0.01;
+  constexpr double least_us = 0.1;
+  const double noise_us = 3 * std::hypot(error_of_median(a), error_of_median(b));
+  return b.time_us - a.time_us > std::max({noise_us, least_share * a.time_us, least_us});
+}
+
+const double* find(const Metrics& metrics, std::string_view name) {
+  const auto found = std::ranges::find(metrics, name, &Metric::name);
+  return found == metrics.end() ? nullptr : &found->value;
+}
+
+}  // namespace lt
