@@ -28,6 +28,18 @@ bool write_all(const Descriptor& file, std::string_view bytes) {
   fail(Cause::failed, "cannot write {}: {}", path.string(), reason);
 }
 
+// Unlike weakly_canonical, it follows a link to a file that is not there yet.
+Path behind_links(const Path& path) {
+  constexpr int most_links = 40;  // as in Linux
+  Path target = path;
+  std::error_code ignored;
+  for (int links = 0; std::filesystem::is_symlink(target, ignored); ++links) {
+    if (links == most_links) cannot_write(path, std::generic_category().message(ELOOP));
+    target = target.parent_path() / std::filesystem::read_symlink(target, ignored);
+  }
+  return target;
+}
+
 }  // namespace
 
 std::string system_error_text() { return std::generic_category().message(errno); }
@@ -65,7 +77,7 @@ std::string read_file(const Path& path) { return std::string(MappedFile(path).by
 void replace_file(const Path& path, std::string_view bytes, bool durable) {
   // Renaming onto a symbolic link would replace the link, and onto /dev/null the device.
   std::error_code ignored;
-  const Path target = std::filesystem::is_symlink(path, ignored) ? std::filesystem::weakly_canonical(path) : path;
+  const Path target = behind_links(path);
   if (std::filesystem::exists(target, ignored) && !std::filesystem::is_regular_file(target, ignored)) {
     cannot_write(path, "it is not a regular file");
   }
