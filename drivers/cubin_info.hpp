@@ -28,7 +28,7 @@ enum class InfoKey : std::uint8_t {
 };
 
 struct InfoRecord {
-  InfoKey key{};
+  InfoKey key;
   std::string_view value;
 
   std::uint16_t half(std::size_t index) const { return record_at<std::uint16_t>(value, 2 * index); }

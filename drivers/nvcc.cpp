@@ -45,11 +45,9 @@ std::string line_directive(const std::string& name) {
 }
 
 void store_files(const Path& folder, std::span<const SourceFile> files) {
-  constexpr std::string_view byte_order_mark = "\xef\xbb\xbf";
   for (std::size_t index = 0; index < files.size(); ++index) {
-    const auto& [name, text] = files[index];
-    const std::string body = text.substr(text.starts_with(byte_order_mark) ? byte_order_mark.size() : 0);
-    replace_file(folder / stored_name(index), line_directive(name) + with_stored_includes(body, files), false);
+    const std::string text = line_directive(files[index].name) + with_stored_includes(code_of(files[index]), files);
+    replace_file(folder / stored_name(index), text, false);
   }
 }
 

@@ -25,12 +25,12 @@ Program create_program(std::span<const SourceFile> files) {
   std::vector<const char*> texts;
   std::vector<const char*> names;
   for (const SourceFile& header : files.subspan(1)) {
-    texts.push_back(header.text.c_str());
+    texts.push_back(code_of(header));
     names.push_back(header.name.c_str());
   }
   nvrtcProgram program = nullptr;
-  check(nvrtcCreateProgram(&program, files.front().text.c_str(), files.front().name.c_str(),
-                           static_cast<int>(texts.size()), texts.data(), names.data()));
+  check(nvrtcCreateProgram(&program, code_of(files.front()), files.front().name.c_str(), static_cast<int>(texts.size()),
+                           texts.data(), names.data()));
   return Program(program);
 }
 
@@ -58,6 +58,11 @@ std::string fetch_text(const Program& program, auto get_size, auto get) {
 }
 
 }  // namespace
+
+const char* code_of(const SourceFile& file) {
+  constexpr std::string_view byte_order_mark = "\xef\xbb\xbf";
+  return file.text.c_str() + (file.text.starts_with(byte_order_mark) ? byte_order_mark.size() : 0);
+}
 
 bool names_arch(const std::vector<std::string>& options) {
   return std::ranges::any_of(options, [](const std::string& option) {

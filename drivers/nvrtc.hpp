@@ -10,9 +10,12 @@ struct SourceFile {
   std::string text;
 };
 
+// The file's text after any byte order mark, which editors on Windows write and NVRTC refuses.
+const char* code_of(const SourceFile& file);
+
 struct CompileRequest {
-  int arch = 0;                    // 90 for sm_90
-  std::vector<SourceFile> files;   // the main file, then every header that is not the toolkit's
+  int arch = 0;                   // 90 for sm_90
+  std::vector<SourceFile> files;  // the main file, then every header that is not the toolkit's
   std::vector<std::string> options;
   std::vector<std::string> names;  // C++ expressions for kernels and variables, whose symbols are wanted
 };

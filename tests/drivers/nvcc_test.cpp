@@ -72,7 +72,7 @@ TEST_F(Nvcc, CompilesAWholeProgramToTheCodeThatNvrtcMakesOfItsKernel) {
   EXPECT_GT(spill_bytes_in(output.log, "k"), 0);
 }
 
-TEST_F(Nvcc, FindsHeadersByAnyNameAndWritesToNoneOfThem) {
+TEST_F(Nvcc, FindsHeadersByAnyNameAsNvrtcDoesAndWritesToNoneOfThem) {
   const Scratch scratch;
   const std::string absolute = scratch / "absolute.h";
   const std::string climbing = "../../../../../../.." + (scratch / "climbing.h").string();
@@ -81,23 +81,25 @@ TEST_F(Nvcc, FindsHeadersByAnyNameAndWritesToNoneOfThem) {
     #include "math.h"
     #include CHOSEN
     extern "C" __global__ void k(Pair<PAIR> pair, Bytes<a + b + c + d + e + sizeof(TEXT)> bytes) {})";
-  const CompileOutput output =
-      succeeded(compile({.arch = 90,
-                         .files = {{"src/main.cu", main},
-                                   {absolute, "constexpr int a = 1;"},
-                                   {climbing, "constexpr int b = 2;"},
-                                   {"lib/outer.h", "#include \"inner.h\"\r\n"},
-                                   {"inner.h", "constexpr int c = 4;"},
-                                   {"lib/inner.h", "#error names are not relative to the file that includes them"},
-                                   {"math.h", "constexpr int d = 8;"},
-                                   {"chosen one.h", "constexpr int e = 16;"},
-                                   {"types.h",
-                                    "template <class A, class B> struct Pair { A a; B b; };\n"
-                                    "template <int n> struct Bytes { char bytes[n]; };"}},
-                         .options = {"-DCHOSEN=\"chosen one.h\"", "--define-macro=PAIR=int, double", "-DTEXT=\"$HOME\"",
-                                     "--pre-include=types.h"}}));
-  EXPECT_EQ(kernel_in(output).parameters.at(0).bytes, 16U);
-  EXPECT_EQ(kernel_in(output).parameters.at(1).bytes, 31 + sizeof("$HOME"));
+  const CompileRequest request{
+      .arch = 90,
+      .files = {{"src/main.cu", main},
+                {absolute, "constexpr int a = 1;"},
+                {climbing, "constexpr int b = 2;"},
+                {"lib/outer.h", "#include \"inner.h\"\r\n"},
+                {"inner.h", "constexpr int c = 4;"},
+                {"lib/inner.h", "#error names are not relative to the file that includes them"},
+                {"math.h", "constexpr int d = 8;"},
+                {"chosen one.h", "constexpr int e = 16;"},
+                {"types.h",
+                 "template <class A, class B> struct Pair { A a; B b; };\n"
+                 "template <int n> struct Bytes { char bytes[n]; };"}},
+      .options = {"-DCHOSEN=\"chosen one.h\"", "--define-macro=PAIR=int, double", "-DTEXT=\"$HOME\"",
+                  "--pre-include=types.h"}};
+  for (const CompileOutput& output : {succeeded(compile(request)), succeeded(compile_with_nvrtc(request))}) {
+    EXPECT_EQ(kernel_in(output).parameters.at(0).bytes, 16U);
+    EXPECT_EQ(kernel_in(output).parameters.at(1).bytes, 31 + sizeof("$HOME"));
+  }
   EXPECT_TRUE(std::filesystem::is_empty(scratch.path()));
 }
 
