@@ -1,0 +1,234 @@
+#include "tuner/compile/source/device_code.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "tuner/compile/source/library.hpp"
+
+namespace lt::cxx {
+namespace {
+
+using Kind = Unit::Kind;
+
+// Follows names outward from what is marked for the device. Scopes and overloads are not resolved: a name reaches
+// all that bear it, so too much may be kept, but never too little.
+class Reach {
+ public:
+  explicit Reach(DeviceCode& code) : code_(code), units_(code.outline.units), members_(units_.size()) {
+    for (std::size_t u = 0; u < units_.size(); ++u) {
+      if (units_[u].parent) members_[*units_[u].parent].push_back(u);
+      for (const std::string_view name : units_[u].names()) {
+        by_name_[name].push_back(u);
+        if (code.traits[u].on_device && !units_[u].parent) device_functions_.insert(name);
+        if (!units_[u].extends) declared_.insert(name);
+      }
+    }
+  }
+
+  void run() {
+    for (std::size_t u = 0; u < units_.size(); ++u) {
+      if (is_root(u)) keep(u);
+    }
+    for (const Directive& directive : code_.program.directives) {
+      if (among(directive.name(), "include error undef")) mark_deciding(directive.branch());
+      if (directive.name() == "include" && !header_name_at(directive.operands()))
+        pending_.push_back(directive.operands());
+    }
+    // A pragma counts once the function around it does, and may in turn name more.
+    for (int round = 0; round < 2; ++round) {
+      while (!pending_.empty()) follow_next();
+      for (const Directive& directive : code_.program.directives) {
+        if (directive.name() == "pragma" && code_.depends_on(directive)) pending_.push_back(directive.operands());
+      }
+    }
+    for (std::size_t u = 0; u < units_.size(); ++u) {
+      if (code_.roles[u] == Role::host && is_spare(u)) code_.roles[u] = Role::spare;
+    }
+  }
+
+ private:
+  // Those that take effect without being named by device code.
+  bool is_root(std::size_t u) const {
+    const Unit& unit = units_[u];
+    const Traits& traits = code_.traits[u];
+    if (traits.is_kernel) return true;
+    if (traits.on_device) return (unit.parent ? code_.traits[*unit.parent] : traits).fit != Fit::host || is_operator(u);
+    if (unit.parent || traits.is_plain_function(unit)) return false;
+    if (unit.kind == Kind::invocation) return is_device_invocation(unit);
+    if (unit.kind == Kind::other || is_operator(u)) return traits.fit != Fit::host;
+    if (unit.kind == Kind::directive) return traits.fit == Fit::portable;
+    // What a macro declares may take its name from an argument.
+    if (unit.macro != nullptr) return traits.fit != Fit::host;
+    const bool extends_library =
+        unit.extends && unit.is_template && unit.name != nullptr && !declared_.contains(unit.name->text);
+    return extends_library && traits.fit != Fit::host;
+  }
+
+  bool is_operator(std::size_t u) const {
+    return !units_[u].parent && units_[u].name != nullptr && *units_[u].name == "operator" &&
+           code_.traits[u].head_fit != Fit::host;
+  }
+
+  // The host code in the macro's body goes by itself, so only the arguments can rule it out.
+  bool is_device_invocation(const Unit& unit) const {
+    if (code_.program.defines_of(unit.tokens[0].text).empty()) {
+      return unit.macro != nullptr ? unit.macro->has_parameter(unit.tokens[0])
+                                   : expands_to_any(code_.program, unit.tokens, "__global__ __device__");
+    }
+    return std::ranges::none_of(unit.tokens.slice(1), [](const Token& token) {
+      return token.is_name() && (is_host_name(token.text) && (&token)[1] == "::");
+    });
+  }
+
+  bool comes_with_class(std::size_t u) const {
+    const Unit& unit = units_[u];
+    const Traits& traits = code_.traits[u];
+    if (unit.kind == Kind::invocation) return is_device_invocation(unit);
+    if (unit.kind == Kind::field || traits.on_device) return true;
+    return !traits.is_plain_function(unit) && traits.fit != Fit::host;
+  }
+
+  bool comes_when_named(std::size_t u, bool called) const {
+    const Unit& unit = units_[u];
+    const Traits& traits = code_.traits[u];
+    if (traits.on_device) return true;
+    // nvcc lets device code name such a function only in decltype or sizeof, but other tuners let it call one.
+    if (traits.is_plain_function(unit)) {
+      return called && traits.fit == Fit::portable && (unit.parent || !device_functions_.contains(unit.name->text));
+    }
+    // To drop an overload or a specialisation would silently select another.
+    const bool has_rivals = unit.kind == Kind::function || unit.kind == Kind::type || unit.is_template;
+    return (has_rivals ? traits.head_fit : traits.fit) != Fit::host;
+  }
+
+  bool is_spare(std::size_t u) const {
+    const Unit& unit = units_[u];
+    const Traits& traits = code_.traits[u];
+    if (unit.parent)
+      return code_.roles[*unit.parent] == Role::spare && comes_with_class(u) &&
+             (traits.fit == Fit::portable || unit.kind == Kind::field);
+    const bool makes_object = unit.kind == Kind::type && !traits.is_constant && !unit.head.has("typedef");
+    return traits.fit == Fit::portable && !traits.is_plain_function(unit) && !makes_object &&
+           unit.kind != Kind::invocation;
+  }
+
+  void keep(std::size_t u) {
+    if (std::exchange(code_.roles[u], Role::device) == Role::device) return;
+    const Unit& unit = units_[u];
+    if (unit.parent) keep(*unit.parent);
+    for (const Tokens tokens : unit.own_tokens()) {
+      // The units of the macro's body speak for it.
+      if (unit.kind == Kind::invocation) mark_outlined(tokens);
+      pending_.push_back(tokens);
+    }
+    for (const std::size_t member : members_[u]) {
+      if (comes_with_class(member)) keep(member);
+    }
+    if (const auto waiting = waiting_.find(u); waiting != waiting_.end()) {
+      for (const std::size_t member : waiting->second) keep(member);
+    }
+  }
+
+  void mark_outlined(Tokens invocation) {
+    for (const Token& token : invocation) {
+      const auto is_outlined = [&](const Unit& unit) {
+        return unit.macro != nullptr && *unit.macro->name == token.text;
+      };
+      if (code_.program.defines_of(token.text).empty() || code_.macros.contains(token.text)) continue;
+      if (std::ranges::any_of(units_, is_outlined)) code_.macros.insert(token.text);
+    }
+  }
+
+  void mark_deciding(std::size_t branch) {
+    const std::vector<Branch>& branches = code_.program.branches;
+    for (; branch != 0 && !marked_.contains(branch); branch = branches[branch].parent) {
+      marked_.insert(branch);
+      const std::size_t first = branches[branch].first;
+      code_.deciding[first] = true;
+      for (std::size_t earlier = first; earlier <= branch; ++earlier) {
+        if (branches[earlier].first == first) pending_.push_back(branches[earlier].condition);
+      }
+    }
+  }
+
+  void follow_next() {
+    const Tokens next = pending_.back();
+    pending_.pop_back();
+    visit_with_macros(code_.program, next, code_.macros, [&](Tokens tokens, std::size_t i) {
+      mark_deciding(tokens[i].branch);
+      if (tokens[i].is_name() && !code_.outline.local_names.contains(&tokens[i])) follow_name(tokens, i);
+    });
+  }
+
+  void follow_name(Tokens tokens, std::size_t i) {
+    const std::string_view name = tokens[i].text;
+    const bool called = tokens[i + 1].is_any("( <");
+    const bool accessed = is_member_access(tokens, i);
+    const bool qualified = tokens[i - 1] == "::";
+    const unsigned manner = 1U << ((called ? 1U : 0U) + (accessed ? 2U : 0U) + (qualified ? 4U : 0U));
+    if ((std::exchange(followed_[name], followed_[name] | manner) & manner) != 0) return;
+    for (const Define& define : code_.program.defines_of(name)) mark_deciding(define.name->branch);
+    const auto found = by_name_.find(name);
+    if (found == by_name_.end()) return;
+    for (const std::size_t u : found->second) {
+      const std::optional<std::size_t> parent = units_[u].parent;
+      if (!comes_when_named(u, called) || (accessed && !parent && !units_[u].extends)) continue;
+      // `Config::tile` reaches a class that only the kernel's name in the spec gives.
+      const bool reaches_class = qualified && parent && code_.traits[*parent].fit != Fit::host &&
+                                 !code_.traits[u].is_plain_function(units_[u]);
+      if (!parent || reaches_class || code_.roles[*parent] == Role::device) {
+        keep(u);
+      } else {
+        waiting_[*parent].push_back(u);
+      }
+    }
+  }
+
+  DeviceCode& code_;
+  const std::vector<Unit>& units_;
+  std::vector<std::vector<std::size_t>> members_;
+  std::unordered_map<std::string_view, std::vector<std::size_t>> by_name_;
+  std::unordered_map<std::string_view, unsigned> followed_;
+  std::unordered_map<std::size_t, std::vector<std::size_t>> waiting_;  // named members of classes not yet kept
+  std::unordered_set<std::size_t> marked_;
+  Names device_functions_;
+  Names declared_;
+  std::vector<Tokens> pending_;
+};
+
+}  // namespace
+
+DeviceCode::DeviceCode(const Source& source)
+    : program(source),
+      outline(outline_of(program)),
+      traits(traits_of(program, outline)),
+      roles(outline.units.size(), Role::host),
+      owners(program.code.size()),
+      deciding(program.branches.size()) {
+  for (std::size_t u = 0; u < outline.units.size(); ++u) {
+    const Unit& unit = outline.units[u];
+    if (unit.macro != nullptr) continue;
+    std::fill_n(owners.begin() + (unit.tokens.begin() - program.code.data()), unit.tokens.size(), u);
+  }
+  Reach(*this).run();
+}
+
+std::optional<std::size_t> DeviceCode::unit_around(const Directive& directive) const {
+  if (directive.position >= owners.size()) return std::nullopt;
+  std::optional<std::size_t> unit = owners[directive.position];
+  while (unit && outline.units[*unit].tokens.begin() == &program.code[directive.position]) {
+    unit = outline.units[*unit].parent;
+  }
+  return unit;
+}
+
+bool DeviceCode::depends_on(const Directive& directive) const {
+  const std::string_view name = directive.name();
+  if (among(name, "if ifdef ifndef elif else endif")) return deciding[program.branches[directive.branch()].first];
+  if (among(name, "define undef")) return macros.contains(directive.operands()[0].text);
+  if (name == "include") return !header_name_at(directive.operands());
+  const std::optional<std::size_t> unit = unit_around(directive);
+  return name == "pragma" && directive.operands()[0] != "once" && (!unit || roles[*unit] == Role::device);
+}
+
+}  // namespace lt::cxx

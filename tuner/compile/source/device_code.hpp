@@ -1,0 +1,34 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "tuner/compile/source/traits.hpp"
+
+namespace lt::cxx {
+
+enum class Role : std::uint8_t {
+  host,
+  spare,  // no device code names it, but a spec might, and it does no harm
+  device,
+};
+
+// A source, with the role of each part. It views the source's texts.
+struct DeviceCode {
+  explicit DeviceCode(const Source& source);
+
+  // The unit that a directive lies within.
+  std::optional<std::size_t> unit_around(const Directive& directive) const;
+  // Whether a directive has a bearing on the device code.
+  bool depends_on(const Directive& directive) const;
+
+  Program program;
+  Outline outline;
+  std::vector<Traits> traits;                      // for each unit
+  std::vector<Role> roles;                         // for each unit
+  std::vector<std::optional<std::size_t>> owners;  // for each token of code, its innermost unit
+  std::vector<bool> deciding;                      // for each chain's first branch: whether it selects device code
+  Names macros;                                    // the user's macros that the device code uses
+};
+
+}  // namespace lt::cxx

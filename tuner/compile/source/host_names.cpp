@@ -1,0 +1,62 @@
+#include <algorithm>
+
+#include "drivers/files.hpp"
+#include "tuner/compile/source.hpp"
+#include "tuner/compile/source/library.hpp"
+
+namespace lt::cxx {
+namespace {
+
+bool has_capital_at(std::string_view name, std::size_t index) {
+  return index < name.size() && name[index] >= 'A' && name[index] <= 'Z';
+}
+
+bool is_host_header(std::string_view header) {
+  if (among(header, "thrust/complex.h thrust/pair.h thrust/tuple.h thrust/functional.h")) return false;
+  const bool standard = header.find_first_of("./") == std::string_view::npos && !starts_with_any(header, "cuda nv");
+  const bool library = starts_with_any(
+      header,
+      "cublas cudnn cufft cusparse cusolver cutensor cupti curand.h nccl npp nvtx nvToolsExt nvml nvrtc nvjpeg "
+      "cudaProfiler cudaGL cuda_profiler_api cuda_gl_interop cuda_occupancy thrust/ cub/device/ cub/util_allocator "
+      "torch/ ATen/ c10/ THC/ pybind11/ nanobind/ Python.h numpy/ opencv boost/ gtest/ benchmark/ GL/ GLFW/ mpi.h "
+      "omp.h "
+      "immintrin.h x86intrin.h xmmintrin.h emmintrin.h sys/ bits/ windows.h conio.h helper_cuda helper_functions.h "
+      "helper_timer.h helper_string.h helper_image.h helper_gl.h");
+  // A distribution may put the toolkit's headers among the system's.
+  std::error_code ignored;
+  const bool system = !starts_with_any(header, "cu nv sm_ crt/ cooperative_groups mma.h math_ device_ vector_") &&
+                      is_regular_file("/usr/include" / Path(header), ignored);
+  return standard || library || system;
+}
+
+}  // namespace
+
+bool is_device_namespace(std::string_view name) {
+  return among(name, "std cuda cub nvcuda wmma cooperative_groups nv");
+}
+
+bool is_host_name(std::string_view name) {
+  if (among(name,
+            "FILE stdout stderr fprintf exit rand cout cerr endl string vector ostream ofstream ifstream chrono")) {
+    return true;
+  }
+  if (name.starts_with("cuda") && has_capital_at(name, 4)) return !name.ends_with("_t") || name == "cudaDataType_t";
+  return starts_with_any(name,
+                         "cublas cudnn cufft cusparse cusolver nccl CUBLAS_ CUDNN_ CUFFT_ CUSPARSE_ CUDA_R_ MPI_") ||
+         among(name, "at c10 torch py pybind11 cv boost curandGenerator_t curandStatus_t");
+}
+
+bool is_needless_header(std::string_view header, const Names& names) {
+  const auto mentions = [&](std::string_view prefixes) {
+    return std::ranges::any_of(names, [&](std::string_view name) { return starts_with_any(name, prefixes); });
+  };
+  // These four take longer to read than most kernels take to compile.
+  if (header == "cuda.h") return !mentions("CUDA_VERSION CUtensor CU_ CUdeviceptr cuuint");
+  if (header == "cub/cub.cuh") return !names.contains("cub") && !names.contains("cuda") && !mentions("CUB_");
+  if (header == "curand_kernel.h") return !mentions("curand skipahead CURAND");
+  if (header.starts_with("cooperative_groups")) return !names.contains("cooperative_groups") && !names.contains("cuda");
+  if (header.starts_with("thrust/") && !names.contains("thrust")) return true;
+  return !among(header, "assert.h cassert") && is_host_header(header);
+}
+
+}  // namespace lt::cxx

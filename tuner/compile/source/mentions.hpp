@@ -1,0 +1,21 @@
+#pragma once
+
+#include <string_view>
+#include <vector>
+
+#include "tuner/compile/source/device_code.hpp"
+
+namespace lt::cxx {
+
+// How the device code comes by a name's value.
+struct Setting {
+  Mention::Kind kind = Mention::Kind::none;
+  const Token* token = nullptr;
+  std::vector<Declarator> constants;  // the constants or aliases whose values are to be replaced
+  bool has_default = false;           // under #ifndef
+  bool defined_by_source = false;     // in every compile, so that it must not be defined any earlier
+};
+
+Setting setting_of(const DeviceCode& code, std::string_view name);
+
+}  // namespace lt::cxx

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "tuner/compile/source/outline.hpp"
+
+namespace lt::cxx {
+
+// Whether NVRTC could compile something, going by the names in it. Worse is greater.
+enum class Fit : std::uint8_t {
+  portable,
+  unsure,  // it has a name from a header that is not the user's, or a macro that the spec is to set
+  host,
+};
+
+struct Traits {
+  bool on_device = false;  // marked as __global__, __device__, __constant__ or the like
+  bool is_kernel = false;
+  bool is_constant = false;  // a constexpr function, or a const variable
+  Fit fit = Fit::portable;
+  Fit head_fit = Fit::portable;
+
+  // A function that nvcc would compile for the host alone.
+  bool is_plain_function(const Unit& unit) const {
+    return unit.kind == Unit::Kind::function && !on_device && !is_constant;
+  }
+};
+
+// One for each unit.
+std::vector<Traits> traits_of(const Program& program, const Outline& outline);
+
+inline bool is_member_access(Tokens tokens, std::size_t index) { return tokens[index - 1].is_any(". ->"); }
+
+}  // namespace lt::cxx
