@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "tuner/compile/source/expand.hpp"
 #include "tuner/compile/source/library.hpp"
 #include "tuner/compile/source/mentions.hpp"
 
@@ -72,7 +73,8 @@ bool repeats(const Program& program, const Unit& a, const Unit& b) {
 }  // namespace
 
 std::vector<KernelDeclaration> find_kernels(const Source& source) {
-  const DeviceCode code(source);
+  const Source expanded = with_declarations_expanded(source);
+  const DeviceCode code(expanded);
   Functions functions;
   std::vector<const Unit*> definitions;
   for (std::size_t u = 0; u < code.roles.size(); ++u) {
@@ -90,7 +92,7 @@ std::vector<KernelDeclaration> find_kernels(const Source& source) {
     const Token* first = unit->name;
     while (first - 2 >= unit->head.begin() && first[-1] == "::") first -= 2;
     KernelDeclaration& kernel = kernels.emplace_back(
-        KernelDeclaration{unit->scope + spell(std::span(first, unit->name + 1)), locate(source, *unit->name)});
+        KernelDeclaration{unit->scope + spell(std::span(first, unit->name + 1)), locate(expanded, *unit->name)});
     read_signature(*unit, kernel);
     read_indexing(code.program, functions, unit->tokens, kernel);
   }
@@ -116,7 +118,8 @@ std::vector<TunableMacro> find_tunable_macros(const Source& source) {
 }
 
 std::vector<std::string> find_constant_variables(const Source& source) {
-  const Program program(source);
+  const Source expanded = with_declarations_expanded(source);
+  const Program program(expanded);
   std::vector<std::string> names;
   for (const Unit& unit : outline_of(program).units) {
     if (unit.kind == Unit::Kind::function || unit.macro != nullptr || unit.is_template) continue;

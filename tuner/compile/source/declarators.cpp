@@ -52,6 +52,10 @@ std::size_t after_type(Tokens tokens) {
       if (tokens[tokens.after(i + 1)] != "::") next = tokens.after(i + 1);
     } else if (token.is_name() || token == "::") {
       next = after_qualified_name(tokens, i);
+      // A macro for an attribute, as in `ALIGN(16) float x`.
+      const Token& beyond = tokens[tokens.after(next)];
+      if (tokens[next] == "(" && (beyond.is_any(type_keywords) || (typed && beyond.is_name())))
+        next = tokens.after(next);
       // Before a word or a star, a name is still part of the type, or a macro for a specifier.
       const bool more = tokens[after_attributes(tokens, next)].is_word() || tokens[next].is_any("* & &&");
       if (typed && !more) return i;

@@ -17,6 +17,7 @@ class Reach {
   explicit Reach(DeviceCode& code) : code_(code), units_(code.outline.units), members_(units_.size()) {
     for (std::size_t u = 0; u < units_.size(); ++u) {
       if (units_[u].parent) members_[*units_[u].parent].push_back(u);
+      if (units_[u].macro != nullptr) outlined_macros_.insert(units_[u].macro->name->text);
       for (const std::string_view name : units_[u].names()) {
         by_name_[name].push_back(u);
         if (code.traits[u].on_device && !units_[u].parent) device_functions_.insert(name);
@@ -71,20 +72,21 @@ class Reach {
 
   // The host code in the macro's body goes by itself, so only the arguments can rule it out.
   bool is_device_invocation(const Unit& unit) const {
-    if (code_.program.defines_of(unit.tokens[0].text).empty()) {
-      return unit.macro != nullptr ? unit.macro->has_parameter(unit.tokens[0])
-                                   : expands_to_any(code_.program, unit.tokens, "__global__ __device__");
+    const Tokens tokens = unit.tokens;
+    if (code_.program.defines_of(tokens[0].text).empty()) {
+      return unit.macro != nullptr ? unit.macro->has_parameter(tokens[0])
+                                   : expands_to_any(code_.program, tokens, "__global__ __device__");
     }
-    return std::ranges::none_of(unit.tokens.slice(1), [](const Token& token) {
-      return token.is_name() && (is_host_name(token.text) && (&token)[1] == "::");
-    });
+    for (std::size_t i = 1; i < tokens.size(); ++i) {
+      if (tokens[i + 1] == "::" && is_host_name(tokens[i].text)) return false;
+    }
+    return true;
   }
 
   bool comes_with_class(std::size_t u) const {
     const Unit& unit = units_[u];
     const Traits& traits = code_.traits[u];
-    if (unit.kind == Kind::invocation) return is_device_invocation(unit);
-    if (unit.kind == Kind::field || traits.on_device) return true;
+    if (unit.kind == Kind::field || unit.kind == Kind::invocation || traits.on_device) return true;
     return !traits.is_plain_function(unit) && traits.fit != Fit::host;
   }
 
@@ -94,7 +96,9 @@ class Reach {
     if (traits.on_device) return true;
     // nvcc lets device code name such a function only in decltype or sizeof, but other tuners let it call one.
     if (traits.is_plain_function(unit)) {
-      return called && traits.fit == Fit::portable && (unit.parent || !device_functions_.contains(unit.name->text));
+      const bool has_twin =
+          !unit.parent && (device_functions_.contains(unit.name->text) || is_built_in(unit.name->text));
+      return called && traits.fit == Fit::portable && !has_twin;
     }
     // To drop an overload or a specialisation would silently select another.
     const bool has_rivals = unit.kind == Kind::function || unit.kind == Kind::type || unit.is_template;
@@ -104,22 +108,45 @@ class Reach {
   bool is_spare(std::size_t u) const {
     const Unit& unit = units_[u];
     const Traits& traits = code_.traits[u];
-    if (unit.parent)
-      return code_.roles[*unit.parent] == Role::spare && comes_with_class(u) &&
-             (traits.fit == Fit::portable || unit.kind == Kind::field);
-    const bool makes_object = unit.kind == Kind::type && !traits.is_constant && !unit.head.has("typedef");
-    return traits.fit == Fit::portable && !traits.is_plain_function(unit) && !makes_object &&
-           unit.kind != Kind::invocation;
+    if (traits.fit != Fit::portable || unit.kind == Kind::invocation || unit.tokens[0] == "namespace") return false;
+    if (unit.parent) return code_.roles[*unit.parent] == Role::spare && comes_with_class(u) && names_only_kept(u);
+    // An object may need its constructor run, and an array takes time to compile.
+    const auto is_harmless = [](const Declarator& object) {
+      const bool scalar = std::ranges::none_of(
+          object.type, [](const Token& token) { return token.is_name() && !is_basic(token.text); });
+      return object.is_alias() ||
+             (object.is_const() && !object.tokens.has("[") && (scalar || object.type.has("constexpr")));
+    };
+    const auto stands = [&](std::size_t member) {
+      return units_[member].kind != Kind::field || names_only_kept(member);
+    };
+    return !traits.is_plain_function(unit) && std::ranges::all_of(unit.declarators, is_harmless) &&
+           names_only_kept(u) && std::ranges::all_of(members_[u], stands);
+  }
+
+  // Whether nothing that it names from earlier in the source is gone.
+  bool names_only_kept(std::size_t u) const {
+    const std::size_t self = units_[u].parent.value_or(u);
+    const auto is_gone = [&](Tokens tokens, std::size_t i) {
+      const auto found = by_name_.find(tokens[i].text);
+      if (found == by_name_.end() || code_.outline.local_names.contains(&tokens[i])) return false;
+      const auto remains = [&](std::size_t other) { return code_.roles[other] != Role::host && !units_[other].parent; };
+      const std::size_t first = found->second.front();
+      return first < self && &tokens[i] != units_[u].name && !units_[first].parent &&
+             std::ranges::none_of(found->second, remains);
+    };
+    return std::ranges::none_of(units_[u].own_tokens(),
+                                [&](Tokens tokens) { return any_with_macros(code_.program, tokens, is_gone); });
   }
 
   void keep(std::size_t u) {
     if (std::exchange(code_.roles[u], Role::device) == Role::device) return;
     const Unit& unit = units_[u];
     if (unit.parent) keep(*unit.parent);
-    for (const Tokens tokens : unit.own_tokens()) {
-      // The units of the macro's body speak for it.
-      if (unit.kind == Kind::invocation) mark_outlined(tokens);
-      pending_.push_back(tokens);
+    for (const Tokens tokens : unit.own_tokens()) pending_.push_back(tokens);
+    // The units of a macro's body speak for it, so it is not followed as a whole.
+    for (const Token& token : unit.kind == Kind::invocation ? unit.tokens : Tokens()) {
+      if (outlined_macros_.contains(token.text)) code_.macros.insert(token.text);
     }
     for (const std::size_t member : members_[u]) {
       if (comes_with_class(member)) keep(member);
@@ -129,25 +156,13 @@ class Reach {
     }
   }
 
-  void mark_outlined(Tokens invocation) {
-    for (const Token& token : invocation) {
-      const auto is_outlined = [&](const Unit& unit) {
-        return unit.macro != nullptr && *unit.macro->name == token.text;
-      };
-      if (code_.program.defines_of(token.text).empty() || code_.macros.contains(token.text)) continue;
-      if (std::ranges::any_of(units_, is_outlined)) code_.macros.insert(token.text);
-    }
-  }
-
-  void mark_deciding(std::size_t branch) {
-    const std::vector<Branch>& branches = code_.program.branches;
-    for (; branch != 0 && !marked_.contains(branch); branch = branches[branch].parent) {
-      marked_.insert(branch);
-      const std::size_t first = branches[branch].first;
-      code_.deciding[first] = true;
-      for (std::size_t earlier = first; earlier <= branch; ++earlier) {
-        if (branches[earlier].first == first) pending_.push_back(branches[earlier].condition);
-      }
+  // A branch is taken or not by its own condition, those before it, and those around it.
+  void mark_deciding(std::size_t index) {
+    while (index != 0 && marked_.insert(index).second) {
+      const Branch& branch = code_.program.branches[index];
+      code_.deciding[branch.first] = true;
+      pending_.push_back(branch.condition);
+      index = branch.previous;
     }
   }
 
@@ -193,6 +208,7 @@ class Reach {
   std::unordered_set<std::size_t> marked_;
   Names device_functions_;
   Names declared_;
+  Names outlined_macros_;
   std::vector<Tokens> pending_;
 };
 
@@ -225,10 +241,11 @@ std::optional<std::size_t> DeviceCode::unit_around(const Directive& directive) c
 bool DeviceCode::depends_on(const Directive& directive) const {
   const std::string_view name = directive.name();
   if (among(name, "if ifdef ifndef elif else endif")) return deciding[program.branches[directive.branch()].first];
-  if (among(name, "define undef")) return macros.contains(directive.operands()[0].text);
+  const std::string_view operand = directive.operands()[0].text;
+  if (among(name, "define undef")) return macros.contains(operand) || configures_headers(operand);
   if (name == "include") return !header_name_at(directive.operands());
   const std::optional<std::size_t> unit = unit_around(directive);
-  return name == "pragma" && directive.operands()[0] != "once" && (!unit || roles[*unit] == Role::device);
+  return name == "pragma" && operand != "once" && (!unit || roles[*unit] == Role::device);
 }
 
 }  // namespace lt::cxx

@@ -76,11 +76,7 @@ Source without_host_code(const Source& source) {
   for (const Directive& directive : code.program.directives) {
     if (is_for_host(code, directive, names)) edits.blank(directive.line);
   }
-  Source stripped = source;
-  for (std::uint32_t i = 0; i < source.files.size(); ++i) {
-    stripped.files[i].text = edits.applied_to(source.files[i].text, i);
-  }
-  return stripped;
+  return edits.applied_to(source);
 }
 
 std::string device_code_hash(const Source& source) {

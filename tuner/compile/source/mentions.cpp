@@ -66,31 +66,41 @@ Uses uses_of(const DeviceCode& code, std::string_view name, std::span<const Decl
   return uses;
 }
 
-// Whether a #define lies in a chain of branches that tests the very name.
-bool is_default(const Program& program, const Define& define) {
-  for (std::size_t branch = define.name->branch; branch != 0; branch = program.branches[branch].parent) {
-    const Tokens condition = program.branches[program.branches[branch].first].condition;
-    if (std::ranges::any_of(condition, [&](const Token& token) { return token == define.name->text; })) return true;
+enum class Guard : std::uint8_t { absent, if_undefined, by_value };
+
+// How the conditions around a #define test the very name that it defines.
+Guard guard_of(const Program& program, const Define& define) {
+  for (std::size_t branch = define.name->branch; branch != 0; branch = program.branches[branch].previous) {
+    const Tokens condition = program.branches[branch].condition;
+    const auto* found = std::ranges::find(condition, define.name->text, &Token::text);
+    if (found == condition.end()) continue;
+    const Token* test = found - (found[-1] == "(" ? 2 : 1);
+    if (!test->is_any("defined ifdef ifndef")) return Guard::by_value;
+    const bool undefined = *test == "ifndef" || test[-1] == "!";
+    return undefined == program.is_within(*define.name, branch) ? Guard::if_undefined : Guard::by_value;
   }
-  return false;
+  return Guard::absent;
 }
 
 Setting setting_by_defines(const Program& program, std::span<const Define> defines) {
   Setting setting{.kind = macro, .token = defines.front().name};
-  const Define* previous = nullptr;
+  bool has_default = false;
   for (const Define& define : defines) {
-    const bool guarded = is_default(program, define);
-    const bool rival = !guarded && previous != nullptr && !program.exclusive(*previous->name, *define.name) &&
-                       spell(previous->body) != spell(define.body);
-    if (define.takes_arguments || (define.body.empty() && !guarded) || rival) return {stuck, define.name};
-    setting.has_default = setting.has_default || guarded;
-    if (guarded) continue;
-    if (previous == nullptr) setting.token = define.name;
+    const Guard guard = guard_of(program, define);
+    if (guard == Guard::if_undefined && !define.takes_arguments) {
+      has_default = true;
+      continue;
+    }
+    const Define* last = setting.defines.empty() ? nullptr : &setting.defines.back();
+    const bool rival =
+        last != nullptr && !program.exclusive(*last->name, *define.name) && spell(last->body) != spell(define.body);
+    if (define.takes_arguments || define.body.empty() || rival || guard == Guard::by_value) return {stuck, define.name};
+    setting.defines.push_back(define);
     setting.kind = fixed;
+    setting.token = setting.defines.front().name;
     setting.defined_by_source = setting.defined_by_source || define.name->branch == 0;
-    previous = &define;
   }
-  setting.defined_by_source = setting.defined_by_source && !setting.has_default;
+  setting.defined_by_source = setting.defined_by_source && !has_default;
   return setting;
 }
 
@@ -169,6 +179,32 @@ Setting setting_of(const DeviceCode& code, std::string_view name) {
   setting.kind = used ? variable : none;
   setting.token = uses.as_member;
   return setting;
+}
+
+std::optional<std::vector<const Token*>> uses_apart_from_namesakes(const DeviceCode& code, std::string_view name) {
+  bool host_declares = false;
+  for (std::size_t u = 0; u < code.roles.size() && !host_declares; ++u) {
+    host_declares = code.roles[u] != Role::device && std::ranges::count(code.outline.units[u].names(), name) > 0;
+  }
+  std::vector<const Token*> uses;
+  bool has_namesakes = false;
+  const auto note = [&](Tokens tokens, std::size_t i, bool on_host) {
+    if (tokens[i] != name) return;
+    const bool namesake =
+        tokens[i - 1].is_any(". -> ::") || code.outline.local_names.contains(&tokens[i]) || (on_host && host_declares);
+    has_namesakes = has_namesakes || namesake;
+    if (!namesake) uses.push_back(&tokens[i]);
+  };
+  for (std::size_t i = 0; i < code.owners.size(); ++i) {
+    note(code.program.code, i, !code.owners[i] || code.roles[*code.owners[i]] != Role::device);
+  }
+  for (const Directive& directive : code.program.directives) {
+    const Tokens operands = directive.operands();
+    if (directive.name() == "include" && header_name_at(operands)) continue;
+    if (directive.name() == "define" && parse_define(operands).parameters.has(name)) continue;
+    for (std::size_t i = directive.name() == "pragma" ? 1 : 0; i < operands.size(); ++i) note(operands, i, false);
+  }
+  return has_namesakes ? std::optional(uses) : std::nullopt;
 }
 
 }  // namespace lt::cxx

@@ -80,13 +80,15 @@ class Outliner {
   // A macro may give a kernel and its launcher, so its body is outlined too.
   void read_invocation(Tokens tokens, const Context& context) {
     add({.kind = Unit::Kind::invocation, .tokens = tokens, .head = tokens}, context);
+    // Several classes may share the fields that a macro gives, so they must not go with one.
+    if (context.parent) return;
     // Where an argument gives the execution space, the body alone would look like host code.
     if (std::ranges::any_of(tokens, [](const Token& token) { return token.is_any("__device__ __global__"); })) return;
     for (const Token& token : tokens) {
       for (const Define& define : program_.defines_of(token.text)) {
         const bool declares = &token == tokens.begin() || (define.takes_arguments && define.body.has("; {"));
         if (!declares || !outlined_.insert(&define).second) continue;
-        read(define.body, {context.scope, context.parent, &define, context.depth});
+        read(define.body, {context.scope, std::nullopt, &define, context.depth});
       }
     }
   }

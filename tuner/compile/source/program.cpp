@@ -1,6 +1,7 @@
 #include "tuner/compile/source/program.hpp"
 
 #include <algorithm>
+#include <utility>
 
 namespace lt::cxx {
 namespace {
@@ -151,7 +152,7 @@ class Splicer {
     std::vector<Branch>& branches = program_.branches;
     const bool first = directive_of(line).starts_with("if");
     branches.push_back(first ? Branch{.parent = chain.branch, .first = branches.size()} : branches[chain.branch]);
-    chain.branch = branches.size() - 1;
+    branches.back().previous = std::exchange(chain.branch, branches.size() - 1);
     add(line);
     branches.back().condition = program_.directives.back().operands();
 
@@ -206,6 +207,12 @@ std::span<const Define> Program::defines_of(std::string_view name) const {
 std::optional<std::size_t> Program::file_named(const HeaderName& header) const {
   const auto found = files.find(header.name);
   return header.quoted && found != files.end() ? std::optional(found->second) : std::nullopt;
+}
+
+bool Program::is_within(const Token& token, std::size_t branch) const {
+  std::size_t around = token.branch;
+  while (around != branch && around != 0) around = branches[around].parent;
+  return around == branch;
 }
 
 bool Program::exclusive(const Token& a, const Token& b) const {

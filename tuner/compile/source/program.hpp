@@ -47,7 +47,8 @@ Define parse_define(Tokens operands);
 // The text from an #if, #elif or #else to the next. Branch 0 is what lies outside them all.
 struct Branch {
   std::size_t parent = 0;
-  std::size_t first = 0;  // the branch that the #if of this chain opens
+  std::size_t first = 0;     // the branch that the #if of this chain opens
+  std::size_t previous = 0;  // in its chain, or the parent for the first
   Tokens condition;
 };
 
@@ -61,6 +62,7 @@ struct Program {
   std::span<const Define> defines_of(std::string_view name) const;
   // The index of the user's file that an #include names.
   std::optional<std::size_t> file_named(const HeaderName& header) const;
+  bool is_within(const Token& token, std::size_t branch) const;
   // Whether no compile sees both.
   bool exclusive(const Token& a, const Token& b) const;
 

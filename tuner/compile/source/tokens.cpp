@@ -120,6 +120,16 @@ void Edits::blank(Tokens tokens) {
   for (const Token& token : tokens) add(token, " ");
 }
 
+void Edits::append(const Token& token, std::string text) {
+  add({.text = token.text.substr(token.text.size()), .file = token.file}, std::move(text));
+}
+
+Source Edits::applied_to(const Source& source) const {
+  Source edited = source;
+  for (std::uint32_t i = 0; i < source.files.size(); ++i) edited.files[i].text = applied_to(source.files[i].text, i);
+  return edited;
+}
+
 std::string Edits::applied_to(std::string_view text, std::uint32_t file) const {
   std::vector<Edit> edits = file < by_file_.size() ? by_file_[file] : std::vector<Edit>();
   std::ranges::stable_sort(edits, {}, [](const Edit& edit) { return edit.before.data(); });

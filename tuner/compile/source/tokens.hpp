@@ -8,6 +8,8 @@
 #include <unordered_set>
 #include <vector>
 
+#include "tuner/compile/source.hpp"
+
 // As much of C++ as it takes to tell device code from host code, before any macro has a value.
 namespace lt::cxx {
 
@@ -82,7 +84,9 @@ class Edits {
   void replace(Tokens tokens, std::string text);
   void replace(const Token& token, std::string text) { replace(std::span(&token, 1), std::move(text)); }
   void blank(Tokens tokens);
-  // `text` is the one that the file's tokens view.
+  void append(const Token& token, std::string text);
+  // To the texts that the tokens view.
+  Source applied_to(const Source& source) const;
   std::string applied_to(std::string_view text, std::uint32_t file) const;
 
  private:

@@ -34,6 +34,12 @@ bool is_constant(const Program& program, const Unit& unit) {
   return empty_constructor || (tail.has("default delete") && !unit.head.has("virtual"));
 }
 
+Fit fit_in_std(std::string_view name) {
+  const std::optional<StdPart> part = std_part(name);
+  if (!part || part->kind == StdPart::Kind::opaque) return Fit::host;
+  return part->kind == StdPart::Kind::libcudacxx ? Fit::unsure : Fit::portable;
+}
+
 class Fitter {
  public:
   Fitter(const Program& program, const Outline& outline, std::vector<Traits>& traits)
@@ -88,7 +94,7 @@ class Fitter {
     if (traits.on_device) return false;
     if (unit.kind == Kind::function) return !traits.is_constant && unit.head.has("__host__ virtual");
     if (unit.kind != Kind::variable)
-      return unit.extends && unit.scope == "std::" && unit.name != nullptr && !is_in_device_std(unit.name->text);
+      return unit.extends && unit.scope == "std::" && unit.name != nullptr && fit_in_std(unit.name->text) == Fit::host;
     return !traits.is_constant || std::ranges::any_of(unit.declarators, [&](const Declarator& declarator) {
       return any_with_macros(program_, declarator.value,
                              [&](Tokens tokens, std::size_t i) { return is_run_time_call(tokens, i, unit); });
@@ -105,8 +111,8 @@ class Fitter {
                  [&](std::size_t u) { return outline_.units[u].kind == Kind::function && !traits_[u].is_constant; }) &&
              !unit.head.has("constexpr");
     }
-    const bool in_std = tokens[i - 1] == "::" && tokens[i - 2] == "std";
-    if ((tokens[i - 1] == "::" && !in_std) || members_.contains(name) || among(name, "min max dim3 offsetof uint")) {
+    if ((tokens[i - 1] == "::" && !is_in_std(tokens, i)) || members_.contains(name) ||
+        among(name, "min max dim3 offsetof uint")) {
       return false;
     }
     const bool is_type_or_macro = name.ends_with("_t") || is_in_capitals(name);
@@ -135,22 +141,31 @@ class Fitter {
 
   Fit fit_of_token(Tokens tokens, std::size_t i, const Unit& unit) const {
     const Token& token = tokens[i];
-    const std::string_view name = token.text;
     if (!token.is_name()) return token.is_any("<<< try") ? Fit::host : Fit::portable;
-    if (outline_.local_names.contains(&token) || !program_.defines_of(name).empty()) return Fit::portable;
+    if (outline_.local_names.contains(&token) || !program_.defines_of(token.text).empty()) return Fit::portable;
+    if (is_in_std(tokens, i)) return fit_in_std(token.text);
+
+    // Which class a member belongs to is not known, so it never proves that its user is the host's.
     const bool qualified = tokens[i - 1] == "::";
-    if (qualified && tokens[i - 2] == "std" && tokens[i - 4] != "cuda") {
-      return is_in_device_std(name) ? Fit::portable : Fit::host;
+    const std::optional<Fit> member = best_in(members_, token.text);
+    if (is_member_access(tokens, i) || (member && (unit.parent || unit.extends || qualified))) {
+      return std::min(member.value_or(Fit::portable), Fit::unsure);
     }
-    const std::optional<Fit> member = best_in(members_, name);
-    if (is_member_access(tokens, i)) return std::min(member.value_or(Fit::portable), Fit::unsure);
-    if (is_device_namespace(name) || namespaces_.contains(std::string(name))) return Fit::portable;
-    if (member && (unit.parent || unit.extends || qualified)) return std::min(*member, Fit::unsure);
-    if (is_built_in(name)) return Fit::portable;
-    if (const std::optional<Fit> global = best_in(globals_, name); global && &token != unit.name) return *global;
-    if (is_host_name(name) || (name == "thrust" && !device_names_.contains(name))) return Fit::host;
-    const bool is_own_name = &token == unit.name && (!unit.extends || globals_.contains(name));
-    return is_own_name || device_names_.contains(name) || qualified ? Fit::portable : Fit::unsure;
+    const bool from_library = qualified && !is_user_namespace(tokens[i - 2].text);
+    return fit_of_name(token, unit).value_or(from_library ? Fit::portable : Fit::unsure);
+  }
+
+  bool is_user_namespace(std::string_view name) const {
+    return !is_device_namespace(name) && namespaces_.contains(std::string(name));
+  }
+
+  std::optional<Fit> fit_of_name(const Token& token, const Unit& unit) const {
+    const std::string_view name = token.text;
+    if (is_device_namespace(name) || is_user_namespace(name) || is_built_in(name)) return Fit::portable;
+    if (&token == unit.name && !unit.extends) return Fit::portable;
+    if (const std::optional<Fit> global = best_in(globals_, name)) return global;
+    if (is_host_name(name)) return Fit::host;
+    return device_names_.contains(name) ? std::optional(Fit::portable) : std::nullopt;
   }
 
   const Program& program_;

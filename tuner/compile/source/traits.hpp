@@ -30,6 +30,10 @@ struct Traits {
 // One for each unit.
 std::vector<Traits> traits_of(const Program& program, const Outline& outline);
 
+inline bool is_in_std(Tokens tokens, std::size_t index) {
+  return tokens[index - 1] == "::" && tokens[index - 2] == "std" && tokens[index - 4] != "cuda";
+}
+
 inline bool is_member_access(Tokens tokens, std::size_t index) { return tokens[index - 1].is_any(". ->"); }
 
 }  // namespace lt::cxx

@@ -7,12 +7,14 @@ namespace {
 
 using Kind = Unit::Kind;
 
-// As in `struct ALIGN(16) Pixel` and `__global__ void BOUNDS(256) add(...)`.
+// As in `struct ALIGN(16) Pixel`, `float tile[4] ALIGN(16);` and `__global__ void BOUNDS(256) add(...)`.
 bool is_attribute_macro(const Program& program, Tokens tokens, std::size_t i) {
   const Token& next = tokens[tokens.after(i + 1)];
   const bool macro =
       !program.defines_of(tokens[i].text).empty() || is_in_capitals(tokens[i].text) || tokens[i].text.starts_with("__");
-  return macro && next.is_word() && !next.is_any("const noexcept override final try requires");
+  const bool trails = i >= 2 && (tokens[i - 1].is_name() || tokens[i - 1] == "]") && next.is_any("; , =");
+  const bool leads = next.is_word() && !next.is_any("const noexcept override final try requires");
+  return macro && (leads || trails || tokens[i - 1].is_any("struct class union :"));
 }
 
 struct Head {

@@ -1,5 +1,4 @@
 // What the C library gives every file that nvcc compiles on Linux.
-#include <cuda_runtime.h>
 
 // libcu++ and the user's code define some of these macros again, with the same values.
 #pragma nv_diag_suppress 47

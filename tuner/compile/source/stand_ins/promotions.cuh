@@ -25,4 +25,4 @@ LAUNCHTUNE_INTEGER(unsigned long long)
             class = typename __launchtune::Number<U>::real, class = typename __launchtune::Number<V>::real> \
   __device__ double name(T x, U y, V z) { return name(double(x), double(y), double(z)); }
 
-#define LAUNCHTUNE_PROMOTE_0(name)
+

@@ -1,18 +1,12 @@
 #include <algorithm>
 
 #include "drivers/files.hpp"
-#include "tuner/compile/source.hpp"
 #include "tuner/compile/source/library.hpp"
 
 namespace lt::cxx {
 namespace {
 
-bool has_capital_at(std::string_view name, std::size_t index) {
-  return index < name.size() && name[index] >= 'A' && name[index] <= 'Z';
-}
-
 bool is_host_header(std::string_view header) {
-  if (among(header, "thrust/complex.h thrust/pair.h thrust/tuple.h thrust/functional.h")) return false;
   const bool standard = header.find_first_of("./") == std::string_view::npos && !starts_with_any(header, "cuda nv");
   const bool library = starts_with_any(
       header,
@@ -31,21 +25,6 @@ bool is_host_header(std::string_view header) {
 
 }  // namespace
 
-bool is_device_namespace(std::string_view name) {
-  return among(name, "std cuda cub nvcuda wmma cooperative_groups nv");
-}
-
-bool is_host_name(std::string_view name) {
-  if (among(name,
-            "FILE stdout stderr fprintf exit rand cout cerr endl string vector ostream ofstream ifstream chrono")) {
-    return true;
-  }
-  if (name.starts_with("cuda") && has_capital_at(name, 4)) return !name.ends_with("_t") || name == "cudaDataType_t";
-  return starts_with_any(name,
-                         "cublas cudnn cufft cusparse cusolver nccl CUBLAS_ CUDNN_ CUFFT_ CUSPARSE_ CUDA_R_ MPI_") ||
-         among(name, "at c10 torch py pybind11 cv boost curandGenerator_t curandStatus_t");
-}
-
 bool is_needless_header(std::string_view header, const Names& names) {
   const auto mentions = [&](std::string_view prefixes) {
     return std::ranges::any_of(names, [&](std::string_view name) { return starts_with_any(name, prefixes); });
@@ -55,7 +34,7 @@ bool is_needless_header(std::string_view header, const Names& names) {
   if (header == "cub/cub.cuh") return !names.contains("cub") && !names.contains("cuda") && !mentions("CUB_");
   if (header == "curand_kernel.h") return !mentions("curand skipahead CURAND");
   if (header.starts_with("cooperative_groups")) return !names.contains("cooperative_groups") && !names.contains("cuda");
-  if (header.starts_with("thrust/") && !names.contains("thrust")) return true;
+
   return !among(header, "assert.h cassert") && is_host_header(header);
 }
 
