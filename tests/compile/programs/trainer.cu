@@ -1,4 +1,4 @@
-// A layer of a hand-written network trainer, with a host library's header and several precisions.
+// A layer of a network trainer, with a host library's header and several precisions.
 #include <cublas_v2.h>
 #include <float.h>
 #include <stdio.h>

@@ -35,6 +35,22 @@ class Reach {
       if (directive.name() == "include" && !header_name_at(directive.operands()))
         pending_.push_back(directive.operands());
     }
+    follow_all();
+    for (std::size_t u = 0; u < units_.size(); ++u) {
+      if (code_.roles[u] == Role::host && is_spare(u)) code_.roles[u] = Role::spare;
+      code_.removed[u] = code_.roles[u] == Role::host;
+    }
+
+    // What NVRTC cannot have is device code all the same, for nvcc may compile it.
+    past_nvrtc_ = true;
+    for (std::size_t u = 0; u < units_.size(); ++u) {
+      if (code_.traits[u].on_device || unfit_.contains(u)) keep(u);
+    }
+    follow_all();
+  }
+
+ private:
+  void follow_all() {
     // A pragma counts once the function around it does, and may in turn name more.
     for (int round = 0; round < 2; ++round) {
       while (!pending_.empty()) follow_next();
@@ -42,12 +58,8 @@ class Reach {
         if (directive.name() == "pragma" && code_.depends_on(directive)) pending_.push_back(directive.operands());
       }
     }
-    for (std::size_t u = 0; u < units_.size(); ++u) {
-      if (code_.roles[u] == Role::host && is_spare(u)) code_.roles[u] = Role::spare;
-    }
   }
 
- private:
   // Those that take effect without being named by device code.
   bool is_root(std::size_t u) const {
     const Unit& unit = units_[u];
@@ -90,19 +102,23 @@ class Reach {
     return !traits.is_plain_function(unit) && traits.fit != Fit::host;
   }
 
-  bool comes_when_named(std::size_t u, bool called) const {
+  // Whether device code that uses its name may mean it.
+  bool may_be_meant(std::size_t u, bool called) const {
     const Unit& unit = units_[u];
     const Traits& traits = code_.traits[u];
-    if (traits.on_device) return true;
+    if (!traits.is_plain_function(unit)) return traits.on_device || traits.is_constant || unit.kind != Kind::variable;
     // nvcc lets device code name such a function only in decltype or sizeof, but other tuners let it call one.
-    if (traits.is_plain_function(unit)) {
-      const bool has_twin =
-          !unit.parent && (device_functions_.contains(unit.name->text) || is_built_in(unit.name->text));
-      return called && traits.fit == Fit::portable && !has_twin;
-    }
+    if (!called || ((unit.parent || unit.extends) && traits.fit != Fit::portable)) return false;
+    return unit.parent || (!device_functions_.contains(unit.name->text) && !is_built_in(unit.name->text));
+  }
+
+  bool suits_nvrtc(std::size_t u) const {
+    const Unit& unit = units_[u];
+    const Traits& traits = code_.traits[u];
     // To drop an overload or a specialisation would silently select another.
     const bool has_rivals = unit.kind == Kind::function || unit.kind == Kind::type || unit.is_template;
-    return (has_rivals ? traits.head_fit : traits.fit) != Fit::host;
+    return traits.on_device ||
+           (has_rivals && !traits.is_plain_function(unit) ? traits.head_fit : traits.fit) != Fit::host;
   }
 
   bool is_spare(std::size_t u) const {
@@ -187,7 +203,11 @@ class Reach {
     if (found == by_name_.end()) return;
     for (const std::size_t u : found->second) {
       const std::optional<std::size_t> parent = units_[u].parent;
-      if (!comes_when_named(u, called) || (accessed && !parent && !units_[u].extends)) continue;
+      if (!may_be_meant(u, called) || (accessed && !parent && !units_[u].extends)) continue;
+      if (!past_nvrtc_ && !suits_nvrtc(u)) {
+        if (!parent || code_.roles[*parent] == Role::device) unfit_.insert(u);
+        continue;
+      }
       // `Config::tile` reaches a class that only the kernel's name in the spec gives.
       const bool reaches_class = qualified && parent && code_.traits[*parent].fit != Fit::host &&
                                  !code_.traits[u].is_plain_function(units_[u]);
@@ -210,6 +230,8 @@ class Reach {
   Names declared_;
   Names outlined_macros_;
   std::vector<Tokens> pending_;
+  std::unordered_set<std::size_t> unfit_;
+  bool past_nvrtc_ = false;
 };
 
 }  // namespace
@@ -219,6 +241,7 @@ DeviceCode::DeviceCode(const Source& source)
       outline(outline_of(program)),
       traits(traits_of(program, outline)),
       roles(outline.units.size(), Role::host),
+      removed(outline.units.size()),
       owners(program.code.size()),
       deciding(program.branches.size()) {
   for (std::size_t u = 0; u < outline.units.size(); ++u) {

@@ -12,7 +12,7 @@ using namespace cxx;
 
 void remove_unit(const DeviceCode& code, const Unit& unit, Edits& edits) {
   // A class's layout depends on whether it has a virtual function.
-  if (unit.parent && code.roles[*unit.parent] != Role::host && unit.head.has("virtual")) {
+  if (unit.parent && !code.removed[*unit.parent] && unit.head.has("virtual")) {
     edits.replace(unit.tokens[0], fmt::format("virtual void __host_only_{}();", &unit - code.outline.units.data()));
   }
   // A fragment that it includes may be included by device code too.
@@ -28,9 +28,10 @@ Names device_names(const DeviceCode& code) {
     visit_with_macros(code.program, tokens, expanded, [&](Tokens at, std::size_t i) { names.insert(at[i].text); });
   };
   for (std::size_t u = 0; u < code.roles.size(); ++u) {
+    if (code.removed[u]) continue;
     const Unit& unit = code.outline.units[u];
-    if (code.roles[u] != Role::host) std::ranges::for_each(unit.own_tokens(), add);
-    if (code.roles[u] != Role::host && unit.scope == "cub::") names.insert("cub");
+    std::ranges::for_each(unit.own_tokens(), add);
+    if (unit.scope == "cub::") names.insert("cub");
   }
   for (const Directive& directive : code.program.directives) {
     if (code.depends_on(directive)) add(directive.operands());
@@ -41,7 +42,7 @@ Names device_names(const DeviceCode& code) {
 bool is_for_host(const DeviceCode& code, const Directive& directive, const Names& names) {
   if (!among(directive.name(), "include pragma")) return false;
   const std::optional<std::size_t> unit = code.unit_around(directive);
-  if (unit && code.roles[*unit] == Role::host) return true;
+  if (unit && code.removed[*unit]) return true;
   if (directive.name() == "pragma") return directive.operands()[0].is_any("omp comment warning GCC clang");
   const std::optional<HeaderName> header = header_name_at(directive.operands());
   return header && !code.program.file_named(*header) && is_needless_header(header->name, names);
@@ -66,7 +67,7 @@ Source without_host_code(const Source& source) {
   Edits edits;
   for (std::size_t u = 0; u < code.roles.size(); ++u) {
     const Unit& unit = code.outline.units[u];
-    if (code.roles[u] == Role::host) {
+    if (code.removed[u]) {
       remove_unit(code, unit, edits);
     } else if (!code.traits[u].on_device) {
       edits.blank(unit.head.slice(unit.head.find("__host__")).slice(0, 1));

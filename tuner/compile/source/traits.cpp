@@ -152,8 +152,13 @@ class Fitter {
       return std::min(member.value_or(Fit::portable), Fit::unsure);
     }
     const bool from_library = qualified && !is_user_namespace(tokens[i - 2].text);
-    return fit_of_name(token, unit).value_or(from_library ? Fit::portable : Fit::unsure);
+    // Such a function is kept only if device code calls it, and then a value in capitals is likely the spec's.
+    const bool from_spec = traits_[index_of(unit)].is_plain_function(unit) && is_in_capitals(token.text) &&
+                           tokens[i + 1] != "(" && !tokens[i + 1].is_name();
+    return fit_of_name(token, unit).value_or(from_library || from_spec ? Fit::portable : Fit::unsure);
   }
+
+  std::size_t index_of(const Unit& unit) const { return static_cast<std::size_t>(&unit - outline_.units.data()); }
 
   bool is_user_namespace(std::string_view name) const {
     return !is_device_namespace(name) && namespaces_.contains(std::string(name));

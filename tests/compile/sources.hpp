@@ -1,0 +1,35 @@
+#pragma once
+
+#include <gmock/gmock.h>
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "tests/support/scratch.hpp"
+#include "tuner/compile/source.hpp"
+
+namespace lt::testing {
+
+inline Source source_of(std::string_view text) { return read_source(Scratch().write("main.cu", text), {}, {}); }
+
+inline Source sample_program(const std::string& name) {
+  // A compiler cache may make __FILE__ relative to the build folder.
+  const Path build_folder = std::filesystem::read_symlink("/proc/self/exe").parent_path().parent_path();
+  return read_source((build_folder / __FILE__).parent_path() / "programs" / name, {}, {});
+}
+
+inline CompileOutput compile_device_code(const Source& source, const std::vector<Macro>& macros = {},
+                                         const std::string& epilogue = "") {
+  std::vector<SourceFile> files = instantiate(without_host_code(source), macros, epilogue);
+  files.insert(files.end(), stand_in_headers().begin(), stand_in_headers().end());
+  return compile_with_nvrtc({.arch = 90, .files = files, .options = {"-default-device"}});
+}
+
+inline ::testing::AssertionResult compiles(const Source& source, const std::vector<Macro>& macros = {},
+                                           const std::string& epilogue = "") {
+  const CompileOutput output = compile_device_code(source, macros, epilogue);
+  return output.ok ? ::testing::AssertionSuccess() : ::testing::AssertionFailure() << output.log;
+}
+
+}  // namespace lt::testing
