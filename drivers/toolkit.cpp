@@ -11,11 +11,13 @@
 namespace lt {
 namespace {
 
-Path nvrtc_folder() {
+Path nvrtc_library() {
   Dl_info library{};
   dladdr(dlsym(RTLD_DEFAULT, "nvrtcVersion"), &library);
-  return std::filesystem::canonical(library.dli_fname).parent_path();
+  return std::filesystem::canonical(library.dli_fname);
 }
+
+Path nvrtc_folder() { return nvrtc_library().parent_path(); }
 
 // NVRTC lies in ROOT/lib, ROOT/lib64, ROOT/lib/TRIPLE or ROOT/targets/TARGET/lib.
 std::vector<Path> toolkit_folders(std::string_view name) {
@@ -38,6 +40,8 @@ int nvrtc_version() {
 }
 
 std::string version_text(int version) { return fmt::format("{}.{}", version / 1000, version % 1000 / 10); }
+
+std::string nvrtc_build() { return fmt::format("{} {}", nvrtc_version(), std::filesystem::file_size(nvrtc_library())); }
 
 std::vector<int> supported_archs() {
   int count = 0;

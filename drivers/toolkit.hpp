@@ -14,6 +14,9 @@ namespace lt {
 int nvrtc_version();
 std::string version_text(int version);
 
+// Also tells apart the patch releases of one version, which NVRTC itself does not.
+std::string nvrtc_build();
+
 // What NVRTC can compile for: 90 is sm_90.
 std::vector<int> supported_archs();
 

@@ -190,21 +190,11 @@ bool meets_where(const Problem& problem, const Config& config) {
 
 void require_a_config(const Problem& problem, const Space& space) {
   if (space.first()) return;
-  // Drop each condition that the space is empty without. Those that remain are all needed to empty it.
-  std::vector<Condition> blamed = space.conditions();
-  for (std::size_t index = blamed.size(); index-- > 0;) {
-    std::vector<Condition> others = blamed;
-    others.erase(others.begin() + static_cast<std::ptrdiff_t>(index));
-    try {
-      if (!Space(space.dimensions(), others).first()) blamed = std::move(others);
-    } catch (const Error&) {
-      continue;  // a later condition cannot be evaluated without this one
-    }
-  }
+  std::vector<std::string> blamed;
+  for (const std::size_t index : space.conditions_to_blame()) blamed.push_back(space.conditions()[index].text);
   const auto& where = problem.spec.launch.where;
-  refuse(std::ranges::find(where, blamed.front().text, &Expression::text)->location(), "no config meets {}{}",
-         join(blamed, " together with ", [](const Condition& condition) { return in_quotes(condition.text); }),
-         problem.sizes.empty() ? "" : " at " + to_string(problem.sizes));
+  refuse(std::ranges::find(where, blamed.at(0), &Expression::text)->location(), "no config meets {}{}",
+         join(blamed, " together with ", in_quotes), problem.sizes.empty() ? "" : " at " + to_string(problem.sizes));
 }
 
 }  // namespace lt

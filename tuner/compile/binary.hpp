@@ -1,0 +1,18 @@
+#pragma once
+
+#include <string>
+
+#include "drivers/cubin.hpp"
+#include "tuner/model/signature.hpp"
+#include "tuner/model/spec.hpp"
+
+// Kernels that come as PTX or a cubin.
+namespace lt {
+
+// By its symbol, or by its name in C++. Refuses a name that fits none or several.
+const CubinKernel& find_kernel(const Cubin& cubin, const std::string& name, const Location& location);
+
+// Machine code holds only the sizes of parameters, and perhaps their types in a mangled name. The spec says the rest.
+Signature signature_of_binary(const Spec& spec, const Cubin& cubin, const CubinKernel& kernel);
+
+}  // namespace lt

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "drivers/cubin.hpp"
+#include "drivers/nvrtc.hpp"
+#include "tuner/model/candidate.hpp"
+#include "tuner/model/problem.hpp"
+#include "tuner/model/signature.hpp"
+
+namespace lt {
+
+// A compiled kernel, which every config with the same compile-time choices shares.
+struct Code {
+  CompileOutput output;  // the rest means something only where this is ok
+  std::string symbol;
+  std::string hash;
+  Signature signature;
+  Resources resources;
+  std::vector<std::string> variables;
+  bool threads_cooperate = false;  // through barriers, shuffles or shared memory
+  bool has_register_cap = false;
+  double compile_s = 0;
+};
+
+Code code_of(CompileOutput output, const Cubin& cubin, const CubinKernel& kernel, Signature signature);
+
+// The line of a compiler's log that says why it failed.
+std::string first_error(const std::string& log);
+
+// Refuses arguments that do not fit the code.
+Candidate candidate_of(const Problem& problem, const Config& config, const Code& code);
+
+}  // namespace lt

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "drivers/process.hpp"
+#include "tuner/formats/wire_types.hpp"
+
+namespace lt {
+
+enum class Tool : std::uint8_t { nvrtc, nvcc, ptxas };
+
+// One run of a compiler, with all that it reads.
+struct Job {
+  Tool tool = Tool::nvrtc;
+  CompileRequest request;
+  bool keep_ptx = false;
+};
+LT_WIRE(Job, tool, request, keep_ptx)
+
+// Of the job, and of the compiler that would run it.
+std::string content_hash(const Job& job);
+
+// The body of a compile worker: answers each job with its output, until the coordinator leaves.
+void serve_compiles(Channel& channel);
+
+}  // namespace lt

@@ -1,0 +1,65 @@
+#pragma once
+
+#include <atomic>
+#include <condition_variable>
+#include <cstddef>
+#include <deque>
+#include <functional>
+#include <mutex>
+#include <optional>
+#include <stop_token>
+#include <thread>
+#include <vector>
+
+#include "tuner/compile/cache.hpp"
+#include "tuner/compile/job.hpp"
+
+namespace lt {
+
+struct PoolOptions {
+  Command worker;  // starts a process that runs `serve_compiles`
+  int jobs = 1;
+  Path cache_folder;
+  Seconds time_limit{600};  // of one compile
+};
+
+struct CompileCounts {
+  std::size_t compiled = 0;
+  std::size_t cached = 0;    // found on disk
+  std::size_t unstored = 0;  // compiled, but the cache could not take them
+};
+
+// Runs compilers side by side, each in a process that can crash or be killed without harm to the rest.
+class CompilePool {
+ public:
+  // Gives a job's output, from the cache or a compiler. A compiler that crashes or hangs gives a failed output.
+  using Compile = std::function<CompileOutput(const Job&)>;
+  using Task = std::function<void(const Compile&)>;
+
+  explicit CompilePool(PoolOptions options) : options_(std::move(options)), cache_(options_.cache_folder) {}
+
+  // Tasks start in order, on the pool's threads.
+  void submit(Task task);
+  void drop_waiting_tasks();
+
+  int jobs() const { return options_.jobs; }
+  CompileCounts counts() const { return {compiled_, cached_, unstored_}; }
+
+ private:
+  void work(const std::stop_token& stop);
+  CompileOutput compile(const Job& job, std::optional<Child>& compiler, const std::stop_token& stop);
+
+  PoolOptions options_;
+  CompileCache cache_;
+  std::atomic<std::size_t> compiled_ = 0;
+  std::atomic<std::size_t> cached_ = 0;
+  std::atomic<std::size_t> unstored_ = 0;
+
+  std::mutex mutex_;
+  std::condition_variable_any woken_;
+  std::deque<Task> waiting_;
+  std::size_t idle_threads_ = 0;
+  std::vector<std::jthread> threads_;  // last, so that they end before what they use
+};
+
+}  // namespace lt

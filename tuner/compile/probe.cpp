@@ -1,0 +1,103 @@
+#include "tuner/compile/probe.hpp"
+
+#include <algorithm>
+
+#include "drivers/cubin.hpp"
+#include "tuner/compile/spelling.hpp"
+#include "tuner/model/text.hpp"
+
+namespace lt {
+namespace {
+
+constexpr std::string_view templates =
+#include "tuner/compile/probe.cuh.inc"
+    ;
+
+// A field that the struct lacks must not fail the compile, so that the error can name the spec's line.
+constexpr std::string_view field_probe = R"(
+template <class LtOwner> LtFactsOf<decltype(LtOwner::{field}), __INTADDR__(&(((LtOwner*)0)->{field}))> lt_field{id}(int);
+template <class LtOwner> LtMissing lt_field{id}(...);
+using LtField{id} = decltype(lt_field{id}<{owner}::lt_type>(0));)";
+
+std::string address_of(const std::string& kernel) {
+  const auto [name, parameters] = split_function(kernel);
+  return parameters ? fmt::format("static_cast<void (*)({})>(&{})", join(*parameters, ", "), name) : "&" + name;
+}
+
+// Lists the facts of each field after those of its owner, as `read_fields` reads them.
+void probe_fields(const Argument& argument, const std::string& owner, std::string& code, std::vector<std::string>& facts) {
+  for (const Argument& field : argument.fields) {
+    code += fmt::format(field_probe, fmt::arg("field", field.name), fmt::arg("id", facts.size()), fmt::arg("owner", owner));
+    facts.push_back(fmt::format("LtField{}", facts.size()));
+    probe_fields(field, std::string(facts.back()), code, facts);
+  }
+}
+
+Type read_type(const std::string& facts) {
+  const std::vector<std::string> parts = template_arguments(facts);
+  if (parts.empty()) return {};
+  return {.name = usual_spelling(parts.at(0)),
+          .bytes = std::stoul(parts.at(2)),
+          .alignment = std::stoul(parts.at(3)),
+          .offset = std::stoul(parts.at(4)),
+          .is_pointer = parts.at(5) == "1",
+          .element_bytes = std::stoul(parts.at(6)),
+          .number = parse_number_type(unqualified(parts.at(1)))};
+}
+
+void read_fields(const Argument& argument, Type& owner, std::span<const std::string>& facts) {
+  for (const Argument& field : argument.fields) {
+    owner.fields.push_back(read_type(facts.front()));
+    facts = facts.subspan(1);
+    read_fields(field, owner.fields.back(), facts);
+  }
+}
+
+}  // namespace
+
+Probe make_probe(const std::string& kernel, const Spec& spec) {
+  // The user's names are looked up out here, where the probe's own cannot hide them.
+  std::string code = fmt::format("{}\nusing LaunchtuneKernel = decltype({});\n", templates, address_of(kernel));
+  Probe probe{.names = {address_of(kernel), "&launchtune_probe::lt_tag<launchtune_probe::LtReport>"}};
+  for (std::size_t index = 0; index < spec.constants.size(); ++index) {
+    code += fmt::format("using LaunchtuneConstant{} = decltype({});\n", index, spec.constants[index].name);
+    probe.names.push_back("&" + spec.constants[index].name);
+  }
+
+  code += "namespace launchtune_probe {\nusing LtAll = LtParameters<LaunchtuneKernel>::lt_type;";
+  std::vector<std::string> facts{"LtAll"};
+  for (std::size_t index = 0; index < spec.arguments.size(); ++index) {
+    probe_fields(spec.arguments[index], fmt::format("LtNth<{}, LtAll>", index), code, facts);
+  }
+  for (std::size_t index = 0; index < spec.constants.size(); ++index) {
+    facts.push_back(fmt::format("LtFactsOf<LaunchtuneConstant{}>", index));
+    probe_fields(spec.constants[index], std::string(facts.back()), code, facts);
+  }
+  probe.code = fmt::format("{}\nusing LtReport = LtList<{}>;\n}}\n", code, join(facts, ", "));
+  return probe;
+}
+
+Signature read_probe(const std::string& kernel, const Spec& spec, std::span<const std::string> symbols) {
+  const std::vector<std::string> tag = template_arguments(demangle(symbols[1]));
+  if (tag.size() != 1) fail(Cause::failed, "cannot read the signature of {} from the symbol {}", kernel, symbols[1]);
+  const std::vector<std::string> report = template_arguments(tag.front());
+
+  Signature signature{.kernel = kernel};
+  std::ranges::transform(template_arguments(report.at(0)), std::back_inserter(signature.parameters), read_type);
+  std::span<const std::string> facts = std::span(report).subspan(1);
+  for (std::size_t index = 0; index < spec.arguments.size(); ++index) {
+    Type surplus;
+    read_fields(spec.arguments[index], index < signature.parameters.size() ? signature.parameters[index] : surplus, facts);
+  }
+  for (std::size_t index = 0; index < spec.constants.size(); ++index) {
+    Type& constant = signature.constants.emplace_back(read_type(facts.front()));
+    constant.symbol = symbols[index + 2];
+    facts = facts.subspan(1);
+    read_fields(spec.constants[index], constant, facts);
+  }
+  return signature;
+}
+
+bool is_probe_symbol(std::string_view symbol) { return symbol.find("launchtune_probe") != std::string_view::npos; }
+
+}  // namespace lt

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "tuner/model/signature.hpp"
+#include "tuner/model/spec.hpp"
+
+// Learns a kernel's real signature from the compile that builds it.
+namespace lt {
+
+struct Probe {
+  std::string code;                // goes after the user's
+  std::vector<std::string> names;  // to ask the compiler for; the first is the kernel
+};
+
+// `kernel` is a name as C++ spells it. A list of parameter types after it picks an overload.
+Probe make_probe(const std::string& kernel, const Spec& spec);
+
+// `symbols` answer the probe's names.
+Signature read_probe(const std::string& kernel, const Spec& spec, std::span<const std::string> symbols);
+
+bool is_probe_symbol(std::string_view symbol);
+
+}  // namespace lt

@@ -1,0 +1,77 @@
+#include "tuner/compile/spelling.hpp"
+
+#include <algorithm>
+
+namespace lt {
+namespace {
+
+int nesting_of(char c) { return c == '<' || c == '(' || c == '[' ? 1 : c == '>' || c == ')' || c == ']' ? -1 : 0; }
+
+std::string trimmed(std::string_view text) {
+  text.remove_prefix(std::min(text.find_first_not_of(' '), text.size()));
+  return std::string(text.substr(0, text.find_last_not_of(' ') + 1));
+}
+
+std::vector<std::string> split_list(std::string_view list) {
+  std::vector<std::string> items;
+  int depth = 0;
+  std::size_t start = 0;
+  for (std::size_t at = 0; at <= list.size(); ++at) {
+    if (at < list.size() && (depth += nesting_of(list[at]), list[at] != ',' || depth > 0)) continue;
+    if (std::string item = trimmed(list.substr(start, at - start)); !item.empty()) items.push_back(std::move(item));
+    start = at + 1;
+  }
+  return items;
+}
+
+// Where the bracket that ends `text` opens.
+std::size_t opening_of(std::string_view text) {
+  int depth = 0;
+  for (std::size_t at = text.size(); at-- > 0;) {
+    if ((depth += nesting_of(text[at])) == 0) return at;
+  }
+  return 0;
+}
+
+std::vector<std::string> last_list(std::string_view text) {
+  const std::size_t opening = opening_of(text);
+  return split_list(text.substr(opening + 1, text.size() - opening - 2));
+}
+
+bool erase_first(std::string& text, std::string_view part) {
+  const std::size_t at = text.find(part);
+  if (at != std::string::npos) text.erase(at, part.size());
+  return at != std::string::npos;
+}
+
+}  // namespace
+
+std::vector<std::string> template_arguments(std::string_view type) {
+  return type.ends_with('>') ? last_list(type) : std::vector<std::string>();
+}
+
+FunctionName split_function(std::string_view spelling) {
+  FunctionName function{.name = trimmed(spelling)};
+  if (function.name.ends_with(')')) {
+    function.parameters = last_list(function.name);
+    function.name = trimmed(function.name.substr(0, opening_of(function.name)));
+  }
+  if (function.name.starts_with("void ")) erase_first(function.name, "void ");
+  while (erase_first(function.name, "(anonymous namespace)::")) {
+  }
+  return function;
+}
+
+std::string unqualified(std::string type) {
+  while (erase_first(type, " const") || erase_first(type, " volatile") || erase_first(type, " restrict")) {
+  }
+  return type;
+}
+
+std::string usual_spelling(std::string type) {
+  erase_first(type, " restrict");
+  const bool is_simple = type.find('<') == std::string::npos && type.find(" const") < type.find('*');
+  return is_simple && erase_first(type, " const") ? "const " + type : type;
+}
+
+}  // namespace lt

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <cmath>
+#include <string>
+#include <vector>
+
+#include "tuner/model/candidate.hpp"
+#include "tuner/model/journal.hpp"
+
+namespace lt {
+
+struct Gpu {
+  Device device;
+  std::string driver_version;
+  Measured measured = Measured::gpu;
+};
+
+struct Setup {
+  Bindings sizes;  // those being tuned, also while a nearby size is tried
+  std::string fingerprint;
+  Candidate reference;
+  Tolerance tolerance;
+  L2 l2 = L2::cold;
+  double timeout_s = 0;
+  std::string harness_cubin;  // a bench that needs it adds it
+};
+
+// How the reference ran. Unless it is ok, nothing can be measured.
+struct Reference {
+  Measurement measurement;
+  std::vector<std::string> warnings;
+};
+
+// How much time a candidate is worth.
+struct Effort {
+  Stage stage = Stage::trial;
+  double best_us = HUGE_VAL;  // so far: a clear loser gets few samples
+  double timeout_s = 0;       // of one launch
+};
+
+// Where candidates become measurements: on a GPU in this process, on one in a worker, or in a journal.
+class Bench {
+ public:
+  virtual ~Bench() = default;
+
+  virtual Gpu gpu() = 0;
+
+  // Runs the reference, whose output every candidate must match from now on.
+  virtual Reference prepare(const Setup& setup) = 0;
+
+  // Verifies, then times. In the final round it gives one sample; at a ragged size its time means nothing.
+  virtual Measurement measure(const Candidate& candidate, const Effort& effort) = 0;
+
+  // Hardware counters, with the `extra` ones under their CUPTI names. Fails, with the remedy, where there are none.
+  virtual Metrics count(const Candidate& candidate, const std::vector<std::string>& extra) = 0;
+};
+
+}  // namespace lt

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "tuner/measure/harness.hpp"
+#include "tuner/model/candidate.hpp"
+
+namespace lt {
+
+// A buffer on the GPU, between two guard bands, that can be put back to its original data.
+class DeviceBuffer {
+ public:
+  // `index` gives its guards a pattern of their own, so that copying past the end of two buffers shows.
+  DeviceBuffer(const Buffer& buffer, std::size_t index, Harness& harness);
+
+  // With its guards.
+  static std::size_t allocated_bytes(const Buffer& buffer);
+
+  const Buffer& buffer() const { return buffer_; }
+  View view() const;
+  // What a kernel is given: the address, or the texture object.
+  std::uint64_t handle() const { return texture_ ? texture_->get() : view().address; }
+
+  // Generated data is generated again and takes no room. Data from a file needs a copy to be restored at GPU speed.
+  void keep_copy();
+  void restore() const;
+  void restore_guards() const;
+
+  void check_guards(std::size_t slot) const;
+  // Says where, if `check_guards` found a write.
+  std::optional<std::string> overrun(const Findings& findings) const;
+
+  void checksum(std::size_t slot) const { harness_.checksum(memory_.span(), slot); }
+  bool changed(const Findings& findings) const { return findings.checksum != original_checksum_; }
+
+ private:
+  View guard_before() const;
+  View guard_after() const;
+
+  Buffer buffer_;
+  Harness& harness_;
+  std::uint64_t guard_pattern_;
+  cuda::Memory memory_;
+  cuda::Memory copy_;
+  std::optional<cuda::Texture> texture_;
+  std::uint64_t original_checksum_ = 0;
+};
+
+// The numbers of an .npy file, on the GPU.
+cuda::Memory upload_npy(const std::string& path, const cuda::Stream& stream);
+
+}  // namespace lt

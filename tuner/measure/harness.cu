@@ -1,0 +1,262 @@
+// Fills, checks and compares buffers where they lie, and keeps the host out of the timings.
+#include "harness.cuh"
+
+using namespace lt::harness;
+
+namespace {
+
+// As lt::Scalar and lt::Fill.
+enum Scalar { boolean, int8, uint8, int16, uint16, int32, uint32, int64, uint64, float16, bfloat16, float32, float64 };
+enum Fill { random_fill, zeros, iota, constant };
+
+constexpr Bits top_bit = 1ULL << 63;
+
+__device__ long long first_index() { return blockIdx.x * static_cast<long long>(blockDim.x) + threadIdx.x; }
+__device__ long long stride() { return gridDim.x * static_cast<long long>(blockDim.x); }
+
+__device__ bool is_float(int scalar) { return scalar >= float16; }
+__device__ bool is_signed(int scalar) { return scalar == int8 || scalar == int16 || scalar == int32 || scalar == int64; }
+
+__device__ int bytes_of(int scalar) {
+  if (scalar <= uint8) return 1;
+  if (scalar == int32 || scalar == uint32 || scalar == float32) return 4;
+  return scalar == int64 || scalar == uint64 || scalar == float64 ? 8 : 2;
+}
+
+__device__ Bits load(const View& view, long long index) {
+  switch (bytes_of(view.scalar)) {
+    case 1: return reinterpret_cast<const unsigned char*>(view.address)[index];
+    case 2: return reinterpret_cast<const unsigned short*>(view.address)[index];
+    case 4: return reinterpret_cast<const unsigned*>(view.address)[index];
+    default: return reinterpret_cast<const Bits*>(view.address)[index];
+  }
+}
+
+__device__ void store(const View& view, long long index, Bits bits) {
+  switch (bytes_of(view.scalar)) {
+    case 1: reinterpret_cast<unsigned char*>(view.address)[index] = bits; break;
+    case 2: reinterpret_cast<unsigned short*>(view.address)[index] = bits; break;
+    case 4: reinterpret_cast<unsigned*>(view.address)[index] = bits; break;
+    default: reinterpret_cast<Bits*>(view.address)[index] = bits;
+  }
+}
+
+// An integer's bits, with its sign extended.
+__device__ Bits widened(Bits bits, int scalar) {
+  const int spare = 64 - 8 * bytes_of(scalar);
+  return is_signed(scalar) ? static_cast<long long>(bits << spare) >> spare : bits;
+}
+
+__device__ double decode(Bits bits, int scalar) {
+  if (scalar == float32) return __uint_as_float(bits);
+  if (scalar == float64) return __longlong_as_double(bits);
+  if (scalar == bfloat16) return __uint_as_float(bits << 16);
+  if (scalar == float16) {
+    float number;
+    asm("cvt.f32.f16 %0, %1;" : "=f"(number) : "h"(static_cast<unsigned short>(bits)));
+    return number;
+  }
+  return is_signed(scalar) ? static_cast<double>(static_cast<long long>(widened(bits, scalar))) : static_cast<double>(bits);
+}
+
+__device__ Bits encode_float(double number, int scalar) {
+  if (scalar == float64) return __double_as_longlong(number);
+  const unsigned single = __float_as_uint(static_cast<float>(number));
+  if (scalar == float32) return single;
+  if (scalar == bfloat16) return (single + 0x7fff + (single >> 16 & 1)) >> 16;
+  unsigned short half;
+  asm("cvt.rn.f16.f32 %0, %1;" : "=h"(half) : "f"(static_cast<float>(number)));
+  return half;
+}
+
+// Keys compare as their numbers do. Every NaN is the greatest.
+__device__ Bits key_of(Bits bits, int scalar) {
+  if (!is_float(scalar)) return is_signed(scalar) ? widened(bits, scalar) ^ top_bit : bits;
+  const double number = decode(bits, scalar);
+  if (isnan(number)) return ~0ULL;
+  const Bits wide = __double_as_longlong(number);
+  return wide & top_bit ? ~wide : wide | top_bit;
+}
+
+// The output function of SplitMix64.
+__device__ Bits scramble(Bits bits) {
+  bits = (bits ^ bits >> 30) * 0xbf58476d1ce4e5b9ULL;
+  bits = (bits ^ bits >> 27) * 0x94d049bb133111ebULL;
+  return bits ^ bits >> 31;
+}
+
+__device__ Bits noise(Bits seed, long long index) { return scramble(seed + (index + 1) * 0x9e3779b97f4a7c15ULL); }
+
+// Rounding to a narrow type can leave the range, and such a number is drawn again.
+__device__ Bits random_float(Bits draw, double low, double high, int scalar) {
+  for (int attempt = 0; attempt < 16; ++attempt, draw = scramble(draw)) {
+    const double share = static_cast<double>(draw >> 11) * 0x1p-53;
+    const Bits bits = encode_float(low * (1 - share) + high * share, scalar);
+    const double rounded = decode(bits, scalar);
+    if (rounded >= low && rounded < high) return bits;
+  }
+  return encode_float(low, scalar);
+}
+
+template <class Number, class Combine>
+__device__ Number across_warp(Number number, Combine combine) {
+  for (int lanes = warpSize / 2; lanes > 0; lanes /= 2) number = combine(number, __shfl_xor_sync(~0U, number, lanes));
+  return number;
+}
+
+template <class Number>
+__device__ void add_to(Number* total, Number part) {
+  part = across_warp(part, [](Number a, Number b) { return a + b; });
+  if (threadIdx.x % warpSize == 0 && part != 0) atomicAdd(total, part);
+}
+
+__device__ void lower_to(Bits* least, Bits key) {
+  key = across_warp(key, [](Bits a, Bits b) { return min(a, b); });
+  if (threadIdx.x % warpSize == 0 && key != ~0ULL) atomicMin(least, key);
+}
+
+__device__ void raise_to(Bits* greatest, Bits key) {
+  key = across_warp(key, [](Bits a, Bits b) { return max(a, b); });
+  if (threadIdx.x % warpSize == 0 && key != 0) atomicMax(greatest, key);
+}
+
+// Infinite where a number stands against a NaN or an infinity, or two infinities differ.
+__device__ double difference(Bits a, int a_scalar, Bits b, int b_scalar) {
+  if (!is_float(a_scalar) && !is_float(b_scalar) && is_signed(a_scalar) == is_signed(b_scalar)) {
+    const Bits p = key_of(a, a_scalar);
+    const Bits q = key_of(b, b_scalar);
+    return static_cast<double>(max(p, q) - min(p, q));
+  }
+  const double p = decode(a, a_scalar);
+  const double q = decode(b, b_scalar);
+  if (p == q || (isnan(p) && isnan(q))) return 0;
+  return isfinite(p) && isfinite(q) ? fabs(p - q) : __longlong_as_double(0x7ffULL << 52);
+}
+
+}  // namespace
+
+extern "C" {
+
+__global__ void fill(View view, int kind, Bits low, Bits high, Bits seed) {
+  for (long long i = first_index(); i < view.count; i += stride()) {
+    Bits bits = kind == constant ? low : 0;
+    if (kind == iota) bits = is_float(view.scalar) ? encode_float(i, view.scalar) : view.scalar == boolean ? i % 2 : i;
+    if (kind == random_fill) {
+      bits = is_float(view.scalar)
+                 ? random_float(noise(seed, i), __longlong_as_double(low), __longlong_as_double(high), view.scalar)
+                 : low + __umul64hi(noise(seed, i), high);
+    }
+    store(view, i, bits);
+  }
+}
+
+__global__ void checksum(const ulonglong2* pairs, long long count, Findings* findings) {
+  Bits sum = 0;
+  for (long long i = first_index(); i < count; i += stride()) {
+    const ulonglong2 pair = pairs[i];
+    sum += scramble(noise(pair.x, i) + pair.y);
+  }
+  add_to(&findings->checksum, sum);
+}
+
+__global__ void check_guard(View guard, Bits pattern, long long first, Findings* findings) {
+  for (long long i = first_index(); i < guard.count; i += stride()) {
+    if (load(guard, i) != pattern) atomicMin(&findings->first_overrun, static_cast<Bits>(first + i));
+  }
+}
+
+__global__ void compare(View actual, View expected, double rtol, double atol, Findings* findings) {
+  Bits first = ~0ULL;
+  Bits mismatches = 0;
+  double largest = 0;
+  for (long long i = first_index(); i < min(actual.count, expected.count); i += stride()) {
+    const Bits got = load(actual, i);
+    const Bits wanted = load(expected, i);
+    if (got == wanted && actual.scalar == expected.scalar) continue;
+    const double gap = difference(got, actual.scalar, wanted, expected.scalar);
+    largest = max(largest, gap);
+    if (gap == 0 || (isfinite(gap) && gap <= atol + rtol * fabs(decode(wanted, expected.scalar)))) continue;
+    first = min(first, static_cast<Bits>(i));
+    ++mismatches;
+  }
+  lower_to(&findings->first_mismatch, first);
+  add_to(&findings->mismatches, mismatches);
+  // Doubles that are not negative sort as their bits do.
+  raise_to(reinterpret_cast<Bits*>(&findings->largest_difference), __double_as_longlong(largest));
+}
+
+__global__ void fold(View view, Findings* findings) {
+  Findings own;
+  for (long long i = first_index(); i < view.count; i += stride()) {
+    const Bits bits = load(view, i);
+    const double number = decode(bits, view.scalar);
+    own.non_finite += !isfinite(number);
+    own.integer_sum += widened(bits, view.scalar);
+    own.sum += number;
+    own.sum_of_squares += number * number;
+    // A NaN must show in the least too.
+    own.least = min(own.least, isnan(number) ? 0 : key_of(bits, view.scalar));
+    own.greatest = max(own.greatest, key_of(bits, view.scalar));
+  }
+  add_to(&findings->non_finite, own.non_finite);
+  add_to(&findings->integer_sum, own.integer_sum);
+  add_to(&findings->sum, own.sum);
+  add_to(&findings->sum_of_squares, own.sum_of_squares);
+  lower_to(&findings->least, own.least);
+  raise_to(&findings->greatest, own.greatest);
+}
+
+// How many numbers have each exponent of a double.
+__global__ void count_exponents(View view, Bits* totals) {
+  __shared__ unsigned counts[exponent_count];
+  for (int k = threadIdx.x; k < exponent_count; k += blockDim.x) counts[k] = 0;
+  __syncthreads();
+  for (long long i = first_index(); i < view.count; i += stride()) {
+    atomicAdd(&counts[__double_as_longlong(decode(load(view, i), view.scalar)) >> 52 & 0x7ff], 1);
+  }
+  __syncthreads();
+  for (int k = threadIdx.x; k < exponent_count; k += blockDim.x) {
+    if (counts[k] > 0) atomicAdd(&totals[k], static_cast<Bits>(counts[k]));
+  }
+}
+
+// One step of a bitonic sort in which every comparison points the same way, so that it takes any length.
+__global__ void sort_step(View view, long long partner_mask) {
+  for (long long i = first_index(); i < view.count; i += stride()) {
+    const long long partner = i ^ partner_mask;
+    if (partner < i || partner >= view.count) continue;
+    const Bits a = load(view, i);
+    const Bits b = load(view, partner);
+    if (key_of(a, view.scalar) <= key_of(b, view.scalar)) continue;
+    store(view, i, b);
+    store(view, partner, a);
+  }
+}
+
+// Reading leaves L2 full of clean lines. Writing would leave dirty ones, for the timed kernel to write back.
+__global__ void evict(uint4* zeroed, long long count) {
+  unsigned seen = 0;
+  for (long long i = first_index(); i < count; i += stride()) {
+    const uint4 line = zeroed[i];
+    seen |= line.x | line.y | line.z | line.w;
+  }
+  if (seen != 0) zeroed->x = 0;
+}
+
+// Holds the stream until the host has queued all that is to be timed. It gives up where a launch waits for the GPU.
+__global__ void gate(volatile GateFlags* flags, Bits patience_ns) {
+  if (threadIdx.x > 0) return;
+  const auto now_ns = [] {
+    Bits time;
+    asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(time));
+    return time;
+  };
+  for (const Bits start = now_ns(); !flags->open;) {
+    if (now_ns() - start > patience_ns) {
+      flags->gave_up = 1;
+      return;
+    }
+  }
+}
+
+}  // extern "C"

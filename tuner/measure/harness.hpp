@@ -1,0 +1,65 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "drivers/cuda.hpp"
+#include "tuner/compile/job.hpp"
+#include "tuner/measure/harness.cuh"
+#include "tuner/model/device.hpp"
+
+namespace lt {
+
+using harness::Findings;
+using harness::View;
+
+// The job that compiles harness.cu.
+Job harness_job(int arch);
+
+inline Scalar scalar_of(const View& view) { return static_cast<Scalar>(view.scalar); }
+inline cuda::Span span_of(const View& view) {
+  return {view.address, static_cast<std::size_t>(view.count) * bytes_of(scalar_of(view))};
+}
+inline View view_of(cuda::Span span, Scalar scalar) {
+  return {span.address, static_cast<long long>(span.bytes / bytes_of(scalar)), static_cast<int>(scalar)};
+}
+
+// The stream that all work runs on, and the kernels of harness.cu. Launches only queue work; `findings` waits for it.
+class Harness {
+ public:
+  Harness(const std::string& cubin, const Device& device);
+
+  const cuda::Stream& stream() const { return stream_; }
+
+  void fill(const View& view, Fill kind, std::uint64_t low = 0, std::uint64_t high = 0, std::uint64_t seed = 0) const;
+  void sort(const View& view) const;
+  void evict(cuda::Span zeroed) const;
+  void gate(harness::GateFlags* flags, std::uint64_t patience_ns) const;
+
+  // Each of these adds to the findings in one of the slots that `clear` prepares.
+  void clear(std::size_t slots);
+  void checksum(cuda::Span span, std::size_t slot) const;  // of whole, aligned 16-byte words
+  void check_guard(const View& guard, std::uint64_t pattern, long long first, std::size_t slot) const;
+  void compare(const View& actual, const View& expected, double rtol, double atol, std::size_t slot) const;
+  void fold(const View& view, std::size_t slot) const;
+  std::vector<Findings> findings() const;
+
+  // These wait for their answer.
+  std::vector<harness::Bits> count_exponents(const View& view) const;
+  std::uint64_t bits_at(const View& view, long long index) const;
+
+ private:
+  template <class... Values>
+  void run(const char* kernel, long long threads, Values... values) const;
+  CUdeviceptr address_of(std::size_t slot) const { return findings_.span().address + slot * sizeof(Findings); }
+
+  cuda::Module module_;
+  cuda::Stream stream_;
+  long long most_threads_;
+  cuda::Memory findings_;
+  std::size_t slots_ = 0;
+};
+
+}  // namespace lt

@@ -1,0 +1,95 @@
+#include "tuner/measure/loaded_kernel.hpp"
+
+#include <cstring>
+
+namespace lt {
+namespace {
+
+constexpr std::int64_t largest_portable_cluster = 8;
+
+std::string with_pointers(const Image& image, const Workspace& workspace) {
+  std::string bytes = image.bytes;
+  for (const auto& [offset, buffer] : image.pointers) {
+    const std::uint64_t handle = workspace[buffer].handle();
+    std::memcpy(&bytes.at(offset), &handle, sizeof handle);
+  }
+  return bytes;
+}
+
+void set_attributes(CUfunction function, const Launch& launch) {
+  const auto set = [&](CUfunction_attribute attribute, std::int64_t value) {
+    cuda::check(cuda::api().function_set_attribute(function, attribute, static_cast<int>(value)));
+  };
+  if (launch.shared_bytes > 0) set(CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, launch.shared_bytes);
+  if (launch.carveout) set(CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT, *launch.carveout);
+  if (launch.cache != Cache::none) cuda::check(cuda::api().function_set_cache(function, static_cast<CUfunc_cache>(launch.cache)));
+  if (launch.cluster && launch.cluster->volume() > largest_portable_cluster) {
+    set(CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED, 1);
+  }
+}
+
+unsigned narrow(std::int64_t extent) { return static_cast<unsigned>(extent); }
+
+}  // namespace
+
+LoadedKernel::LoadedKernel(const Candidate& candidate, const Workspace& workspace, const cuda::Stream& stream)
+    : launch_(candidate.launch), stream_(stream), module_(candidate.cubin), function_(module_.function(candidate.symbol)) {
+  set_attributes(function_, launch_);
+  for (const Image& parameter : candidate.arguments.parameters) parameters_.push_back(with_pointers(parameter, workspace));
+
+  workspace.restore_outputs();
+  for (const Constant& constant : candidate.arguments.constants) {
+    const CUdeviceptr variable = module_.variable(constant.symbol).address;
+    if (constant.buffer) {
+      mirrors_.push_back({variable, span_of(workspace[*constant.buffer].view())});
+      stream_.copy(variable, mirrors_.back().buffer);
+    } else {
+      stream_.copy(variable, cuda::span_of(with_pointers(constant.image, workspace)));
+    }
+  }
+  for (const std::string& symbol : candidate.variables) {
+    const cuda::Span variable = module_.variable(symbol);
+    snapshots_.push_back({variable.address, cuda::Memory(variable.bytes)});
+    stream_.copy(snapshots_.back().original.span().address, variable);
+  }
+}
+
+void LoadedKernel::launch() const {
+  std::vector<CUlaunchAttribute> attributes;
+  if (launch_.cooperative) attributes.push_back({.id = CU_LAUNCH_ATTRIBUTE_COOPERATIVE, .value = {.cooperative = 1}});
+  if (const std::optional<Dim3>& cluster = launch_.cluster) {
+    attributes.push_back({.id = CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION,
+                          .value = {.clusterDim = {narrow(cluster->x), narrow(cluster->y), narrow(cluster->z)}}});
+  }
+  const CUlaunchConfig config{.gridDimX = narrow(launch_.grid.x),
+                              .gridDimY = narrow(launch_.grid.y),
+                              .gridDimZ = narrow(launch_.grid.z),
+                              .blockDimX = narrow(launch_.block.x),
+                              .blockDimY = narrow(launch_.block.y),
+                              .blockDimZ = narrow(launch_.block.z),
+                              .sharedMemBytes = narrow(launch_.shared_bytes),
+                              .hStream = stream_.get(),
+                              .attrs = attributes.data(),
+                              .numAttrs = static_cast<unsigned>(attributes.size())};
+  std::vector<void*> parameters;
+  parameters.reserve(parameters_.size());
+  for (const std::string& bytes : parameters_) parameters.push_back(const_cast<char*>(bytes.data()));
+  cuda::check(cuda::api().launch(&config, function_, parameters.data(), nullptr));
+}
+
+void LoadedKernel::restore_variables() const {
+  for (const Snapshot& snapshot : snapshots_) stream_.copy(snapshot.variable, snapshot.original.span());
+}
+
+void LoadedKernel::collect_variables() const {
+  for (const Mirror& mirror : mirrors_) stream_.copy(mirror.buffer.address, {mirror.variable, mirror.buffer.bytes});
+}
+
+int LoadedKernel::driver_blocks_per_sm() const {
+  int blocks = 0;
+  cuda::check(cuda::api().blocks_per_sm(&blocks, function_, static_cast<int>(launch_.block.volume()),
+                                        static_cast<std::size_t>(launch_.shared_bytes)));
+  return blocks;
+}
+
+}  // namespace lt

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "tuner/measure/workspace.hpp"
+
+namespace lt {
+
+// A candidate in a module of its own, with its attributes, arguments and constants set.
+class LoadedKernel {
+ public:
+  LoadedKernel(const Candidate& candidate, const Workspace& workspace, const cuda::Stream& stream);
+
+  // These only queue work.
+  void launch() const;
+  // The module's variables, as they were before any launch. A counter left at its end would make later launches free.
+  void restore_variables() const;
+  // From the module's variables to the buffers that stand in for them, so that they can be verified.
+  void collect_variables() const;
+
+  int driver_blocks_per_sm() const;
+
+ private:
+  struct Mirror {
+    CUdeviceptr variable = 0;
+    cuda::Span buffer;
+  };
+  struct Snapshot {
+    CUdeviceptr variable = 0;
+    cuda::Memory original;
+  };
+
+  Launch launch_;
+  const cuda::Stream& stream_;
+  cuda::Module module_;
+  CUfunction function_;
+  std::vector<std::string> parameters_;
+  std::vector<Mirror> mirrors_;
+  std::vector<Snapshot> snapshots_;
+};
+
+}  // namespace lt

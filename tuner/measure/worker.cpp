@@ -1,0 +1,189 @@
+#include "tuner/measure/worker.hpp"
+
+#include <algorithm>
+
+#include "drivers/toolkit.hpp"
+#include "tuner/measure/harness.hpp"
+
+namespace lt {
+
+struct OpenRequest {
+  int device_index = 0;
+};
+struct MeasureRequest {
+  Candidate candidate;
+  Effort effort;
+};
+struct CountRequest {
+  Candidate candidate;
+  std::vector<std::string> extra;
+};
+// Not an answer: the worker will speak again within this time.
+struct Pulse {
+  double seconds = 0;
+};
+struct Failure {
+  Cause cause = Cause::failed;
+  std::string message;
+};
+
+LT_WIRE(OpenRequest, device_index)
+LT_WIRE(MeasureRequest, candidate, effort)
+LT_WIRE(CountRequest, candidate, extra)
+LT_WIRE(Pulse, seconds)
+LT_WIRE(Failure, cause, message)
+LT_WIRE(Gpu, device, driver_version, measured)
+LT_WIRE(Setup, sizes, fingerprint, reference, tolerance, l2, timeout_s, harness_cubin)
+LT_WIRE(Reference, measurement, warnings)
+LT_WIRE(Effort, stage, best_us, timeout_s)
+
+namespace {
+
+using Request = std::variant<OpenRequest, Setup, MeasureRequest, CountRequest>;
+using Reply = std::variant<Pulse, Failure, Gpu, Reference, Measurement, Metrics>;
+
+constexpr Seconds first_word_limit{300};
+// What surrounds a launch, restoring its data say, must not count against it.
+constexpr Seconds grace{0.25};
+
+// The worker died, hung or spoke nonsense.
+class Lost : public Error {
+ public:
+  Lost(Status status, const std::string& message) : Error(Cause::failed, message), status_(status) {}
+  Measurement measurement() const { return {status_, what()}; }
+
+ private:
+  Status status_;
+};
+
+class WorkerBench : public Bench {
+ public:
+  WorkerBench(Command worker, int device_index, CompilePool& pool, Checkpoint checkpoint)
+      : command_(std::move(worker)), device_index_(device_index), checkpoint_(std::move(checkpoint)), gpu_(start()) {
+    if (std::ranges::count(supported_archs(), gpu_.device.arch) == 0) {
+      fail(Cause::no_gpu, "the toolkit cannot compile for {}, which is {} (driver: CUDA {}, toolkit: CUDA {})",
+           gpu_.device.name, arch_name(gpu_.device.arch), gpu_.driver_version, version_text(nvrtc_version()));
+    }
+    harness_ = run_on(pool, [job = harness_job(gpu_.device.arch)](const CompilePool::Compile& compile) { return compile(job); });
+  }
+
+  Gpu gpu() override { return gpu_; }
+
+  Reference prepare(const Setup& setup) override {
+    const CompileOutput harness = wait_for(harness_, checkpoint_);
+    if (!harness.ok) fail(Cause::failed, "cannot compile the kernels that verify: {}", first_error(harness.log));
+    setup_ = setup;
+    setup_.harness_cubin = harness.cubin;
+    return run_reference();
+  }
+
+  Measurement measure(const Candidate& candidate, const Effort& effort) override {
+    revive();
+    try {
+      auto measurement = ask<Measurement>(MeasureRequest{candidate, effort}, effort.timeout_s);
+      // A fault poisons every context in the process, so only a new process recovers.
+      if (measurement.status == Status::crashed) worker_.reset();
+      return measurement;
+    } catch (const Lost& lost) {
+      return lost.measurement();
+    }
+  }
+
+  Metrics count(const Candidate& candidate, const std::vector<std::string>& extra) override {
+    revive();
+    return ask<Metrics>(CountRequest{candidate, extra}, setup_.timeout_s);
+  }
+
+ private:
+  Gpu start() {
+    worker_.emplace(command_);
+    return ask<Gpu>(OpenRequest{device_index_}, first_word_limit.count());
+  }
+
+  Reference run_reference() {
+    if (!worker_) start();
+    try {
+      auto reference = ask<Reference>(setup_, setup_.timeout_s);
+      if (reference.measurement.status == Status::crashed) worker_.reset();
+      return reference;
+    } catch (const Lost& lost) {
+      return {lost.measurement()};
+    }
+  }
+
+  void revive() {
+    if (worker_) return;
+    const Measurement again = run_reference().measurement;
+    if (again.status != Status::ok) fail(Cause::failed, "the reference no longer runs in a new worker: {}", again.detail);
+  }
+
+  Reply receive(Seconds limit, double timeout_s) {
+    const Clock::time_point start = Clock::now();
+    while (!worker_->channel().ready(Seconds(0.02))) {
+      checkpoint_();
+      if (Clock::now() - start > limit + grace) throw Lost(Status::timed_out, fmt::format("did not finish within {:g} s", timeout_s));
+    }
+    const std::optional<std::string> message = worker_->channel().receive();
+    if (!message) throw Lost(Status::crashed, "the worker ended with " + worker_->stop());
+    try {
+      return wire::decode<Reply>(*message);
+    } catch (const Error&) {
+      throw Lost(Status::crashed, "the worker sent a damaged message");
+    }
+  }
+
+  // After any error the worker's state is unknown, so the next request gets a new one.
+  template <class Answer>
+  Answer ask(const Request& request, double timeout_s) {
+    try {
+      worker_->channel().send(wire::encode(request));
+      Reply reply = receive(first_word_limit, first_word_limit.count());
+      while (const auto* pulse = std::get_if<Pulse>(&reply)) reply = receive(Seconds(pulse->seconds), timeout_s);
+      if (const auto* failure = std::get_if<Failure>(&reply)) throw Error(failure->cause, failure->message);
+      if (!std::holds_alternative<Answer>(reply)) throw Lost(Status::crashed, "the worker answered another question");
+      return std::get<Answer>(std::move(reply));
+    } catch (const Error&) {
+      worker_.reset();
+      throw;
+    }
+  }
+
+  Command command_;
+  int device_index_;
+  Checkpoint checkpoint_;
+  std::optional<Child> worker_;
+  Gpu gpu_;
+  std::shared_future<CompileOutput> harness_;
+  Setup setup_;
+};
+
+Reply answer(const Request& request, Bench& bench) {
+  if (const auto* setup = std::get_if<Setup>(&request)) return bench.prepare(*setup);
+  if (const auto* measure = std::get_if<MeasureRequest>(&request)) return bench.measure(measure->candidate, measure->effort);
+  if (const auto* count = std::get_if<CountRequest>(&request)) return bench.count(count->candidate, count->extra);
+  return bench.gpu();
+}
+
+}  // namespace
+
+std::unique_ptr<Bench> make_worker_bench(Command worker, int device_index, CompilePool& pool, Checkpoint checkpoint) {
+  return std::make_unique<WorkerBench>(std::move(worker), device_index, pool, std::move(checkpoint));
+}
+
+void serve_bench(Channel& channel, const BenchMaker& make_bench) {
+  const auto send = [&](const Reply& reply) { channel.send(wire::encode(reply)); };
+  std::unique_ptr<Bench> bench;
+  while (const std::optional<std::string> message = channel.receive()) {
+    try {
+      const auto request = wire::decode<Request>(*message);
+      if (!bench) bench = make_bench(std::get<OpenRequest>(request).device_index, [&](double seconds) { send(Pulse{seconds}); });
+      send(answer(request, *bench));
+    } catch (const Error& error) {
+      send(Failure{error.cause(), error.what()});
+    } catch (const std::exception& error) {
+      send(Failure{Cause::failed, error.what()});
+    }
+  }
+}
+
+}  // namespace lt

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "tuner/measure/expectation.hpp"
+
+namespace lt {
+
+// A problem's buffers on the GPU, and the truth about what a launch leaves in them.
+class Workspace {
+ public:
+  explicit Workspace(Harness& harness) : harness_(harness) {}
+
+  // Makes these the buffers, and keeps those that are the same as before. Refuses what does not fit.
+  void arrange(const std::vector<Buffer>& buffers);
+  const DeviceBuffer& operator[](std::size_t index) const { return *arranged_.at(index); }
+
+  // After the reference's first run: whatever it changed is an output, and must come out the same from now on.
+  // Gives what is wrong with that run, if anything is.
+  std::optional<std::string> learn(const Tolerance& tolerance, std::vector<std::string>& warnings);
+  // After its second run.
+  std::optional<std::string> confirm();
+
+  // Queues the work that puts the outputs back to their original data.
+  void restore_outputs() const;
+  // After a candidate's launch. Mends whatever a wrong one damaged.
+  std::optional<Mismatch> verify();
+
+ private:
+  std::vector<Findings> inspect();
+  std::optional<Mismatch> fault_in(const DeviceBuffer& buffer, const Findings& findings) const;
+  bool is_output(const DeviceBuffer& buffer) const { return outputs_.contains(buffer.buffer().name); }
+
+  Harness& harness_;
+  std::map<std::string, DeviceBuffer> buffers_;
+  std::vector<DeviceBuffer*> arranged_;
+  std::set<std::string> outputs_;
+  std::map<std::string, Expectation> expectations_;  // of the outputs that are compared
+};
+
+}  // namespace lt

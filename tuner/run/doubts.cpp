@@ -1,0 +1,139 @@
+#include "tuner/run/doubts.hpp"
+
+#include <algorithm>
+#include <cctype>
+#include <map>
+
+#include "tuner/model/config_space.hpp"
+#include "tuner/model/text.hpp"
+
+namespace lt {
+namespace {
+
+bool ran(const Trial& trial) { return trial.ok() || trial.measurement.status == Status::wrong; }
+
+std::optional<std::string> dissent(const Spec& spec, const Trials& trials) {
+  std::map<std::string, std::size_t> votes;
+  std::size_t voters = 0;
+  for (const Trial& trial : trials) {
+    // Only correct configs get the "auto" knobs, so those trials would stuff the ballot.
+    const auto is_listed = [&](const Binding& knob) { return find(spec.launch.knobs, knob.name) != nullptr; };
+    if (!ran(trial) || trial.duplicate || !std::ranges::all_of(knobs_of(trial.config), is_listed)) continue;
+    ++voters;
+    if (!trial.measurement.symptom.empty()) ++votes[trial.measurement.symptom];
+  }
+  for (const auto& [symptom, count] : votes) {
+    if (count < 2 || 2 * count <= voters) continue;
+    return fmt::format("{} of {} agree with each other ({}) but not with the {}, which may be the wrong one; check it, or {}",
+                       count, counted(voters, "candidate"), symptom, spec.reference ? "reference" : "default",
+                       spec.reference ? "widen verify.rtol" : "set [default] or verify.reference");
+  }
+  return std::nullopt;
+}
+
+// Whether some trials differ only in this parameter, and all that do ran the same launch.
+bool is_inert(const std::string& parameter, const Trials& trials) {
+  std::map<std::string, const Trial*> by_the_rest;
+  bool compared = false;
+  for (const Trial& trial : trials) {
+    Config rest = trial.config;
+    assign(rest.parameters, parameter, {});
+    const auto [first, added] = by_the_rest.try_emplace(key_of(rest), &trial);
+    if (added) continue;
+    if (trial.launch_hash != first->second->launch_hash) return false;
+    compared |= !trial.launch_hash.empty();
+  }
+  return compared;
+}
+
+std::optional<std::string> occupancy_dispute(const Trials& trials) {
+  for (const Trial& trial : trials) {
+    const std::optional<int> driver = trial.measurement.driver_blocks_per_sm;
+    if (!driver || !trial.usage || trial.duplicate || *driver == trial.usage->occupancy.blocks_per_sm) continue;
+    return fmt::format("the driver fits {} blocks of {} on an SM, not the {} worked out here; occupancy figures may be off",
+                       *driver, to_string(trial.config), trial.usage->occupancy.blocks_per_sm);
+  }
+  return std::nullopt;
+}
+
+bool has_expected_output(const Spec& spec) {
+  return std::ranges::any_of(all_arguments(spec), [](const NamedArgument& named) { return !named.argument->expected.empty(); });
+}
+
+}  // namespace
+
+bool default_is_doubted(const Spec& spec, const Config& today, const Trials& trials) {
+  const bool guessed = spec.default_block.empty() && !(block_follows_parameters(spec) && !spec.defaults.empty());
+  if (!guessed || spec.reference || has_expected_output(spec)) return false;
+  bool disagreed = false;
+  for (const Trial& trial : trials) {
+    if (trial.config.block == today.block) continue;
+    if (trial.ok()) return false;
+    disagreed |= ran(trial) || trial.measurement.status == Status::crashed;
+  }
+  return disagreed;
+}
+
+std::vector<std::string> warnings_from(const Recipe& recipe, const Config& today, const Trials& trials) {
+  const Spec& spec = recipe.spec;
+  std::vector<std::string> warnings;
+  if (default_is_doubted(spec, today, trials)) {
+    warnings.push_back(fmt::format("no other block gives the output of block {}, which was only a guess; if the kernel "
+                                   "needs one block, set default.block to it", to_string(today.block)));
+  }
+  if (auto warning = dissent(spec, trials)) warnings.push_back(*warning);
+  if (auto warning = occupancy_dispute(trials)) warnings.push_back(*warning);
+  for (const auto& [name, values] : spec.parameters) {
+    const std::string opening = fmt::format("{}: parameter '{}' changes neither", to_string(values.location()), name);
+    const auto says_so = [&](const std::string& warning) { return warning.starts_with(opening); };
+    if (std::ranges::none_of(recipe.warnings, says_so) && is_inert(name, trials)) {
+      warnings.push_back(opening + " the code nor the launch in any config tried");
+    }
+  }
+  return warnings;
+}
+
+std::string blame_reference(const Spec& spec, const Candidate& reference, const Measurement& measurement) {
+  const std::string who = fmt::format("the {} ({})", spec.reference ? "reference kernel" : "default", to_string(reference.config));
+  std::vector<std::string> indices;
+  for (const Buffer& buffer : reference.arguments.buffers) {
+    const bool is_random = buffer.fill == Fill::random && buffer.file.empty() && buffer.contents.empty();
+    if (is_random && !is_float(buffer.scalar)) indices.push_back(buffer.name);
+  }
+  std::string advice = "Check each buffer's 'count' and the launch.";
+  if (!indices.empty()) {
+    advice += fmt::format(" Random integers fill {}: if they are indices or offsets, give them a 'range', or real data "
+                          "with 'file'.", join(indices, ", "));
+  }
+  switch (measurement.status) {
+    case Status::timed_out: return fmt::format("{} {}; raise measure.timeout_s if it needs longer. {}", who, measurement.detail, advice);
+    case Status::crashed: return fmt::format("{} crashes: {}. {}", who, measurement.detail, advice);
+    case Status::launch_failed: return fmt::format("{} does not launch: {}", who, measurement.detail);
+    default: return fmt::format("{} {}{}", who, measurement.detail, measurement.detail.starts_with("writes") ? ". " + advice : "");
+  }
+}
+
+std::vector<FailureGroup> group_failures(const Trials& trials) {
+  std::map<Status, std::map<std::string, std::vector<const Trial*>>> causes;
+  for (const Trial& trial : trials) {
+    if (trial.ok()) continue;
+    std::string cause = trial.measurement.detail;
+    std::erase_if(cause, [](unsigned char c) { return std::isalpha(c) == 0; });
+    causes[trial.measurement.status][cause].push_back(&trial);
+  }
+  std::vector<FailureGroup> groups;
+  for (const auto& [status, by_cause] : causes) {
+    FailureGroup& group = groups.emplace_back(FailureGroup{status});
+    std::size_t most = 0;
+    for (const auto& [cause, members] : by_cause) {
+      group.count += members.size();
+      if (members.size() <= most) continue;
+      most = members.size();
+      group.example = members.front();
+    }
+  }
+  std::ranges::stable_sort(groups, std::greater(), &FailureGroup::count);
+  return groups;
+}
+
+}  // namespace lt

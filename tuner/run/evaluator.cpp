@@ -1,0 +1,164 @@
+#include "tuner/run/evaluator.hpp"
+
+#include <algorithm>
+#include <set>
+
+#include "drivers/hash.hpp"
+#include "tuner/model/launch.hpp"
+
+namespace lt {
+namespace {
+
+Usage usage_of(const Device& device, const Launch& launch, const Resources& resources) {
+  return {resources.registers, resources.spill_bytes, resources.static_shared_bytes,
+          occupancy(device, footprint_of(launch, resources))};
+}
+
+// Paths and symbols are left out: they differ between equal launches, and the run's hashes cover what they name.
+std::string launch_hash(const Candidate& candidate) {
+  Arguments arguments = candidate.arguments;
+  for (Buffer& buffer : arguments.buffers) buffer.file = buffer.expected = "";
+  for (Constant& constant : arguments.constants) constant.symbol.clear();
+  return Hash().add(candidate.code_hash).add(wire::encode(candidate.launch, arguments)).hex();
+}
+
+}  // namespace
+
+Evaluator::Evaluator(const Problem& problem, Compiler& compiler, Bench& bench, double timeout_s, Hooks hooks)
+    : problem_(problem),
+      compiler_(compiler),
+      bench_(bench),
+      timeout_s_(timeout_s),
+      hooks_(std::move(hooks)),
+      in_order_(bench.gpu().measured == Measured::replay) {}
+
+// The default has shown that the spec's rules work. One that fails at another config only rules that config out.
+Evaluator::Pending Evaluator::begin(const Problem& problem, const Config& config) {
+  try {
+    std::optional<std::string> obstacle = obstacle_in_block(problem.device, config.block);
+    if (!obstacle) obstacle = obstacle_in_launch(problem.device, launch_of(problem, config));
+    if (obstacle) return {.config = config, .obstacle = *obstacle};
+    return {.config = config, .code = compiler_.compile(problem, config)};
+  } catch (const Error& error) {
+    return {.config = config, .obstacle = error.what()};
+  }
+}
+
+Trial Evaluator::finish(const Problem& problem, const Pending& pending, Stage stage) {
+  Trial trial{.config = pending.config};
+  const auto end = [&](Measurement measurement) {
+    trial.measurement = std::move(measurement);
+    trial.elapsed_s = Seconds(Clock::now() - started_).count();
+    return trial;
+  };
+  if (!pending.code) return end({Status::skipped, pending.obstacle});
+  while (!pending.ready()) {
+    hooks_.checkpoint();
+    pending.code->wait_for(Seconds(0.02));
+  }
+
+  Candidate candidate;
+  try {
+    const Code& code = pending.code->get();
+    trial.compile_s = code.compile_s;
+    if (!code.output.ok) return end({Status::compile_failed, first_error(code.output.log)});
+    candidate = candidate_of(problem, pending.config, code);
+  } catch (const Error& error) {
+    if (error.cause() != Cause::bad_input) throw;
+    return end({Status::skipped, error.what()});
+  }
+  trial.code_hash = candidate.code_hash;
+  trial.usage = usage_of(problem.device, candidate.launch, candidate.resources);
+  if (auto obstacle = obstacle_in_code(problem.device, candidate.launch, candidate.resources)) {
+    return end({Status::skipped, *obstacle});
+  }
+  trial.launch_hash = launch_hash(candidate);
+  if (const auto twin = by_launch_.find(trial.launch_hash); stage == Stage::trial && twin != by_launch_.end()) {
+    trial.duplicate = true;
+    return end(twin->second->measurement);
+  }
+  return end(bench_.measure(candidate, {stage, best_ != nullptr ? best_->time_us() : HUGE_VAL, timeout_s_}));
+}
+
+const Trial& Evaluator::keep(Trial trial) {
+  Trial& kept = trials_.emplace_back(std::move(trial));
+  by_config_[key_of(kept.config)] = &kept;
+  const Status status = kept.measurement.status;
+  if (!kept.launch_hash.empty() && status != Status::skipped) by_launch_.try_emplace(kept.launch_hash, &kept);
+  if (kept.ok() && (best_ == nullptr || kept.time_us() < best_->time_us())) best_ = &kept;
+  if (!kept.ok() && status != Status::skipped) ++failed_;
+  return kept;
+}
+
+void Evaluator::adopt(const Trial& trial) { keep(trial); }
+
+bool Evaluator::submit(const Config& config) {
+  if (!by_config_.try_emplace(key_of(config), nullptr).second) return false;
+  pending_.push_back(begin(problem_, config));
+  return true;
+}
+
+const Trial* Evaluator::next(Clock::time_point deadline) {
+  while (!pending_.empty() && Clock::now() < deadline) {
+    hooks_.checkpoint();
+    const auto end = in_order_ ? std::next(pending_.begin()) : pending_.end();
+    const auto ready = std::ranges::find_if(pending_.begin(), end, &Pending::ready);
+    if (ready == end) {
+      pending_.front().code->wait_for(Seconds(0.002));
+      continue;
+    }
+    const Trial& trial = keep(finish(problem_, *ready, Stage::trial));
+    pending_.erase(ready);
+    hooks_.finished(trial);
+    return &trial;
+  }
+  return nullptr;
+}
+
+void Evaluator::abandon_pending() {
+  if (pending_.empty()) return;
+  for (const Pending& pending : pending_) by_config_.erase(key_of(pending.config));
+  pending_.clear();
+  compiler_.abandon();
+}
+
+const Trial& Evaluator::evaluate(const Config& config) {
+  submit(config);
+  while (find(config) == nullptr) next(Clock::time_point::max());
+  return *find(config);
+}
+
+Trial Evaluator::measure(const Problem& problem, const Config& config, Stage stage) {
+  hooks_.checkpoint();
+  return finish(problem, begin(problem, config), stage);
+}
+
+void Evaluator::overrule(const Trial& failed) {
+  for (Trial& trial : trials_) {
+    if (!trial.ok() || trial.launch_hash != failed.launch_hash) continue;
+    trial.measurement = failed.measurement;
+    ++failed_;
+  }
+  const std::vector<const Trial*> correct = ranking();
+  best_ = correct.empty() ? nullptr : correct.front();
+}
+
+const Trial* Evaluator::find(const Config& config) const {
+  const auto found = by_config_.find(key_of(config));
+  return found != by_config_.end() ? found->second : nullptr;
+}
+
+std::vector<const Trial*> Evaluator::ranking() const {
+  std::multimap<std::pair<double, int>, const Trial*> sorted;
+  for (const Trial& trial : trials_) {
+    if (trial.ok()) sorted.emplace(std::pair(trial.time_us(), trial.config.knobs_set()), &trial);
+  }
+  std::vector<const Trial*> distinct;
+  std::set<std::string> seen;
+  for (const auto& [rank, trial] : sorted) {
+    if (seen.insert(trial->launch_hash).second) distinct.push_back(trial);
+  }
+  return distinct;
+}
+
+}  // namespace lt

@@ -1,0 +1,80 @@
+#pragma once
+
+#include <deque>
+#include <functional>
+#include <list>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "tuner/compile/compiler.hpp"
+#include "tuner/measure/bench.hpp"
+
+namespace lt {
+
+// Turns one problem's configs into trials. Compiles run ahead on the pool while the bench measures what is ready.
+class Evaluator {
+ public:
+  struct Hooks {
+    std::function<void(const Trial&)> finished;
+    Checkpoint checkpoint;
+  };
+
+  Evaluator(const Problem& problem, Compiler& compiler, Bench& bench, double timeout_s, Hooks hooks);
+
+  // A trial of an earlier run.
+  void adopt(const Trial& trial);
+
+  // False, and nothing happens, if the config was tried or is pending.
+  bool submit(const Config& config);
+  std::size_t pending() const { return pending_.size(); }
+  // The trial of whichever pending config compiles first; in a replay, which must repeat itself, of the oldest.
+  // Empty if none is ready by the deadline.
+  const Trial* next(Clock::time_point deadline);
+  void abandon_pending();
+
+  // The config's trial, which is made now if there is none.
+  const Trial& evaluate(const Config& config);
+  // Measures outside the search, and keeps no trial.
+  Trial measure(const Problem& problem, const Config& config, Stage stage);
+  // A trial that was ok has failed on being measured again.
+  void overrule(const Trial& failed);
+
+  Code code_for(const Config& config) { return wait_for(compiler_.compile(problem_, config), hooks_.checkpoint); }
+
+  const std::deque<Trial>& trials() const { return trials_; }
+  const Trial* find(const Config& config) const;
+  // The correct ones, fastest first. Of duplicates, the one that sets fewest knobs.
+  std::vector<const Trial*> ranking() const;
+  const Trial* best() const { return best_; }
+  std::size_t failed() const { return failed_; }
+
+ private:
+  struct Pending {
+    Config config;
+    std::optional<FutureCode> code;  // absent: it needs no compile to be skipped
+    std::string obstacle;
+    bool ready() const { return !code || code->wait_for(Seconds(0)) == std::future_status::ready; }
+  };
+
+  Pending begin(const Problem& problem, const Config& config);
+  Trial finish(const Problem& problem, const Pending& pending, Stage stage);
+  const Trial& keep(Trial trial);
+
+  const Problem& problem_;
+  Compiler& compiler_;
+  Bench& bench_;
+  double timeout_s_;
+  Hooks hooks_;
+  bool in_order_;
+  Clock::time_point started_ = Clock::now();
+
+  std::list<Pending> pending_;
+  std::deque<Trial> trials_;
+  std::map<std::string, Trial*> by_config_;  // null while pending
+  std::map<std::string, const Trial*> by_launch_;
+  const Trial* best_ = nullptr;
+  std::size_t failed_ = 0;
+};
+
+}  // namespace lt

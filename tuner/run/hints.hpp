@@ -1,0 +1,19 @@
+#pragma once
+
+#include <deque>
+#include <vector>
+
+#include "drivers/files.hpp"
+#include "tuner/model/recording.hpp"
+#include "tuner/model/result.hpp"
+
+// Earlier trials as a recording, for a search to start from or to be scored on.
+namespace lt {
+
+Recording recording_of(const std::deque<Trial>& trials);
+
+// From a result (.toml), a recording (.csv) or a journal. Where it holds several sets of sizes, the nearest to `sizes`;
+// of equals, the newest.
+Recording read_recording(const Path& path, const Bindings& sizes = {});
+
+}  // namespace lt

@@ -1,0 +1,38 @@
+#include "tuner/run/identity.hpp"
+
+#include "drivers/hash.hpp"
+#include "drivers/toolkit.hpp"
+#include "tuner/model/fingerprint.hpp"
+
+namespace lt {
+namespace {
+
+std::string setup_hash(const Problem& problem, const Candidate& reference) {
+  Hash hash;
+  hash.add(reference.code_hash).add(key_of(reference.config)).add(to_string(reference.launch.grid));
+  hash.add(wire::encode(problem.spec.tolerance)).add(nvrtc_build());
+  for (const auto& [name, argument] : all_arguments(problem.spec)) {
+    hash.add(to_string(argument->compare));
+    for (const std::string& file : {argument->file, argument->expected}) hash.add(file.empty() ? "" : problem.files.at(file).hash);
+  }
+  return hash.hex();
+}
+
+}  // namespace
+
+Run run_of(const Problem& problem, const Recipe& recipe, const Candidate& reference, const Gpu& gpu) {
+  // The recipe's spec has its include folders out of its options, and paths must not count.
+  Spec spec = problem.spec;
+  spec.kernel.options = recipe.spec.kernel.options;
+  return {.kernel = spec.kernel.name,
+          .device = problem.device,
+          .sizes = problem.sizes,
+          .fingerprint = fingerprint(spec, recipe.source_hash),
+          .setup_hash = setup_hash(problem, reference),
+          .versions = {gpu.driver_version, version_text(nvrtc_version())},
+          .l2 = spec.l2,
+          .measured = gpu.measured,
+          .timeout_s = spec.timeout_s};
+}
+
+}  // namespace lt

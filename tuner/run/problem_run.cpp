@@ -1,0 +1,273 @@
+#include "tuner/run/problem_run.hpp"
+
+#include <algorithm>
+
+#include "tuner/model/baselines.hpp"
+#include "tuner/model/text.hpp"
+#include "tuner/run/doubts.hpp"
+#include "tuner/run/explore.hpp"
+#include "tuner/run/identity.hpp"
+
+namespace lt {
+namespace {
+
+constexpr double reference_timeout_s = 60;
+
+double candidate_timeout_s(const Spec& spec, const Measurement& reference) {
+  const double reference_s = reference.samples_us.empty() ? 0 : timing_of(reference.samples_us).time_us / 1e6;
+  return spec.timeout_s.value_or(std::max(5.0, std::ceil(20 * reference_s)));
+}
+
+// Sizes that no tile divides, each a little below its own so that no limit is passed. Small sizes are settings, such as
+// a filter's width, and stay. Data from a file fits only its own sizes.
+std::optional<Problem> at_ragged_sizes(Problem problem) {
+  constexpr std::int64_t least_length = 64;
+  bool changed = false;
+  for (auto& [name, value] : problem.sizes) {
+    const auto* length = value.get_if<std::int64_t>();
+    if (length == nullptr || *length < least_length) continue;
+    value = {(*length - 3) | 1};
+    changed = true;
+  }
+  return changed && problem.files.empty() ? std::optional(std::move(problem)) : std::nullopt;
+}
+
+class ProblemRun {
+ public:
+  ProblemRun(const Problem& problem, Equipment& equipment)
+      : problem_(problem),
+        with_(equipment),
+        start_(start_of(problem, with_.compiler, with_.listener.checkpoint)),
+        configs_(problem, start_.blocks),
+        reference_(with_.reference.beside(problem, start_.candidate)),
+        run_(run_of(problem, with_.compiler.recipe(), reference_, with_.bench.gpu())),
+        tuned_{.problem = problem, .measured = run_.measured, .points = configs_.space().count()} {}
+
+  Tuned tune(const Recording& hints, Clock::time_point deadline) {
+    require_a_config(problem_, configs_.space());
+    with_.listener.started(problem_, run_.measured);
+    std::ranges::for_each(start_.notes, with_.listener.note);
+    if (!run_reference()) return std::move(tuned_);
+    resume();
+    explore(hints, deadline);
+    if (const std::optional<Finalist> winner = hold_final_round()) {
+      tuned_.best = describe(*winner);
+      count(*tuned_.best);
+      tuned_.best->other_sizes = holds_at_other_sizes(winner->trial.config);
+      tuned_.saved = with_.store.save(*tuned_.best);
+    }
+    conclude();
+    return std::move(tuned_);
+  }
+
+ private:
+  const Config& today() const { return start_.candidate.config; }
+
+  Reference prepare(const Candidate& reference) {
+    const Spec& spec = problem_.spec;
+    return with_.bench.prepare({problem_.sizes, run_.fingerprint, reference, spec.tolerance, spec.l2,
+                                spec.timeout_s.value_or(reference_timeout_s)});
+  }
+
+  bool run_reference() {
+    const Reference reference = prepare(reference_);
+    if (reference.measurement.status != Status::ok) {
+      tuned_.failure = blame_reference(problem_.spec, reference_, reference.measurement);
+      return false;
+    }
+    std::ranges::for_each(reference.warnings, with_.listener.warn);
+    with_.store.open(run_);
+    const auto finished = [this](const Trial& trial) {
+      with_.store.record(run_, Entry{Stage::trial, trial});
+      report_progress();
+    };
+    evaluator_.emplace(problem_, with_.compiler, with_.bench, candidate_timeout_s(problem_.spec, reference.measurement),
+                       Evaluator::Hooks{finished, with_.listener.checkpoint});
+    return true;
+  }
+
+  // Whether the spec lets this config win.
+  bool is_allowed(Config config) const {
+    if (key_of(config) == key_of(today())) return true;
+    if (start_.derives_caps) config.max_registers.reset();
+    if (start_.derives_carveouts) config.carveout.reset();
+    return configs_.point_of(config).has_value();
+  }
+
+  void resume() {
+    if (with_.options.fresh || run_.measured == Measured::replay) return;
+    for (const Trial& trial : finished_trials(with_.store.earlier_runs(), run_)) {
+      // These cost no GPU time to find again, and their cause may be gone.
+      const Status status = trial.measurement.status;
+      if (status != Status::skipped && status != Status::compile_failed && is_allowed(trial.config)) evaluator_->adopt(trial);
+    }
+    tuned_.resumed = evaluator_->trials().size();
+  }
+
+  void explore(const Recording& hints, Clock::time_point deadline) {
+    const std::size_t budget = with_.options.budget.value_or(std::numeric_limits<std::size_t>::max());
+    const bool refines = start_.derives_caps || start_.derives_carveouts;
+    deadline_ = deadline;
+    evaluator_->evaluate(today());
+    Search search(configs_, *evaluator_, with_.options, hints_for(configs_.space(), hints));
+    plan(std::min(search.budget() - std::min(search.budget(), search.tried()), budget - std::min(budget, evaluator_->trials().size())));
+
+    // A search that cannot cover the space leaves a little for the knobs, and takes back what they do not use.
+    const bool covers = tuned_.points && *tuned_.points <= budget;
+    const std::size_t reserved = refines && !covers ? std::min<std::size_t>(budget / 5, 24) : 0;
+    search.run({budget - reserved, refines ? deadline - (deadline - Clock::now()) / 8 : deadline});
+    refine_hardware_knobs(problem_, start_, *evaluator_, {budget, deadline}, [this](std::size_t more) { plan(more); });
+    if (reserved > 0) search.run({budget, deadline});
+    tuned_.points_tried = search.tried();
+  }
+
+  void plan(std::size_t more) { planned_ = evaluator_->trials().size() + more; }
+
+  void report_progress() const {
+    Progress progress{.done = evaluator_->trials().size(), .failed = evaluator_->failed()};
+    progress.planned = std::max(planned_, progress.done);
+    if (const Trial* best = evaluator_->best()) {
+      progress.best = best->config;
+      progress.best_us = best->time_us();
+    }
+    if (const std::size_t fresh = progress.done - tuned_.resumed; fresh > 1) {
+      const double each_s = evaluator_->trials().back().elapsed_s / static_cast<double>(fresh);
+      progress.seconds_left = std::clamp(Seconds(deadline_ - Clock::now()).count(), 0.0,
+                                         each_s * static_cast<double>(progress.planned - progress.done));
+    }
+    with_.listener.progressed(progress);
+  }
+
+  std::optional<Trial> measure_occupancy_api() {
+    const std::optional<Config> config = occupancy_api_config(problem_, configs_, today(), start_.candidate.resources);
+    if (!config) return std::nullopt;
+    if (const Trial* tried = evaluator_->find(*config)) return *tried;
+    const Trial trial = evaluator_->measure(problem_, *config, Stage::baseline);
+    with_.store.record(run_, Entry{Stage::baseline, trial});
+    return trial;
+  }
+
+  // A finalist that fails is overruled, and the round is held again without it.
+  std::optional<Finalist> hold_final_round() {
+    tuned_.occupancy_api = measure_occupancy_api();
+    tuned_.today = *evaluator_->find(today());
+    while (evaluator_->best() != nullptr) {
+      std::vector<Finalist> finalists = choose_finalists(*evaluator_, tuned_.today, tuned_.occupancy_api);
+      for (Finalist& finalist : finalists) finalist.may_win = is_allowed(finalist.trial.config);
+      run_final_round(problem_, finalists, *evaluator_);
+      for (const Finalist& finalist : finalists) {
+        with_.store.record(run_, Entry{Stage::final, finalist.trial});
+        if (finalist.is_default) tuned_.today = finalist.trial;
+        if (finalist.is_occupancy_api) tuned_.occupancy_api->measurement = finalist.trial.measurement;
+      }
+      if (std::ranges::all_of(finalists, &Trial::ok, &Finalist::trial)) return *judge(finalists);
+    }
+    return std::nullopt;
+  }
+
+  Candidate candidate_for(const Config& config) { return candidate_of(problem_, config, evaluator_->code_for(config)); }
+
+  Best describe(const Finalist& winner) {
+    const Config& config = winner.trial.config;
+    const Launch launch = candidate_for(config).launch;
+    const auto time_of = [](const std::optional<Trial>& trial) { return trial && trial->ok() ? std::optional(trial->time_us()) : std::nullopt; };
+    tuned_.winning_code = variant_of(with_.compiler.recipe(), problem_, config);
+    return {.device = problem_.device,
+            .sizes = problem_.sizes,
+            .config = config,
+            .grid = launch.grid,
+            .shared_bytes = launch.shared_bytes,
+            .cluster = launch.cluster,
+            .time_us = winner.timing().time_us,
+            .spread_us = winner.timing().spread_us,
+            .default_us = time_of(tuned_.today),
+            .occupancy_api_us = time_of(tuned_.occupancy_api),
+            .verdict = winner.is_default ? Verdict::tie : Verdict::faster,
+            .default_doubted = default_is_doubted(problem_.spec, today(), evaluator_->trials()),
+            .l2 = run_.l2,
+            .measured = run_.measured,
+            .fingerprint = run_.fingerprint,
+            .code_hash = winner.trial.code_hash,
+            .versions = run_.versions,
+            .usage = *winner.trial.usage};
+  }
+
+  Metrics count(const Config& config) {
+    if (!with_.has_counters) return {};
+    try {
+      const Metrics metrics = with_.bench.count(candidate_for(config), problem_.spec.metrics);
+      if (!metrics.empty()) with_.store.record(run_, Count{config, metrics});
+      return metrics;
+    } catch (const Error& error) {
+      if (error.cause() == Cause::interrupted) throw;
+      with_.has_counters = false;
+      with_.listener.warn(std::string("no hardware counters: ") + error.what());
+      return {};
+    }
+  }
+
+  void count(Best& best) {
+    if (with_.options.metrics == CountWhich::none) return;
+    best.metrics = count(best.config);
+    if (tuned_.today.ok()) best.default_metrics = best.verdict == Verdict::tie ? best.metrics : count(today());
+    if (with_.options.metrics != CountWhich::all) return;
+    for (const Trial* trial : evaluator_->ranking()) {
+      if (trial->config != best.config && trial->config != today()) count(trial->config);
+    }
+  }
+
+  // This goes last: the reference is replaced, and may crash at a size that it was not written for.
+  bool holds_at_other_sizes(const Config& winner) {
+    const std::optional<Problem> ragged = at_ragged_sizes(problem_);
+    if (!ragged) return false;
+    try {
+      for (const Config& config : {winner, today()}) {
+        const bool has_sizes_compiled_in = with_.compiler.variant_key(*ragged, config) != with_.compiler.variant_key(problem_, config);
+        if (has_sizes_compiled_in || !meets_where(*ragged, config)) return false;
+      }
+      const Candidate ragged_default = candidate_of(*ragged, today(), evaluator_->code_for(today()));
+      if (prepare(with_.reference.beside(*ragged, ragged_default)).measurement.status != Status::ok) return false;
+      const Trial trial = evaluator_->measure(*ragged, winner, Stage::ragged);
+      with_.store.record(run_, Entry{Stage::ragged, trial});
+      return trial.ok();
+    } catch (const Error& error) {
+      if (error.cause() != Cause::bad_input) throw;
+      return false;  // a rule of the spec does not take these sizes
+    }
+  }
+
+  void conclude() {
+    tuned_.trials = evaluator_->trials();
+    std::ranges::for_each(warnings_from(with_.compiler.recipe(), today(), tuned_.trials), with_.listener.warn);
+    if (!tuned_.best) {
+      const FailureGroup commonest = group_failures(tuned_.trials).front();
+      tuned_.failure = fmt::format("no config is correct; {} of {} are {}, such as {}: {}", commonest.count, tuned_.trials.size(),
+                                   to_string(commonest.status), to_string(commonest.example->config), commonest.example->measurement.detail);
+      return;
+    }
+    std::size_t bytes = 0;
+    for (const Buffer& buffer : start_.candidate.arguments.buffers) bytes += buffer.bytes();
+    if (run_.l2 == L2::cold && std::cmp_less_equal(bytes, problem_.device.l2_bytes)) {
+      with_.listener.note(R"(the data fits in L2, which was emptied before each launch; if your program finds it there, set measure.l2 = "warm")");
+    }
+  }
+
+  const Problem& problem_;
+  Equipment& with_;
+  Start start_;
+  ConfigSpace configs_;
+  Candidate reference_;
+  Run run_;
+  Tuned tuned_;
+  std::optional<Evaluator> evaluator_;
+  std::size_t planned_ = 0;
+  Clock::time_point deadline_;
+};
+
+}  // namespace
+
+Tuned tune_problem(const Problem& problem, Equipment& equipment, const Recording& hints, Clock::time_point deadline) {
+  return ProblemRun(problem, equipment).tune(hints, deadline);
+}
+
+}  // namespace lt

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "tuner/compile/compiler.hpp"
+#include "tuner/model/config_space.hpp"
+
+namespace lt {
+
+// What the default's code tells about a problem.
+struct Start {
+  Candidate candidate;       // the default
+  std::vector<Dim3> blocks;  // what `block = "auto"` stands for
+  bool derives_caps = false;
+  bool derives_carveouts = false;
+  std::vector<std::string> notes;
+};
+
+Compiler compiler_for(const Problem& problem, CompilePool& pool, const Checkpoint& checkpoint);
+
+// Refuses a default that does not compile, does not take the spec's arguments, or cannot launch.
+Start start_of(const Problem& problem, Compiler& compiler, const Checkpoint& checkpoint);
+
+// Gives the candidate whose output is the truth: the spec's reference kernel, else the default itself.
+class ReferenceKernel {
+ public:
+  ReferenceKernel(CompilePool& pool, Checkpoint checkpoint) : pool_(pool), checkpoint_(std::move(checkpoint)) {}
+  Candidate beside(const Problem& problem, const Candidate& today);
+
+ private:
+  CompilePool& pool_;
+  Checkpoint checkpoint_;
+  std::optional<Compiler> compiler_;
+};
+
+}  // namespace lt

@@ -1,0 +1,57 @@
+#include "tuner/run/store.hpp"
+
+#include <unistd.h>
+
+#include <random>
+
+#include "tuner/formats/journal_file.hpp"
+#include "tuner/formats/result_file.hpp"
+
+namespace lt {
+
+Store::Store(const Spec& spec, Path result) : spec_(spec), result_(std::move(result)), journal_(journal_path_for(result_)) {
+  const Path folder = std::filesystem::absolute(result_).parent_path();
+  std::error_code ignored;
+  std::filesystem::create_directories(folder, ignored);
+  if (access(folder.c_str(), W_OK) != 0) refuse({result_}, "cannot write here: {}; choose another place with -o", system_error_text());
+  read();
+  if (std::filesystem::exists(journal_)) earlier_runs_ = parse_journal(MappedFile(journal_).bytes(), journal_);
+}
+
+Result Store::read() const {
+  const std::string spec = std::filesystem::proximate(spec_.path, std::filesystem::absolute(result_).parent_path());
+  Result result;
+  if (std::filesystem::exists(result_) && !(std::filesystem::is_regular_file(result_) && std::filesystem::is_empty(result_))) {
+    result = parse_result(read_file(result_), result_);
+    if (result.kernel != spec_.kernel.name && result.spec != spec) {
+      refuse({result_}, "this is the result of another kernel, {}; choose another file with -o", result.kernel);
+    }
+  }
+  result.kernel = spec_.kernel.name;
+  result.spec = spec;
+  result.journal = journal_.filename();
+  result.size_names.clear();
+  for (const Rule& size : spec_.size_tables.front()) result.size_names.push_back(size.name);
+  return result;
+}
+
+void Store::open(Run& run) {
+  std::random_device entropy;
+  run.id = fmt::format("{:08x}{:04x}", entropy(), entropy() & 0xffffU);
+  if (!appender_) appender_.emplace(journal_);
+  appender_->append(journal_line(run));
+}
+
+void Store::record(const Run& run, const Entry& entry) { appender_->append(journal_line(run, entry)); }
+
+void Store::record(const Run& run, const Count& count) { appender_->append(journal_line(run, count)); }
+
+bool Store::save(const Best& best) const {
+  const Descriptor lock = lock_folder(result_.parent_path());
+  Result result = read();
+  if (!merge(result, best)) return false;
+  replace_file(result_, to_toml(result));
+  return true;
+}
+
+}  // namespace lt

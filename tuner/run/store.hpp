@@ -1,0 +1,34 @@
+#pragma once
+
+#include "drivers/files.hpp"
+#include "tuner/model/journal.hpp"
+
+namespace lt {
+
+// A spec's result and its journal on disk. Other runs may be writing to both.
+class Store {
+ public:
+  // Refuses, before any work is done, files that it could not read or would have to destroy.
+  Store(const Spec& spec, Path result);
+
+  const Journal& earlier_runs() const { return earlier_runs_; }
+
+  // These give a run its id, and append to the journal.
+  void open(Run& run);
+  void record(const Run& run, const Entry& entry);
+  void record(const Run& run, const Count& count);
+
+  // False where a replay would have replaced a measured entry.
+  bool save(const Best& best) const;
+
+ private:
+  Result read() const;
+
+  const Spec& spec_;
+  Path result_;
+  Path journal_;
+  Journal earlier_runs_;
+  std::optional<LineAppender> appender_;
+};
+
+}  // namespace lt

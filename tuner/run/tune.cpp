@@ -1,0 +1,75 @@
+#include "tuner/run/tune.hpp"
+
+#include <set>
+
+#include "tuner/formats/journal_file.hpp"
+#include "tuner/formats/spec_file.hpp"
+#include "tuner/measure/replay_bench.hpp"
+#include "tuner/measure/worker.hpp"
+#include "tuner/run/hints.hpp"
+#include "tuner/run/problem_run.hpp"
+#include "tuner/search/strategy.hpp"
+
+namespace lt {
+namespace {
+
+// Every set of sizes would say the same things again.
+Listener saying_each_thing_once(Listener listener) {
+  const auto said = std::make_shared<std::set<std::string>>();
+  for (auto* speak : {&listener.note, &listener.warn}) {
+    *speak = [said, aloud = *speak](const std::string& text) {
+      if (said->insert(text).second) aloud(text);
+    };
+  }
+  return listener;
+}
+
+std::unique_ptr<Bench> open_bench(const TuneOptions& options, CompilePool& pool, const Checkpoint& checkpoint) {
+  if (!options.replay) return make_worker_bench(options.measuring_worker, options.device, pool, checkpoint);
+  return make_replay_bench(parse_journal(MappedFile(*options.replay).bytes(), *options.replay), *options.replay);
+}
+
+// An even share of the time that is left.
+Clock::time_point deadline_for(const TuneOptions& options, Clock::time_point start, std::size_t problems_left) {
+  constexpr double longest_s = 1e8;
+  const Seconds left = Seconds(std::min(options.time_limit_s.value_or(longest_s), longest_s)) - (Clock::now() - start);
+  return Clock::now() + std::chrono::duration_cast<Clock::duration>(left / static_cast<double>(problems_left));
+}
+
+}  // namespace
+
+TuneReport tune(const Spec& spec, const TuneOptions& options, const Listener& outer_listener) {
+  const Clock::time_point start = Clock::now();
+  const Listener listener = saying_each_thing_once(outer_listener);
+
+  // Whatever can be refused without a GPU is refused first.
+  make_strategy(options.strategy, Space({}, {}), {.budget = 1});
+  std::vector<Problem> problems;
+  for (const Bindings& sizes : expand_sizes(spec, options.sizes)) problems.push_back(load_problem(spec, sizes, {}));
+  Recording hints = options.warm_start ? read_recording(*options.warm_start, problems.front().sizes) : Recording();
+  Store store(spec, options.result);
+
+  CompilePool pool(options.compiling);
+  const std::unique_ptr<Bench> bench = open_bench(options, pool, listener.checkpoint);
+  for (Problem& problem : problems) problem.device = bench->gpu().device;
+  Compiler compiler = compiler_for(problems.front(), pool, listener.checkpoint);
+  std::ranges::for_each(compiler.recipe().notes, listener.note);
+  std::ranges::for_each(compiler.recipe().warnings, listener.warn);
+  ReferenceKernel reference(pool, listener.checkpoint);
+  Equipment equipment{options, listener, compiler, reference, *bench, store};
+
+  TuneReport report;
+  for (const Problem& problem : problems) {
+    const Clock::time_point deadline = deadline_for(options, start, problems.size() - report.problems.size());
+    const Tuned& tuned = report.problems.emplace_back(tune_problem(problem, equipment, hints, deadline));
+    if (tuned.best && report.problems.size() < problems.size()) hints = recording_of(tuned.trials);
+  }
+  report.compiles = pool.counts();
+  if (report.compiles.unstored > 0) {
+    listener.warn(fmt::format("cannot write to {}, so compiles are not cached; set LAUNCHTUNE_CACHE_DIR", options.compiling.cache_folder.string()));
+  }
+  report.elapsed_s = Seconds(Clock::now() - start).count();
+  return report;
+}
+
+}  // namespace lt
