@@ -22,3 +22,5 @@ endfunction()
 foreach(layer drivers model formats search compile measure run)
   launchtune_tests(${layer} ${layer})
 endforeach()
+
+add_subdirectory(benchmarks)

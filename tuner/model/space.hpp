@@ -7,6 +7,7 @@
 #include <optional>
 #include <random>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "tuner/model/value.hpp"
@@ -75,6 +76,11 @@ class Space {
 
 // One of 0 to `count` - 1. Unlike the standard distributions, it is the same in every standard library.
 inline std::size_t random_below(std::size_t count, std::mt19937_64& random) { return random() % count; }
+
+template <class Item>
+void shuffle(std::vector<Item>& items, std::mt19937_64& random) {
+  for (std::size_t left = items.size(); left > 1; --left) std::swap(items[left - 1], items[random_below(left, random)]);
+}
 
 // From 0 up to, but not including, 1.
 inline double random_share(std::mt19937_64& random) { return static_cast<double>(random() >> 11) * 0x1p-53; }

@@ -13,7 +13,10 @@ constexpr double least_gain = 0.01;
 }  // namespace
 
 StrategyWithHistory::StrategyWithHistory(const Space& space, const SearchOptions& options)
-    : space_(space), random_(options.seed) {}
+    : space_(space), random_(options.seed) {
+  for (std::size_t dimension = 0; dimension < space.dimensions().size(); ++dimension)
+    if (space.dimensions()[dimension].values.size() > 1) varying_.push_back(dimension);
+}
 
 std::optional<Point> StrategyWithHistory::ask() {
   if (space_.count() == taken_.size()) return std::nullopt;

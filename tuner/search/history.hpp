@@ -24,6 +24,7 @@ class StrategyWithHistory : public Strategy {
   virtual std::optional<Point> propose() = 0;
 
   const Space& space() const { return space_; }
+  const std::vector<std::size_t>& varying() const { return varying_; }  // the dimensions with more than one value
   std::mt19937_64& random() { return random_; }
   const std::vector<Outcome>& outcomes() const { return outcomes_; }  // as they were told
   const std::vector<Point>& pending() const { return pending_; }
@@ -36,6 +37,7 @@ class StrategyWithHistory : public Strategy {
   std::optional<Point> any_untaken();
 
   const Space& space_;
+  std::vector<std::size_t> varying_;
   std::mt19937_64 random_;
   std::vector<Outcome> outcomes_;
   std::vector<Point> pending_;

@@ -36,12 +36,12 @@ Minimization settings_for(NloptAlgorithm algorithm, std::size_t axes) {
 class DirectSearch : public StrategyWithHistory {
  public:
   DirectSearch(NloptAlgorithm algorithm, const Space& space, const SearchOptions& options)
-      : StrategyWithHistory(space, options), hints_(fastest_first(options.hints)) {
+      : StrategyWithHistory(space, options),
+        hints_(fastest_first(options.hints)),
+        axes_(varying()),
+        how_(settings_for(algorithm, axes_.size())) {
     std::erase_if(hints_, [&](const Outcome& hint) { return !space.contains(hint.point); });
     hints_.resize(std::min(hints_.size(), opening_hints));
-    for (std::size_t dimension = 0; dimension < space.dimensions().size(); ++dimension)
-      if (size_of(dimension) > 1) axes_.push_back(dimension);
-    how_ = settings_for(algorithm, axes_.size());
     how_.most_evaluations = 600;
   }
 
@@ -49,7 +49,7 @@ class DirectSearch : public StrategyWithHistory {
   std::optional<Point> propose() override {
     for (const Outcome& hint : hints_)
       if (!taken(hint.point)) return hint.point;
-    if (outcomes().size() < opening_points || axes_.empty()) return std::nullopt;
+    if (outcomes().size() < opening_points) return std::nullopt;
     for (int attempt = 0; attempt < 3; ++attempt) {
       if (start_.empty()) restart();
       if (std::optional<Point> point = run_to_new_point()) return point;
@@ -63,15 +63,15 @@ class DirectSearch : public StrategyWithHistory {
     return static_cast<double>(space().dimensions()[dimension].values.size());
   }
 
-  // From the best point if no run has begun there, else from a leading one. New axes send the run another way.
+  // Runs start in turn from the best point that none has started from, and from a random one, which may lie on another
+  // peak. A new order of the axes sends each run another way.
   void restart() {
-    for (std::size_t axis = axes_.size(); axis > 1; --axis)
-      std::swap(axes_[axis - 1], axes_[random_below(axis, random())]);
+    shuffle(axes_, random());
     how_.seed = random()();
     snapped_.clear();
     const std::vector<Outcome> leaders = fastest_first(outcomes());
     const auto fresh = std::ranges::find_if(leaders, [&](const Outcome& one) { return !starts_.contains(one.point); });
-    origin_ = fresh != leaders.end() ? fresh->point : *space().sample(random());
+    origin_ = fresh != leaders.end() && runs_++ % 2 == 0 ? fresh->point : *space().sample(random());
     starts_.insert(origin_);
     for (const std::size_t dimension : axes_) start_.push_back((origin_[dimension] + 0.5) / size_of(dimension));
   }
@@ -111,6 +111,7 @@ class DirectSearch : public StrategyWithHistory {
   Point origin_;
   std::vector<double> start_;  // the origin in the cube; empty between runs
   std::set<Point> starts_;
+  std::size_t runs_ = 0;
   std::map<Point, std::optional<Point>> snapped_;
 };
 

@@ -14,7 +14,7 @@ namespace {
 
 std::unique_ptr<Strategy> make_auto(const Space& space, const SearchOptions& options) {
   const bool covered = space.count() && *space.count() <= options.budget;
-  return covered ? make_exhaustive(space, options) : make_nlopt(NloptAlgorithm::sbplx, space, options);
+  return covered ? make_exhaustive(space, options) : make_bayes(space, options);
 }
 
 template <NloptAlgorithm algorithm>
@@ -29,6 +29,7 @@ struct Entry {
 
 constexpr std::array strategies{
     Entry{"auto", make_auto},
+    Entry{"bayes", make_bayes},
     Entry{"nlopt", make_nlopt_with<NloptAlgorithm::sbplx>},
     Entry{"nlopt:sbplx", make_nlopt_with<NloptAlgorithm::sbplx>},
     Entry{"nlopt:direct", make_nlopt_with<NloptAlgorithm::direct>},

@@ -1,0 +1,56 @@
+#include "tuner/search/warm_start.hpp"
+
+#include <algorithm>
+
+namespace lt {
+namespace {
+
+constexpr std::size_t fewest_to_model = 12;
+constexpr std::size_t most_modelled = 160;
+// Hints that are right about all but the best points earn trust, and would hide those points for ever.
+constexpr double forgotten_after = 30;
+
+}  // namespace
+
+WarmStart::WarmStart(std::vector<Outcome> hints, const Space& space, const FeatureMap& features,
+                     std::mt19937_64& random)
+    : features_(features) {
+  std::erase_if(hints, [&](const Outcome& hint) { return !space.contains(hint.point); });
+  leaders_ = fastest_first(hints);
+  if (leaders_.size() < fewest_to_model || features.prior_weights().empty()) return;
+
+  shuffle(hints, random);  // so that the latest are a fair sample
+  const std::vector<Rated> rated = rate(hints);
+  for (const Rated& hint : rated) merits_.emplace(hint.point, hint.merit);
+
+  std::vector<Example> examples;
+  for (const Rated& hint : best_and_latest(rated, most_modelled))
+    examples.push_back({features.of(hint.point), hint.merit});
+  model_.emplace(features.prior_weights());
+  model_->fit(examples, 20);
+  model_->condition(examples, {});
+}
+
+// The slope of merit against opinion, shrunk while opinions vary little.
+double WarmStart::trust(const std::vector<Rated>& results) const {
+  const auto count = static_cast<double>(results.size());
+  if (!model_ || count >= forgotten_after) return 0;
+  double opinions = 0;
+  double squares = 0;
+  double products = 0;  // merits have a mean of 0
+  for (const auto& [point, merit] : results) {
+    const double foretold = opinion(point);
+    opinions += foretold;
+    squares += foretold * foretold;
+    products += foretold * merit;
+  }
+  const double slope = products / (squares - opinions * opinions / count + 5);
+  return slope * std::min(1.0, 2 * (1 - count / forgotten_after));
+}
+
+double WarmStart::opinion(const Point& point) const {
+  const auto known = merits_.find(point);
+  return known != merits_.end() ? known->second : model_->predict_mean(features_.of(point));
+}
+
+}  // namespace lt
