@@ -1,3 +1,4 @@
+#include <map>
 #include <set>
 
 #include "drivers/elf.hpp"
@@ -122,24 +123,21 @@ namespace a { __global__ void k(int* p) {
 #endif
 } }
 int main() { return runs * REPEATS; })";
-  const auto changes = [&](const std::string& from, const std::string& to) {
-    std::string edited = program;
-    edited.replace(edited.find(from), from.size(), to);
-    return device_code_hash(source_of(edited)) != device_code_hash(source_of(program));
+  using Changes = std::map<std::string, std::string>;
+  const auto expect = [&](bool changed, const Changes& changes) {
+    for (const auto& [from, to] : changes) {
+      const std::string edited = std::string(program).replace(program.find(from), from.size(), to);
+      EXPECT_EQ(device_code_hash(source_of(edited)) != device_code_hash(source_of(program)), changed) << to;
+    }
   };
-  EXPECT_FALSE(changes("p[i] = ", "p [i] /* all */\r\n="));
-  EXPECT_FALSE(changes("<vector>", "<string>"));
-  EXPECT_FALSE(changes("REPEATS 10", "REPEATS 11"));
-  EXPECT_FALSE(changes("runs = 3", "runs = 4"));
-  EXPECT_FALSE(changes("return", "puts(\"\"); return"));
-  EXPECT_TRUE(changes("tile = 4", "tile = 5"));
-  EXPECT_TRUE(changes("2 * x", "3 * x"));
-  EXPECT_TRUE(changes("SCALE(x)", "SCALE (x)"));
-  EXPECT_TRUE(changes("- -i", "--i"));
-  EXPECT_TRUE(changes("unroll 2", "unroll 4"));
-  EXPECT_TRUE(changes("#if FAST", "#if !FAST"));
-  EXPECT_TRUE(changes("namespace a", "namespace b"));
-  EXPECT_TRUE(changes("#include", "#define NDEBUG\n#include"));
+  expect(false, {{"p[i] = ", "p [i] /* all */\r\n="},
+                 {"<vector>", "<string>"},
+                 {"REPEATS 10", "REPEATS 11"},
+                 {"runs = 3", "runs = 4"},
+                 {"return", "puts(0); return"}});
+  expect(true, {{"tile = 4", "tile = 5"}, {"2 * x", "3 * x"}, {"SCALE(x)", "SCALE (x)"}, {"- -i", "--i"}});
+  expect(true, {{"unroll 2", "unroll 4"}, {"#if FAST", "#if !FAST"}, {"namespace a", "namespace b"}});
+  expect(true, {{"#include", "#define NDEBUG\n#include"}});
 }
 
 TEST(DeviceCodeHash, CoversDeviceCodeThatOnlyNvccCompiles) {

@@ -34,6 +34,19 @@ std::size_t after_class(Tokens tokens, std::size_t i) {
   return defined ? tokens.after(body) : i;
 }
 
+// The index after a name that is a type, or a macro for a specifier, as in `ALIGN(16) float x`.
+std::size_t after_named_specifier(Tokens tokens, std::size_t i, bool typed) {
+  const std::size_t next = after_qualified_name(tokens, i);
+  const Token& beyond = tokens[tokens.after(next)];
+  const bool takes_arguments = tokens[next] == "(" && (beyond.is_any(type_keywords) || (typed && beyond.is_name()));
+  return takes_arguments ? tokens.after(next) : next;
+}
+
+std::size_t after_decltype(Tokens tokens, std::size_t i) {
+  const std::size_t next = tokens.after(i + 1);
+  return tokens[next] == "::" ? after_qualified_name(tokens, next) : next;
+}
+
 // The index after the specifiers, or 0 if they name no type.
 std::size_t after_type(Tokens tokens) {
   bool typed = false;
@@ -48,15 +61,10 @@ std::size_t after_type(Tokens tokens) {
     if (token.is_any("struct class union enum")) {
       next = after_class(tokens, i);
     } else if (token == "decltype") {
-      next = after_qualified_name(tokens, tokens.after(i + 1));
-      if (tokens[tokens.after(i + 1)] != "::") next = tokens.after(i + 1);
+      next = after_decltype(tokens, i);
     } else if (token.is_name() || token == "::") {
-      next = after_qualified_name(tokens, i);
-      // A macro for an attribute, as in `ALIGN(16) float x`.
-      const Token& beyond = tokens[tokens.after(next)];
-      if (tokens[next] == "(" && (beyond.is_any(type_keywords) || (typed && beyond.is_name())))
-        next = tokens.after(next);
-      // Before a word or a star, a name is still part of the type, or a macro for a specifier.
+      next = after_named_specifier(tokens, i, typed);
+      // Only before a word or a star is a second name still a specifier.
       const bool more = tokens[after_attributes(tokens, next)].is_word() || tokens[next].is_any("* & &&");
       if (typed && !more) return i;
     } else if (!token.is_any(type_keywords)) {

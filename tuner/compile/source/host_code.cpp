@@ -88,7 +88,8 @@ std::string device_code_hash(const Source& source) {
   const auto add_directive = [&](const Directive& directive) {
     const bool is_define = directive.name() == "define";
     const bool takes_arguments = is_define && parse_define(directive.operands()).takes_arguments;
-    if (!code.depends_on(directive) && !(any_name && is_define && !takes_arguments)) return;
+    const bool may_be_named = any_name && is_define && !takes_arguments;
+    if (!code.depends_on(directive) && !may_be_named) return;
     for (const Token& token : directive.line) add(token.text);
     add(takes_arguments ? "()\n" : "\n");
   };

@@ -82,7 +82,8 @@ class Instance {
       return;
     }
     // Braces make 0.5 for an int an error, where it would be measured as 0.
-    const bool braced = constant.type.has("int unsigned long short size_t") && constant.value.begin()[-1] == "=";
+    const bool is_integer = constant.type.has("int unsigned long short") || is_basic(constant.type.back().text);
+    const bool braced = is_integer && constant.value.begin()[-1] == "=";
     edits_.replace(constant.value, braced ? "{" + text + "}" : text);
   }
 

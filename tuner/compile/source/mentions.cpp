@@ -35,31 +35,37 @@ std::vector<Declaration> declarations_of(const DeviceCode& code, std::string_vie
   return found;
 }
 
-Uses uses_of(const DeviceCode& code, std::string_view name, std::span<const Declaration> declarations) {
-  Uses uses;
-  const auto note = [&](Tokens tokens, const Token*& bare) {
-    for (std::size_t i = 0; i < tokens.size(); ++i) {
-      const auto declares = [&](const Declaration& declaration) { return declaration.declarator.name == &tokens[i]; };
-      if (tokens[i] != name || std::ranges::any_of(declarations, declares)) continue;
-      const Token*& first = tokens[i - 1].is_any(". -> ::") ? uses.as_member : bare;
-      if (first == nullptr) first = &tokens[i];
-    }
-  };
+// The device code, and the bodies of the macros that it uses, less those where `name` is the macro's own parameter.
+std::vector<Tokens> passages_for(const DeviceCode& code, std::string_view name) {
+  std::vector<Tokens> passages;
   std::unordered_set<const Token*> outlined;
   for (std::size_t u = 0; u < code.roles.size(); ++u) {
     const Unit& unit = code.outline.units[u];
     if (unit.macro != nullptr) outlined.insert(unit.macro->name);
     if (code.roles[u] != Role::device || (unit.macro != nullptr && unit.macro->parameters.has(name))) continue;
-    for (const Tokens tokens : unit.own_tokens()) note(tokens, uses.bare);
+    std::ranges::copy(unit.own_tokens(), std::back_inserter(passages));
   }
   for (const Directive& directive : code.program.directives) {
-    if (!code.depends_on(directive) || directive.name() == "undef") continue;
-    if (directive.name() == "define") {
-      const Define define = parse_define(directive.operands());
-      if (!define.parameters.has(name) && !outlined.contains(define.name)) note(define.body, uses.bare);
-    } else if (directive.name() == "pragma") {
-      note(directive.operands().slice(1), uses.bare);
-    } else {
+    if (!code.depends_on(directive)) continue;
+    if (directive.name() == "pragma") passages.push_back(directive.operands().slice(1));
+    if (directive.name() != "define") continue;
+    const Define define = parse_define(directive.operands());
+    if (!define.parameters.has(name) && !outlined.contains(define.name)) passages.push_back(define.body);
+  }
+  return passages;
+}
+
+Uses uses_of(const DeviceCode& code, std::string_view name) {
+  Uses uses;
+  const auto note = [&](Tokens tokens, const Token*& bare) {
+    for (std::size_t i = 0; i < tokens.size(); ++i) {
+      const Token*& first = tokens[i - 1].is_any(". -> ::") ? uses.as_member : bare;
+      if (first == nullptr && tokens[i] == name) first = &tokens[i];
+    }
+  };
+  for (const Tokens passage : passages_for(code, name)) note(passage, uses.bare);
+  for (const Directive& directive : code.program.directives) {
+    if (among(directive.name(), "if ifdef ifndef elif include") && code.depends_on(directive)) {
       note(directive.operands(), uses.in_condition);
     }
   }
@@ -159,7 +165,7 @@ Setting setting_by_constants(const DeviceCode& code, std::span<const Declaration
 
 Setting setting_of(const DeviceCode& code, std::string_view name) {
   const std::vector<Declaration> declarations = declarations_of(code, name, Role::device);
-  const Uses uses = uses_of(code, name, declarations);
+  const Uses uses = uses_of(code, name);
   const bool used = uses.bare != nullptr || uses.as_member != nullptr || uses.in_condition != nullptr;
 
   if (const std::span<const Define> defines = code.program.defines_of(name); !defines.empty()) {

@@ -29,7 +29,10 @@ class Outliner {
 
   void read(Tokens tokens, Context context) {
     constexpr int deepest = 64;
-    if (++context.depth > deepest) return add({.tokens = tokens}, context);
+    if (++context.depth > deepest) {
+      add({.tokens = tokens}, context);
+      return;
+    }
     while (!tokens.empty()) tokens = tokens.slice(std::max<std::size_t>(1, read_first(tokens, context)));
   }
 

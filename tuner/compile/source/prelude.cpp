@@ -44,11 +44,9 @@ void note_uses(const DeviceCode& code, Tokens tokens, Vocabulary& words) {
       words.used_from_std.insert(name);
     } else if (tokens[i - 1] == "::" && (tokens[i - 2].is_name() || tokens[i - 2] == ">")) {
       words.used_from_elsewhere.insert(name);
-    } else if (!words.declared.contains(name) && !words.functions.contains(name) &&
-               code.program.defines_of(name).empty()) {
-      words.used.insert(name);
-    } else if (promoted_arguments(name) > 0 && !words.declared.contains(name)) {
-      words.used.insert(name);
+    } else if (!words.declared.contains(name)) {
+      const bool is_users = words.functions.contains(name) || !code.program.defines_of(name).empty();
+      if (!is_users || promoted_arguments(name) > 0) words.used.insert(name);
     }
   }
 }

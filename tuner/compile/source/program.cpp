@@ -226,7 +226,8 @@ bool Program::exclusive(const Token& a, const Token& b) const {
 
 Location locate(const Source& source, const Token& token) {
   const SourceFile& file = source.files[token.file];
-  const std::string_view before(file.text.data(), token.text.data());
+  const std::string_view text = file.text;
+  const std::string_view before = text.substr(0, static_cast<std::size_t>(token.text.data() - text.data()));
   const std::size_t column = before.size() - (before.rfind('\n') + 1) + 1;
   const std::string name = token.file < source.paths.size() ? source.paths[token.file].string() : file.name;
   return {name, token.line, static_cast<int>(column)};

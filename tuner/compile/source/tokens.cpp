@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <memory>
 #include <utility>
 
 namespace lt::cxx {
@@ -107,7 +108,7 @@ std::string spell(Tokens tokens) {
 
 void Edits::add(const Token& token, std::string text) {
   if (by_file_.size() <= token.file) by_file_.resize(token.file + 1);
-  by_file_[token.file].push_back({token.text, std::move(text)});
+  by_file_[token.file].try_emplace(std::to_address(token.text.begin()), Edit{token.text, std::move(text)});
 }
 
 void Edits::replace(Tokens tokens, std::string text) {
@@ -131,13 +132,12 @@ Source Edits::applied_to(const Source& source) const {
 }
 
 std::string Edits::applied_to(std::string_view text, std::uint32_t file) const {
-  std::vector<Edit> edits = file < by_file_.size() ? by_file_[file] : std::vector<Edit>();
-  std::ranges::stable_sort(edits, {}, [](const Edit& edit) { return edit.before.data(); });
+  if (file >= by_file_.size()) return std::string(text);
   std::string result;
   std::size_t done = 0;
-  for (const auto& [before, after] : edits) {
-    const auto offset = static_cast<std::size_t>(before.data() - text.data());
-    if (offset < done) continue;
+  for (const auto& [start, edit] : by_file_[file]) {
+    const auto& [before, after] = edit;
+    const auto offset = static_cast<std::size_t>(start - text.data());
     result.append(text.substr(done, offset - done)).append(after);
     for (std::size_t i = 1; i < before.size(); ++i) {
       if (before[i] == '\n') result += before[i - 1] == '\\' ? "\\\n" : "\n";

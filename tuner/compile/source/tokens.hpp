@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <map>
 #include <span>
 #include <string>
 #include <string_view>
@@ -96,7 +97,7 @@ class Edits {
   };
   void add(const Token& token, std::string text);
 
-  std::vector<std::vector<Edit>> by_file_;
+  std::vector<std::map<const char*, Edit>> by_file_;  // by where they start
 };
 
 }  // namespace lt::cxx
