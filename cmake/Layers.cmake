@@ -13,11 +13,6 @@ target_compile_options(launchtune_settings INTERFACE $<$<CXX_COMPILER_ID:GNU>:-W
 # Each .cu and .cuh file there is embedded: `#include "<its path>.inc"` gives its text as a string literal.
 function(launchtune_layer name folder)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cpp)
-  if(NOT sources)
-    add_library(launchtune_${name} INTERFACE)
-    target_link_libraries(launchtune_${name} INTERFACE launchtune_settings ${ARGN})
-    return()
-  endif()
   add_library(launchtune_${name} STATIC ${sources})
   target_link_libraries(launchtune_${name} PUBLIC launchtune_settings ${ARGN})
 

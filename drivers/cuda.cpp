@@ -60,7 +60,9 @@ std::size_t free_bytes() {
   return free;
 }
 
-Span span_of(std::string_view host_bytes) { return {reinterpret_cast<CUdeviceptr>(host_bytes.data()), host_bytes.size()}; }
+Span span_of(std::string_view host_bytes) {
+  return {reinterpret_cast<CUdeviceptr>(host_bytes.data()), host_bytes.size()};
+}
 
 Memory::Memory(std::size_t bytes, bool managed) : bytes_(bytes) {
   if (bytes == 0) return;

@@ -28,9 +28,11 @@ Api load() {
   const SharedLibrary driver = open_driver(toolkit);
   Api functions;
   if (driver.find<decltype(cuDriverGetVersion)>("cuDriverGetVersion")(&functions.driver_version) != CUDA_SUCCESS) {
-    fail(Cause::no_gpu, "no NVIDIA driver is installed (driver: none, toolkit: CUDA {}): libcuda.so.1 is a stub", toolkit);
+    fail(Cause::no_gpu, "no NVIDIA driver is installed (driver: none, toolkit: CUDA {}): libcuda.so.1 is a stub",
+         toolkit);
   }
-  const std::string versions = fmt::format("driver: CUDA {}, toolkit: CUDA {}", version_text(functions.driver_version), toolkit);
+  const std::string versions =
+      fmt::format("driver: CUDA {}, toolkit: CUDA {}", version_text(functions.driver_version), toolkit);
   // A driver runs the machine code of any toolkit of its own major version.
   if (functions.driver_version / 1000 < nvrtc_version() / 1000) {
     fail(Cause::no_gpu, "the NVIDIA driver is too old for the toolkit ({}); update the driver, or use an older toolkit",
@@ -46,7 +48,8 @@ Api load() {
   };
   const CUresult started = driver.find<decltype(cuInit)>("cuInit")(0);
   if (started == CUDA_ERROR_NO_DEVICE) fail(Cause::no_gpu, "no GPU was found ({})", versions);
-#define LT_FIND(name, symbol, version) functions.name = reinterpret_cast<PFN_##symbol##_v##version>(find(#symbol, version));
+#define LT_FIND(name, symbol, version) \
+  functions.name = reinterpret_cast<PFN_##symbol##_v##version>(find(#symbol, version));
   LT_CUDA_FUNCTIONS(LT_FIND)
 #undef LT_FIND
   if (started != CUDA_SUCCESS) {

@@ -7,45 +7,45 @@
 #include "drivers/error.hpp"
 
 // Our name for each function, the driver's, and the version of its signature.
-#define LT_CUDA_FUNCTIONS(X)                                           \
-  X(error_name, cuGetErrorName, 6000)                                  \
-  X(error_text, cuGetErrorString, 6000)                                \
-  X(device_count, cuDeviceGetCount, 2000)                              \
-  X(device_get, cuDeviceGet, 2000)                                     \
-  X(device_name, cuDeviceGetName, 2000)                                \
-  X(device_attribute, cuDeviceGetAttribute, 2000)                      \
-  X(device_memory, cuDeviceTotalMem, 3020)                             \
-  X(context_retain, cuDevicePrimaryCtxRetain, 7000)                    \
-  X(context_release, cuDevicePrimaryCtxRelease, 11000)                 \
-  X(context_push, cuCtxPushCurrent, 4000)                              \
-  X(context_pop, cuCtxPopCurrent, 4000)                                \
-  X(context_synchronize, cuCtxSynchronize, 2000)                       \
-  X(memory_info, cuMemGetInfo, 3020)                                   \
-  X(memory_allocate, cuMemAlloc, 3020)                                 \
-  X(memory_allocate_managed, cuMemAllocManaged, 6000)                  \
-  X(memory_free, cuMemFree, 3020)                                      \
-  X(host_allocate, cuMemHostAlloc, 2020)                               \
-  X(host_free, cuMemFreeHost, 2000)                                    \
-  X(copy, cuMemcpyAsync, 4000)                                         \
-  X(copy_2d, cuMemcpy2DAsync, 3020)                                    \
-  X(array_create, cuArrayCreate, 3020)                                 \
-  X(array_destroy, cuArrayDestroy, 2000)                               \
-  X(texture_create, cuTexObjectCreate, 5000)                           \
-  X(texture_destroy, cuTexObjectDestroy, 5000)                         \
-  X(module_load, cuModuleLoadData, 2000)                               \
-  X(module_unload, cuModuleUnload, 2000)                               \
-  X(module_function, cuModuleGetFunction, 2000)                        \
-  X(module_global, cuModuleGetGlobal, 3020)                            \
-  X(function_set_attribute, cuFuncSetAttribute, 9000)                  \
-  X(function_set_cache, cuFuncSetCacheConfig, 3000)                    \
+#define LT_CUDA_FUNCTIONS(X)                                          \
+  X(error_name, cuGetErrorName, 6000)                                 \
+  X(error_text, cuGetErrorString, 6000)                               \
+  X(device_count, cuDeviceGetCount, 2000)                             \
+  X(device_get, cuDeviceGet, 2000)                                    \
+  X(device_name, cuDeviceGetName, 2000)                               \
+  X(device_attribute, cuDeviceGetAttribute, 2000)                     \
+  X(device_memory, cuDeviceTotalMem, 3020)                            \
+  X(context_retain, cuDevicePrimaryCtxRetain, 7000)                   \
+  X(context_release, cuDevicePrimaryCtxRelease, 11000)                \
+  X(context_push, cuCtxPushCurrent, 4000)                             \
+  X(context_pop, cuCtxPopCurrent, 4000)                               \
+  X(context_synchronize, cuCtxSynchronize, 2000)                      \
+  X(memory_info, cuMemGetInfo, 3020)                                  \
+  X(memory_allocate, cuMemAlloc, 3020)                                \
+  X(memory_allocate_managed, cuMemAllocManaged, 6000)                 \
+  X(memory_free, cuMemFree, 3020)                                     \
+  X(host_allocate, cuMemHostAlloc, 2020)                              \
+  X(host_free, cuMemFreeHost, 2000)                                   \
+  X(copy, cuMemcpyAsync, 4000)                                        \
+  X(copy_2d, cuMemcpy2DAsync, 3020)                                   \
+  X(array_create, cuArrayCreate, 3020)                                \
+  X(array_destroy, cuArrayDestroy, 2000)                              \
+  X(texture_create, cuTexObjectCreate, 5000)                          \
+  X(texture_destroy, cuTexObjectDestroy, 5000)                        \
+  X(module_load, cuModuleLoadData, 2000)                              \
+  X(module_unload, cuModuleUnload, 2000)                              \
+  X(module_function, cuModuleGetFunction, 2000)                       \
+  X(module_global, cuModuleGetGlobal, 3020)                           \
+  X(function_set_attribute, cuFuncSetAttribute, 9000)                 \
+  X(function_set_cache, cuFuncSetCacheConfig, 3000)                   \
   X(blocks_per_sm, cuOccupancyMaxActiveBlocksPerMultiprocessor, 6050) \
-  X(launch, cuLaunchKernelEx, 11060)                                   \
-  X(stream_create, cuStreamCreate, 2000)                               \
-  X(stream_destroy, cuStreamDestroy, 4000)                             \
-  X(stream_synchronize, cuStreamSynchronize, 2000)                     \
-  X(event_create, cuEventCreate, 2000)                                 \
-  X(event_destroy, cuEventDestroy, 4000)                               \
-  X(event_record, cuEventRecord, 2000)                                 \
+  X(launch, cuLaunchKernelEx, 11060)                                  \
+  X(stream_create, cuStreamCreate, 2000)                              \
+  X(stream_destroy, cuStreamDestroy, 4000)                            \
+  X(stream_synchronize, cuStreamSynchronize, 2000)                    \
+  X(event_create, cuEventCreate, 2000)                                \
+  X(event_destroy, cuEventDestroy, 4000)                              \
+  X(event_record, cuEventRecord, 2000)                                \
   X(event_elapsed, cuEventElapsedTime, 2000)
 
 namespace lt::cuda {

@@ -22,7 +22,8 @@ const SharedLibrary& library() {
     try {
       return SharedLibrary(fmt::format("libcupti.so.{}", CUDA_VERSION / 1000), toolkit_library_folders());
     } catch (const Error& error) {
-      fail(Cause::failed, "CUPTI is not installed ({}); install it, or add its folder to LD_LIBRARY_PATH", error.what());
+      fail(Cause::failed, "CUPTI is not installed ({}); install it, or add its folder to LD_LIBRARY_PATH",
+           error.what());
     }
   }();
   return cupti;
@@ -134,7 +135,8 @@ std::vector<double> Profiler::read(const std::function<void()>& launch) const {
   std::vector<double> values(wanted.size());
   LT_CUPTI(cuptiProfilerHostEvaluateToGpuValues, CUpti_Profiler_Host_EvaluateToGpuValues_Params,
            .pHostObject = host_.get(), .pCounterDataImage = data.data(), .counterDataImageSize = data.size(),
-           .rangeIndex = 0, .ppMetricNames = wanted.data(), .numMetrics = wanted.size(), .pMetricValues = values.data());
+           .rangeIndex = 0, .ppMetricNames = wanted.data(), .numMetrics = wanted.size(),
+           .pMetricValues = values.data());
   return values;
 }
 

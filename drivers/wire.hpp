@@ -15,12 +15,12 @@
 #include "drivers/error.hpp"
 
 // Lets a struct travel. The compiler refuses a list that leaves a member out.
-#define LT_WIRE(Type, ...)                                                  \
-  template <class T>                                                        \
-    requires std::same_as<std::remove_const_t<T>, Type>                     \
-  auto members(T& whole) {                                                  \
-    auto& [__VA_ARGS__] = whole;                                            \
-    return std::tie(__VA_ARGS__);                                           \
+#define LT_WIRE(Type, ...)                              \
+  template <class T>                                    \
+    requires std::same_as<std::remove_const_t<T>, Type> \
+  auto members(T& whole) {                              \
+    auto& [__VA_ARGS__] = whole;                        \
+    return std::tie(__VA_ARGS__);                       \
   }
 
 // Values as bytes, between processes of one build. It is no format for files that must outlive that build.

@@ -11,9 +11,13 @@ namespace {
 
 constexpr std::size_t pointer_bytes = 8;
 
-std::size_t size_of(const NumberType& number) { return bytes_of(number.scalar) * static_cast<std::size_t>(number.lanes); }
+std::size_t size_of(const NumberType& number) {
+  return bytes_of(number.scalar) * static_cast<std::size_t>(number.lanes);
+}
 
-std::size_t aligned(std::size_t offset, std::size_t alignment) { return (offset + alignment - 1) / alignment * alignment; }
+std::size_t aligned(std::size_t offset, std::size_t alignment) {
+  return (offset + alignment - 1) / alignment * alignment;
+}
 
 Type number_type(const NumberType& number) {
   const std::size_t bytes = size_of(number);
@@ -36,7 +40,8 @@ Type declared_type(const Argument& argument) {
   if (argument.is_buffer()) return pointer_type("a pointer", argument.type);
   if (argument.value) {
     if (!argument.type) {
-      refuse(argument.location, R"(PTX and cubins do not say what type '{}' has; give it, as in type = "int32")", argument.name);
+      refuse(argument.location, R"(PTX and cubins do not say what type '{}' has; give it, as in type = "int32")",
+             argument.name);
     }
     return number_type(*argument.type);
   }

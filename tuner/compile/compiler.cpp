@@ -40,7 +40,8 @@ FutureCode Compiler::compile(const Problem& problem, const Config& config, bool 
 }
 
 void Compiler::abandon() {
-  std::erase_if(recent_, [](const auto& entry) { return entry.second.wait_for(Seconds(0)) != std::future_status::ready; });
+  std::erase_if(recent_,
+                [](const auto& entry) { return entry.second.wait_for(Seconds(0)) != std::future_status::ready; });
   pool_.drop_waiting_tasks();
 }
 

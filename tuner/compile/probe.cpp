@@ -25,9 +25,11 @@ std::string address_of(const std::string& kernel) {
 }
 
 // Lists the facts of each field after those of its owner, as `read_fields` reads them.
-void probe_fields(const Argument& argument, const std::string& owner, std::string& code, std::vector<std::string>& facts) {
+void probe_fields(const Argument& argument, const std::string& owner, std::string& code,
+                  std::vector<std::string>& facts) {
   for (const Argument& field : argument.fields) {
-    code += fmt::format(field_probe, fmt::arg("field", field.name), fmt::arg("id", facts.size()), fmt::arg("owner", owner));
+    code +=
+        fmt::format(field_probe, fmt::arg("field", field.name), fmt::arg("id", facts.size()), fmt::arg("owner", owner));
     facts.push_back(fmt::format("LtField{}", facts.size()));
     probe_fields(field, std::string(facts.back()), code, facts);
   }
@@ -87,7 +89,8 @@ Signature read_probe(const std::string& kernel, const Spec& spec, std::span<cons
   std::span<const std::string> facts = std::span(report).subspan(1);
   for (std::size_t index = 0; index < spec.arguments.size(); ++index) {
     Type surplus;
-    read_fields(spec.arguments[index], index < signature.parameters.size() ? signature.parameters[index] : surplus, facts);
+    read_fields(spec.arguments[index], index < signature.parameters.size() ? signature.parameters[index] : surplus,
+                facts);
   }
   for (std::size_t index = 0; index < spec.constants.size(); ++index) {
     Type& constant = signature.constants.emplace_back(read_type(facts.front()));

@@ -1,5 +1,6 @@
-// Goes after the user's code. The compiler spells the facts about a type as template arguments of `lt_tag`, and the host
-// reads them from that variable's symbol. It includes nothing, and every name has a prefix that no macro will take.
+// Goes after the user's code. The compiler spells the facts about a type as template arguments of `lt_tag`, and the
+// host reads them from that variable's symbol. It includes nothing, and every name has a prefix that no macro will
+// take.
 namespace launchtune_probe {
 
 template <class... LtItems>

@@ -23,7 +23,8 @@ bool is_read_by_a_rule(const Spec& spec, const std::string& name) {
     add(argument->range);
     if (argument->texture) add(argument->texture->shape);
   }
-  return std::ranges::any_of(rules, [&](const auto& rule) { return rule && std::ranges::count(rule->names(), name) > 0; });
+  return std::ranges::any_of(rules,
+                             [&](const auto& rule) { return rule && std::ranges::count(rule->names(), name) > 0; });
 }
 
 void warn_if_idle(Recipe& recipe, const Rule& parameter, const std::string& reason) {
@@ -34,8 +35,10 @@ void warn_if_idle(Recipe& recipe, const Rule& parameter, const std::string& reas
 
 void admit_macro(Recipe& recipe, const std::string& name, const Mention& mention) {
   if (mention.kind == Mention::Kind::stuck) {
-    refuse(mention.location, "the source fixes '{0}' here in a way that cannot be overridden; to tune it, make this a "
-           "macro under '#ifndef {0}'", name);
+    refuse(mention.location,
+           "the source fixes '{0}' here in a way that cannot be overridden; to tune it, make this a "
+           "macro under '#ifndef {0}'",
+           name);
   }
   if (mention.kind == Mention::Kind::fixed) {
     recipe.notes.push_back(fmt::format("{} fixes '{}', and tuning overrides it; put the winner's value there",
@@ -50,7 +53,8 @@ void choose_macros(Recipe& recipe, const Problem& problem) {
     Bindings known = scope_of(problem, {});
     for (const Rule& parameter : recipe.spec.parameters) assign(known, parameter.name, {});
     for (const std::string& name : *kernel.macros) {
-      if (find(known, name) == nullptr) refuse(kernel.name_location, "kernel.macros names '{}', which is no parameter or size", name);
+      if (find(known, name) == nullptr)
+        refuse(kernel.name_location, "kernel.macros names '{}', which is no parameter or size", name);
       admit_macro(recipe, name, find_mention(recipe.source, name));
     }
     recipe.macro_names = *kernel.macros;
@@ -128,12 +132,16 @@ void read_binary(Recipe& recipe, const Problem& problem) {
 }
 
 Job job_of(const Recipe& recipe, const Variant& variant, const Probe& probe) {
-  Job job{.request = {.arch = variant.arch, .options = variant.options, .names = probe.names}, .keep_ptx = variant.keep_ptx};
+  Job job{.request = {.arch = variant.arch, .options = variant.options, .names = probe.names},
+          .keep_ptx = variant.keep_ptx};
   std::vector<SourceFile>& files = job.request.files;
-  files = instantiate(recipe.route == Route::device_code ? recipe.device_code : recipe.source, variant.macros, probe.code);
+  files =
+      instantiate(recipe.route == Route::device_code ? recipe.device_code : recipe.source, variant.macros, probe.code);
   if (recipe.route == Route::nvcc) {
     job.tool = Tool::nvcc;
   } else {
+    // NVRTC refuses host functions, and takes one without an attribute, a constexpr one say, to be such.
+    job.request.options.insert(job.request.options.begin(), {"-default-device", "--device-int128"});
     files.insert(files.end(), stand_in_headers().begin(), stand_in_headers().end());
   }
   return job;
@@ -151,7 +159,8 @@ Code build_binary(const Recipe& recipe, const Variant& variant, const CompilePoo
   const SourceFile& file = recipe.source.files.front();
   CompileOutput output{.ok = true, .cubin = file.text};
   if (recipe.route == Route::ptx) {
-    output = compile({.tool = Tool::ptxas, .request = {.arch = variant.arch, .files = {file}, .options = variant.options}});
+    output =
+        compile({.tool = Tool::ptxas, .request = {.arch = variant.arch, .files = {file}, .options = variant.options}});
     if (!output.ok) return {.output = std::move(output)};
     if (variant.keep_ptx) output.ptx = file.text;
   }
@@ -173,7 +182,9 @@ Recipe read_recipe(const Problem& problem) {
   }
   const Path extension = kernel.source.extension();
   Recipe recipe{.spec = problem.spec,
-                .route = extension == ".ptx" ? Route::ptx : extension == ".cubin" ? Route::cubin : Route::device_code};
+                .route = extension == ".ptx"     ? Route::ptx
+                         : extension == ".cubin" ? Route::cubin
+                                                 : Route::device_code};
   (recipe.route == Route::device_code ? read_cuda : read_binary)(recipe, problem);
   return recipe;
 }
@@ -182,7 +193,8 @@ Variant variant_of(const Recipe& recipe, const Problem& problem, const Config& c
   const KernelRules& kernel = recipe.spec.kernel;
   const Bindings scope = scope_of(problem, config);
   Variant variant{.arch = problem.device.arch, .kernel = kernel_name_in(kernel.name, scope), .options = kernel.options};
-  for (const std::string& name : recipe.macro_names) variant.macros.push_back({name, to_plain_text(*find(scope, name))});
+  for (const std::string& name : recipe.macro_names)
+    variant.macros.push_back({name, to_plain_text(*find(scope, name))});
   for (const auto& [name, expression] : kernel.defines) {
     variant.macros.push_back({name, to_plain_text(expression.evaluate(scope))});
   }
@@ -191,7 +203,8 @@ Variant variant_of(const Recipe& recipe, const Problem& problem, const Config& c
     variant.options.push_back(fmt::format("-Xptxas=--maxrregcount={}", *config.max_registers));
     variant.options.emplace_back("-Xptxas=--override-directive-values");
   }
-  if (config.load_cache != LoadCache::unset) variant.options.push_back(fmt::format("-Xptxas=-dlcm={}", to_string(config.load_cache)));
+  if (config.load_cache != LoadCache::unset)
+    variant.options.push_back(fmt::format("-Xptxas=-dlcm={}", to_string(config.load_cache)));
   return variant;
 }
 
@@ -204,7 +217,8 @@ Code build(const Recipe& recipe, const Variant& variant, const CompilePool::Comp
   const Cubin cubin = read_cubin_for(recipe, output.cubin);
   const auto kernel = std::ranges::find(cubin.kernels, output.symbols.front(), &CubinKernel::symbol);
   if (kernel == cubin.kernels.end()) {
-    refuse(recipe.spec.kernel.name_location, "the source declares '{}' but does not define it as a kernel", variant.kernel);
+    refuse(recipe.spec.kernel.name_location, "the source declares '{}' but does not define it as a kernel",
+           variant.kernel);
   }
   Signature signature = read_probe(variant.kernel, recipe.spec, output.symbols);
   return code_of(std::move(output), cubin, *kernel, std::move(signature));

@@ -131,11 +131,14 @@ Routed find_route(Recipe recipe, const Problem& problem, const Config& config, c
     refuse_unknown_names(recipe, log);
     if (find_toolkit_program("nvcc")) {
       recipe.route = Route::nvcc;
-      recipe.notes.push_back(fmt::format("NVRTC cannot compile {}, so the slower nvcc does ({})", file, first_error(log)));
+      recipe.notes.push_back(
+          fmt::format("NVRTC cannot compile {}, so the slower nvcc does ({})", file, first_error(log)));
       if (code = router.attempt(recipe); code.output.ok) return {std::move(recipe), std::move(code)};
       advice = "\nnvcc fails too: " + first_error(code.output.log);
     } else {
-      advice = "\nIf that line is host code, put it under '#ifndef __CUDACC_RTC__', or install nvcc, which launchtune then uses.";
+      advice =
+          "\nIf that line is host code, put it under '#ifndef __CUDACC_RTC__', or install nvcc, which launchtune then "
+          "uses.";
     }
   }
   if (!config.parameters.empty()) advice += "\nIf these parameters are the cause, give working ones under [default].";

@@ -66,7 +66,8 @@ void read_knobs(const Document& table, LaunchRules& launch) {
   for (const std::string& name : knob_names()) {
     const Document* part = table.find(name);
     const bool can_be_derived = name == "max_registers" || name == "carveout";
-    if (part != nullptr && !(can_be_derived && is_word(*part, "auto"))) launch.knobs.push_back({name, read_knob(*part)});
+    if (part != nullptr && !(can_be_derived && is_word(*part, "auto")))
+      launch.knobs.push_back({name, read_knob(*part)});
   }
   if (const Document* cache = table.find("cache")) {
     const Document* carveout = table.find("carveout");
@@ -120,8 +121,8 @@ void read_sizes(const Document& part, Spec& spec) {
     std::vector<Rule> rules;
     for (const std::string& name : names) {
       const Document& entry = table.only(names).at(name);
-      rules.push_back({name, entry.is_text() ? size_rule(name, entry.text(), entry.location(), spec, rules)
-                                             : read_values(entry)});
+      rules.push_back(
+          {name, entry.is_text() ? size_rule(name, entry.text(), entry.location(), spec, rules) : read_values(entry)});
     }
     spec.size_tables.push_back(std::move(rules));
   }
@@ -218,13 +219,15 @@ Spec parse_spec(std::string_view text, const Path& path) {
   const Document root = parse_toml(text, path);
   if (root.find("best") != nullptr) refuse({path}, "this is a result, not a spec");
   if (const Document* format = root.find("format")) check_format(*format, spec_format, "spec");
-  root.only({"format", "kernel", "sizes", "parameters", "launch", "default", "arguments", "constants", "verify", "measure"});
+  root.only(
+      {"format", "kernel", "sizes", "parameters", "launch", "default", "arguments", "constants", "verify", "measure"});
 
   Spec spec{.path = path};
   read_kernel(root.at("kernel").only({"source", "name", "options", "include", "defines", "macros"}), path, spec.kernel);
   root.read("parameters", spec.parameters, read_parameters);
-  spec.launch = read_launch(root.at("launch").only({"threads", "grid", "block", "shared_bytes", "cluster", "cooperative",
-                                                    "max_registers", "carveout", "cache", "load_cache", "where"}));
+  spec.launch =
+      read_launch(root.at("launch").only({"threads", "grid", "block", "shared_bytes", "cluster", "cooperative",
+                                          "max_registers", "carveout", "cache", "load_cache", "where"}));
   root.read("arguments", spec.arguments, read_arguments);
   root.read("constants", spec.constants, read_arguments);
   if (const Document* sizes = root.find("sizes")) read_sizes(*sizes, spec);

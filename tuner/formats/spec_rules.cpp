@@ -8,7 +8,8 @@ namespace {
 
 bool is_identifier(std::string_view name) {
   const auto in_word = [](unsigned char c) { return std::isalnum(c) != 0 || c == '_'; };
-  return !name.empty() && std::isdigit(static_cast<unsigned char>(name.front())) == 0 && std::ranges::all_of(name, in_word);
+  return !name.empty() && std::isdigit(static_cast<unsigned char>(name.front())) == 0 &&
+         std::ranges::all_of(name, in_word);
 }
 
 NumberType read_type(const Document& part) {
@@ -94,7 +95,8 @@ Argument read_argument(const Document& table) {
 
 Expression read_expression(const Document& part) {
   if (part.is_text()) return Expression(part.text(), part.location());
-  if (std::ranges::none_of(part.items(), &Document::is_text)) return Expression::constant(part.value(), part.location());
+  if (std::ranges::none_of(part.items(), &Document::is_text))
+    return Expression::constant(part.value(), part.location());
   return Expression("[" + join(read_expressions(part), ", ", &Expression::canonical_text) + "]", part.location());
 }
 

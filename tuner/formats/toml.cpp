@@ -35,7 +35,8 @@ Document convert(const toml::node& node, const Location& location, const std::st
   if (const toml::table* table = node.as_table()) {
     std::vector<std::pair<const toml::key*, const toml::node*>> entries;
     for (const auto& [key, part] : *table) entries.emplace_back(&key, &part);
-    std::ranges::sort(entries, [](const auto& a, const auto& b) { return a.first->source().begin < b.first->source().begin; });
+    std::ranges::sort(entries,
+                      [](const auto& a, const auto& b) { return a.first->source().begin < b.first->source().begin; });
     for (const auto& [key, part] : entries) {
       const std::string name(key->str());
       const std::string inner_path = path.empty() ? name : fmt::format("{}.{}", path, name);

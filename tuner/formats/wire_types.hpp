@@ -15,9 +15,9 @@ LT_WIRE(CompileOutput, ok, log, cubin, ptx, symbols)
 LT_WIRE(Value, data)
 LT_WIRE(Binding, name, value)
 LT_WIRE(Dim3, x, y, z)
-LT_WIRE(Device, name, arch, sm_count, warp_size, max_threads_per_block, max_threads_per_sm, max_blocks_per_sm, max_block,
-        max_grid, registers_per_sm, registers_per_block, shared_bytes_per_sm, max_shared_bytes, plain_shared_bytes,
-        reserved_shared_bytes, l2_bytes, memory_bytes)
+LT_WIRE(Device, name, arch, sm_count, warp_size, max_threads_per_block, max_threads_per_sm, max_blocks_per_sm,
+        max_block, max_grid, registers_per_sm, registers_per_block, shared_bytes_per_sm, max_shared_bytes,
+        plain_shared_bytes, reserved_shared_bytes, l2_bytes, memory_bytes)
 LT_WIRE(Config, parameters, block, max_registers, carveout, cache, load_cache)
 LT_WIRE(Resources, registers, spill_bytes, static_shared_bytes, barriers, max_threads, required_block, required_cluster)
 LT_WIRE(Launch, grid, block, shared_bytes, cluster, cooperative, carveout, cache)

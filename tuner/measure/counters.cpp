@@ -16,7 +16,8 @@ struct Counter {
 constexpr std::array counters{
     Counter{"achieved_occupancy", "sm__warps_active.avg.pct_of_peak_sustained_active"},
     // A kernel with no branches reads 0%.
-    Counter{"branch_efficiency", "smsp__sass_average_branch_targets_threads_uniform.pct", "smsp__sass_branch_targets.sum"},
+    Counter{"branch_efficiency", "smsp__sass_average_branch_targets_threads_uniform.pct",
+            "smsp__sass_branch_targets.sum"},
     Counter{"active_threads", "smsp__thread_inst_executed_per_inst_executed.ratio"},
 };
 

@@ -14,7 +14,9 @@ std::uint64_t guard_pattern(Scalar scalar, std::size_t index) {
   return (base + index % 63) & (~std::uint64_t{0} >> (64 - 8 * bytes_of(scalar)));
 }
 
-std::uint64_t seed_of(const std::string& name) { return std::stoull(Hash().add(name).hex().substr(0, 16), nullptr, 16); }
+std::uint64_t seed_of(const std::string& name) {
+  return std::stoull(Hash().add(name).hex().substr(0, 16), nullptr, 16);
+}
 
 CUarray_format format_of(Scalar scalar) {
   switch (scalar) {
@@ -60,9 +62,13 @@ DeviceBuffer::DeviceBuffer(const Buffer& buffer, std::size_t index, Harness& har
   original_checksum_ = harness.findings().front().checksum;
 }
 
-std::size_t DeviceBuffer::allocated_bytes(const Buffer& buffer) { return (buffer.bytes() + 15) / 16 * 16 + 2 * guard_bytes; }
+std::size_t DeviceBuffer::allocated_bytes(const Buffer& buffer) {
+  return (buffer.bytes() + 15) / 16 * 16 + 2 * guard_bytes;
+}
 
-View DeviceBuffer::view() const { return view_of({memory_.span().address + guard_bytes, buffer_.bytes()}, buffer_.scalar); }
+View DeviceBuffer::view() const {
+  return view_of({memory_.span().address + guard_bytes, buffer_.bytes()}, buffer_.scalar);
+}
 
 View DeviceBuffer::guard_before() const { return view_of({memory_.span().address, guard_bytes}, buffer_.scalar); }
 
@@ -111,7 +117,8 @@ std::optional<std::string> DeviceBuffer::overrun(const Findings& findings) const
   if (place < guard_after().count) {
     return fmt::format("writes {}[{}], past the end of its {}", buffer_.name, buffer_.count + place, buffer_.count);
   }
-  return fmt::format("writes {}[{}], before its start", buffer_.name, place - guard_after().count - guard_before().count);
+  return fmt::format("writes {}[{}], before its start", buffer_.name,
+                     place - guard_after().count - guard_before().count);
 }
 
 cuda::Memory upload_npy(const std::string& path, const cuda::Stream& stream) {

@@ -11,7 +11,8 @@ Device query_device(int index) {
   const auto get = [&](CUdevice_attribute attribute) { return cuda::attribute_of(device, attribute); };
   return {
       .name = cuda::name_of(device),
-      .arch = 10 * get(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) + get(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR),
+      .arch =
+          10 * get(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) + get(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR),
       .sm_count = get(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT),
       .warp_size = get(CU_DEVICE_ATTRIBUTE_WARP_SIZE),
       .max_threads_per_block = get(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK),

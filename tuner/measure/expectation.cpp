@@ -29,7 +29,8 @@ bool is_signed(Scalar scalar) {
 long double number_of(harness::Bits key, Scalar scalar) {
   constexpr harness::Bits top_bit = 1ULL << 63;
   if (is_float(scalar)) return std::bit_cast<double>((key & top_bit) != 0 ? key ^ top_bit : ~key);
-  return is_signed(scalar) ? static_cast<long double>(static_cast<std::int64_t>(key ^ top_bit)) : static_cast<long double>(key);
+  return is_signed(scalar) ? static_cast<long double>(static_cast<std::int64_t>(key ^ top_bit))
+                           : static_cast<long double>(key);
 }
 
 std::string roughly(const std::string& number) { return fmt::format("{:.3g}", std::strtod(number.c_str(), nullptr)); }
@@ -107,7 +108,8 @@ std::optional<Mismatch> Expectation::mismatch(const DeviceBuffer& output, const 
     const bool close = std::isfinite(got - wanted) && std::abs(got - wanted) <= atol + rtol * std::abs(wanted);
     if (close || got == wanted || (std::isnan(got) && std::isnan(wanted))) return std::nullopt;
     const std::string place = fmt::format("the {} of {}", to_string(compare_), buffer.name);
-    return Mismatch{fmt::format("{} is {:.9g}, not {:.9g}", place, got, wanted), fmt::format("{} = {:.3g}", place, got)};
+    return Mismatch{fmt::format("{} is {:.9g}, not {:.9g}", place, got, wanted),
+                    fmt::format("{} = {:.3g}", place, got)};
   }
 
   if (findings.mismatches == 0) return std::nullopt;
@@ -115,8 +117,8 @@ std::optional<Mismatch> Expectation::mismatch(const DeviceBuffer& output, const 
   const std::string place = fmt::format("{}{}[{}]", compare_ == Compare::sorted ? "sorted " : "", buffer.name, index);
   const std::string got = scalar_text(harness_.bits_at(compared_, index), buffer.scalar);
   std::string detail = fmt::format("{} is {}, not {} ({} of {} differ)", place, got,
-                                   scalar_text(harness_.bits_at(wanted_, index), scalar_of(wanted_)), findings.mismatches,
-                                   std::min(compared_.count, wanted_.count));
+                                   scalar_text(harness_.bits_at(wanted_, index), scalar_of(wanted_)),
+                                   findings.mismatches, std::min(compared_.count, wanted_.count));
   if (compared_.count != wanted_.count) {
     detail += R"(; its length follows the config, so if it holds partial results, set compare = "sum", "min" or "max")";
   }
@@ -125,8 +127,9 @@ std::optional<Mismatch> Expectation::mismatch(const DeviceBuffer& output, const 
 
 bool Expectation::allow_for_rounding(const DeviceBuffer& output, const Findings& findings) {
   const Scalar scalar = output.buffer().scalar;
-  const double difference = is_folded() ? static_cast<double>(std::abs(fold_of(findings, scalar) - fold_of(folded_, scalar)))
-                                        : findings.largest_difference;
+  const double difference = is_folded()
+                                ? static_cast<double>(std::abs(fold_of(findings, scalar) - fold_of(folded_, scalar)))
+                                : findings.largest_difference;
   const bool agrees = !mismatch(output, findings);
   const bool is_rounding = is_float(scalar) && difference <= 10 * usual_rtol(scalar) * magnitude_;
   if (!is_rounding || tolerance_.rtol || tolerance_.atol) return agrees;

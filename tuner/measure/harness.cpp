@@ -17,7 +17,8 @@ long long words_in(cuda::Span span) { return static_cast<long long>(span.bytes /
 }  // namespace
 
 Job harness_job(int arch) {
-  return {.request = {.arch = arch, .files = {{"harness.cu", std::string(kernels)}, {"harness.cuh", std::string(shared_header)}}}};
+  return {.request = {.arch = arch,
+                      .files = {{"harness.cu", std::string(kernels)}, {"harness.cuh", std::string(shared_header)}}}};
 }
 
 Harness::Harness(const std::string& cubin, const Device& device)
@@ -95,7 +96,8 @@ std::vector<harness::Bits> Harness::count_exponents(const View& view) const {
 std::uint64_t Harness::bits_at(const View& view, long long index) const {
   std::uint64_t bits = 0;
   const std::size_t bytes = bytes_of(scalar_of(view));
-  stream_.download(std::as_writable_bytes(std::span(&bits, 1)).first(bytes), view.address + static_cast<std::size_t>(index) * bytes);
+  stream_.download(std::as_writable_bytes(std::span(&bits, 1)).first(bytes),
+                   view.address + static_cast<std::size_t>(index) * bytes);
   return bits;
 }
 

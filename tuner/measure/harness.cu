@@ -15,7 +15,9 @@ __device__ long long first_index() { return blockIdx.x * static_cast<long long>(
 __device__ long long stride() { return gridDim.x * static_cast<long long>(blockDim.x); }
 
 __device__ bool is_float(int scalar) { return scalar >= float16; }
-__device__ bool is_signed(int scalar) { return scalar == int8 || scalar == int16 || scalar == int32 || scalar == int64; }
+__device__ bool is_signed(int scalar) {
+  return scalar == int8 || scalar == int16 || scalar == int32 || scalar == int64;
+}
 
 __device__ int bytes_of(int scalar) {
   if (scalar <= uint8) return 1;
@@ -56,7 +58,8 @@ __device__ double decode(Bits bits, int scalar) {
     asm("cvt.f32.f16 %0, %1;" : "=f"(number) : "h"(static_cast<unsigned short>(bits)));
     return number;
   }
-  return is_signed(scalar) ? static_cast<double>(static_cast<long long>(widened(bits, scalar))) : static_cast<double>(bits);
+  return is_signed(scalar) ? static_cast<double>(static_cast<long long>(widened(bits, scalar)))
+                           : static_cast<double>(bits);
 }
 
 __device__ Bits encode_float(double number, int scalar) {

@@ -22,7 +22,8 @@ void set_attributes(CUfunction function, const Launch& launch) {
   };
   if (launch.shared_bytes > 0) set(CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, launch.shared_bytes);
   if (launch.carveout) set(CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT, *launch.carveout);
-  if (launch.cache != Cache::none) cuda::check(cuda::api().function_set_cache(function, static_cast<CUfunc_cache>(launch.cache)));
+  if (launch.cache != Cache::none)
+    cuda::check(cuda::api().function_set_cache(function, static_cast<CUfunc_cache>(launch.cache)));
   if (launch.cluster && launch.cluster->volume() > largest_portable_cluster) {
     set(CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED, 1);
   }
@@ -33,9 +34,13 @@ unsigned narrow(std::int64_t extent) { return static_cast<unsigned>(extent); }
 }  // namespace
 
 LoadedKernel::LoadedKernel(const Candidate& candidate, const Workspace& workspace, const cuda::Stream& stream)
-    : launch_(candidate.launch), stream_(stream), module_(candidate.cubin), function_(module_.function(candidate.symbol)) {
+    : launch_(candidate.launch),
+      stream_(stream),
+      module_(candidate.cubin),
+      function_(module_.function(candidate.symbol)) {
   set_attributes(function_, launch_);
-  for (const Image& parameter : candidate.arguments.parameters) parameters_.push_back(with_pointers(parameter, workspace));
+  for (const Image& parameter : candidate.arguments.parameters)
+    parameters_.push_back(with_pointers(parameter, workspace));
 
   workspace.restore_outputs();
   for (const Constant& constant : candidate.arguments.constants) {

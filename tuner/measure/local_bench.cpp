@@ -31,7 +31,10 @@ std::future<std::shared_ptr<CUctx_st>> retain_early(CUdevice device) {
 class LocalBench : public Bench {
  public:
   LocalBench(int index, Deadline deadline)
-      : handle_(cuda::device_at(index)), device_(query_device(index)), deadline_(std::move(deadline)), early_(retain_early(handle_)) {}
+      : handle_(cuda::device_at(index)),
+        device_(query_device(index)),
+        deadline_(std::move(deadline)),
+        early_(retain_early(handle_)) {}
 
   Gpu gpu() override { return {device_, version_text(cuda::api().driver_version)}; }
 
@@ -48,7 +51,8 @@ class LocalBench : public Bench {
     reference.measurement = surviving([&] {
       const LoadedKernel kernel = load(setup.reference);
       sample(kernel, 1);
-      if (auto fault = workspace_->learn(setup.tolerance, reference.warnings)) return Measurement{Status::wrong, *fault};
+      if (auto fault = workspace_->learn(setup.tolerance, reference.warnings))
+        return Measurement{Status::wrong, *fault};
       std::vector<double> samples_us = sample(kernel, 1);
       if (auto fault = workspace_->confirm()) return Measurement{Status::wrong, *fault};
       return Measurement{.samples_us = std::move(samples_us)};
@@ -124,7 +128,8 @@ class LocalBench : public Bench {
     std::vector<double> samples_us = sample(kernel, first_us > long_kernel_us ? 2 : 3);
     const double time_us = timing_of(samples_us).time_us;
     const auto affordable = static_cast<std::size_t>(std::min(2000 / time_us, 8.0));
-    if (time_us <= 1.1 * effort.best_us && affordable >= 2) std::ranges::copy(sample(kernel, affordable), std::back_inserter(samples_us));
+    if (time_us <= 1.1 * effort.best_us && affordable >= 2)
+      std::ranges::copy(sample(kernel, affordable), std::back_inserter(samples_us));
     return samples_us;
   }
 

@@ -64,8 +64,8 @@ class ReplayBench : public Bench {
       recorded.insert(fmt::format("{} with {} L2", to_string(run.sizes), to_string(run.l2)));
     }
     if (runs.empty()) {
-      refuse({file_}, "there is no run at {} with {} L2 to replay, only {}", to_string(setup.sizes), to_string(setup.l2),
-             join(recorded, "; "));
+      refuse({file_}, "there is no run at {} with {} L2 to replay, only {}", to_string(setup.sizes),
+             to_string(setup.l2), join(recorded, "; "));
     }
     return runs;
   }

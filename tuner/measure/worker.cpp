@@ -64,7 +64,8 @@ class WorkerBench : public Bench {
       fail(Cause::no_gpu, "the toolkit cannot compile for {}, which is {} (driver: CUDA {}, toolkit: CUDA {})",
            gpu_.device.name, arch_name(gpu_.device.arch), gpu_.driver_version, version_text(nvrtc_version()));
     }
-    harness_ = run_on(pool, [job = harness_job(gpu_.device.arch)](const CompilePool::Compile& compile) { return compile(job); });
+    harness_ = run_on(
+        pool, [job = harness_job(gpu_.device.arch)](const CompilePool::Compile& compile) { return compile(job); });
   }
 
   Gpu gpu() override { return gpu_; }
@@ -114,14 +115,16 @@ class WorkerBench : public Bench {
   void revive() {
     if (worker_) return;
     const Measurement again = run_reference().measurement;
-    if (again.status != Status::ok) fail(Cause::failed, "the reference no longer runs in a new worker: {}", again.detail);
+    if (again.status != Status::ok)
+      fail(Cause::failed, "the reference no longer runs in a new worker: {}", again.detail);
   }
 
   Reply receive(Seconds limit, double timeout_s) {
     const Clock::time_point start = Clock::now();
     while (!worker_->channel().ready(Seconds(0.02))) {
       checkpoint_();
-      if (Clock::now() - start > limit + grace) throw Lost(Status::timed_out, fmt::format("did not finish within {:g} s", timeout_s));
+      if (Clock::now() - start > limit + grace)
+        throw Lost(Status::timed_out, fmt::format("did not finish within {:g} s", timeout_s));
     }
     const std::optional<std::string> message = worker_->channel().receive();
     if (!message) throw Lost(Status::crashed, "the worker ended with " + worker_->stop());
@@ -159,7 +162,8 @@ class WorkerBench : public Bench {
 
 Reply answer(const Request& request, Bench& bench) {
   if (const auto* setup = std::get_if<Setup>(&request)) return bench.prepare(*setup);
-  if (const auto* measure = std::get_if<MeasureRequest>(&request)) return bench.measure(measure->candidate, measure->effort);
+  if (const auto* measure = std::get_if<MeasureRequest>(&request))
+    return bench.measure(measure->candidate, measure->effort);
   if (const auto* count = std::get_if<CountRequest>(&request)) return bench.count(count->candidate, count->extra);
   return bench.gpu();
 }
@@ -176,7 +180,8 @@ void serve_bench(Channel& channel, const BenchMaker& make_bench) {
   while (const std::optional<std::string> message = channel.receive()) {
     try {
       const auto request = wire::decode<Request>(*message);
-      if (!bench) bench = make_bench(std::get<OpenRequest>(request).device_index, [&](double seconds) { send(Pulse{seconds}); });
+      if (!bench)
+        bench = make_bench(std::get<OpenRequest>(request).device_index, [&](double seconds) { send(Pulse{seconds}); });
       send(answer(request, *bench));
     } catch (const Error& error) {
       send(Failure{error.cause(), error.what()});

@@ -10,8 +10,8 @@ namespace {
 void require_room(std::size_t bytes, std::string_view what) {
   if (bytes == 0) return;
   if (const std::size_t free = cuda::free_bytes(); bytes > free) {
-    fail(Cause::bad_input, "{} need {} ({}), and the GPU has {} free ({})", what, counted(bytes, "byte"), bytes_text(bytes),
-         counted(free, "byte"), bytes_text(free));
+    fail(Cause::bad_input, "{} need {} ({}), and the GPU has {} free ({})", what, counted(bytes, "byte"),
+         bytes_text(bytes), counted(free, "byte"), bytes_text(free));
   }
 }
 
@@ -21,7 +21,8 @@ void Workspace::arrange(const std::vector<Buffer>& buffers) {
   arranged_.clear();
   std::erase_if(buffers_, [&](const auto& held) { return std::ranges::count(buffers, held.second.buffer()) == 0; });
   std::size_t needed = 0;
-  for (const Buffer& buffer : buffers) needed += buffers_.contains(buffer.name) ? 0 : DeviceBuffer::allocated_bytes(buffer);
+  for (const Buffer& buffer : buffers)
+    needed += buffers_.contains(buffer.name) ? 0 : DeviceBuffer::allocated_bytes(buffer);
   require_room(needed, "the buffers");
 
   for (const Buffer& buffer : buffers) {
@@ -81,10 +82,12 @@ std::optional<std::string> Workspace::learn(const Tolerance& tolerance, std::vec
     const Expectation& expectation = expectations_.try_emplace(name, *held, tolerance, harness_).first->second;
     finite += expectation.count() - expectation.non_finite();
     if (expectation.non_finite() == 0) continue;
-    warnings.push_back(fmt::format("the reference leaves NaN or infinity in {} of the {} of {}; check the inputs' 'range'",
-                                   expectation.non_finite(), counted(expectation.count(), "number"), name));
+    warnings.push_back(
+        fmt::format("the reference leaves NaN or infinity in {} of the {} of {}; check the inputs' 'range'",
+                    expectation.non_finite(), counted(expectation.count(), "number"), name));
   }
-  if (!compared.empty() && finite == 0) return "gives only NaN and infinity, so nothing can be verified; check the inputs' 'range'";
+  if (!compared.empty() && finite == 0)
+    return "gives only NaN and infinity, so nothing can be verified; check the inputs' 'range'";
   for (DeviceBuffer* held : arranged_) {
     if (is_output(*held)) held->keep_copy();
   }
@@ -98,8 +101,9 @@ std::optional<std::string> Workspace::confirm() {
     const auto expectation = expectations_.find(held.buffer().name);
     const bool is_own_output = expectation != expectations_.end() && held.buffer().expected.empty();
     if (!is_own_output || expectation->second.allow_for_rounding(held, findings[slot])) continue;
-    return fmt::format(R"(disagrees with itself from one run to the next: {}. If that is no race, widen verify.rtol, or set compare = "sorted" or "none")",
-                       expectation->second.mismatch(held, findings[slot])->detail);
+    return fmt::format(
+        R"(disagrees with itself from one run to the next: {}. If that is no race, widen verify.rtol, or set compare = "sorted" or "none")",
+        expectation->second.mismatch(held, findings[slot])->detail);
   }
   return std::nullopt;
 }

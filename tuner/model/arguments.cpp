@@ -49,7 +49,8 @@ class Binder {
 
  private:
   [[noreturn]] void mismatch(const Slot& slot, std::string_view given, std::string_view advice) const {
-    refuse(slot.argument.location, "{} is {} here, but {} takes {}{}", slot.label, given, kernel_, slot.type.name, advice);
+    refuse(slot.argument.location, "{} is {} here, but {} takes {}{}", slot.label, given, kernel_, slot.type.name,
+           advice);
   }
 
   void place(const Slot& slot, std::size_t offset, Image& image) {
@@ -103,11 +104,11 @@ class Binder {
     const Scalar scalar = number_of(slot).scalar;
     const List numbers = value.get_if<List>() != nullptr ? std::get<List>(value.data) : List{value};
     if (numbers.size() * bytes_of(scalar) != slot.type.bytes) {
-      mismatch(slot, counted(numbers.size(), "number"), fmt::format(", which is {}", slot.type.bytes / bytes_of(scalar)));
+      mismatch(slot, counted(numbers.size(), "number"),
+               fmt::format(", which is {}", slot.type.bytes / bytes_of(scalar)));
     }
-    return join(numbers, "", [&](const Value& number) {
-      return encode_scalar(number, scalar, expression.location(), slot.label);
-    });
+    return join(numbers, "",
+                [&](const Value& number) { return encode_scalar(number, scalar, expression.location(), slot.label); });
   }
 
   const Problem& problem_;

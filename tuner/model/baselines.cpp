@@ -128,7 +128,8 @@ std::optional<Config> occupancy_api_config(const Problem& problem, const ConfigS
   const auto with_threads = [&](int threads) {
     Config config = today;
     const bool flat = today.block.x == today.block.volume() && problem.spec.launch.extent.size() == 1;
-    config.block = flat || threads < device.warp_size ? Dim3{threads} : Dim3{device.warp_size, threads / device.warp_size};
+    config.block =
+        flat || threads < device.warp_size ? Dim3{threads} : Dim3{device.warp_size, threads / device.warp_size};
     return config;
   };
   const int threads = occupancy_api_block(device, max_threads, [&](int size) { return footprint(with_threads(size)); });

@@ -24,7 +24,8 @@ NumberType buffer_type(const Problem& problem, const Slot& slot) {
   if (argument.type || (slot.type.number && !argument.texture)) return element_type(slot);
   if (!argument.file.empty()) return {problem.files.at(argument.file).scalar};
   if (argument.texture) return {Scalar::float32};
-  refuse(argument.location, R"({} is {}; say which numbers it holds, as in type = "float32")", slot.label, slot.type.name);
+  refuse(argument.location, R"({} is {}; say which numbers it holds, as in type = "float32")", slot.label,
+         slot.type.name);
 }
 
 std::int64_t scalars_per_element(const Slot& slot, const NumberType& number) {

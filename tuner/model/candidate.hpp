@@ -47,7 +47,8 @@ struct Buffer {
   Scalar scalar = Scalar::float32;
   std::int64_t count = 0;  // of scalars
   Fill fill = Fill::random;
-  std::uint64_t low = 0;   // the constant, or the least random integer, as the scalar's bits; for random floats, a double's
+  std::uint64_t low =
+      0;  // the constant, or the least random integer, as the scalar's bits; for random floats, a double's
   std::uint64_t high = 0;  // how many integers there are to draw from; for random floats, the bound as a double's bits
   std::string file;        // replaces the fill
   std::string contents;    // likewise

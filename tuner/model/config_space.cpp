@@ -68,8 +68,8 @@ void add_blocks(const std::vector<ShapeRule>& blocks, Layout& layout) {
   for (const ShapeRule& rule : blocks) {
     std::set<std::size_t> read;
     for (const Expression& extent : rule) layout.add_parameters_of(extent, read);
-    const Value shape = read.empty() ? to_value(evaluate(rule, layout.scope))
-                                     : Value{join(rule, " × ", &Expression::canonical_text)};
+    const Value shape =
+        read.empty() ? to_value(evaluate(rule, layout.scope)) : Value{join(rule, " × ", &Expression::canonical_text)};
     if (std::ranges::count(dimension.values, shape) > 0) continue;
     dimension.values.push_back(shape);
     layout.blocks.push_back(rule);
@@ -94,7 +94,8 @@ std::shared_ptr<const Layout> lay_out(const Problem& problem, const std::vector<
   return std::make_shared<const Layout>(std::move(layout));
 }
 
-std::vector<Condition> conditions_of(const std::vector<Expression>& where, const std::shared_ptr<const Layout>& layout) {
+std::vector<Condition> conditions_of(const std::vector<Expression>& where,
+                                     const std::shared_ptr<const Layout>& layout) {
   const auto is_block_extent = [&](const std::string& name) {
     const bool is_parameter = std::ranges::count(layout->dimensions, name, &Dimension::name) > 0;
     return !is_parameter && (name == "block_x" || name == "block_y" || name == "block_z");

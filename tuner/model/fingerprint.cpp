@@ -40,7 +40,8 @@ std::string fingerprint(const Spec& spec, const std::string& device_code_hash) {
   std::erase(name, ' ');
   std::vector<std::string> defines;
   defines.reserve(spec.kernel.defines.size());
-  for (const Rule& define : spec.kernel.defines) defines.push_back(define.name + "=" + define.expression.canonical_text());
+  for (const Rule& define : spec.kernel.defines)
+    defines.push_back(define.name + "=" + define.expression.canonical_text());
 
   Hash hash;
   hash.add(device_code_hash).add(name).add(join(spec.kernel.options, "\n")).add(sorted(defines));

@@ -35,7 +35,8 @@ std::optional<int> carveout_of(const Launch& launch) {
 
 std::optional<std::string> obstacle_in_cluster(const Device& device, const Dim3& grid, const Dim3& cluster) {
   if (device.arch < first_arch_with_clusters) {
-    return fmt::format("clusters need {} or later, not {}", arch_name(first_arch_with_clusters), arch_name(device.arch));
+    return fmt::format("clusters need {} or later, not {}", arch_name(first_arch_with_clusters),
+                       arch_name(device.arch));
   }
   if (is_empty(cluster)) return fmt::format("cluster {} is empty", to_string(cluster));
   if (rounded_up(grid, cluster) != grid) {
@@ -67,7 +68,8 @@ Launch launch_of(const Problem& problem, const Config& config, const std::option
   if (rules.counts_threads && !is_empty(launch.block)) {
     launch.grid = tiles(launch.grid, launch.block);
     const bool has_cluster = launch.cluster && !is_empty(*launch.cluster);
-    if (has_cluster && !exceeds(launch.grid, problem.device.max_grid)) launch.grid = rounded_up(launch.grid, *launch.cluster);
+    if (has_cluster && !exceeds(launch.grid, problem.device.max_grid))
+      launch.grid = rounded_up(launch.grid, *launch.cluster);
   }
   return launch;
 }
@@ -78,6 +80,11 @@ Footprint footprint_of(const Launch& launch, const Resources& resources) {
           .shared_bytes = launch.shared_bytes + resources.static_shared_bytes,
           .barriers = resources.barriers,
           .carveout = carveout_of(launch)};
+}
+
+Usage usage_of(const Device& device, const Launch& launch, const Resources& resources) {
+  return {resources.registers, resources.spill_bytes, resources.static_shared_bytes,
+          occupancy(device, footprint_of(launch, resources))};
 }
 
 std::optional<std::string> obstacle_in_block(const Device& device, const Dim3& block) {
@@ -122,7 +129,8 @@ std::optional<std::string> obstacle_in_code(const Device& device, const Launch& 
     return fmt::format("{} threads of {} registers do not fit an SM", footprint.threads, footprint.registers);
   }
   if (const int resident = blocks_per_sm * device.sm_count; launch.cooperative && launch.grid.volume() > resident) {
-    return fmt::format("a cooperative grid of {} blocks exceeds the {} that fit at once", launch.grid.volume(), resident);
+    return fmt::format("a cooperative grid of {} blocks exceeds the {} that fit at once", launch.grid.volume(),
+                       resident);
   }
   return std::nullopt;
 }

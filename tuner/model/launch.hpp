@@ -6,6 +6,7 @@
 #include "tuner/model/candidate.hpp"
 #include "tuner/model/occupancy.hpp"
 #include "tuner/model/problem.hpp"
+#include "tuner/model/trial.hpp"
 
 namespace lt {
 
@@ -13,6 +14,7 @@ namespace lt {
 Launch launch_of(const Problem& problem, const Config& config, const std::optional<Dim3>& required_cluster = {});
 
 Footprint footprint_of(const Launch& launch, const Resources& resources);
+Usage usage_of(const Device& device, const Launch& launch, const Resources& resources);
 
 // Why a launch cannot work on a device, if it cannot. The first two need no compile.
 std::optional<std::string> obstacle_in_block(const Device& device, const Dim3& block);

@@ -16,7 +16,7 @@ struct Footprint {
   int registers = 0;              // for each thread
   std::int64_t shared_bytes = 0;  // static and dynamic; the opt-in is assumed
   int barriers = 1;
-  std::optional<int> carveout;    // percent of the SM's shared memory; absent: the driver's choice
+  std::optional<int> carveout;  // percent of the SM's shared memory; absent: the driver's choice
 };
 
 // `warps`: the SM's room for threads. `blocks`: its most resident blocks.
@@ -38,7 +38,8 @@ int occupancy_api_block(const Device& device, int max_threads, const std::functi
 // Register caps worth trying, ascending: a few occupancy steps on both sides of the compiler's own count.
 std::vector<int> register_caps(const Device& device, const Footprint& uncapped);
 
-// One carve-out for each split between L1 and shared memory that the device really has and that holds a block, ascending.
+// One carve-out for each split between L1 and shared memory that the device really has and that holds a block,
+// ascending.
 std::vector<int> carveouts(const Device& device, const Footprint& footprint);
 
 }  // namespace lt

@@ -13,7 +13,19 @@ namespace lt {
 
 // The device code that fills and compares buffers relies on this order.
 enum class Scalar : std::uint8_t {
-  boolean, int8, uint8, int16, uint16, int32, uint32, int64, uint64, float16, bfloat16, float32, float64
+  boolean,
+  int8,
+  uint8,
+  int16,
+  uint16,
+  int32,
+  uint32,
+  int64,
+  uint64,
+  float16,
+  bfloat16,
+  float32,
+  float64
 };
 
 // "float32"; "bool" for `boolean`.

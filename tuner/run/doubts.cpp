@@ -24,9 +24,10 @@ std::optional<std::string> dissent(const Spec& spec, const Trials& trials) {
   }
   for (const auto& [symptom, count] : votes) {
     if (count < 2 || 2 * count <= voters) continue;
-    return fmt::format("{} of {} agree with each other ({}) but not with the {}, which may be the wrong one; check it, or {}",
-                       count, counted(voters, "candidate"), symptom, spec.reference ? "reference" : "default",
-                       spec.reference ? "widen verify.rtol" : "set [default] or verify.reference");
+    return fmt::format(
+        "{} of {} agree with each other ({}) but not with the {}, which may be the wrong one; check it, or {}", count,
+        counted(voters, "candidate"), symptom, spec.reference ? "reference" : "default",
+        spec.reference ? "widen verify.rtol" : "set [default] or verify.reference");
   }
   return std::nullopt;
 }
@@ -50,14 +51,16 @@ std::optional<std::string> occupancy_dispute(const Trials& trials) {
   for (const Trial& trial : trials) {
     const std::optional<int> driver = trial.measurement.driver_blocks_per_sm;
     if (!driver || !trial.usage || trial.duplicate || *driver == trial.usage->occupancy.blocks_per_sm) continue;
-    return fmt::format("the driver fits {} blocks of {} on an SM, not the {} worked out here; occupancy figures may be off",
-                       *driver, to_string(trial.config), trial.usage->occupancy.blocks_per_sm);
+    return fmt::format(
+        "the driver fits {} blocks of {} on an SM, not the {} worked out here; occupancy figures may be off", *driver,
+        to_string(trial.config), trial.usage->occupancy.blocks_per_sm);
   }
   return std::nullopt;
 }
 
 bool has_expected_output(const Spec& spec) {
-  return std::ranges::any_of(all_arguments(spec), [](const NamedArgument& named) { return !named.argument->expected.empty(); });
+  return std::ranges::any_of(all_arguments(spec),
+                             [](const NamedArgument& named) { return !named.argument->expected.empty(); });
 }
 
 }  // namespace
@@ -78,8 +81,10 @@ std::vector<std::string> warnings_from(const Recipe& recipe, const Config& today
   const Spec& spec = recipe.spec;
   std::vector<std::string> warnings;
   if (default_is_doubted(spec, today, trials)) {
-    warnings.push_back(fmt::format("no other block gives the output of block {}, which was only a guess; if the kernel "
-                                   "needs one block, set default.block to it", to_string(today.block)));
+    warnings.push_back(
+        fmt::format("no other block gives the output of block {}, which was only a guess; if the kernel "
+                    "needs one block, set default.block to it",
+                    to_string(today.block)));
   }
   if (auto warning = dissent(spec, trials)) warnings.push_back(*warning);
   if (auto warning = occupancy_dispute(trials)) warnings.push_back(*warning);
@@ -94,7 +99,8 @@ std::vector<std::string> warnings_from(const Recipe& recipe, const Config& today
 }
 
 std::string blame_reference(const Spec& spec, const Candidate& reference, const Measurement& measurement) {
-  const std::string who = fmt::format("the {} ({})", spec.reference ? "reference kernel" : "default", to_string(reference.config));
+  const std::string who =
+      fmt::format("the {} ({})", spec.reference ? "reference kernel" : "default", to_string(reference.config));
   std::vector<std::string> indices;
   for (const Buffer& buffer : reference.arguments.buffers) {
     const bool is_random = buffer.fill == Fill::random && buffer.file.empty() && buffer.contents.empty();
@@ -102,14 +108,19 @@ std::string blame_reference(const Spec& spec, const Candidate& reference, const 
   }
   std::string advice = "Check each buffer's 'count' and the launch.";
   if (!indices.empty()) {
-    advice += fmt::format(" Random integers fill {}: if they are indices or offsets, give them a 'range', or real data "
-                          "with 'file'.", join(indices, ", "));
+    advice += fmt::format(
+        " Random integers fill {}: if they are indices or offsets, give them a 'range', or real data "
+        "with 'file'.",
+        join(indices, ", "));
   }
   switch (measurement.status) {
-    case Status::timed_out: return fmt::format("{} {}; raise measure.timeout_s if it needs longer. {}", who, measurement.detail, advice);
+    case Status::timed_out:
+      return fmt::format("{} {}; raise measure.timeout_s if it needs longer. {}", who, measurement.detail, advice);
     case Status::crashed: return fmt::format("{} crashes: {}. {}", who, measurement.detail, advice);
     case Status::launch_failed: return fmt::format("{} does not launch: {}", who, measurement.detail);
-    default: return fmt::format("{} {}{}", who, measurement.detail, measurement.detail.starts_with("writes") ? ". " + advice : "");
+    default:
+      return fmt::format("{} {}{}", who, measurement.detail,
+                         measurement.detail.starts_with("writes") ? ". " + advice : "");
   }
 }
 

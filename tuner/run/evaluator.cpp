@@ -9,11 +9,6 @@
 namespace lt {
 namespace {
 
-Usage usage_of(const Device& device, const Launch& launch, const Resources& resources) {
-  return {resources.registers, resources.spill_bytes, resources.static_shared_bytes,
-          occupancy(device, footprint_of(launch, resources))};
-}
-
 // Paths and symbols are left out: they differ between equal launches, and the run's hashes cover what they name.
 std::string launch_hash(const Candidate& candidate) {
   Arguments arguments = candidate.arguments;

@@ -38,8 +38,8 @@ class Search {
   std::unique_ptr<Strategy> strategy_;
 };
 
-// Tries the register caps and carve-outs that "auto" stands for: on the leading configs, and on all where that is cheap.
-// `planned` is told how many more configs each step brings.
+// Tries the register caps and carve-outs that "auto" stands for: on the leading configs, and on all where that is
+// cheap. `planned` is told how many more configs each step brings.
 void refine_hardware_knobs(const Problem& problem, const Start& start, Evaluator& evaluator, const Allowance& allowance,
                            const std::function<void(std::size_t)>& planned);
 

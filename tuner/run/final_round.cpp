@@ -18,10 +18,12 @@ std::size_t turns_for(const std::vector<Finalist>& finalists) {
 
 }  // namespace
 
-std::vector<Finalist> choose_finalists(const Evaluator& evaluator, const Trial& today, const std::optional<Trial>& occupancy_api) {
+std::vector<Finalist> choose_finalists(const Evaluator& evaluator, const Trial& today,
+                                       const std::optional<Trial>& occupancy_api) {
   std::vector<Finalist> finalists;
   const auto enter = [&](const Trial& trial) -> Finalist& {
-    const auto same = std::ranges::find(finalists, trial.launch_hash, [](const Finalist& other) { return other.trial.launch_hash; });
+    const auto same =
+        std::ranges::find(finalists, trial.launch_hash, [](const Finalist& other) { return other.trial.launch_hash; });
     return same != finalists.end() ? *same : finalists.emplace_back(Finalist{trial});
   };
   if (today.ok()) enter(today).is_default = true;

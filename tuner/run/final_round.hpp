@@ -18,7 +18,8 @@ struct Finalist {
 };
 
 // The fastest trials, the fastest that set few knobs, and those of the two baselines that are correct.
-std::vector<Finalist> choose_finalists(const Evaluator& evaluator, const Trial& today, const std::optional<Trial>& occupancy_api);
+std::vector<Finalist> choose_finalists(const Evaluator& evaluator, const Trial& today,
+                                       const std::optional<Trial>& occupancy_api);
 
 // Times the finalists in turns, so that drift touches all alike, and verifies each again on every turn.
 void run_final_round(const Problem& problem, std::vector<Finalist>& finalists, Evaluator& evaluator);

@@ -25,7 +25,8 @@ double distance(const Bindings& a, const Bindings& b) {
     const auto* q = other != nullptr ? other->get_if<std::int64_t>() : nullptr;
     const bool by_ratio = p != nullptr && q != nullptr && *p > 0 && *q > 0;
     total += by_ratio ? std::abs(std::log2(static_cast<double>(*p) / static_cast<double>(*q)))
-                      : other != nullptr && *other == value ? 0 : 1;
+             : other != nullptr && *other == value ? 0
+                                                   : 1;
   }
   return total;
 }
@@ -40,10 +41,13 @@ Recording from_result(Result result, const Bindings& sizes) {
 
 Recording from_journal(const Journal& journal, const Bindings& sizes, const Path& path) {
   if (journal.empty()) refuse({path}, "this journal holds no run");
-  const Run& nearest = *std::ranges::min_element(journal.rbegin(), journal.rend(), {}, [&](const Run& run) { return distance(sizes, run.sizes); });
+  const Run& nearest = *std::ranges::min_element(journal.rbegin(), journal.rend(), {},
+                                                 [&](const Run& run) { return distance(sizes, run.sizes); });
   std::deque<Trial> trials;
   for (const Run& run : journal) {
-    if (run.device.name != nearest.device.name || run.sizes != nearest.sizes || run.fingerprint != nearest.fingerprint || run.l2 != nearest.l2) continue;
+    if (run.device.name != nearest.device.name || run.sizes != nearest.sizes ||
+        run.fingerprint != nearest.fingerprint || run.l2 != nearest.l2)
+      continue;
     for (const auto& [stage, trial] : run.entries) {
       if (stage == Stage::trial) trials.push_back(trial);
     }
@@ -56,7 +60,8 @@ Recording from_journal(const Journal& journal, const Bindings& sizes, const Path
 Recording recording_of(const std::deque<Trial>& trials) {
   std::vector<RecordedConfig> rows;
   rows.reserve(trials.size());
-  for (const Trial& trial : trials) rows.push_back(recorded(trial.config, trial.ok() ? std::optional(trial.time_us()) : std::nullopt));
+  for (const Trial& trial : trials)
+    rows.push_back(recorded(trial.config, trial.ok() ? std::optional(trial.time_us()) : std::nullopt));
   return make_recording(rows);
 }
 

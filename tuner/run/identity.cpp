@@ -13,7 +13,8 @@ std::string setup_hash(const Problem& problem, const Candidate& reference) {
   hash.add(wire::encode(problem.spec.tolerance)).add(nvrtc_build());
   for (const auto& [name, argument] : all_arguments(problem.spec)) {
     hash.add(to_string(argument->compare));
-    for (const std::string& file : {argument->file, argument->expected}) hash.add(file.empty() ? "" : problem.files.at(file).hash);
+    for (const std::string& file : {argument->file, argument->expected})
+      hash.add(file.empty() ? "" : problem.files.at(file).hash);
   }
   return hash.hex();
 }

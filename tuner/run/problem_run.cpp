@@ -99,7 +99,8 @@ class ProblemRun {
     for (const Trial& trial : finished_trials(with_.store.earlier_runs(), run_)) {
       // These cost no GPU time to find again, and their cause may be gone.
       const Status status = trial.measurement.status;
-      if (status != Status::skipped && status != Status::compile_failed && is_allowed(trial.config)) evaluator_->adopt(trial);
+      if (status != Status::skipped && status != Status::compile_failed && is_allowed(trial.config))
+        evaluator_->adopt(trial);
     }
     tuned_.resumed = evaluator_->trials().size();
   }
@@ -109,8 +110,13 @@ class ProblemRun {
     const bool refines = start_.derives_caps || start_.derives_carveouts;
     deadline_ = deadline;
     evaluator_->evaluate(today());
-    Search search(configs_, *evaluator_, with_.options, hints_for(configs_.space(), hints));
-    plan(std::min(search.budget() - std::min(search.budget(), search.tried()), budget - std::min(budget, evaluator_->trials().size())));
+    std::vector<Outcome> fitting = hints_for(configs_.space(), hints);
+    if (with_.options.warm_start && fitting.empty() && tuned_.points != 1) {
+      with_.listener.warn(with_.options.warm_start->string() + " has no config that fits this space");
+    }
+    Search search(configs_, *evaluator_, with_.options, std::move(fitting));
+    plan(std::min(search.budget() - std::min(search.budget(), search.tried()),
+                  budget - std::min(budget, evaluator_->trials().size())));
 
     // A search that cannot cover the space leaves a little for the knobs, and takes back what they do not use.
     const bool covers = tuned_.points && *tuned_.points <= budget;
@@ -170,7 +176,9 @@ class ProblemRun {
   Best describe(const Finalist& winner) {
     const Config& config = winner.trial.config;
     const Launch launch = candidate_for(config).launch;
-    const auto time_of = [](const std::optional<Trial>& trial) { return trial && trial->ok() ? std::optional(trial->time_us()) : std::nullopt; };
+    const auto time_of = [](const std::optional<Trial>& trial) {
+      return trial && trial->ok() ? std::optional(trial->time_us()) : std::nullopt;
+    };
     tuned_.winning_code = variant_of(with_.compiler.recipe(), problem_, config);
     return {.device = problem_.device,
             .sizes = problem_.sizes,
@@ -222,7 +230,8 @@ class ProblemRun {
     if (!ragged) return false;
     try {
       for (const Config& config : {winner, today()}) {
-        const bool has_sizes_compiled_in = with_.compiler.variant_key(*ragged, config) != with_.compiler.variant_key(problem_, config);
+        const bool has_sizes_compiled_in =
+            with_.compiler.variant_key(*ragged, config) != with_.compiler.variant_key(problem_, config);
         if (has_sizes_compiled_in || !meets_where(*ragged, config)) return false;
       }
       const Candidate ragged_default = candidate_of(*ragged, today(), evaluator_->code_for(today()));
@@ -241,14 +250,16 @@ class ProblemRun {
     std::ranges::for_each(warnings_from(with_.compiler.recipe(), today(), tuned_.trials), with_.listener.warn);
     if (!tuned_.best) {
       const FailureGroup commonest = group_failures(tuned_.trials).front();
-      tuned_.failure = fmt::format("no config is correct; {} of {} are {}, such as {}: {}", commonest.count, tuned_.trials.size(),
-                                   to_string(commonest.status), to_string(commonest.example->config), commonest.example->measurement.detail);
+      tuned_.failure = fmt::format("no config is correct; {} of {} are {}, such as {}: {}", commonest.count,
+                                   tuned_.trials.size(), to_string(commonest.status),
+                                   to_string(commonest.example->config), commonest.example->measurement.detail);
       return;
     }
     std::size_t bytes = 0;
     for (const Buffer& buffer : start_.candidate.arguments.buffers) bytes += buffer.bytes();
     if (run_.l2 == L2::cold && std::cmp_less_equal(bytes, problem_.device.l2_bytes)) {
-      with_.listener.note(R"(the data fits in L2, which was emptied before each launch; if your program finds it there, set measure.l2 = "warm")");
+      with_.listener.note(
+          R"(the data fits in L2, which was emptied before each launch; if your program finds it there, set measure.l2 = "warm")");
     }
   }
 

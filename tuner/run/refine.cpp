@@ -15,7 +15,8 @@ double cost_us(const Trial& trial) { return 1000 + 5 * trial.time_us(); }
 
 class Refiner {
  public:
-  Refiner(const Problem& problem, Evaluator& evaluator, const Allowance& allowance, const std::function<void(std::size_t)>& planned)
+  Refiner(const Problem& problem, Evaluator& evaluator, const Allowance& allowance,
+          const std::function<void(std::size_t)>& planned)
       : problem_(problem), evaluator_(evaluator), allowance_(allowance), planned_(planned) {}
 
   void try_caps(const std::vector<const Trial*>& leaders, std::size_t share) {
@@ -44,7 +45,8 @@ class Refiner {
     return footprint_of(launch_of(problem_, config), evaluator_.code_for(config).resources);
   }
 
-  static std::vector<Config> variations(const Config& config, std::optional<int> Config::* knob, const std::vector<int>& values) {
+  static std::vector<Config> variations(const Config& config, std::optional<int> Config::* knob,
+                                        const std::vector<int>& values) {
     std::vector<Config> configs(values.size(), config);
     for (std::size_t index = 0; index < values.size(); ++index) configs[index].*knob = values[index];
     return configs;
@@ -82,7 +84,8 @@ void refine_hardware_knobs(const Problem& problem, const Start& start, Evaluator
     std::vector<const Trial*> ranking = evaluator.ranking();
     std::erase_if(ranking, [&](const Trial* trial) {
       const Config& config = trial->config;
-      return config != start.candidate.config && ((start.derives_carveouts && config.carveout) || (!with_caps && config.max_registers));
+      return config != start.candidate.config &&
+             ((start.derives_carveouts && config.carveout) || (!with_caps && config.max_registers));
     });
     return ranking;
   };

@@ -22,7 +22,8 @@ Search::Search(const ConfigSpace& configs, Evaluator& evaluator, const TuneOptio
       may_settle_(!options.budget),
       budget_(options.budget ? *options.budget : default_budget(options.strategy, configs.space())),
       in_flight_(in_flight_for(options, configs.space(), budget_)),
-      strategy_(make_strategy(options.strategy, configs.space(), {options.seed, budget_, in_flight_, std::move(hints)})) {
+      strategy_(
+          make_strategy(options.strategy, configs.space(), {options.seed, budget_, in_flight_, std::move(hints)})) {
   budget_ = std::min<std::size_t>(budget_, configs.space().count().value_or(budget_));
   for (const Trial& trial : evaluator.trials()) tell(trial);
 }
@@ -37,8 +38,8 @@ void Search::tell(const Trial& trial) {
 void Search::run(const Allowance& allowance) {
   const auto wants_more = [&] {
     const std::size_t pending = evaluator_.pending();
-    return pending < in_flight_ && tried_ + pending < budget_ && evaluator_.trials().size() + pending < allowance.trials &&
-           !(may_settle_ && strategy_->settled());
+    return pending < in_flight_ && tried_ + pending < budget_ &&
+           evaluator_.trials().size() + pending < allowance.trials && !(may_settle_ && strategy_->settled());
   };
   while (Clock::now() < allowance.deadline) {
     for (std::optional<Point> point; wants_more() && (point = strategy_->ask());) {

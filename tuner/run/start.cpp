@@ -51,7 +51,8 @@ Problem reference_problem(Problem problem, const Config& today) {
   if (has_own_source && !spec.constants.empty()) {
     const Recipe recipe = read_recipe(problem);
     std::erase_if(spec.constants, [&](const Argument& constant) {
-      return find_mention(recipe.source, constant.name.substr(constant.name.rfind(':') + 1)).kind == Mention::Kind::none;
+      return find_mention(recipe.source, constant.name.substr(constant.name.rfind(':') + 1)).kind ==
+             Mention::Kind::none;
     });
   }
   return problem;
@@ -83,8 +84,9 @@ Start start_of(const Problem& problem, Compiler& compiler, const Checkpoint& che
   start.derives_caps = is_automatic(spec, "max_registers") && compiler.recipe().route != Route::cubin;
   if (start.derives_caps && !config.max_registers && (code.has_register_cap || code.resources.max_threads)) {
     start.derives_caps = false;
-    start.notes.push_back(fmt::format("the kernel's own {} stays in force; list launch.max_registers to override it",
-                                      code.resources.max_threads ? "__launch_bounds__" : "__maxnreg__ or register cap"));
+    start.notes.push_back(
+        fmt::format("the kernel's own {} stays in force; list launch.max_registers to override it",
+                    code.resources.max_threads ? "__launch_bounds__" : "__maxnreg__ or register cap"));
   }
   return start;
 }
@@ -92,8 +94,9 @@ Start start_of(const Problem& problem, Compiler& compiler, const Checkpoint& che
 Candidate ReferenceKernel::beside(const Problem& problem, const Candidate& today) {
   if (!problem.spec.reference) return today;
   const Problem own = reference_problem(problem, today.config);
-  const Config config = problem.spec.reference->launch ? default_config(own, own.device.max_threads_per_block)
-                                                       : Config{.parameters = today.config.parameters, .block = today.config.block};
+  const Config config = problem.spec.reference->launch
+                            ? default_config(own, own.device.max_threads_per_block)
+                            : Config{.parameters = today.config.parameters, .block = today.config.block};
   if (!compiler_) compiler_.emplace(own, config, pool_, checkpoint_);
   return launchable_or_refuse(own, config, code_or_refuse(own, config, *compiler_, checkpoint_), "the reference");
 }

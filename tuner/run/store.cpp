@@ -9,11 +9,13 @@
 
 namespace lt {
 
-Store::Store(const Spec& spec, Path result) : spec_(spec), result_(std::move(result)), journal_(journal_path_for(result_)) {
+Store::Store(const Spec& spec, Path result)
+    : spec_(spec), result_(std::move(result)), journal_(journal_path_for(result_)) {
   const Path folder = std::filesystem::absolute(result_).parent_path();
   std::error_code ignored;
   std::filesystem::create_directories(folder, ignored);
-  if (access(folder.c_str(), W_OK) != 0) refuse({result_}, "cannot write here: {}; choose another place with -o", system_error_text());
+  if (access(folder.c_str(), W_OK) != 0)
+    refuse({result_}, "cannot write here: {}; choose another place with -o", system_error_text());
   read();
   if (std::filesystem::exists(journal_)) earlier_runs_ = parse_journal(MappedFile(journal_).bytes(), journal_);
 }
@@ -21,7 +23,8 @@ Store::Store(const Spec& spec, Path result) : spec_(spec), result_(std::move(res
 Result Store::read() const {
   const std::string spec = std::filesystem::proximate(spec_.path, std::filesystem::absolute(result_).parent_path());
   Result result;
-  if (std::filesystem::exists(result_) && !(std::filesystem::is_regular_file(result_) && std::filesystem::is_empty(result_))) {
+  if (std::filesystem::exists(result_) &&
+      !(std::filesystem::is_regular_file(result_) && std::filesystem::is_empty(result_))) {
     result = parse_result(read_file(result_), result_);
     if (result.kernel != spec_.kernel.name && result.spec != spec) {
       refuse({result_}, "this is the result of another kernel, {}; choose another file with -o", result.kernel);

@@ -66,7 +66,8 @@ TuneReport tune(const Spec& spec, const TuneOptions& options, const Listener& ou
   }
   report.compiles = pool.counts();
   if (report.compiles.unstored > 0) {
-    listener.warn(fmt::format("cannot write to {}, so compiles are not cached; set LAUNCHTUNE_CACHE_DIR", options.compiling.cache_folder.string()));
+    listener.warn(fmt::format("cannot write to {}, so compiles are not cached; set LAUNCHTUNE_CACHE_DIR",
+                              options.compiling.cache_folder.string()));
   }
   report.elapsed_s = Seconds(Clock::now() - start).count();
   return report;

@@ -1,0 +1,113 @@
+#include "drivers/toolkit.hpp"
+#include "tuner/cli/commands.hpp"
+#include "tuner/cli/console.hpp"
+#include "tuner/cli/progress.hpp"
+#include "tuner/compile/spelling.hpp"
+#include "tuner/formats/parts.hpp"
+#include "tuner/formats/spec_file.hpp"
+#include "tuner/model/launch.hpp"
+#include "tuner/run/check.hpp"
+
+namespace lt::cli {
+namespace {
+
+std::vector<std::string> dump(const Code& code, const Path& folder, const Path& name) {
+  std::error_code ignored;
+  std::filesystem::create_directories(folder, ignored);
+  std::vector<std::string> written;
+  const auto write = [&](const char* extension, const std::string& bytes) {
+    replace_file(written.emplace_back((folder / name).string() + extension), bytes);
+  };
+  write(".cubin", code.output.cubin);
+  if (!code.output.ptx.empty()) write(".ptx", code.output.ptx);
+
+  const std::optional<Path> disassembler = find_toolkit_program("nvdisasm");
+  const Finished listing =
+      disassembler ? run_program({*disassembler, "--print-code", std::filesystem::absolute(written.front())})
+                   : Finished{.exit_status = 1, .err = "the toolkit has no nvdisasm"};
+  if (listing.exit_status == 0) {
+    write(".sass", listing.out);
+  } else {
+    say("note", "no SASS was written: " + listing.err);
+  }
+  return written;
+}
+
+Usage usage_of(const Checked& checked) {
+  const Candidate& today = checked.start->candidate;
+  return lt::usage_of(checked.problem.device, today.launch, today.resources);
+}
+
+// Counts past 2^53 are not exact in JSON, and so are not written as integers.
+Document count_of(double count) {
+  return count < 0x1p53 ? Document(static_cast<std::int64_t>(count)) : Document(count);
+}
+
+Document json_of(const Checked& checked, const std::vector<std::string>& dumped) {
+  Document today;
+  add_config(today, checked.today);
+  Document json;
+  json.set("kernel", checked.problem.spec.kernel.name).set("arch", arch_name(checked.problem.device.arch));
+  json.set("sizes", checked.problem.sizes).set("cartesian", count_of(checked.cartesian)).set("valid", checked.valid);
+  if (checked.start) {
+    const Launch& launch = checked.start->candidate.launch;
+    today.set("grid", to_value(launch.grid)).set("shared_bytes", launch.shared_bytes);
+    today.set("resources", to_document(usage_of(checked))).set("code_hash", checked.code->hash);
+  }
+  json.set("default", today);
+  return dumped.empty() ? json : json.set("dumped", dumped);
+}
+
+std::string automatic_knobs(const Checked& checked) {
+  std::vector<std::string> knobs;
+  if (checked.problem.spec.launch.blocks.empty()) knobs.push_back(counted(checked.start->blocks.size(), "block shape"));
+  if (checked.start->derives_caps) knobs.emplace_back("register caps");
+  if (checked.start->derives_carveouts) knobs.emplace_back("carve-outs");
+  return knobs.empty() ? "none" : join(knobs, ", ");
+}
+
+std::string text_of(const Checked& checked, const std::vector<std::string>& dumped) {
+  const Problem& problem = checked.problem;
+  std::vector<std::vector<std::string>> rows;
+  if (!problem.sizes.empty()) {
+    rows.push_back({"sizes", to_string(problem.sizes) +
+                                 (checked.size_count > 1 ? fmt::format(", and {} more", checked.size_count - 1) : "")});
+  }
+  rows.push_back({"space", fmt::format("{} of {:.15g}",
+                                       checked.valid ? counted(*checked.valid, "valid config")
+                                                     : "too many valid configs to count,",
+                                       checked.cartesian)});
+  if (checked.start) rows.push_back({"\"auto\" adds", automatic_knobs(checked)});
+  rows.push_back({"default", to_string(checked.today)});
+  if (checked.start) {
+    const Signature& signature = checked.code->signature;
+    const Usage usage = usage_of(checked);
+    const Launch& launch = checked.start->candidate.launch;
+    rows.push_back({"kernel", fmt::format("{}({})", split_function(signature.kernel).name,
+                                          join(signature.parameters, ", ", &Type::name))});
+    rows.push_back({"grid", to_string(launch.grid)});
+    rows.push_back({"resources", fmt::format("{} registers, {} B spilled, {} B shared", usage.registers,
+                                             usage.spill_bytes, usage.static_shared_bytes + launch.shared_bytes)});
+    rows.push_back({"occupancy", percent_text(usage.occupancy.percent) + ", " + limiter_text(usage.occupancy)});
+  }
+  if (!dumped.empty()) rows.push_back({"wrote", join(dumped, ", ")});
+  return fmt::format("{} is valid for {}{}.\n{}", problem.spec.path.string(), arch_name(problem.device.arch),
+                     checked.start ? "" : " (not compiled)", table_text(rows, "ll"));
+}
+
+}  // namespace
+
+void run(const CheckCommand& command) {
+  const Spec spec = load_spec(command.spec);
+  CheckOptions options{.device = device_for(command.arch),
+                       .sizes = size_overrides(spec, command.sizes),
+                       .keep_ptx = command.dump.has_value()};
+  if (!command.no_compile) options.compiling = usual_pool_options();
+  const Checked checked = check(spec, options, ProgressLine().listener());
+  const std::vector<std::string> dumped =
+      command.dump ? dump(*checked.code, *command.dump, command.spec.stem()) : std::vector<std::string>();
+  if (command.json) return print_json(json_of(checked, dumped));
+  print(text_of(checked, dumped));
+}
+
+}  // namespace lt::cli

@@ -1,0 +1,70 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "tuner/run/options.hpp"
+
+// Each command takes its parsed arguments, prints its results, and fails by throwing.
+namespace lt::cli {
+
+struct TuneCommand {
+  Path spec;
+  std::vector<std::string> sizes;
+  TuneOptions options;
+  bool json = false;
+};
+void run(const TuneCommand& command);
+
+struct CheckCommand {
+  Path spec;
+  std::string arch = "sm_90";
+  std::vector<std::string> sizes;
+  bool no_compile = false;
+  std::optional<Path> dump;
+  bool json = false;
+};
+void run(const CheckCommand& command);
+
+struct OccupancyCommand {
+  std::optional<Path> spec;
+  std::string arch = "sm_90";
+  std::optional<std::string> block;
+  std::optional<int> registers;
+  std::optional<std::int64_t> shared_bytes;
+  std::optional<int> carveout;
+  bool json = false;
+};
+void run(const OccupancyCommand& command);
+
+struct DevicesCommand {
+  bool json = false;
+};
+void run(const DevicesCommand& command);
+
+struct ReplayCommand {
+  Path recording;
+  std::string strategy = "auto";
+  std::optional<std::size_t> budget;
+  std::size_t seeds = 1;
+  std::uint64_t first_seed = 0;
+  std::size_t jobs = 1;
+  std::optional<Path> warm_start;
+  bool json = false;
+};
+void run(const ReplayCommand& command);
+
+struct InitCommand {
+  Path source;
+  std::optional<std::string> kernel;
+  std::optional<Path> output;
+  std::vector<Path> include;
+  bool force = false;
+  bool json = false;
+};
+void run(const InitCommand& command);
+
+}  // namespace lt::cli

@@ -1,0 +1,42 @@
+#include "drivers/cuda.hpp"
+#include "drivers/toolkit.hpp"
+#include "tuner/cli/commands.hpp"
+#include "tuner/cli/console.hpp"
+#include "tuner/formats/parts.hpp"
+#include "tuner/measure/devices.hpp"
+
+namespace lt::cli {
+namespace {
+
+std::string text_of(int index, const Device& device, const std::optional<std::string>& no_counters) {
+  const auto bytes = [](std::int64_t count) { return bytes_text(static_cast<std::uint64_t>(count)); };
+  return fmt::format("\n{}: {} ({})\n", index, device.name, arch_name(device.arch)) +
+         table_text({{"chip", fmt::format("{} SMs, warps of {}, {} of L2, {} of memory", device.sm_count,
+                                          device.warp_size, bytes(device.l2_bytes), bytes(device.memory_bytes))},
+                     {"each SM", fmt::format("{} threads, {} blocks, {} registers, {} shared",
+                                             device.max_threads_per_sm, device.max_blocks_per_sm,
+                                             device.registers_per_sm, bytes(device.shared_bytes_per_sm))},
+                     {"each block", fmt::format("{} threads, {} shared, or {} by opt-in", device.max_threads_per_block,
+                                                bytes(device.plain_shared_bytes), bytes(device.max_shared_bytes))},
+                     {"counters", no_counters ? "cannot be read: " + *no_counters : "can be read"}},
+                    "ll");
+}
+
+}  // namespace
+
+void run(const DevicesCommand& command) {
+  const Versions versions{version_text(cuda::api().driver_version), version_text(nvrtc_version())};
+  std::string text = fmt::format("driver: CUDA {}, toolkit: CUDA {}\n", versions.driver, versions.nvrtc);
+  Document devices(Document::Kind::array);
+  for (int index = 0; index < cuda::device_count(); ++index) {
+    const Device device = query_device(index);
+    const std::optional<std::string> no_counters = obstacle_to_counters(index);
+    text += text_of(index, device, no_counters);
+    devices.push(
+        to_document(device).set("index", index).set("counters", !no_counters).set("counters_error", no_counters));
+  }
+  if (command.json) return print_json(Document().set("versions", to_document(versions)).set("devices", devices));
+  print(text);
+}
+
+}  // namespace lt::cli

@@ -1,0 +1,165 @@
+#include <CLI/CLI.hpp>
+
+#include "tuner/cli/commands.hpp"
+#include "tuner/cli/console.hpp"
+#include "tuner/measure/worker.hpp"
+#include "tuner/search/strategy.hpp"
+
+namespace lt::cli {
+namespace {
+
+// Adds a subcommand that runs when its options are parsed, and gives the struct that they go to.
+template <class Arguments>
+std::pair<CLI::App&, Arguments&> add(CLI::App& program, const std::string& name, const std::string& purpose,
+                                     const std::string& example) {
+  const auto arguments = std::make_shared<Arguments>();
+  CLI::App& app = *program.add_subcommand(name, purpose);
+  app.footer("Example:\n  launchtune " + example);
+  app.callback([arguments] { run(*arguments); });
+  app.add_flag("--json", arguments->json, "Print the results as JSON");
+  return {app, *arguments};
+}
+
+CLI::Validator from(std::int64_t least, std::int64_t most = 1'000'000'000) {
+  return CLI::Range(least, most).description("");
+}
+
+void add_path(CLI::App& app, const std::string& flag, std::optional<Path>& path, const std::string& help) {
+  app.add_option_function<std::string>(
+         flag, [&path](const std::string& given) { path = given; }, help)
+      ->type_name("PATH");
+}
+
+void add_required_path(CLI::App& app, const std::string& name, Path& path, const std::string& help) {
+  app.add_option_function<std::string>(
+         name, [&path](const std::string& given) { path = given; }, help)
+      ->type_name("PATH")
+      ->required();
+}
+
+void add_sizes(CLI::App& app, std::vector<std::string>& sizes) {
+  // One at a time, since CLI11 would otherwise take the spec's path for another size.
+  app.add_option_function<std::string>(
+         "--size", [&sizes](const std::string& size) { sizes.push_back(size); },
+         "Replace one of the spec's sizes, as in n=2**20; may be repeated")
+      ->trigger_on_parse();
+}
+
+void add_arch(CLI::App& app, std::string& arch) {
+  app.add_option("--arch", arch, "GPU architecture")->capture_default_str();
+}
+
+void add_search(CLI::App& app, std::string& strategy, std::optional<std::size_t>& budget,
+                std::optional<Path>& warm_start) {
+  app.add_option("--strategy", strategy, join(strategy_names(), ", "))->capture_default_str();
+  app.add_option("--budget", budget, "How many configs to try (default: until more is unlikely to pay)")
+      ->check(from(1));
+  add_path(app, "--warm-start", warm_start, "Start from another run's result, journal or recording");
+}
+
+void add_tune(CLI::App& program) {
+  const auto [app, command] = add<TuneCommand>(program, "tune", "Find the fastest correct launch of a kernel",
+                                               "tune saxpy.toml --time-limit 60");
+  TuneOptions& options = command.options;
+  options.compiling = usual_pool_options();
+  add_required_path(app, "spec", command.spec, "The spec");
+  app.add_option_function<std::string>(
+         "-o,--output", [&options](const std::string& path) { options.result = path; },
+         "The result (default: NAME.tuned.toml beside the spec)")
+      ->type_name("PATH");
+  add_search(app, options.strategy, options.budget, options.warm_start);
+  app.add_option("--time-limit", options.time_limit_s, "Seconds to search for; the final round follows")
+      ->check(CLI::PositiveNumber.description(""));
+  app.add_option("--seed", options.seed, "Seed of the search")->check(CLI::NonNegativeNumber.description(""));
+  app.add_option("-j,--jobs", options.compiling.jobs, "Compiles at a time (default: one for each core)")
+      ->check(from(1, 4096));
+  app.add_option("--device", options.device, "The GPU, as `devices` numbers them")->check(from(0));
+  add_sizes(app, command.sizes);
+  app.add_option_function<std::string>(
+         "--metrics", [&options](const std::string& word) { options.metrics = *from_word<CountWhich>(word); },
+         "Whose hardware counters to read (default: the winner's and the default's)")
+      ->check(CLI::IsMember(all_words<CountWhich>()));
+  app.add_flag("--fresh", options.fresh, "Measure again what the journal already holds");
+  add_path(app, "--replay", options.replay, "Take timings from this journal instead of a GPU");
+}
+
+void add_check(CLI::App& program) {
+  const auto [app, command] =
+      add<CheckCommand>(program, "check", "Validate a spec, count its configs and compile its default; needs no GPU",
+                        "check saxpy.toml --arch sm_80");
+  add_required_path(app, "spec", command.spec, "The spec");
+  add_arch(app, command.arch);
+  add_sizes(app, command.sizes);
+  add_path(app, "--dump", command.dump, "Write the default's PTX, cubin and SASS to this folder");
+  app.add_flag("--no-compile", command.no_compile, "Only validate and count; needs no source")->excludes("--dump");
+}
+
+void add_occupancy(CLI::App& program) {
+  const auto [app, command] =
+      add<OccupancyCommand>(program, "occupancy", "Work out theoretical occupancy and what limits it; needs no GPU",
+                            "occupancy --arch sm_90 --block 256 --registers 64");
+  add_path(app, "spec", command.spec, "A spec, whose default gives whatever the options do not");
+  add_arch(app, command.arch);
+  app.add_option("--block", command.block, "Threads in a block, as 256 or 32x8");
+  app.add_option("--registers", command.registers, "Registers for each thread")->check(from(0, 255));
+  app.add_option("--shared-bytes", command.shared_bytes, "Shared memory for each block, static and dynamic")
+      ->check(from(0));
+  app.add_option("--carveout", command.carveout, "Percent of the SM's shared memory to set aside")->check(from(0, 100));
+}
+
+void add_replay(CLI::App& program) {
+  const auto [app, command] =
+      add<ReplayCommand>(program, "replay", "Score a strategy on an exhaustive recording; needs no GPU",
+                         "replay sgemm.trials.jsonl --budget 100 --seeds 20");
+  add_required_path(app, "file", command.recording, "A journal, or a CSV recording");
+  add_search(app, command.strategy, command.budget, command.warm_start);
+  app.add_option("--seeds", command.seeds, "How many runs")->capture_default_str()->check(from(1));
+  app.add_option("--seed", command.first_seed, "Seed of the first run")->check(CLI::NonNegativeNumber.description(""));
+  app.add_option("-j,--jobs", command.jobs, "Configs in flight")->capture_default_str()->check(from(1, 4096));
+}
+
+void serve(std::string_view kind) {
+  Channel channel = channel_to_parent();
+  if (kind == "compile") {
+    serve_compiles(channel);
+  } else {
+    serve_bench(channel, make_local_bench);
+  }
+}
+
+int dispatch(int argc, char** argv) {
+  if (argc == 3 && std::string_view(argv[1]) == "worker") return serve(argv[2]), 0;
+
+  CLI::App program("Finds the fastest correct way to launch a CUDA kernel.", "launchtune");
+  program.set_version_flag("--version", "launchtune " LAUNCHTUNE_VERSION);
+  program.require_subcommand(0, 1);
+  program.footer(
+      "Exit status: 0 done, 1 no correct config or a failed run, 2 bad input, 3 no usable GPU, 130 interrupted.");
+  add_check(program);
+  add_tune(program);
+  add_occupancy(program);
+  add<DevicesCommand>(program, "devices", "List the GPUs and their limits", "devices --json");
+  add_replay(program);
+  try {
+    program.parse(argc, argv);
+    if (program.get_subcommands().empty()) throw Error(Cause::bad_input, "no command was given\n\n" + program.help());
+  } catch (const CLI::ParseError& error) {
+    return program.exit(error) == 0 ? 0 : static_cast<int>(Cause::bad_input);
+  }
+  return 0;
+}
+
+}  // namespace
+}  // namespace lt::cli
+
+int main(int argc, char** argv) {
+  try {
+    return lt::cli::dispatch(argc, argv);
+  } catch (const lt::Error& error) {
+    lt::cli::say("launchtune", error.what());
+    return static_cast<int>(error.cause());
+  } catch (const std::exception& error) {
+    lt::cli::say("launchtune", error.what());
+    return static_cast<int>(lt::Cause::failed);
+  }
+}

@@ -1,0 +1,65 @@
+#include "tuner/cli/progress.hpp"
+
+#include <unistd.h>
+
+#include <cstdio>
+#include <cstdlib>
+
+#include "tuner/cli/console.hpp"
+
+namespace lt::cli {
+namespace {
+
+bool is_terminal() {
+  const char* kind = std::getenv("TERM");
+  return isatty(STDERR_FILENO) != 0 && (kind == nullptr || std::string_view(kind) != "dumb");
+}
+
+std::string text_of(const Progress& progress) {
+  std::string text = fmt::format("{}/{} done, {} failed", progress.done, progress.planned, progress.failed);
+  if (progress.seconds_left) {
+    const auto seconds = static_cast<long>(*progress.seconds_left + 0.5);
+    text += fmt::format(", {}:{:02} left", seconds / 60, seconds % 60);
+  }
+  if (progress.best) text += fmt::format(", best {} ({})", time_text(progress.best_us), to_string(*progress.best));
+  return text;
+}
+
+}  // namespace
+
+ProgressLine::ProgressLine() : live_(is_terminal()) {}
+
+Listener ProgressLine::listener() {
+  const auto saying = [this](const char* kind) {
+    return [this, kind](const std::string& text) {
+      erase();
+      say(kind, text);
+    };
+  };
+  const auto started = [saying](const Problem& problem, Measured measured) {
+    saying(measured == Measured::replay ? "replaying" : "tuning")(
+        fmt::format("{} on {}{}{}", problem.spec.kernel.name, problem.device.name, problem.sizes.empty() ? "" : ", ",
+                    to_string(problem.sizes)));
+  };
+  return {.started = started,
+          .progressed = [this](const Progress& progress) { show(progress); },
+          .note = saying("note"),
+          .warn = saying("warning"),
+          .checkpoint = stop_if_interrupted};
+}
+
+void ProgressLine::show(const Progress& progress) {
+  latest_ = progress;
+  if (Clock::now() - shown_ < Seconds(live_ ? 0.1 : 5)) return;
+  shown_ = Clock::now();
+  drawn_ = live_;
+  // With wrapping off, a line wider than the terminal is cut and can still be redrawn.
+  const std::string text = text_of(progress);
+  std::fputs((live_ ? "\r\033[K\033[?7l" + text + "\033[?7h" : text + "\n").c_str(), stderr);
+}
+
+void ProgressLine::erase() {
+  if (std::exchange(drawn_, false)) std::fputs("\r\033[K", stderr);
+}
+
+}  // namespace lt::cli

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "tuner/run/options.hpp"
+#include "tuner/run/start.hpp"
+
+// All that can be learnt of a spec without a GPU.
+namespace lt {
+
+struct CheckOptions {
+  Device device;
+  std::vector<Rule> sizes;
+  std::optional<PoolOptions> compiling;  // absent: nothing is compiled, and no source is read
+  bool keep_ptx = false;
+};
+
+// Of the first set of sizes. The counts leave out every "auto" knob, the block among them.
+struct Checked {
+  Problem problem;
+  std::size_t size_count = 0;
+  double cartesian = 0;
+  std::optional<std::uint64_t> valid;
+  Config today;
+  std::optional<Start> start;
+  std::optional<Code> code;
+};
+
+// Refuses what `tune` would refuse, at any of the sizes.
+Checked check(const Spec& spec, const CheckOptions& options, const Listener& listener);
+
+}  // namespace lt
