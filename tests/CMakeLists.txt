@@ -6,6 +6,8 @@ file(GLOB support_sources CONFIGURE_DEPENDS support/*.cpp)
 add_library(test_support STATIC ${support_sources})
 target_link_libraries(test_support PUBLIC launchtune_settings fmt::fmt GTest::gmock GTest::gtest_main rapidcheck)
 target_compile_options(test_support PUBLIC -O0)  # halves the time to build the tests
+set_source_files_properties(support/program.cpp PROPERTIES
+                            COMPILE_DEFINITIONS LAUNCHTUNE_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 
 # One program for each folder of tests, linked to the layer that it tests.
 function(launchtune_tests folder layer)
@@ -21,6 +23,14 @@ endfunction()
 
 foreach(layer drivers model formats search compile measure run)
   launchtune_tests(${layer} ${layer})
+endforeach()
+
+# These run the program itself.
+foreach(folder cli gpu)
+  launchtune_tests(${folder} run)
+  if(TARGET ${folder}_tests)
+    add_dependencies(${folder}_tests launchtune_cli)
+  endif()
 endforeach()
 
 add_subdirectory(benchmarks)
