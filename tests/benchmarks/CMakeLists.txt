@@ -1,3 +1,3 @@
-# Each *_benchmark.cpp is a program that prints figures. None is a test, since times depend on the machine.
+# Benchmarks print figures. None is a test, since times depend on the machine.
 add_executable(search_benchmark search_benchmark.cpp)
 target_link_libraries(search_benchmark PRIVATE launchtune_search)

@@ -147,8 +147,8 @@ Outcome rippled_bowl(const Point& point) {
 void time_space(const char* label, const std::vector<int>& sizes, const std::vector<Condition>& conditions) {
   const double start_ms = cpu_ms();
   const Space space(counting_dimensions(sizes), conditions);
-  fmt::print("{}: {:.3g} combinations, {} valid, ready in {:.0f} ms\n", label, space.cartesian(),
-             space.count() ? std::to_string(*space.count()) : "uncounted", cpu_ms() - start_ms);
+  fmt::print("{}: {:.3g} combinations, {}, ready in {:.0f} ms\n", label, space.cartesian(),
+             space.count() ? std::to_string(*space.count()) + " valid" : "not counted", cpu_ms() - start_ms);
 
   for (const char* name : {"bayes", "nlopt"}) {
     const auto strategy = make_strategy(name, space, {.budget = 2100});

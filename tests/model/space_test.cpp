@@ -134,6 +134,7 @@ TEST(Space, SamplesEveryValidPointEquallyOften) {
 TEST(Space, CountsAChainOfConditionsWithOneCallForEachPair) {
   int calls = 0;
   std::vector<Condition> conditions;
+  conditions.reserve(11);
   for (std::size_t i = 0; i < 11; ++i) {
     conditions.push_back({"rises", {i, i + 1}, [&calls, i](const Point& point) {
                             ++calls;

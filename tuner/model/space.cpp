@@ -116,7 +116,7 @@ std::optional<std::uint64_t> Space::count() const {
 
 bool Space::contains(const Point& point) const {
   const auto in_range = [](std::uint32_t value, const Dimension& dimension) { return value < dimension.values.size(); };
-  return possible_ && std::equal(point.begin(), point.end(), dimensions_.begin(), dimensions_.end(), in_range) &&
+  return possible_ && std::ranges::equal(point, dimensions_, in_range) &&
          std::ranges::all_of(groups_, [&](const auto& group) { return group->allows(point); });
 }
 

@@ -22,7 +22,7 @@ std::vector<double> transformed(std::vector<double> numbers, const auto& functio
 
 std::vector<double> distinct(std::vector<double> numbers) {
   std::ranges::sort(numbers);
-  numbers.erase(std::unique(numbers.begin(), numbers.end()), numbers.end());
+  numbers.erase(std::ranges::unique(numbers).begin(), numbers.end());
   return numbers;
 }
 
