@@ -65,11 +65,12 @@ std::shared_ptr<CUpti_Profiler_Host_Object> open_host(const Context& context) {
   const char* chip = LT_CUPTI(cuptiDeviceGetChipName, CUpti_Device_GetChipName_Params,
                               .deviceIndex = static_cast<std::size_t>(context.device()))
                          .pChipName;
-  const std::vector<std::uint8_t> available = available_counters(context.get());
+  std::vector<std::uint8_t> available = available_counters(context.get());
   const auto opened = LT_CUPTI(cuptiProfilerHostInitialize, CUpti_Profiler_Host_Initialize_Params,
                                .profilerType = CUPTI_PROFILER_TYPE_RANGE_PROFILER, .pChipName = chip,
                                .pCounterAvailabilityImage = available.data());
-  return {opened.pHostObject, [](CUpti_Profiler_Host_Object* host) {
+  // The host object goes on reading the image, so the deleter keeps it.
+  return {opened.pHostObject, [image = std::move(available)](CUpti_Profiler_Host_Object* host) {
             ignoring_errors([&] {
               LT_CUPTI(cuptiProfilerHostDeinitialize, CUpti_Profiler_Host_Deinitialize_Params, .pHostObject = host);
             });

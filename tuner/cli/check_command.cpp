@@ -58,6 +58,13 @@ Document json_of(const Checked& checked, const std::vector<std::string>& dumped)
   return dumped.empty() ? json : json.set("dumped", dumped);
 }
 
+std::string listed_text(const Checked& checked) {
+  if (checked.cartesian == 1) return "nothing to choose from";
+  const std::string all = checked.cartesian < 0x1p53 ? counted(static_cast<std::uint64_t>(checked.cartesian), "combination")
+                                                     : fmt::format("{:.3g} combinations", checked.cartesian);
+  return all + ", " + (checked.valid ? counted(*checked.valid, "valid config") : "too many valid configs to count");
+}
+
 std::string automatic_knobs(const Checked& checked) {
   std::vector<std::string> knobs;
   if (checked.problem.spec.launch.blocks.empty()) knobs.push_back(counted(checked.start->blocks.size(), "block shape"));
@@ -73,10 +80,7 @@ std::string text_of(const Checked& checked, const std::vector<std::string>& dump
     rows.push_back({"sizes", to_string(problem.sizes) +
                                  (checked.size_count > 1 ? fmt::format(", and {} more", checked.size_count - 1) : "")});
   }
-  rows.push_back({"space", fmt::format("{} of {:.15g}",
-                                       checked.valid ? counted(*checked.valid, "valid config")
-                                                     : "too many valid configs to count,",
-                                       checked.cartesian)});
+  rows.push_back({"listed", listed_text(checked)});
   if (checked.start) rows.push_back({"\"auto\" adds", automatic_knobs(checked)});
   rows.push_back({"default", to_string(checked.today)});
   if (checked.start) {

@@ -1,8 +1,10 @@
 #include "tuner/compile/code.hpp"
 
+#include <algorithm>
+#include <cctype>
+#include <map>
 #include <sstream>
 
-#include "tuner/compile/probe.hpp"
 #include "tuner/model/arguments.hpp"
 #include "tuner/model/launch.hpp"
 
@@ -14,11 +16,24 @@ std::optional<Dim3> shape_of(const std::optional<std::array<int, 3>>& extents) {
   return Dim3{(*extents)[0], (*extents)[1], (*extents)[2]};
 }
 
-// CUB, Thrust and libcu++ leave dozens of empty tag objects in a module.
-bool holds_state(const CubinVariable& variable) {
-  const bool is_tag = variable.bytes == 1 && (variable.symbol.find("4cuda") != std::string::npos ||
-                                              variable.symbol.find("6thrust") != std::string::npos);
-  return !variable.constant && !is_tag && !is_probe_symbol(variable.symbol);
+// NVRTC emits a variable for every constant in a header, over a thousand with CUB. A launch can change only one that
+// the PTX names outside its declaration.
+std::vector<std::string> changeable_variables(const Cubin& cubin, std::string_view ptx) {
+  std::map<std::string_view, int> mentions;
+  for (const CubinVariable& variable : cubin.variables) {
+    if (!variable.constant) mentions[variable.symbol] = 0;
+  }
+  const auto in_symbol = [](unsigned char c) { return std::isalnum(c) != 0 || c == '_' || c == '$'; };
+  for (const auto* start = ptx.begin(); start != ptx.end();) {
+    const auto* const end = std::find_if_not(start, ptx.end(), in_symbol);
+    if (const auto found = mentions.find({start, end}); found != mentions.end()) ++found->second;
+    start = std::find_if(end, ptx.end(), in_symbol);
+  }
+  std::vector<std::string> variables;
+  for (const auto& [symbol, count] : mentions) {
+    if (count != 1) variables.emplace_back(symbol);  // 0: a cubin came without PTX
+  }
+  return variables;
 }
 
 }  // namespace
@@ -36,9 +51,7 @@ Code code_of(CompileOutput output, const Cubin& cubin, const CubinKernel& kernel
                           .required_cluster = shape_of(kernel.required_cluster)},
             .threads_cooperate = kernel.barriers > 0 || kernel.uses_warp_collectives || kernel.static_shared_bytes > 0,
             .has_register_cap = kernel.max_registers.has_value()};
-  for (const CubinVariable& variable : cubin.variables) {
-    if (holds_state(variable)) code.variables.push_back(variable.symbol);
-  }
+  code.variables = changeable_variables(cubin, output.ptx);
   code.output = std::move(output);
   return code;
 }

@@ -7,10 +7,7 @@ namespace lt {
 Compiler::Compiler(const Problem& problem, const Config& first, CompilePool& pool, const Checkpoint& checkpoint)
     : pool_(pool) {
   const auto settle = [recipe = read_recipe(problem), problem, first](const CompilePool::Compile& compile) {
-    const Clock::time_point start = Clock::now();
-    Routed routed = find_route(recipe, problem, first, compile);
-    routed.code.compile_s = Seconds(Clock::now() - start).count();
-    return routed;
+    return find_route(recipe, problem, first, compile);
   };
   Routed routed = wait_for(run_on(pool_, settle), checkpoint);
   recipe_ = std::make_shared<const Recipe>(std::move(routed.recipe));
@@ -32,10 +29,7 @@ FutureCode Compiler::compile(const Problem& problem, const Config& config, bool 
   }
   recent_order_.push_back(key);
   return recent_[key] = run_on(pool_, [recipe = recipe_, variant](const CompilePool::Compile& compile) {
-           const Clock::time_point start = Clock::now();
-           Code code = build(*recipe, variant, compile);
-           code.compile_s = Seconds(Clock::now() - start).count();
-           return code;
+return build(*recipe, variant, compile);
          });
 }
 

@@ -45,9 +45,7 @@ void serve_compiles(Channel& channel) {
     const auto job = wire::decode<Job>(*message);
     std::variant<CompileOutput, std::string> answer;
     try {
-      CompileOutput output = run(job);
-      if (!job.keep_ptx) output.ptx.clear();
-      answer = std::move(output);
+      answer = run(job);
     } catch (const std::exception& error) {
       answer = error.what();
     }

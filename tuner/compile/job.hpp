@@ -14,9 +14,8 @@ enum class Tool : std::uint8_t { nvrtc, nvcc, ptxas };
 struct Job {
   Tool tool = Tool::nvrtc;
   CompileRequest request;
-  bool keep_ptx = false;
 };
-LT_WIRE(Job, tool, request, keep_ptx)
+LT_WIRE(Job, tool, request)
 
 // Of the job, and of the compiler that would run it.
 std::string content_hash(const Job& job);

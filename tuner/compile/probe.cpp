@@ -101,6 +101,4 @@ Signature read_probe(const std::string& kernel, const Spec& spec, std::span<cons
   return signature;
 }
 
-bool is_probe_symbol(std::string_view symbol) { return symbol.find("launchtune_probe") != std::string_view::npos; }
-
 }  // namespace lt

@@ -1,6 +1,7 @@
 // Goes after the user's code. The compiler spells the facts about a type as template arguments of `lt_tag`, and the
 // host reads them from that variable's symbol. It includes nothing, and every name has a prefix that no macro will
 // take.
+// Numbers are enumerators, since NVRTC would put a constexpr variable into the cubin.
 namespace launchtune_probe {
 
 template <class... LtItems>
@@ -30,12 +31,12 @@ struct LtItem<LtType[lt_count]> : LtItem<LtType> {};
 template <class LtType>
 struct LtTarget {
   using lt_type = typename LtItem<LtType>::lt_type;
-  static constexpr int lt_is_pointer = 0;
+  enum { lt_is_pointer = 0 };
 };
 template <class LtType>
 struct LtTarget<LtType*> {
   using lt_type = typename LtItem<LtType>::lt_type;
-  static constexpr int lt_is_pointer = 1;
+  enum { lt_is_pointer = 1 };
 };
 template <class LtType>
 struct LtTarget<LtType* const> : LtTarget<LtType*> {};
@@ -46,9 +47,13 @@ struct LtTarget<LtType* const __restrict__> : LtTarget<LtType*> {};
 
 // 0 for void and for an incomplete type.
 template <class LtType, class = void>
-constexpr int lt_size = 0;
+struct LtSize {
+  enum { lt_bytes = 0 };
+};
 template <class LtType>
-constexpr int lt_size<LtType, decltype(void(sizeof(LtType)))> = sizeof(LtType);
+struct LtSize<LtType, decltype(void(sizeof(LtType)))> {
+  enum { lt_bytes = sizeof(LtType) };
+};
 
 template <class LtType, class LtElement, int lt_bytes, int lt_alignment, int lt_offset, int lt_is_pointer,
           int lt_element_bytes>
@@ -62,7 +67,7 @@ struct LtMissing {
 
 template <class LtType, int lt_offset = 0, class LtElement = typename LtTarget<LtType>::lt_type>
 using LtFactsOf = LtFacts<LtType, typename LtPlain<LtElement>::lt_type, sizeof(LtType), alignof(LtType), lt_offset,
-                          LtTarget<LtType>::lt_is_pointer, lt_size<LtElement>>;
+                          LtTarget<LtType>::lt_is_pointer, LtSize<LtElement>::lt_bytes>;
 
 template <class LtKernel>
 struct LtParameters;

@@ -22,6 +22,4 @@ Probe make_probe(const std::string& kernel, const Spec& spec);
 // `symbols` answer the probe's names.
 Signature read_probe(const std::string& kernel, const Spec& spec, std::span<const std::string> symbols);
 
-bool is_probe_symbol(std::string_view symbol);
-
 }  // namespace lt

@@ -132,8 +132,7 @@ void read_binary(Recipe& recipe, const Problem& problem) {
 }
 
 Job job_of(const Recipe& recipe, const Variant& variant, const Probe& probe) {
-  Job job{.request = {.arch = variant.arch, .options = variant.options, .names = probe.names},
-          .keep_ptx = variant.keep_ptx};
+  Job job{.request = {.arch = variant.arch, .options = variant.options, .names = probe.names}};
   std::vector<SourceFile>& files = job.request.files;
   files =
       instantiate(recipe.route == Route::device_code ? recipe.device_code : recipe.source, variant.macros, probe.code);
@@ -162,7 +161,7 @@ Code build_binary(const Recipe& recipe, const Variant& variant, const CompilePoo
     output =
         compile({.tool = Tool::ptxas, .request = {.arch = variant.arch, .files = {file}, .options = variant.options}});
     if (!output.ok) return {.output = std::move(output)};
-    if (variant.keep_ptx) output.ptx = file.text;
+    output.ptx = file.text;
   }
   const Cubin cubin = read_cubin_for(recipe, output.cubin);
   if (cubin.arch / 10 != variant.arch / 10 || cubin.arch > variant.arch) {
@@ -171,6 +170,19 @@ Code build_binary(const Recipe& recipe, const Variant& variant, const CompilePoo
   }
   const CubinKernel& kernel = find_kernel(cubin, variant.kernel, recipe.spec.kernel.name_location);
   return code_of(std::move(output), cubin, kernel, signature_of_binary(recipe.spec, cubin, kernel));
+}
+
+Code build_cuda(const Recipe& recipe, const Variant& variant, const CompilePool::Compile& compile) {
+  CompileOutput output = compile(job_of(recipe, variant, make_probe(variant.kernel, recipe.spec)));
+  if (!output.ok) return {.output = std::move(output)};
+  const Cubin cubin = read_cubin_for(recipe, output.cubin);
+  const auto kernel = std::ranges::find(cubin.kernels, output.symbols.front(), &CubinKernel::symbol);
+  if (kernel == cubin.kernels.end()) {
+    refuse(recipe.spec.kernel.name_location, "the source declares '{}' but does not define it as a kernel",
+           variant.kernel);
+  }
+  Signature signature = read_probe(variant.kernel, recipe.spec, output.symbols);
+  return code_of(std::move(output), cubin, *kernel, std::move(signature));
 }
 
 }  // namespace
@@ -211,17 +223,12 @@ Variant variant_of(const Recipe& recipe, const Problem& problem, const Config& c
 Job bare_job(const Recipe& recipe, const Variant& variant) { return job_of(recipe, variant, {}); }
 
 Code build(const Recipe& recipe, const Variant& variant, const CompilePool::Compile& compile) {
-  if (recipe.route == Route::ptx || recipe.route == Route::cubin) return build_binary(recipe, variant, compile);
-  CompileOutput output = compile(job_of(recipe, variant, make_probe(variant.kernel, recipe.spec)));
-  if (!output.ok) return {.output = std::move(output)};
-  const Cubin cubin = read_cubin_for(recipe, output.cubin);
-  const auto kernel = std::ranges::find(cubin.kernels, output.symbols.front(), &CubinKernel::symbol);
-  if (kernel == cubin.kernels.end()) {
-    refuse(recipe.spec.kernel.name_location, "the source declares '{}' but does not define it as a kernel",
-           variant.kernel);
-  }
-  Signature signature = read_probe(variant.kernel, recipe.spec, output.symbols);
-  return code_of(std::move(output), cubin, *kernel, std::move(signature));
+  const Clock::time_point start = Clock::now();
+  const bool is_binary = recipe.route == Route::ptx || recipe.route == Route::cubin;
+  Code code = (is_binary ? build_binary : build_cuda)(recipe, variant, compile);
+  code.compile_s = Seconds(Clock::now() - start).count();
+  if (!variant.keep_ptx) std::string().swap(code.output.ptx);
+  return code;
 }
 
 }  // namespace lt

@@ -130,6 +130,7 @@ class ProblemRun {
   void plan(std::size_t more) { planned_ = evaluator_->trials().size() + more; }
 
   void report_progress() const {
+    if (planned_ == 0) return;  // the default comes before there is a plan
     Progress progress{.done = evaluator_->trials().size(), .failed = evaluator_->failed()};
     progress.planned = std::max(planned_, progress.done);
     if (const Trial* best = evaluator_->best()) {

@@ -17,12 +17,15 @@ Code code_or_refuse(const Problem& problem, const Config& config, Compiler& comp
   return code;
 }
 
+void refuse_if(const std::optional<std::string>& obstacle, const Problem& problem, const Config& config, std::string_view role) {
+  if (!obstacle) return;
+  refuse(problem.spec.launch.extent.front().location(), "{} ({}) cannot launch on {}: {}", role, to_string(config),
+         problem.device.name, *obstacle);
+}
+
 Candidate launchable_or_refuse(const Problem& problem, const Config& config, const Code& code, std::string_view role) {
   const Launch launch = launch_of(problem, config, code.resources.required_cluster);
-  if (const auto obstacle = obstacle_in_code(problem.device, launch, code.resources)) {
-    refuse(problem.spec.launch.extent.front().location(), "{} ({}) cannot launch on {}: {}", role, to_string(config),
-           problem.device.name, *obstacle);
-  }
+  refuse_if(obstacle_in_code(problem.device, launch, code.resources), problem, config, role);
   return candidate_of(problem, config, code);
 }
 
@@ -61,7 +64,12 @@ Problem reference_problem(Problem problem, const Config& today) {
 }  // namespace
 
 Compiler compiler_for(const Problem& problem, CompilePool& pool, const Checkpoint& checkpoint) {
-  return {problem, default_config(problem, problem.device.max_threads_per_block), pool, checkpoint};
+  const Config first = default_config(problem, problem.device.max_threads_per_block);
+  // A compiler's account of clusters on a GPU without them is far less clear.
+  if (!problem.spec.launch.cluster.empty()) {
+    refuse_if(obstacle_in_launch(problem.device, launch_of(problem, first)), problem, first, "the default");
+  }
+  return {problem, first, pool, checkpoint};
 }
 
 Start start_of(const Problem& problem, Compiler& compiler, const Checkpoint& checkpoint) {
