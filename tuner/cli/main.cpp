@@ -57,6 +57,20 @@ void add_search(CLI::App& app, std::string& strategy, std::optional<std::size_t>
   add_path(app, "--warm-start", warm_start, "Start from another run's result, journal or recording");
 }
 
+void add_init(CLI::App& program) {
+  const auto [app, command] =
+      add<InitCommand>(program, "init", "Write a spec from a kernel's signature", "init saxpy.cu -o saxpy.toml");
+  add_required_path(app, "source", command.source, "The .cu file");
+  app.add_option("--kernel", command.kernel, "Which kernel, where the file has several");
+  add_path(app, "-o,--output", command.output, "The spec (default: standard output)");
+  app.add_option_function<std::string>(
+         "-I,--include", [&folders = command.include](const std::string& folder) { folders.emplace_back(folder); },
+         "A folder of headers; may be repeated")
+      ->type_name("PATH")
+      ->trigger_on_parse();
+  app.add_flag("--force", command.force, "Replace the spec if it exists");
+}
+
 void add_tune(CLI::App& program) {
   const auto [app, command] = add<TuneCommand>(program, "tune", "Find the fastest correct launch of a kernel",
                                                "tune saxpy.toml --time-limit 60");
@@ -135,6 +149,7 @@ int dispatch(int argc, char** argv) {
   program.require_subcommand(0, 1);
   program.footer(
       "Exit status: 0 done, 1 no correct config or a failed run, 2 bad input, 3 no usable GPU, 130 interrupted.");
+  add_init(program);
   add_check(program);
   add_tune(program);
   add_occupancy(program);

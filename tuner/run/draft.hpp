@@ -1,0 +1,35 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "tuner/compile/declarations.hpp"
+#include "tuner/compile/pool.hpp"
+#include "tuner/model/device.hpp"
+
+// A first spec for a kernel, from its source alone.
+namespace lt {
+
+// "template <int Tile> blas::scale(float* x, int n)"
+std::string signature_text(const KernelDeclaration& kernel);
+
+// The one that `name` means: with or without its namespaces, and with its parameter types where it is overloaded.
+// With no name, the only one. Refuses with the kernels that there are.
+KernelDeclaration choose_kernel(const Source& source, const std::optional<std::string>& name);
+
+struct DraftOptions {
+  Path folder;  // of the spec, which its paths are relative to
+  std::vector<Path> include;
+  Device device;
+};
+
+struct Draft {
+  std::string text;
+  std::vector<std::string> gaps;  // what the user must fill in; each is a TODO in the text
+};
+
+Draft draft_spec(const Source& source, const KernelDeclaration& kernel, const DraftOptions& options,
+                 const CompilePool::Compile& compile);
+
+}  // namespace lt

@@ -1,0 +1,300 @@
+#include "tuner/run/draft/clues.hpp"
+
+#include <algorithm>
+#include <cctype>
+
+#include "tuner/compile/source/expand.hpp"
+#include "tuner/model/expression.hpp"
+
+namespace lt::draft {
+namespace {
+
+using namespace cxx;
+
+constexpr std::string_view built_in_vectors = "threadIdx blockIdx blockDim gridDim";
+
+const Unit& unit_of(const Source& source, const DeviceCode& code, const KernelDeclaration& kernel) {
+  for (const Unit& unit : code.outline.units) {
+    if (unit.name == nullptr || !unit.has_body || *unit.name != without_scope(kernel.name)) continue;
+    if (to_string(locate(source, *unit.name)) == to_string(kernel.location)) return unit;
+  }
+  refuse(kernel.location, "there is no kernel '{}' here", kernel.name);
+}
+
+bool matches(const Token& token, std::string alternatives) {
+  if (alternatives == "_") return token.is_name();
+  if (alternatives == "#") return token.kind == Token::Kind::number;
+  std::ranges::replace(alternatives, '|', ' ');
+  return token.is_any(alternatives);
+}
+
+// "256u" and "1'024" as Python writes them.
+std::string plain_number(std::string_view number) {
+  std::string digits(number.substr(0, number.find_last_not_of("uUlL") + 1));
+  std::erase(digits, '\'');
+  return digits;
+}
+
+std::string in_brackets(const std::string& rule) {
+  return rule.find(' ') == std::string::npos ? rule : "(" + rule + ")";
+}
+
+}  // namespace
+
+Clues::Clues(const Source& source, const KernelDeclaration& kernel)
+    : source_(with_declarations_expanded(source)), code_(source_), kernel_(unit_of(source_, code_, kernel)) {
+  gather();
+  tokens_ = lex(text_);
+  pair_brackets(tokens_);
+}
+
+void Clues::gather() {
+  const std::vector<Unit>& units = code_.outline.units;
+  std::unordered_multimap<std::string_view, const Unit*> by_name;
+  for (std::size_t u = 0; u < units.size(); ++u) {
+    if (code_.roles[u] == Role::host || code_.traits[u].is_kernel || units[u].kind == Unit::Kind::field) continue;
+    for (const std::string_view name : units[u].names()) by_name.emplace(name, &units[u]);
+  }
+
+  std::vector<const Unit*> reached{&kernel_};
+  Names expanded;
+  const auto note = [&](Tokens tokens, std::size_t i) {
+    const Token& token = tokens[i];
+    if (code_.outline.local_names.contains(&token) || !used_.insert(token.text).second) return;
+    for (const Define& define : code_.program.defines_of(token.text)) transcribe(define.body, nullptr);
+    for (auto [found, end] = by_name.equal_range(token.text); found != end; ++found) reached.push_back(found->second);
+  };
+  while (!reached.empty()) {
+    const Unit& unit = *reached.back();
+    reached.pop_back();
+    if (unit.kind != Unit::Kind::type) transcribe(unit.tokens, &unit);
+    visit_with_macros(code_.program, unit.tokens, expanded, note);
+    for (const Directive& directive : code_.program.directives) {
+      if (!among(directive.name(), "if elif pragma")) continue;
+      const std::optional<std::size_t> around = code_.unit_around(directive);
+      if (!around || &units[*around] == &unit) visit_with_macros(code_.program, directive.operands(), expanded, note);
+    }
+  }
+}
+
+void Clues::transcribe(Tokens tokens, const Unit* owner) {
+  const auto built_in = [](Tokens at) { return fmt::format("{}_{}", at[0].text, at[2].text); };
+  std::map<std::string_view, std::string> copies;
+  for (const Declarator& local : owner != nullptr ? std::span(owner->locals) : std::span<const Declarator>()) {
+    if (local.value.size() == 3 && local.value[0].is_any(built_in_vectors) && local.scope_end == tokens.end() - 1) {
+      copies[local.name->text] = built_in(local.value);
+    }
+  }
+  for (std::size_t i = 0; i < tokens.size(); ++i) {
+    const auto copy = copies.find(tokens[i].text);
+    if (tokens[i].is_any(built_in_vectors) && tokens[i + 1] == ".") {
+      text_ += built_in(tokens.slice(i)) + " ";
+      i += 2;
+    } else if (tokens[i].is_name() && tokens[i + 1].is_any(". ->")) {
+      ++i;
+    } else {
+      text_.append(copy != copies.end() ? copy->second : tokens[i].text).append(" ");
+    }
+  }
+  text_ += ";\n";
+}
+
+std::vector<Tokens> Clues::find(std::string_view pattern) const {
+  const std::vector<std::string_view> steps = split_words(pattern);
+  std::vector<Tokens> found;
+  for (Tokens rest = tokens_; !rest.empty(); rest = rest.slice(1)) {
+    std::size_t step = 0;
+    while (step < steps.size() && matches(rest[step], std::string(steps[step]))) ++step;
+    if (step == steps.size()) found.push_back(rest);
+  }
+  return found;
+}
+
+std::vector<Tokens> Clues::indices() const {
+  std::vector<Tokens> all;
+  for (const Tokens subscript : find("[")) all.push_back(subscript.inside(0));
+  // A pointer that is moved to its row is indexed as surely as one with a subscript.
+  for (const Tokens step : find("+= _")) {
+    if (kernel_.parameters.has(step.begin()[-1].text)) all.push_back(step.slice(1, step.find(";")));
+  }
+  Names followed;
+  for (std::size_t next = 0; next < all.size(); ++next) {
+    for (const Token& token : Tokens(all[next])) {
+      if (!token.is_name() || !followed.insert(token.text).second) continue;
+      for (const Tokens at : find(fmt::format("{} =", token.text))) all.push_back(at.slice(2, at.find("; , )")));
+    }
+  }
+  return all;
+}
+
+// A host function's variable is taken to keep its first value, as a block size does.
+std::vector<Tokens> Clues::meanings_of(std::string_view name, const Unit& place) const {
+  std::vector<Tokens> meanings;
+  for (const Declarator& local : place.locals) {
+    if (*local.name == name) return {local.is_const() || &place != &kernel_ ? local.value : Tokens()};
+  }
+  for (const Define& define : code_.program.defines_of(name)) {
+    if (!define.takes_arguments) meanings.push_back(define.body);
+  }
+  for (const Unit& unit : code_.outline.units) {
+    for (const Declarator& declarator : unit.declarators) {
+      if (*declarator.name == name && declarator.is_const()) meanings.push_back(declarator.value);
+    }
+  }
+  return meanings;
+}
+
+std::optional<std::string> Clues::translate(Tokens tokens, const Unit& place, const Spellings& parameters,
+                                            int depth) const {
+  constexpr int deepest = 6;
+  if (tokens.empty() || depth > deepest) return std::nullopt;
+  std::string rule;
+  for (const Token& token : tokens) {
+    std::optional<std::string> word;
+    if (const auto parameter = parameters.find(token.text); parameter != parameters.end()) {
+      word = parameter->second;
+    } else if (token.kind == Token::Kind::number) {
+      word = plain_number(token.text);
+    } else if (token.is_any("+ - * / % << ( )")) {
+      word = token == "/" ? "//" : token.text;
+    }
+    for (const Tokens meaning : word ? std::vector<Tokens>() : meanings_of(token.text, place)) {
+      if (const auto inner = translate(meaning, place, parameters, depth + 1); inner && !word) {
+        word = tokens.size() == 1 ? *inner : in_brackets(*inner);
+      }
+    }
+    if (!word) return std::nullopt;
+    rule += (rule.empty() || rule.ends_with('(') || token == ")" ? "" : " ") + *word;
+  }
+  return rule;
+}
+
+std::optional<std::string> Clues::rule_of(std::string_view text, const Spellings& parameters) const {
+  return translate(lex(text), kernel_, parameters);
+}
+
+std::vector<std::string> Clues::shape_of(Tokens tokens, const Unit& place, const Spellings& parameters) const {
+  if (tokens.size() == 1 && !parameters.contains(tokens[0].text)) {
+    if (const auto meanings = meanings_of(tokens[0].text, place); meanings.size() == 1) tokens = meanings.front();
+  }
+  if (tokens[0] == "dim3") tokens = tokens.slice(1);
+  if (tokens[0].is_any("( {") && tokens.after(0) == tokens.size()) tokens = tokens.inside(0);
+  std::vector<std::string> shape;
+  for (const Tokens extent : tokens.split_at_commas()) {
+    const std::optional<std::string> rule = translate(extent, place, parameters);
+    if (!rule) return {};
+    shape.push_back(*rule);
+  }
+  while (shape.size() > 1 && shape.back() == "1") shape.pop_back();
+  return shape;
+}
+
+std::vector<std::string> Clues::launched_block(const Spellings& parameters) const {
+  for (const Unit& unit : code_.outline.units) {
+    for (Tokens rest = unit.tokens; !rest.empty(); rest = rest.slice(1)) {
+      if (rest[0] != kernel_.name->text) continue;
+      const std::size_t opening = rest[1] == "<" ? rest.after_angles(1) : 1;
+      if (rest[opening] != "<<<") continue;
+      const std::vector<Tokens> launch = rest.slice(opening + 1, rest.find(">", opening)).split_at_commas();
+      if (launch.size() < 2) continue;
+      if (std::vector<std::string> shape = shape_of(launch[1], unit, parameters); !shape.empty()) return shape;
+    }
+  }
+  return {};
+}
+
+std::optional<std::string> Clues::launch_bound(const Spellings& parameters) const {
+  const Tokens bounds = kernel_.tokens.inside(kernel_.tokens.find("__launch_bounds__") + 1);
+  return translate(bounds.slice(0, bounds.find(",")), kernel_, parameters);
+}
+
+std::vector<std::vector<std::string>> Clues::template_arguments() const {
+  std::vector<std::vector<std::string>> lists;
+  for (Tokens rest = code_.program.code; !rest.empty(); rest = rest.slice(1)) {
+    if (rest[0] != kernel_.name->text || rest[1] != "<") continue;
+    std::ranges::transform(template_parameters_at(rest, 0).split_at_commas(), std::back_inserter(lists.emplace_back()),
+                           spell);
+  }
+  return lists;
+}
+
+std::vector<std::string> Clues::parameter_names(std::size_t count) const {
+  std::vector<std::string> names(count);
+  for (Tokens rest = std::span(kernel_.name, Tokens(code_.program.code).end()); !rest.empty(); rest = rest.slice(1)) {
+    if (rest[0] != kernel_.name->text || rest[1] != "(") continue;
+    const std::vector<Tokens> parameters = rest.inside(1).split_at_commas();
+    if (parameters.size() != count) continue;
+    std::ranges::transform(parameters, names.begin(), [](Tokens parameter) {
+      const Token* name = parse_parameter(parameter).name;
+      return name != nullptr ? name->text : "";
+    });
+    break;
+  }
+  return names;
+}
+
+std::vector<DeclaredParameter> Clues::members_of(std::string_view type) const {
+  const std::vector<Unit>& units = code_.outline.units;
+  const auto struct_named = [&](std::string_view name) {
+    return std::ranges::find_if(
+        units, [&](const Unit& unit) { return !unit.members.empty() && std::ranges::count(unit.names(), name) > 0; });
+  };
+  const auto owner = struct_named(without_scope(type));
+  std::vector<DeclaredParameter> members;
+  if (owner == units.end()) return members;
+  const Tokens bases = owner->head.slice(owner->head.find(":") + 1);
+  for (const Token& base : bases) {
+    // A base is declared earlier, so this ends.
+    if (struct_named(base.text) < owner) std::ranges::copy(members_of(base.text), std::back_inserter(members));
+  }
+  for (std::size_t u = 0; u < units.size(); ++u) {
+    if (units[u].kind != Unit::Kind::field || code_.removed[u] || &units[*units[u].parent] != &*owner) continue;
+    for (const Declarator& field : units[u].declarators) {
+      if (std::ranges::count(members, field.name->text, &DeclaredParameter::name) > 0) continue;
+      members.push_back({std::string(field.name->text), spell(field.type) + (field.tokens.has("*") ? "*" : "")});
+    }
+  }
+  return members;
+}
+
+bool Clues::declares(std::string_view name) const {
+  return std::ranges::any_of(code_.outline.units, [&](const Unit& unit) {
+    return !unit.parent && std::ranges::count(unit.names(), without_scope(name)) > 0;
+  });
+}
+
+bool Clues::is_initialised(std::string_view variable) const {
+  return std::ranges::any_of(code_.outline.units, [&](const Unit& unit) {
+    return unit.kind == Unit::Kind::variable &&
+           std::ranges::any_of(unit.declarators, [&](const Declarator& declarator) {
+             return *declarator.name == without_scope(variable) && !declarator.value.empty();
+           });
+  });
+}
+
+std::optional<std::int64_t> integer_of(const std::optional<std::string>& rule, const Bindings& scope) {
+  if (!rule) return std::nullopt;
+  try {
+    const Value value = Expression(*rule).evaluate(scope);
+    if (const auto* integer = value.get_if<std::int64_t>()) return *integer;
+    return std::nullopt;
+  } catch (const Error&) {
+    return std::nullopt;
+  }
+}
+
+std::string plain_name(std::string_view name) {
+  std::string plain;
+  bool after_lower = false;
+  for (const char letter : name) {
+    const auto c = static_cast<unsigned char>(letter);
+    if (after_lower && std::isupper(c) != 0) plain += '_';
+    plain += static_cast<char>(std::tolower(c));
+    after_lower = std::islower(c) != 0;
+  }
+  return plain;
+}
+
+std::string_view without_scope(std::string_view name) { return name.substr(name.rfind(':') + 1); }
+
+}  // namespace lt::draft

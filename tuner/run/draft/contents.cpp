@@ -1,0 +1,117 @@
+#include <algorithm>
+
+#include "tuner/model/text.hpp"
+#include "tuner/run/draft/sketch.hpp"
+
+namespace lt::draft {
+namespace {
+
+// No size is guessed smaller, so these are safe as indices.
+const Line& small_integers() {
+  static const Line line{"range", "[0, 16]",
+                         "a guess, small enough for indices; or give real data as file = \"x.npy\""};
+  return line;
+}
+
+std::vector<Line> texture_lines(const Variable& variable, const Clues& clues, const Sketch& sketch) {
+  std::vector<Line> lines;
+  for (const cxx::Tokens fetch : clues.find("tex1D|tex1Dfetch|tex2D < _|float|int|unsigned|short|char")) {
+    const std::size_t call = fetch.after_angles(1);
+    const std::string element = cxx::spell(fetch.slice(2, call - 1));
+    if (lines.empty() && fetch[call + 1] == variable.name && parse_number_type(element)) {
+      lines.push_back({"type", in_quotes(to_string(*parse_number_type(element))), "a guess: what the kernel fetches"});
+    }
+  }
+  if (clues.uses("tex2D")) {
+    lines.push_back({"texture",
+                     shape_text({sketch.sizes.front().name, sketch.sizes.at(sketch.sizes.size() > 1 ? 1 : 0).name}),
+                     "a guess"});
+  } else {
+    lines.insert(lines.end(), {{"texture", "true"}, {"count", rule_text(sketch.count), "a guess"}});
+  }
+  return lines;
+}
+
+// For `void*` and structs, which say nothing of the numbers in them.
+std::vector<Line> opaque_lines(const Variable& variable, const Clues& clues, Sketch& sketch) {
+  const Type& type = variable.type;
+  const std::vector<DeclaredParameter> members = clues.members_of(element_name(type));
+  const bool holds_pointers =
+      std::ranges::count(type.name, '*') > (type.is_pointer ? 1 : 0) ||
+      std::ranges::any_of(members, [](const DeclaredParameter& member) { return member.type.ends_with('*'); });
+  if (holds_pointers) {
+    sketch.gaps.push_back(
+        fmt::format("'{}' holds pointers, which a spec can only leave null; tune a kernel that takes them as arguments "
+                    "or in a struct by value",
+                    variable.name));
+  } else if (type.element_bytes == 0) {
+    return {{"type", R"("float32")", "a guess"}};
+  } else if (!members.empty()) {
+    const std::optional<NumberType> first = parse_number_type(members.front().type);
+    const auto is_alike = [&](const DeclaredParameter& member) { return parse_number_type(member.type) == first; };
+    if (first && std::ranges::all_of(members, is_alike)) {
+      const Line line{"type", in_quotes(to_string(first->scalar)), "of each member"};
+      return is_float(first->scalar) || first->scalar == Scalar::boolean ? std::vector{line}
+                                                                         : std::vector{line, small_integers()};
+    }
+  }
+  return {{"type", R"("uint8")", "its bytes"},
+          {"fill", R"("zeros")", "a guess; or give real data as file = \"x.npy\""}};
+}
+
+// One result a block, in a launch whose number of blocks is not fixed.
+bool holds_partial_sums(const Variable& variable, const Clues& clues, const Sketch& sketch) {
+  return sketch.rank == 1 && clues.has(variable.name + " [ blockIdx_x ] =") && clues.has("+=") &&
+         !clues.has("fmaxf|fminf|fmax|fmin|max|min");
+}
+
+std::vector<Line> buffer_lines(const Variable& variable, const Clues& clues, Sketch& sketch) {
+  const Type& type = variable.type;
+  std::vector<Line> lines;
+  if (type.is_pointer) lines.push_back({"count", rule_text(sketch.count), "a guess"});
+  if (!type.number) {
+    std::ranges::copy(opaque_lines(variable, clues, sketch), std::back_inserter(lines));
+  } else if (holds_partial_sums(variable, clues, sketch)) {
+    lines.push_back({"compare", R"("sum")", "a guess: each block leaves a partial sum"});
+  } else if (is_integer(type)) {
+    lines.push_back(small_integers());
+  } else if (!type.is_pointer) {
+    lines.push_back({"fill", R"("random")", "a guess"});
+  }
+  return lines;
+}
+
+Line value_line(const Variable& variable, const Clues& clues, const Sketch& sketch) {
+  const Type& type = variable.type;
+  const std::size_t count = type.bytes / bytes_of(type.number->scalar);
+  const std::string name(without_scope(variable.name));
+  const auto size = std::ranges::find(sketch.sizes, name, &Size::source_name);
+  if (size != sketch.sizes.end() && count == 1) return {"value", rule_text(size->name)};
+
+  const std::string one = is_float(type.number->scalar) ? "0.5" : is_integer(type) ? "1" : "true";
+  constexpr std::size_t most_listed = 16;
+  if (count > most_listed) return {"value", rule_text(fmt::format("[{} for i in range({})]", one, count)), "a guess"};
+  if (count > 1) return {"value", "[" + join(std::vector(count, one), ", ") + "]", "a guess"};
+  return {"value", is_integer(type) && type.bytes >= 4 ? rule_text(guess_integer(name, clues, sketch)) : one,
+          "a guess"};
+}
+
+}  // namespace
+
+bool is_texture(const Variable& variable, const Clues& clues) {
+  return !variable.type.is_pointer &&
+         clues.has(fmt::format("cudaTextureObject_t|CUtexObject {}", without_scope(variable.name)));
+}
+
+std::vector<Line> guess_contents(const Variable& variable, const Clues& clues, Sketch& sketch) {
+  const Type& type = variable.type;
+  if (is_texture(variable, clues)) return texture_lines(variable, clues, sketch);
+  const bool is_constant_array = !type.symbol.empty() && type.bytes > type.element_bytes;
+  if (type.is_pointer || is_constant_array) return buffer_lines(variable, clues, sketch);
+  if (type.number) return {value_line(variable, clues, sketch)};
+  sketch.gaps.push_back(fmt::format(
+      R"(give '{}' its 'value', or its members, as in fields = [{{ name = "x", value = 1 }}])", variable.name));
+  return {};
+}
+
+}  // namespace lt::draft

@@ -1,0 +1,123 @@
+#include <algorithm>
+#include <array>
+
+#include "tuner/model/text.hpp"
+#include "tuner/run/draft/sketch.hpp"
+
+namespace lt::draft {
+namespace {
+
+std::string factor_text(const std::string& rule) {
+  return rule.find(' ') == std::string::npos ? rule : "(" + rule + ")";
+}
+
+// The size that each axis of the launch covers.
+std::vector<std::string> extents_of(std::size_t rank, const Sketch& sketch) {
+  constexpr std::array<std::string_view, 3> usual{"width w nx cols columns ncols n", "height h ny rows nrows m",
+                                                  "depth nz"};
+  std::vector<Size> left = sketch.sizes;
+  std::ranges::stable_sort(left, std::greater(), &Size::value);
+  std::vector<std::string> extents;
+  for (std::size_t axis = 0; axis < rank; ++axis) {
+    const auto named =
+        std::ranges::find_if(left, [&](const Size& size) { return cxx::among(plain_name(size.name), usual.at(axis)); });
+    const auto chosen = named == left.end() ? left.begin() : named;
+    extents.push_back(chosen->name);
+    if (left.size() > 1) left.erase(chosen);
+  }
+  return extents;
+}
+
+// For one axis over a matrix: every element, or else every row.
+std::string flat_extent(const Clues& clues, const Sketch& sketch) {
+  std::vector<std::string> names;
+  for (const Size& size : sketch.sizes) names.push_back(size.source_name);
+  const std::string any = join(names, "|");
+  if (clues.has(fmt::format("<|>=|= {0} * {0}", any))) {
+    return join(extents_of(std::min<std::size_t>(static_cast<std::size_t>(sketch.rank), 3), sketch), " * ");
+  }
+  const auto rows = std::ranges::find_if(
+      sketch.sizes, [&](const Size& size) { return size.source_name.empty() || !clues.has("* " + size.source_name); });
+  return (rows == sketch.sizes.end() ? sketch.sizes.front() : *rows).name;
+}
+
+// The constant that the pattern `start` is multiplied by.
+std::optional<std::string> factor_after(const std::string& start, const Clues& clues, const Sketch& sketch) {
+  const std::size_t length = cxx::split_words(start).size();
+  for (const cxx::Tokens found : clues.find(start + " *")) {
+    const cxx::Tokens factors = found.slice(length + 1, found.find("+ - ; , ) ]"));
+    const std::optional<std::string> rule = clues.rule_of(cxx::spell(factors), sketch.spellings());
+    if (integer_of(rule, sketch.defaults()) > 0) return rule;
+  }
+  return std::nullopt;
+}
+
+// Where each block takes a tile of constant size.
+std::vector<std::string> tiled_grid(const std::vector<std::string>& extents, const Clues& clues, const Sketch& sketch) {
+  std::vector<std::string> grid;
+  for (const std::string& extent : extents) {
+    const auto span = factor_after(fmt::format("blockIdx_{}", "xyz"[grid.size()]), clues, sketch);
+    if (!span) return {};
+    grid.push_back(fmt::format("ceil_div({}, {})", extent, *span));
+  }
+  return grid;
+}
+
+std::vector<std::string> threads_of(std::vector<std::string> extents, const Clues& clues, const Sketch& sketch) {
+  if (const auto items = factor_after("blockIdx_x * blockDim_x", clues, sketch)) {
+    extents.front() = fmt::format("ceil_div({}, {})", extents.front(), *items);
+  }
+  for (const cxx::Tokens found : clues.find("blockDim_x + threadIdx_x ) /")) {
+    if (const auto team = clues.rule_of(found[5].text, sketch.spellings()))
+      return {extents.front() + " * " + factor_text(*team)};
+  }
+  return extents;
+}
+
+Line extent_line(const KernelDeclaration& kernel, const Clues& clues, const Sketch& sketch) {
+  if (clues.uses("this_grid") && clues.uses("sync"))
+    return {"grid", shape_text({"sm_count"}), "a guess: all blocks must run at once"};
+  if (!clues.uses("blockIdx") && !clues.uses("this_grid"))
+    return {"grid", "[1]", "a guess: the kernel never reads blockIdx"};
+
+  const auto rank = static_cast<std::size_t>(std::max(kernel.dimensions, 1));
+  const std::vector<std::string> extents =
+      rank == 1 && sketch.rank > 1 ? std::vector{flat_extent(clues, sketch)} : extents_of(rank, sketch);
+  if (const auto grid = tiled_grid(extents, clues, sketch); !grid.empty())
+    return {"grid", shape_text(grid), "a guess: a block for each tile"};
+  const bool spans_blocks = clues.has("blockIdx_x|blockIdx_y *|+ blockDim_x|blockDim_y") ||
+                            clues.has("blockDim_x|blockDim_y * blockIdx_x|blockIdx_y") || clues.uses("this_grid");
+  if (rank == 1 && !spans_blocks && (sketch.rank > 1 || takes_a_block_an_item(clues)))
+    return {"grid", shape_text(extents), "a guess: a block for each row or item"};
+  return {"threads", shape_text(threads_of(extents, clues, sketch)),
+          "a guess at the total; the grid is rounded up to cover it"};
+}
+
+Line shared_line(cxx::Tokens declaration, const Sketch& sketch) {
+  declaration = declaration.slice(2, declaration.find("[") - 1);
+  if (declaration[0] == "__align__") declaration = declaration.slice(declaration.after(1));
+  // Bytes, and what a template or a struct hides, are taken for doubles.
+  const std::optional<NumberType> number = parse_number_type(cxx::spell(declaration));
+  const std::size_t spelled = number ? bytes_of(number->scalar) * static_cast<std::size_t>(number->lanes) : 1;
+  std::vector<std::string> counts{"2 * block_x * block_y * block_z"};
+  for (const Size& size : sketch.sizes) {
+    if (size.is_staged) counts.push_back(size.name);
+  }
+  const std::string count = counts.size() == 1 ? counts.front() : "max(" + join(counts, ", ") + ")";
+  return {"shared_bytes", rule_text(fmt::format("{} * {}", count, spelled == 1 ? 8 : spelled)),
+          "a guess, on the large side, for the extern __shared__ array"};
+}
+
+}  // namespace
+
+void guess_launch(const KernelDeclaration& kernel, const Clues& clues, Sketch& sketch) {
+  sketch.launch.push_back(extent_line(kernel, clues, sketch));
+  if (sketch.block.is_required)
+    sketch.launch.push_back({"block", shape_text(sketch.block.extents), sketch.block.remark});
+  if (const auto shared = clues.find("extern __shared__"); !shared.empty())
+    sketch.launch.push_back(shared_line(shared.front(), sketch));
+  if (clues.uses("this_grid") && clues.uses("sync"))
+    sketch.launch.push_back({"cooperative", "true", "a guess: the kernel seems to sync its grid"});
+}
+
+}  // namespace lt::draft

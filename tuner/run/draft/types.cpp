@@ -1,0 +1,115 @@
+#include <algorithm>
+
+#include "tuner/compile/route.hpp"
+#include "tuner/compile/spelling.hpp"
+#include "tuner/run/draft/sketch.hpp"
+
+namespace lt::draft {
+namespace {
+
+Type spelled_type(const std::string& spelling) {
+  const std::size_t star = spelling.rfind('*');
+  Type type{
+      .name = spelling, .is_pointer = star != std::string::npos, .number = parse_number_type(spelling.substr(0, star))};
+  if (type.number) type.element_bytes = bytes_of(type.number->scalar) * static_cast<std::size_t>(type.number->lanes);
+  type.bytes = type.is_pointer ? sizeof(void*) : type.element_bytes;
+  return type;
+}
+
+std::vector<Variable> named_arguments(std::size_t count, const Clues& clues) {
+  std::vector<Variable> arguments;
+  for (const std::string& name : clues.parameter_names(count)) {
+    arguments.push_back({name.empty() ? fmt::format("argument_{}", arguments.size() + 1) : name});
+  }
+  return arguments;
+}
+
+std::vector<Argument> questions(const std::vector<Variable>& variables) {
+  std::vector<Argument> arguments;
+  arguments.reserve(variables.size());
+  for (const Variable& variable : variables)
+    arguments.push_back({.name = variable.name, .fields = questions(variable.fields)});
+  return arguments;
+}
+
+// Takes the compiler's answers, and says whether they named a struct whose fields are still to be asked about.
+bool learn(std::vector<Variable>& variables, const std::vector<Type>& types, const Clues& clues) {
+  bool asks_more = false;
+  for (std::size_t index = 0; index < std::min(variables.size(), types.size()); ++index) {
+    Variable& variable = variables[index];
+    const Type& type = variable.type = types[index];
+    if (!variable.fields.empty()) {
+      asks_more = learn(variable.fields, type.fields, clues) || asks_more;
+    } else if (!type.is_pointer && !type.number && type.bytes == type.element_bytes) {
+      for (const DeclaredParameter& member : clues.members_of(element_name(type))) {
+        variable.fields.push_back({member.name});
+        asks_more = true;
+      }
+    }
+  }
+  return asks_more;
+}
+
+// A private member or a bit-field has no address to put a value at.
+void drop_unreachable(std::vector<Variable>& variables) {
+  for (Variable& variable : variables) {
+    std::erase_if(variable.fields, [](const Variable& field) { return field.type.name.empty(); });
+    drop_unreachable(variable.fields);
+  }
+}
+
+Signature signature_of(const Source& source, const Sketch& sketch, const DraftOptions& options,
+                       const CompilePool::Compile& compile) {
+  Problem problem{.device = options.device};
+  Spec& spec = problem.spec;
+  spec.kernel = {.source = source.paths.front(), .name = sketch.kernel, .include = options.include};
+  for (const Parameter& parameter : sketch.parameters) {
+    spec.parameters.push_back({parameter.name, Expression::constant({List{parameter.today}})});
+  }
+  spec.arguments = questions(sketch.arguments);
+  spec.constants = questions(sketch.constants);
+  return find_route(read_recipe(problem), problem, {.parameters = sketch.defaults()}, compile).code.signature;
+}
+
+}  // namespace
+
+std::string element_name(const Type& type) {
+  const std::string name = split_function(type.name).name;
+  const std::size_t first = name.starts_with("const ") ? name.find(' ') + 1 : 0;
+  return name.substr(first, name.find_first_of("*[< ", first) - first);
+}
+
+bool is_integer(const Type& type) {
+  return type.number && !is_float(type.number->scalar) && type.number->scalar != Scalar::boolean;
+}
+
+void find_types(const Source& source, const KernelDeclaration& kernel, const Clues& clues, const DraftOptions& options,
+                const CompilePool::Compile& compile, Sketch& sketch) {
+  sketch.arguments = named_arguments(kernel.parameters.size(), clues);
+  for (std::size_t i = 0; i < kernel.parameters.size(); ++i)
+    sketch.arguments[i].type = spelled_type(kernel.parameters[i].type);
+  for (const std::string& name : find_constant_variables(source)) {
+    if (clues.uses(without_scope(name))) sketch.constants.push_back({.name = name});
+  }
+  try {
+    constexpr int deepest_struct = 8;
+    for (int depth = 0; depth < deepest_struct; ++depth) {
+      const Signature signature = signature_of(source, sketch, options, compile);
+      if (signature.parameters.size() != sketch.arguments.size())
+        sketch.arguments = named_arguments(signature.parameters.size(), clues);
+      const bool asks_more = learn(sketch.arguments, signature.parameters, clues);
+      if (!learn(sketch.constants, signature.constants, clues) && !asks_more) break;
+    }
+  } catch (const Error& error) {
+    if (error.cause() != Cause::bad_input) throw;
+    sketch.gaps.push_back(
+        fmt::format("make the kernel compile, with kernel.defines, kernel.include or other template arguments; until "
+                    "then, types are "
+                    "only as the source spells them. {}",
+                    error.what()));
+  }
+  drop_unreachable(sketch.arguments);
+  drop_unreachable(sketch.constants);
+}
+
+}  // namespace lt::draft
