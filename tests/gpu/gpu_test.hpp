@@ -64,8 +64,10 @@ class GpuTest : public ::testing::Test {
 
   // A launch of `n` threads with nothing to choose but `v`.
   static std::string variants(int count, const std::string& n = "100003", const std::string& launch = "") {
-    return fmt::format("[sizes]\nn = {}\n[parameters]\nv = 'range({})'\n[launch]\nthreads = ['n']\nblock = [256]\n"
-                       "max_registers = 'default'\ncarveout = 'default'\n{}\n", n, count, launch);
+    return fmt::format(
+        "[sizes]\nn = {}\n[parameters]\nv = 'range({})'\n[launch]\nthreads = ['n']\nblock = [256]\n"
+        "max_registers = 'default'\ncarveout = 'default'\n{}\n",
+        n, count, launch);
   }
 
   // Each item is one table, with semicolons between its keys.
@@ -76,7 +78,9 @@ class GpuTest : public ::testing::Test {
     });
   }
 
-  static std::string out_in_n() { return arguments({"name='out';count='n'", "name='in';count='n'", "name='n';value='n'"}); }
+  static std::string out_in_n() {
+    return arguments({"name='out';count='n'", "name='in';count='n'", "name='n';value='n'"});
+  }
 
   Scratch scratch;
   Finished last;
@@ -88,6 +92,7 @@ class GpuTest : public ::testing::Test {
   }
 };
 
-inline const std::string thread_index = "const long long i = blockIdx.x * (long long)blockDim.x + threadIdx.x; if (i >= n) return;\n";
+inline const std::string thread_index =
+    "const long long i = blockIdx.x * (long long)blockDim.x + threadIdx.x; if (i >= n) return;\n";
 
 }  // namespace lt::testing

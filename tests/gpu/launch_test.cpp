@@ -9,7 +9,8 @@ namespace {
 using ::testing::HasSubstr;
 using Launches = GpuTest;
 
-const std::string doubling = "__global__ void k(float* out, const float* in, int n) {" + thread_index + "out[i] = 2 * in[i]; }";
+const std::string doubling =
+    "__global__ void k(float* out, const float* in, int n) {" + thread_index + "out[i] = 2 * in[i]; }";
 
 TEST_F(Launches, HaveTheLimitsThatAreAssumedWithoutAGpu) {
   const Device real = read_device(device());
@@ -33,13 +34,17 @@ TEST_F(Launches, HaveTheDriversOccupancyUnderEveryKnob) {
     for (int j = 0; j < 80; j++) live[j % 40] = live[j % 40] * live[(j + 9) % 40] + 0.1f;
     for (float part : live) sum += part;
     if (i < n) out[i] = sum; })";
-  for (const std::string split : {"carveout = ['default', 0, 10, 33, 60, 100]", "cache = ['none', 'shared', 'l1', 'equal']"}) {
-    tune(source, "[sizes]\nn = 20011\n[parameters]\nkib = [0, 9, 60]\n[launch]\nthreads = ['n']\nblock = [[32], [160], [768]]\n"
-                 "shared_bytes = 'kib * 1024'\nmax_registers = ['default', 32, 72]\n" + split + "\n" + out_in_n());
+  for (const std::string split :
+       {"carveout = ['default', 0, 10, 33, 60, 100]", "cache = ['none', 'shared', 'l1', 'equal']"}) {
+    tune(source,
+         "[sizes]\nn = 20011\n[parameters]\nkib = [0, 9, 60]\n[launch]\nthreads = ['n']\nblock = [[32], [160], [768]]\n"
+         "shared_bytes = 'kib * 1024'\nmax_registers = ['default', 32, 72]\n" +
+             split + "\n" + out_in_n());
     std::set<int> answers;
     for (const Trial& trial : trials()) {
       ASSERT_TRUE(trial.ok()) << to_string(trial.config) << trial.measurement.detail;
-      EXPECT_EQ(trial.usage->occupancy.blocks_per_sm, trial.measurement.driver_blocks_per_sm) << to_string(trial.config);
+      EXPECT_EQ(trial.usage->occupancy.blocks_per_sm, trial.measurement.driver_blocks_per_sm)
+          << to_string(trial.config);
       answers.insert(*trial.measurement.driver_blocks_per_sm);
     }
     EXPECT_GT(answers.size(), 5U);
@@ -47,9 +52,11 @@ TEST_F(Launches, HaveTheDriversOccupancyUnderEveryKnob) {
 }
 
 TEST_F(Launches, OptInToAllTheSharedMemoryAndSkipMore) {
-  tune("__global__ void k(float* out, const float* in, int n) { extern __shared__ char s[]; s[60000] = 1; __syncthreads();" +
-           thread_index + "out[i] = in[i] + s[60000]; }",
-       variants(3, "100003", "shared_bytes = '[61000, max_shared_bytes, max_shared_bytes + 1][v]'") + out_in_n());
+  tune(
+      "__global__ void k(float* out, const float* in, int n) { extern __shared__ char s[]; s[60000] = 1; "
+      "__syncthreads();" +
+          thread_index + "out[i] = in[i] + s[60000]; }",
+      variants(3, "100003", "shared_bytes = '[61000, max_shared_bytes, max_shared_bytes + 1][v]'") + out_in_n());
   EXPECT_EQ(statuses(), "ok ok skipped");
 }
 
@@ -84,8 +91,10 @@ TEST_F(Launches, CooperateAndSkipAGridThatCannotBeResident) {
       for (int i = grid.thread_rank(); i < n; i += grid.size()) in[i] += 1;
       grid.sync();
       for (int i = grid.thread_rank(); i < n; i += grid.size()) out[i] = in[n - 1 - i]; })",
-       "[sizes]\nn = 1000003\n[parameters]\nv = 'range(3)'\n[launch]\ngrid = ['sm_count * [1, 2, 100][v]']\nblock = [256]\n"
-       "cooperative = true\nmax_registers = 'default'\ncarveout = 'default'\n" + out_in_n());
+       "[sizes]\nn = 1000003\n[parameters]\nv = 'range(3)'\n[launch]\ngrid = ['sm_count * [1, 2, 100][v]']\nblock = "
+       "[256]\n"
+       "cooperative = true\nmax_registers = 'default'\ncarveout = 'default'\n" +
+           out_in_n());
   EXPECT_EQ(statuses(), "ok ok skipped");
 }
 
@@ -104,7 +113,8 @@ TEST_F(Launches, ComeFromPtxAndCubinsToo) {
 TEST_F(Launches, AreCountedAndShowDivergenceInTheirActiveThreads) {
   if (!device().at("counters").truth()) GTEST_SKIP() << device().at("counters_error").text();
   const auto metrics = [&](const std::string& body) {
-    tune("__global__ void k(float* out, const float* in, int n) { const int i = blockIdx.x * 256 + threadIdx.x;" + body + "}",
+    tune("__global__ void k(float* out, const float* in, int n) { const int i = blockIdx.x * 256 + threadIdx.x;" +
+             body + "}",
          variants(1, "'2**22'") + out_in_n() + "[measure]\nmetrics = ['smsp__inst_executed.sum']", "winner");
     return best().metrics;
   };
@@ -114,8 +124,9 @@ TEST_F(Launches, AreCountedAndShowDivergenceInTheirActiveThreads) {
   EXPECT_EQ(find(straight, "branch_efficiency"), nullptr);
   EXPECT_GT(*find(straight, "smsp__inst_executed.sum"), (1 << 22) / 32);
 
-  const Metrics forked = metrics("float x = in[i]; if (i % 2) for (int j = 0; j < n >> 15; j++) x = __sinf(x); "
-                                 "else for (int j = 0; j < n >> 15; j++) x = __expf(-x); out[i] = x;");
+  const Metrics forked = metrics(
+      "float x = in[i]; if (i % 2) for (int j = 0; j < n >> 15; j++) x = __sinf(x); "
+      "else for (int j = 0; j < n >> 15; j++) x = __expf(-x); out[i] = x;");
   EXPECT_LT(*find(forked, "active_threads"), 20);
   EXPECT_LT(*find(forked, "branch_efficiency"), 100);
   EXPECT_GT(*find(forked, "achieved_occupancy"), 50);

@@ -43,7 +43,8 @@ TEST_F(Verify, PassesLongDotProductsThatCancelWhateverTheirOrder) {
   tune(kernel(R"(float sum = 0;
     for (int j = v == 2; j < 4096; j++) { int t = v == 1 ? 4095 - j : j; sum += in[(i + t) % n] * in[t]; }
     out[i] = sum;)"),
-       variants(3, "1000003") + arguments({"name='out';count='n'", "name='in';count='n';range=[-1,1]", "name='n';value='n'"}));
+       variants(3, "1000003") +
+           arguments({"name='out';count='n'", "name='in';count='n';range=[-1,1]", "name='n';value='n'"}));
   EXPECT_EQ(statuses(), "ok ok wrong");
 }
 
@@ -69,7 +70,8 @@ TEST_F(Verify, FoldsPartialResultsWhoseNumberFollowsTheBlock) {
        "[sizes]\nn = 100003\n[parameters]\nv = 'range(4)'\n[launch]\nthreads = ['n']\nblock = [[256], [96]]\n"
        "max_registers = 'default'\ncarveout = 'default'\n" +
            arguments({"name='sums';count='grid_x';compare='sum'", "name='tops';count='grid_x';compare='max'",
-                      "name='lows';count='grid_x';compare='min'", "name='in';count='n';range=[-50,900]", "name='n';value='n'"}));
+                      "name='lows';count='grid_x';compare='min'", "name='in';count='n';range=[-50,900]",
+                      "name='n';value='n'"}));
   ASSERT_EQ(trials().size(), 8U) << last.err;
   for (const Trial& trial : trials()) {
     EXPECT_EQ(trial.ok(), trial.config.parameters.front().value == Value{std::int64_t{0}}) << to_string(trial.config);
@@ -81,13 +83,15 @@ TEST_F(Verify, SortsAnOutputWhoseOrderIsFreeAndIgnoresScratch) {
   tune("__global__ void k(float* out, int* next, float* junk, const float* in, int n) {" + thread_index +
            "out[atomicAdd(next, 1)] = v == 2 && i == 9 ? 5 : in[v == 1 ? n - 1 - i : i]; junk[i] = clock(); }",
        variants(3) + arguments({"name='out';count='n';compare='sorted'", "name='next';count=1;fill='zeros'",
-                                "name='junk';count='n';compare='none'", "name='in';count='n';range=[-1,1]", "name='n';value='n'"}));
+                                "name='junk';count='n';compare='none'", "name='in';count='n';range=[-1,1]",
+                                "name='n';value='n'"}));
   EXPECT_EQ(statuses(), "ok ok wrong");
 }
 
 TEST_F(Verify, TakesTheTruthFromAReferenceKernelEvenAgainstTheDefault) {
   tune(kernel("out[i] = in[i] * (v == 0 ? 3 : 2);") +
-           "__global__ void plain(float* out, const float* in, int n) { for (int i = 0; i < n; i++) out[i] = 2 * in[i]; }",
+           "__global__ void plain(float* out, const float* in, int n) { for (int i = 0; i < n; i++) out[i] = 2 * "
+           "in[i]; }",
        variants(2, "5003") + out_in_n() + "[verify.reference]\nname = 'plain'\ngrid = [1]\nblock = [1]");
   EXPECT_EQ(statuses(), "wrong ok");
   EXPECT_FALSE(best().default_us);
@@ -107,8 +111,9 @@ TEST_F(Verify, BlamesTheReferenceOnceForItsOwnFaults) {
 }
 
 TEST_F(Verify, HintsAtRangeAndFileWhenRandomIndicesCrashTheReference) {
-  tune("__global__ void k(float* out, const int* rows, int n) {" + thread_index + "out[(long long)rows[i] << 38] = 1; }",
-       variants(1) + arguments({"name='out';count='n'", "name='rows';count='n'", "name='n';value='n'"}));
+  tune(
+      "__global__ void k(float* out, const int* rows, int n) {" + thread_index + "out[(long long)rows[i] << 38] = 1; }",
+      variants(1) + arguments({"name='out';count='n'", "name='rows';count='n'", "name='n';value='n'"}));
   EXPECT_EQ(last.exit_status, 1);
   EXPECT_THAT(last.err, ContainsRegex("crashes.*rows.*'range'.*'file'"));
 }
@@ -120,9 +125,11 @@ TEST_F(Verify, WarnsWhenMostCandidatesAgreeAgainstTheDefault) {
 }
 
 TEST_F(Verify, EndsWithTheOnlyBlockThatIsCorrect) {
-  const std::string source = "__global__ void k(float* out, const float* in, int n) { int i = blockIdx.x * 128 + threadIdx.x; "
-                             "if (i < n) out[i] = in[i] + threadIdx.x; }";
-  const std::string spec = "[sizes]\nn = 100003\n[launch]\nthreads = ['n']\nblock = [[64], [128], [256]]\n" + out_in_n();
+  const std::string source =
+      "__global__ void k(float* out, const float* in, int n) { int i = blockIdx.x * 128 + threadIdx.x; "
+      "if (i < n) out[i] = in[i] + threadIdx.x; }";
+  const std::string spec =
+      "[sizes]\nn = 100003\n[launch]\nthreads = ['n']\nblock = [[64], [128], [256]]\n" + out_in_n();
   ASSERT_EQ(tune(source, spec + "[default]\nblock = [128]").exit_status, 0) << last.err;
   EXPECT_EQ(best().config.block, Dim3{128});
   EXPECT_THAT(last.err, Not(HasSubstr("guess")));
@@ -133,7 +140,8 @@ TEST_F(Verify, EndsWithTheOnlyBlockThatIsCorrect) {
 
 TEST_F(Verify, ClearsAWinnerForOtherSizesOnlyIfItHandlesARaggedOne) {
   const auto other_sizes = [&](const std::string& bound) {
-    tune(kernel("if (v == 0) __nanosleep(50000); else if (i >= " + bound + ") return; out[i] = in[i];"), variants(2, "65536") + out_in_n());
+    tune(kernel("if (v == 0) __nanosleep(50000); else if (i >= " + bound + ") return; out[i] = in[i];"),
+         variants(2, "65536") + out_in_n());
     EXPECT_EQ(best().verdict, Verdict::faster);
     return best().other_sizes;
   };

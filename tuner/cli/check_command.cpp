@@ -60,8 +60,9 @@ Document json_of(const Checked& checked, const std::vector<std::string>& dumped)
 
 std::string listed_text(const Checked& checked) {
   if (checked.cartesian == 1) return "nothing to choose from";
-  const std::string all = checked.cartesian < 0x1p53 ? counted(static_cast<std::uint64_t>(checked.cartesian), "combination")
-                                                     : fmt::format("{:.3g} combinations", checked.cartesian);
+  const std::string all = checked.cartesian < 0x1p53
+                              ? counted(static_cast<std::uint64_t>(checked.cartesian), "combination")
+                              : fmt::format("{:.3g} combinations", checked.cartesian);
   return all + ", " + (checked.valid ? counted(*checked.valid, "valid config") : "too many valid configs to count");
 }
 

@@ -78,17 +78,14 @@ Type parameter_type(const Argument& argument, const std::string& spelling, std::
 }
 
 Type constant_type(const Argument& constant, const Cubin& cubin) {
-  const auto variable = std::ranges::find_if(cubin.variables, [&](const CubinVariable& other) {
-    return other.symbol == constant.name || demangle(other.symbol) == constant.name;
-  });
-  if (variable == cubin.variables.end()) refuse(constant.location, "the code has no variable '{}'", constant.name);
+  const CubinVariable& variable = find_variable(cubin, constant);
   const bool holds_numbers = constant.fields.empty() && !constant.texture;
-  Type type = holds_numbers ? Type{.name = "symbol", .bytes = variable->bytes} : declared_type(constant);
-  if (type.bytes != variable->bytes) {
+  Type type = holds_numbers ? Type{.name = "symbol", .bytes = variable.bytes} : declared_type(constant);
+  if (type.bytes != variable.bytes) {
     refuse(constant.location, "'{}' is {} here, but {} in the code", constant.name, counted(type.bytes, "byte"),
-           counted(variable->bytes, "byte"));
+           counted(variable.bytes, "byte"));
   }
-  type.symbol = variable->symbol;
+  type.symbol = variable.symbol;
   return type;
 }
 
@@ -112,6 +109,15 @@ const CubinKernel& find_kernel(const Cubin& cubin, const std::string& name, cons
            join(cubin.kernels, "; ", spelling));
   }
   return *std::ranges::find_if(cubin.kernels, is_wanted);
+}
+
+const CubinVariable& find_variable(const Cubin& cubin, const Argument& constant) {
+  for (const CubinVariable& variable : cubin.variables) {
+    std::string name = split_function(demangle(variable.symbol)).name;
+    if (name.starts_with("_INTERNAL_")) name.erase(0, name.find("::") + 2);  // the namespace of a static variable
+    if (variable.symbol == constant.name || name == constant.name) return variable;
+  }
+  refuse(constant.location, "the compiled code has no variable '{}'", constant.name);
 }
 
 Signature signature_of_binary(const Spec& spec, const Cubin& cubin, const CubinKernel& kernel) {

@@ -12,6 +12,8 @@ namespace lt {
 // By its symbol, or by its name in C++. Refuses a name that fits none or several.
 const CubinKernel& find_kernel(const Cubin& cubin, const std::string& name, const Location& location);
 
+const CubinVariable& find_variable(const Cubin& cubin, const Argument& constant);
+
 // Machine code holds only the sizes of parameters, and perhaps their types in a mangled name. The spec says the rest.
 Signature signature_of_binary(const Spec& spec, const Cubin& cubin, const CubinKernel& kernel);
 

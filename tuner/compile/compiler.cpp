@@ -29,7 +29,7 @@ FutureCode Compiler::compile(const Problem& problem, const Config& config, bool 
   }
   recent_order_.push_back(key);
   return recent_[key] = run_on(pool_, [recipe = recipe_, variant](const CompilePool::Compile& compile) {
-return build(*recipe, variant, compile);
+           return build(*recipe, variant, compile);
          });
 }
 

@@ -57,13 +57,13 @@ void read_fields(const Argument& argument, Type& owner, std::span<const std::str
 
 }  // namespace
 
-Probe make_probe(const std::string& kernel, const Spec& spec) {
+Probe make_probe(const std::string& kernel, const Spec& spec, bool ask_for_constants) {
   // The user's names are looked up out here, where the probe's own cannot hide them.
   std::string code = fmt::format("{}\nusing LaunchtuneKernel = decltype({});\n", templates, address_of(kernel));
   Probe probe{.names = {address_of(kernel), "&launchtune_probe::lt_tag<launchtune_probe::LtReport>"}};
   for (std::size_t index = 0; index < spec.constants.size(); ++index) {
-    code += fmt::format("using LaunchtuneConstant{} = decltype({});\n", index, spec.constants[index].name);
-    probe.names.push_back("&" + spec.constants[index].name);
+    code += fmt::format("using LaunchtuneConstant{} = decltype(({}));\n", index, spec.constants[index].name);
+    if (ask_for_constants) probe.names.push_back("&" + spec.constants[index].name);
   }
 
   code += "namespace launchtune_probe {\nusing LtAll = LtParameters<LaunchtuneKernel>::lt_type;";
@@ -72,7 +72,7 @@ Probe make_probe(const std::string& kernel, const Spec& spec) {
     probe_fields(spec.arguments[index], fmt::format("LtNth<{}, LtAll>", index), code, facts);
   }
   for (std::size_t index = 0; index < spec.constants.size(); ++index) {
-    facts.push_back(fmt::format("LtFactsOf<LaunchtuneConstant{}>", index));
+    facts.push_back(fmt::format("LtFactsOf<LtReferred<LaunchtuneConstant{}>::lt_type>", index));
     probe_fields(spec.constants[index], std::string(facts.back()), code, facts);
   }
   probe.code = fmt::format("{}\nusing LtReport = LtList<{}>;\n}}\n", code, join(facts, ", "));
@@ -94,7 +94,7 @@ Signature read_probe(const std::string& kernel, const Spec& spec, std::span<cons
   }
   for (std::size_t index = 0; index < spec.constants.size(); ++index) {
     Type& constant = signature.constants.emplace_back(read_type(facts.front()));
-    constant.symbol = symbols[index + 2];
+    if (index + 2 < symbols.size()) constant.symbol = symbols[index + 2];
     facts = facts.subspan(1);
     read_fields(spec.constants[index], constant, facts);
   }

@@ -69,6 +69,13 @@ template <class LtType, int lt_offset = 0, class LtElement = typename LtTarget<L
 using LtFactsOf = LtFacts<LtType, typename LtPlain<LtElement>::lt_type, sizeof(LtType), alignof(LtType), lt_offset,
                           LtTarget<LtType>::lt_is_pointer, LtSize<LtElement>::lt_bytes>;
 
+template <class LtReference>
+struct LtReferred;
+template <class LtType>
+struct LtReferred<LtType&> {
+  using lt_type = LtType;
+};
+
 template <class LtKernel>
 struct LtParameters;
 template <class... LtTypes>

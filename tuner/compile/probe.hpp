@@ -17,9 +17,9 @@ struct Probe {
 };
 
 // `kernel` is a name as C++ spells it. A list of parameter types after it picks an overload.
-Probe make_probe(const std::string& kernel, const Spec& spec);
+Probe make_probe(const std::string& kernel, const Spec& spec, bool ask_for_constants);
 
-// `symbols` answer the probe's names.
+// `symbols` answer the probe's names. Constants that it did not ask for get no symbol.
 Signature read_probe(const std::string& kernel, const Spec& spec, std::span<const std::string> symbols);
 
 }  // namespace lt

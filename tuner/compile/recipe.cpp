@@ -173,7 +173,10 @@ Code build_binary(const Recipe& recipe, const Variant& variant, const CompilePoo
 }
 
 Code build_cuda(const Recipe& recipe, const Variant& variant, const CompilePool::Compile& compile) {
-  CompileOutput output = compile(job_of(recipe, variant, make_probe(variant.kernel, recipe.spec)));
+  // Asking for a variable keeps it in the code where a config does not use it, but NVRTC cannot name a managed one.
+  const auto has_managed = [](const SourceFile& file) { return file.text.find("__managed__") != std::string::npos; };
+  const bool ask_for_constants = std::ranges::none_of(recipe.source.files, has_managed);
+  CompileOutput output = compile(job_of(recipe, variant, make_probe(variant.kernel, recipe.spec, ask_for_constants)));
   if (!output.ok) return {.output = std::move(output)};
   const Cubin cubin = read_cubin_for(recipe, output.cubin);
   const auto kernel = std::ranges::find(cubin.kernels, output.symbols.front(), &CubinKernel::symbol);
@@ -182,6 +185,9 @@ Code build_cuda(const Recipe& recipe, const Variant& variant, const CompilePool:
            variant.kernel);
   }
   Signature signature = read_probe(variant.kernel, recipe.spec, output.symbols);
+  for (std::size_t index = 0; !ask_for_constants && index < signature.constants.size(); ++index) {
+    signature.constants[index].symbol = find_variable(cubin, recipe.spec.constants[index]).symbol;
+  }
   return code_of(std::move(output), cubin, *kernel, std::move(signature));
 }
 

@@ -17,7 +17,8 @@ Code code_or_refuse(const Problem& problem, const Config& config, Compiler& comp
   return code;
 }
 
-void refuse_if(const std::optional<std::string>& obstacle, const Problem& problem, const Config& config, std::string_view role) {
+void refuse_if(const std::optional<std::string>& obstacle, const Problem& problem, const Config& config,
+               std::string_view role) {
   if (!obstacle) return;
   refuse(problem.spec.launch.extent.front().location(), "{} ({}) cannot launch on {}: {}", role, to_string(config),
          problem.device.name, *obstacle);
