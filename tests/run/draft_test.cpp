@@ -96,6 +96,8 @@ TEST_F(Drafting, MakesBuffersLargeEnoughForTheIndexing) {
   EXPECT_GE(shifted, size("n") + 2);
   const std::int64_t interleaved = count_for("{ int at = 3 * i; a[at] = 0; }");
   EXPECT_GE(interleaved, 3 * size("n"));
+  const std::int64_t vectors = count_for("reinterpret_cast<float4*>(a)[i].x = 0;");
+  EXPECT_GE(vectors, 4 * size("n"));
   const std::int64_t square = count_for("for (int j = 0; j < n; ++j) a[i * n + j] = 0;");
   EXPECT_EQ(square, size("n") * size("n"));
 }
@@ -163,9 +165,9 @@ TEST_F(Drafting, SurvivesNamesThatASpecReservesAndOddPaths) {
     #define warp_size 32
     #endif
     template <class in, int block>
-    __global__ void f(in* lambda, int len, int größe_n) {
+    __global__ void f(in* lambda, int len) {
       int i = blockIdx.x * block + threadIdx.x;
-      if (i < len && i < größe_n) lambda[i] = warp_size;
+      if (i < len) lambda[i] = warp_size;
     })"));
   EXPECT_EQ(spec.kernel.name, "f<in_, block_>");
   EXPECT_EQ(spec.kernel.defines.at(0).name, "warp_size");

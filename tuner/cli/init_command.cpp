@@ -38,7 +38,10 @@ Document json_of(const std::vector<KernelDeclaration>& kernels) {
 }
 
 void list_kernels(const InitCommand& command, const std::vector<KernelDeclaration>& kernels) {
-  if (command.json) return print_json(json_of(kernels));
+  if (command.json) {
+    print_json(json_of(kernels));
+    return;
+  }
   std::vector<std::vector<std::string>> rows;
   rows.reserve(kernels.size());
   for (const KernelDeclaration& kernel : kernels) {
@@ -58,7 +61,12 @@ void check_paths(const InitCommand& command) {
     if (!std::filesystem::is_directory(folder, ignored))
       refuse({"--include"}, "there is no folder {}", folder.string());
   }
-  if (!command.output || !std::filesystem::exists(*command.output, ignored)) return;
+  if (!command.output) return;
+  if (const Path folder = command.output->parent_path();
+      !folder.empty() && !std::filesystem::is_directory(folder, ignored)) {
+    refuse({*command.output}, "there is no folder {}", folder.string());
+  }
+  if (!std::filesystem::exists(*command.output, ignored)) return;
   if (std::filesystem::equivalent(*command.output, command.source, ignored)) {
     refuse({*command.output}, "this is the source; give the spec a path of its own");
   }
@@ -80,7 +88,10 @@ void run(const InitCommand& command) {
   check_paths(command);
   const Source source = read_source(command.source, command.include, {});
   const std::vector<KernelDeclaration> kernels = find_kernels(source);
-  if (kernels.size() > 1 && !command.kernel && !command.output) return list_kernels(command, kernels);
+  if (kernels.size() > 1 && !command.kernel && !command.output) {
+    list_kernels(command, kernels);
+    return;
+  }
 
   const KernelDeclaration kernel = choose_kernel(source, command.kernel);
   const Draft draft = draft_of(command, source, kernel);

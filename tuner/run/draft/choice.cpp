@@ -47,6 +47,7 @@ std::vector<KernelDeclaration> kernels_named(std::vector<KernelDeclaration> kern
                               const std::string& name) {
   const bool is_qualified = name.find("::") != std::string::npos;
   std::vector<std::string> names;
+  names.reserve(kernels.size());
   for (const KernelDeclaration& kernel : kernels) {
     names.push_back(is_qualified ? kernel.name : kernel.name.substr(kernel.name.rfind(':') + 1));
   }

@@ -35,8 +35,22 @@ std::string plain_number(std::string_view number) {
   return digits;
 }
 
-std::string in_brackets(const std::string& rule) {
-  return rule.find(' ') == std::string::npos ? rule : "(" + rule + ")";
+// Absent for a name whose meaning must be looked up.
+std::optional<std::string> own_word(const Token& token, const Spellings& parameters) {
+  if (const auto parameter = parameters.find(token.text); parameter != parameters.end()) return parameter->second;
+  if (token.kind == Token::Kind::number) return plain_number(token.text);
+  if (token == "/") return "//";
+  return token.is_any("+ - * % << ( )") ? std::optional(std::string(token.text)) : std::nullopt;
+}
+
+std::unordered_multimap<std::string_view, const Unit*> usable_units(const DeviceCode& code) {
+  std::unordered_multimap<std::string_view, const Unit*> by_name;
+  for (std::size_t u = 0; u < code.roles.size(); ++u) {
+    const Unit& unit = code.outline.units[u];
+    if (code.roles[u] == Role::host || code.traits[u].is_kernel || unit.kind == Unit::Kind::field) continue;
+    for (const std::string_view name : unit.names()) by_name.emplace(name, &unit);
+  }
+  return by_name;
 }
 
 }  // namespace
@@ -50,12 +64,7 @@ Clues::Clues(const Source& source, const KernelDeclaration& kernel)
 
 void Clues::gather() {
   const std::vector<Unit>& units = code_.outline.units;
-  std::unordered_multimap<std::string_view, const Unit*> by_name;
-  for (std::size_t u = 0; u < units.size(); ++u) {
-    if (code_.roles[u] == Role::host || code_.traits[u].is_kernel || units[u].kind == Unit::Kind::field) continue;
-    for (const std::string_view name : units[u].names()) by_name.emplace(name, &units[u]);
-  }
-
+  const auto by_name = usable_units(code_);
   std::vector<const Unit*> reached{&kernel_};
   Names expanded;
   const auto note = [&](Tokens tokens, std::size_t i) {
@@ -68,7 +77,10 @@ void Clues::gather() {
     const Unit& unit = *reached.back();
     reached.pop_back();
     if (unit.kind != Unit::Kind::type) transcribe(unit.tokens, &unit);
-    visit_with_macros(code_.program, unit.tokens, expanded, note);
+    visit_with_macros(code_.program, unit.tokens, expanded, [&](Tokens tokens, std::size_t i) {
+      // To use one variable of a statement is not to use the others.
+      if (std::ranges::count(unit.declarators, &tokens[i], &Declarator::name) == 0) note(tokens, i);
+    });
     for (const Directive& directive : code_.program.directives) {
       if (!among(directive.name(), "if elif pragma")) continue;
       const std::optional<std::size_t> around = code_.unit_around(directive);
@@ -150,14 +162,7 @@ std::optional<std::string> Clues::translate(Tokens tokens, const Unit& place, co
   if (tokens.empty() || depth > deepest) return std::nullopt;
   std::string rule;
   for (const Token& token : tokens) {
-    std::optional<std::string> word;
-    if (const auto parameter = parameters.find(token.text); parameter != parameters.end()) {
-      word = parameter->second;
-    } else if (token.kind == Token::Kind::number) {
-      word = plain_number(token.text);
-    } else if (token.is_any("+ - * / % << ( )")) {
-      word = token == "/" ? "//" : token.text;
-    }
+    std::optional<std::string> word = own_word(token, parameters);
     for (const Tokens meaning : word ? std::vector<Tokens>() : meanings_of(token.text, place)) {
       if (const auto inner = translate(meaning, place, parameters, depth + 1); inner && !word) {
         word = tokens.size() == 1 ? *inner : in_brackets(*inner);
@@ -281,6 +286,10 @@ std::optional<std::int64_t> integer_of(const std::optional<std::string>& rule, c
   } catch (const Error&) {
     return std::nullopt;
   }
+}
+
+std::string in_brackets(const std::string& rule) {
+  return rule.find(' ') == std::string::npos ? rule : "(" + rule + ")";
 }
 
 std::string plain_name(std::string_view name) {

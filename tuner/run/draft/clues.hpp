@@ -67,6 +67,9 @@ class Clues {
 // Absent where `rule` is no integer expression of `scope`.
 std::optional<std::int64_t> integer_of(const std::optional<std::string>& rule, const Bindings& scope = {});
 
+// Unless it is one word.
+std::string in_brackets(const std::string& rule);
+
 // In lower case and with underscores: "numRows" gives "num_rows".
 std::string plain_name(std::string_view name);
 // "a::b::c" gives "c".

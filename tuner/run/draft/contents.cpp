@@ -15,7 +15,7 @@ const Line& small_integers() {
 
 std::vector<Line> texture_lines(const Variable& variable, const Clues& clues, const Sketch& sketch) {
   std::vector<Line> lines;
-  for (const cxx::Tokens fetch : clues.find("tex1D|tex1Dfetch|tex2D < _|float|int|unsigned|short|char")) {
+  for (const cxx::Tokens fetch : clues.find("tex1D|tex1Dfetch|tex2D <")) {
     const std::size_t call = fetch.after_angles(1);
     const std::string element = cxx::spell(fetch.slice(2, call - 1));
     if (lines.empty() && fetch[call + 1] == variable.name && parse_number_type(element)) {

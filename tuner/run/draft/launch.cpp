@@ -7,16 +7,13 @@
 namespace lt::draft {
 namespace {
 
-std::string factor_text(const std::string& rule) {
-  return rule.find(' ') == std::string::npos ? rule : "(" + rule + ")";
-}
-
 // The size that each axis of the launch covers.
 std::vector<std::string> extents_of(std::size_t rank, const Sketch& sketch) {
   constexpr std::array<std::string_view, 3> usual{"width w nx cols columns ncols n", "height h ny rows nrows m",
                                                   "depth nz"};
   std::vector<Size> left = sketch.sizes;
-  std::ranges::stable_sort(left, std::greater(), &Size::value);
+  const std::int64_t side = std::ranges::max(left, {}, &Size::value).value;
+  std::erase_if(left, [&](const Size& size) { return size.value < side; });
   std::vector<std::string> extents;
   for (std::size_t axis = 0; axis < rank; ++axis) {
     const auto named =
@@ -30,9 +27,7 @@ std::vector<std::string> extents_of(std::size_t rank, const Sketch& sketch) {
 
 // For one axis over a matrix: every element, or else every row.
 std::string flat_extent(const Clues& clues, const Sketch& sketch) {
-  std::vector<std::string> names;
-  for (const Size& size : sketch.sizes) names.push_back(size.source_name);
-  const std::string any = join(names, "|");
+  const std::string any = join(sketch.sizes, "|", &Size::source_name);
   if (clues.has(fmt::format("<|>=|= {0} * {0}", any))) {
     return join(extents_of(std::min<std::size_t>(static_cast<std::size_t>(sketch.rank), 3), sketch), " * ");
   }
@@ -69,7 +64,7 @@ std::vector<std::string> threads_of(std::vector<std::string> extents, const Clue
   }
   for (const cxx::Tokens found : clues.find("blockDim_x + threadIdx_x ) /")) {
     if (const auto team = clues.rule_of(found[5].text, sketch.spellings()))
-      return {extents.front() + " * " + factor_text(*team)};
+      return {extents.front() + " * " + in_brackets(*team)};
   }
   return extents;
 }

@@ -83,7 +83,7 @@ std::optional<Value> argument_in_use(const TemplateParameter& parameter, std::si
   for (const std::vector<std::string>& arguments : clues.template_arguments()) {
     if (index >= arguments.size()) continue;
     const std::string& text = arguments[index];
-    const Value value = parameter.is_type ? Value{text} : value_of(text, clues);
+    Value value = parameter.is_type ? Value{text} : value_of(text, clues);
     if (value.get_if<std::string>() == nullptr || parse_number_type(text) || clues.declares(text)) return value;
   }
   if (parameter.default_text.empty()) return std::nullopt;

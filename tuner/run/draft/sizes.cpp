@@ -62,7 +62,7 @@ Bindings fixed_sizes(const Clues& clues, const Sketch& sketch) {
 
 // An index such as `(z * height + y) * width + x` multiplies by all extents but one.
 int rank_of_indices(const Clues& clues, const std::set<std::string, std::less<>>& extents) {
-  std::size_t most = 0;
+  std::size_t most = 1;
   for (const Tokens statement : clues.find("[|=|+=|return")) {
     std::set<std::string_view> factors;
     const Tokens rest = statement[0] == "[" ? statement.inside(0) : statement.slice(1, statement.find("; , ) ]"));
@@ -70,9 +70,10 @@ int rank_of_indices(const Clues& clues, const std::set<std::string, std::less<>>
       const bool multiplies = rest[i - 1] == "*" || (rest[i + 1] == "*" && rest[i + 2] != "sizeof");
       if (multiplies && extents.contains(rest[i].text)) factors.insert(rest[i].text);
     }
-    most = std::max(most, factors.size());
+    const bool is_the_whole = statement[0] == "=" && rest.size() + 1 == 2 * factors.size();  // as `rows * columns` is
+    most = std::max(most, factors.size() + (is_the_whole ? 0 : 1));
   }
-  return static_cast<int>(most) + 1;
+  return static_cast<int>(most);
 }
 
 int rank_of(const KernelDeclaration& kernel, const Clues& clues, const Sketch& sketch, const Bindings& fixed,
@@ -84,13 +85,11 @@ int rank_of(const KernelDeclaration& kernel, const Clues& clues, const Sketch& s
   for (const Variable* variable : variables) {
     if (is_pitch(variable->name)) extents.insert(variable->name);
   }
-  int by_indices = rank_of_indices(clues, extents);
-  // `rows * columns` is the whole, and no row's start.
-  if (axes >= 2 && axes == std::ssize(extents)) by_indices = std::min(by_indices, static_cast<int>(axes));
+
   const int named =
       std::ranges::count_if(extents, [](const std::string& name) { return among(plain_name(name), "m n k"); }) == 3 ? 2
                                                                                                                     : 1;
-  return std::max({kernel.dimensions, std::min(static_cast<int>(axes), 4), by_indices, named});
+  return std::max({kernel.dimensions, std::min(static_cast<int>(axes), 4), rank_of_indices(clues, extents), named});
 }
 
 // Enough to fill a GPU, and little enough for a launch to take milliseconds.
@@ -135,6 +134,20 @@ std::int64_t interleaving(const Clues& clues) {
     }
   }
   return factor;
+}
+
+// A buffer that is cast to vectors may be counted in those.
+std::int64_t widening(const Clues& clues, const std::vector<const Variable*>& variables) {
+  std::size_t factor = 1;
+  for (const Tokens cast : clues.find("_ * >|)")) {
+    const std::optional<NumberType> vector = parse_number_type(cast[0].text);
+    for (const Variable* variable : variables) {
+      if (!vector || vector->lanes == 1 || !variable->type.is_pointer || variable->type.element_bytes == 0) continue;
+      factor = std::max(
+          factor, bytes_of(vector->scalar) * static_cast<std::size_t>(vector->lanes) / variable->type.element_bytes);
+    }
+  }
+  return static_cast<std::int64_t>(factor);
 }
 
 std::string count_rule(const Sketch& sketch, bool margin, std::int64_t factor) {
@@ -199,7 +212,8 @@ void guess_sizes(const KernelDeclaration& kernel, const Clues& clues, Sketch& sk
   if (side == 0) side = side_of(clues, sketch, variables);
   for (Size& size : sketch.sizes) size.value = side;
   shrink_staged_sizes(clues, sketch);
-  sketch.count = count_rule(sketch, has_margin(clues, sketch, variables), interleaving(clues));
+  sketch.count = count_rule(sketch, has_margin(clues, sketch, variables),
+                            std::max(interleaving(clues), widening(clues, variables)));
 }
 
 std::string guess_integer(const std::string& name, const Clues& clues, const Sketch& sketch) {
