@@ -3,6 +3,16 @@
 #include <map>
 
 namespace lt {
+namespace {
+
+// Only one of a set of equal launches enters the final round, and it stands for them all.
+void fail_duplicates(std::vector<Trial>& trials, const Trial& failed) {
+  for (Trial& trial : trials) {
+    if (trial.launch_hash == failed.launch_hash) trial.measurement = failed.measurement;
+  }
+}
+
+}  // namespace
 
 std::vector<Trial> finished_trials(const Journal& journal, const Run& run) {
   std::vector<Trial> trials;
@@ -20,6 +30,7 @@ std::vector<Trial> finished_trials(const Journal& journal, const Run& run) {
       const auto [place, added] = places.try_emplace(key_of(trial.config), trials.size());
       if (added) trials.emplace_back();
       trials[place->second] = trial;
+      if (failed_late) fail_duplicates(trials, trial);
     }
   }
   return trials;
