@@ -6,6 +6,7 @@
 #include "tuner/formats/spec_file.hpp"
 #include "tuner/measure/replay_bench.hpp"
 #include "tuner/measure/worker.hpp"
+#include "tuner/model/baselines.hpp"
 #include "tuner/run/hints.hpp"
 #include "tuner/run/problem_run.hpp"
 #include "tuner/search/strategy.hpp"
@@ -51,7 +52,11 @@ TuneReport tune(const Spec& spec, const TuneOptions& options, const Listener& ou
 
   CompilePool pool(options.compiling);
   const std::unique_ptr<Bench> bench = open_bench(options, pool, listener.checkpoint);
-  for (Problem& problem : problems) problem.device = bench->gpu().device;
+  for (Problem& problem : problems) {
+    problem.device = bench->gpu().device;
+    // Refuses sizes that have no config, before any time goes into the others.
+    default_config(problem, problem.device.max_threads_per_block);
+  }
   Compiler compiler = compiler_for(problems.front(), pool, listener.checkpoint);
   std::ranges::for_each(compiler.recipe().notes, listener.note);
   std::ranges::for_each(compiler.recipe().warnings, listener.warn);
