@@ -83,7 +83,10 @@ void add_tune(CLI::App& program) {
       ->type_name("PATH");
   add_search(app, options.strategy, options.budget, options.warm_start);
   app.add_option("--time-limit", options.time_limit_s, "Seconds to search for; the final round follows")
-      ->check(CLI::PositiveNumber.description(""));
+      ->check([](const std::string& seconds) {
+        // CLI11's own ranges let NaN through.
+        return std::strtod(seconds.c_str(), nullptr) > 0 ? "" : "give a number of seconds above 0";
+      });
   app.add_option("--seed", options.seed, "Seed of the search")->check(CLI::NonNegativeNumber.description(""));
   app.add_option("-j,--jobs", options.compiling.jobs, "Compiles at a time (default: one for each core)")
       ->check(from(1, 4096));
