@@ -33,4 +33,14 @@ foreach(folder cli gpu)
   endif()
 endforeach()
 
+add_executable(scripted_worker cli/scripted_worker.cpp)
+target_link_libraries(scripted_worker PRIVATE launchtune_measure)
+target_compile_options(scripted_worker PRIVATE -O0)
+
+add_library(fake_driver MODULE cli/fake_driver.cpp)
+target_link_libraries(fake_driver PRIVATE launchtune_settings CUDA::toolkit)
+set_target_properties(fake_driver PROPERTIES OUTPUT_NAME cuda SUFFIX .so.1
+                      LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/fake-driver)
+add_dependencies(cli_tests scripted_worker fake_driver)
+
 add_subdirectory(benchmarks)

@@ -1,0 +1,121 @@
+// A worker with real compiles and a pretend GPU, which behaves and misbehaves as `Script` in project.hpp says.
+#include <sys/resource.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include <array>
+#include <csignal>
+#include <cstdlib>
+#include <thread>
+
+#include "tuner/compile/job.hpp"
+#include "tuner/measure/worker.hpp"
+#include "tuner/model/problem.hpp"
+
+namespace lt::testing {
+namespace {
+
+std::string setting(const char* name) {
+  const char* value = std::getenv(name);
+  if (value == nullptr) fail(Cause::bad_input, "{} is not set", name);
+  return value;
+}
+
+[[noreturn]] void hang() {
+  while (true) pause();
+}
+
+class ScriptedBench : public Bench {
+ public:
+  ScriptedBench(Channel& channel, Deadline deadline) : channel_(channel), deadline_(std::move(deadline)) {}
+
+  Gpu gpu() override {
+    Device device = typical_device(90);
+    device.name = setting("SCRIPT_DEVICE");
+    return {device, "99.9"};
+  }
+
+  Reference prepare(const Setup& setup) override {
+    sizes_ = setup.sizes;
+    replace_file(folder_ / "reference", wire::encode(setup.reference), /*durable=*/false);
+    deadline_(setup.timeout_s);
+    return {play(setup.reference.config, "reference")};
+  }
+
+  Measurement measure(const Candidate& candidate, const Effort& effort) override {
+    deadline_(effort.timeout_s);
+    return play(candidate.config, std::string(to_string(effort.stage)));
+  }
+
+  Metrics count(const Candidate& candidate, const std::vector<std::string>& extra) override {
+    if (play(candidate.config, "counters").status != Status::ok) fail(Cause::failed, "the script forbids them");
+    Metrics metrics{{"achieved_occupancy", static_cast<double>(candidate.config.block.x) / 16}};
+    for (const std::string& name : extra) metrics.push_back({name, 7});
+    return metrics;
+  }
+
+ private:
+  Measurement play(const Config& config, const std::string& stage) {
+    requests_.append(stage + " " + to_string(config));
+    Bindings scope = scope_of({.sizes = sizes_}, config);
+    for (const std::string& knob : knob_names()) assign(scope, knob, knob_of(config, knob));
+    assign(scope, "stage", {stage});
+
+    const std::string fate = to_plain_text(fate_.evaluate(scope));
+    misbehave(fate);
+    if (fate == "dissent") return {.status = Status::wrong, .detail = "y[3] is 7, not 5", .symptom = "y[3] = 7"};
+    const Status status = from_word<Status>(fate).value_or(Status::ok);
+    if (status != Status::ok) return {.status = status, .detail = "fails as scripted", .symptom = to_string(config)};
+    return {.samples_us = {std::stod(to_string(time_us_.evaluate(scope)))},
+            .driver_blocks_per_sm = fate == "dispute" ? std::optional(99) : std::nullopt};
+  }
+
+  void misbehave(const std::string& fate) {
+    if (fate == "abort") std::abort();
+    if (fate == "exit") _exit(7);
+    if (fate == "garbage") channel_.send("not a reply");
+    if (fate == "slow") std::this_thread::sleep_for(Seconds(0.1));
+    if (fate == "interrupt") kill(getppid(), SIGINT);
+    if (fate == "hang" || fate == "interrupt") hang();
+  }
+
+  Channel& channel_;
+  Deadline deadline_;
+  Path folder_ = setting("SCRIPT_FOLDER");
+  Expression time_us_{setting("SCRIPT_TIME_US")};
+  Expression fate_{setting("SCRIPT_FATE")};
+  LineAppender requests_{folder_ / "requests"};
+  Bindings sizes_;
+};
+
+// Passes each job to the real compiler, on a thread of this process, unless it is one to die on.
+void relay_compiles(Channel& coordinator) {
+  std::array<int, 2> ends{};
+  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) fail(Cause::failed, "no socket pair");
+  Channel theirs{Descriptor(ends[0])};
+  const std::jthread compiler([&] { serve_compiles(theirs); });
+  Channel ours{Descriptor(ends[1])};
+  const std::string poison = setting("SCRIPT_COMPILER_DIES_ON");
+  while (const std::optional<std::string> job = coordinator.receive()) {
+    if (!poison.empty() && job->find(poison) != std::string::npos) std::abort();
+    ours.send(*job);
+    coordinator.send(ours.receive().value());
+  }
+}
+
+}  // namespace
+}  // namespace lt::testing
+
+// NOLINTNEXTLINE(bugprone-exception-escape): the coordinator reports a worker that ends
+int main(int argc, char** argv) {
+  const rlimit no_core_files{};
+  setrlimit(RLIMIT_CORE, &no_core_files);
+  lt::Channel channel = lt::channel_to_parent();
+  if (std::string_view(argv[argc - 1]) == "compile") {
+    lt::testing::relay_compiles(channel);
+  } else {
+    lt::serve_bench(channel, [&](int, lt::Deadline deadline) {
+      return std::make_unique<lt::testing::ScriptedBench>(channel, std::move(deadline));
+    });
+  }
+}

@@ -1,0 +1,71 @@
+#pragma once
+
+#include <gtest/gtest.h>
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "tests/support/program.hpp"
+#include "tests/support/scratch.hpp"
+#include "tuner/model/candidate.hpp"
+#include "tuner/model/journal.hpp"
+
+namespace lt::testing {
+
+using Words = std::vector<std::string>;
+
+// What the scripted worker makes of each config. The expressions see the sizes, the parameters, block_x/y/z, the knobs
+// (as 'default' where left alone) and `stage`, which is a journal's stage, 'reference' or 'counters'.
+struct Script {
+  std::string time_us = "100";
+  // A status to report, or: 'dissent' (wrong, all in the same way), 'dispute' (ok, but the driver's occupancy differs),
+  // 'slow' (ok after 0.1 s), 'abort', 'exit', 'hang', 'garbage', 'interrupt' (as Ctrl-C does).
+  std::string fate = "'ok'";
+  std::string device = "Scripted GPU";  // an sm_90
+  std::string compiler_dies_on;         // any job that holds this text
+};
+
+// `rules`, one `dotted.key = value` a line, then the keys that they leave out of a spec with one config: `scale` in
+// kernel.cu, on n = 4096 floats, in blocks of 256, with no cap and no carve-out.
+std::string spec_with(std::string_view rules);
+
+// A user's folder, with spec.toml and kernel.cu. The kernel is `scale(float* y, int n)`, with a macro `tile`.
+class Project : public Scratch {
+ public:
+  explicit Project(std::string_view rules = "");
+
+  void set_rules(std::string_view rules) const { write("spec.toml", spec_with(rules)); }
+
+  // Runs a command on the spec, with the program's own workers.
+  Finished run(const std::string& command, Words options = {}) const;
+  // Tunes with the scripted worker.
+  Finished tune(const Words& options = {}) const;
+
+  // These add --json, and throw unless the command succeeds.
+  Document checked(Words options = {}) const;
+  Document tuned(Words options = {}) const;
+
+  // The configs that the last `tune` asked the worker for at one stage, in order.
+  Words requests(std::string_view stage) const;
+  // The last reference, as the worker received it.
+  Candidate reference() const;
+
+  Result result() const;
+  Journal journal() const;
+  // The newest run's trial of a config, which is spelled as on screen.
+  Trial trial(std::string_view config) const;
+
+  Script script;
+  Environment environment;
+};
+
+// Whether a command ended with this status, and said all of `phrases` on standard error.
+::testing::AssertionResult ends_with(const Finished& finished, int exit_status, const Words& phrases);
+
+std::size_t times_said(const std::string& text, std::string_view phrase);
+
+// The part of a document at a path such as "best.0.block", as compact JSON.
+std::string field(const Document& document, std::string_view path);
+
+}  // namespace lt::testing
