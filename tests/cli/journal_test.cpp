@@ -166,6 +166,23 @@ TEST(Replay, SkipsWhatWasNotRecordedAndWarnsOfOtherCode) {
   EXPECT_TRUE(ends_with(project.run("tune", {"--replay", project / "kernel.cu"}), 2, {"kernel.cu:1", "journal"}));
 }
 
+TEST(Replay, EveryRecordingInTheGalleryStillFitsItsSpec) {
+  bool found = false;
+  for (const Path& recording : std::filesystem::directory_iterator(source_folder() / "configs")) {
+    if (!recording.string().ends_with(".recorded.jsonl")) continue;
+    found = true;
+    const Scratch scratch;
+    const Path spec = recording.parent_path() / recording.stem().replace_extension(".toml");
+    const Finished finished = launchtune({"tune", spec, "--replay", recording, "-o", scratch / "r.toml", "--json"});
+    EXPECT_THAT(finished.err, Not(HasSubstr("warning")));
+    const Document json = json_of(finished);
+    EXPECT_EQ(field(json, "best.0.measured"), R"("replay")") << spec;
+    EXPECT_EQ(field(json, "best.0.verdict"), R"("faster")") << spec;
+    EXPECT_NE(field(json, "best.0.metrics.achieved_occupancy"), "(absent)") << spec;
+  }
+  if (!found) GTEST_SKIP() << "configs/ holds no recording";
+}
+
 TEST(ReplayCommand, ScoresAStrategyOnACsv) {
   const Scratch scratch;
   const Path csv = scratch.write("r.csv", "tile,status,time_ms\n1,ok,4\n2,crashed,\n3,ok,1\n4,ok,2\n");
