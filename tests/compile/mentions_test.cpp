@@ -1,3 +1,5 @@
+#include <array>
+
 #include "tests/compile/sources.hpp"
 #include "tuner/compile/declarations.hpp"
 #include "tuner/model/text.hpp"
@@ -73,7 +75,7 @@ TEST(Mentions, WhatCannotBeOverriddenSafelyIsStuck) {
                       {"#define N 2\n__device__ int f() { return N; }\n#undef N\n#define N 4", "*p = N;"},
                       {"#if N > 8\n#undef N\n#define N 8\n#endif", "*p = N;"},
                       {"#define N(x) x", "*p = N(1);"},
-                      {"#define N", "#ifdef N\n*p = 1;\n#endif"},
+                      {"#define N", "N *p = 1;"},
                       {"enum { M, N };", "*p = N;"},
                       {"typedef float M, N;", "N x;"},
                       {"template <class T> constexpr int N = sizeof(T);", "*p = N<int>;"}});
@@ -103,6 +105,49 @@ TEST(Mentions, AFixedTypeIsOverridden) {
     const Source source = Case{alias, "static_assert(sizeof(real) == 2);"}.source();
     EXPECT_EQ(find_mention(source, "real").kind, fixed) << alias;
     EXPECT_TRUE(compiles(source, {{"real", "half"}})) << alias;
+  }
+}
+
+TEST(Mentions, FalseAndZeroTurnASwitchOff) {
+  for (const char* before :
+       {"", "#define N", "#define N 1", "#ifndef N\n#define N\n#endif", "#if !BIG\n#define N\n#endif"}) {
+    for (const char* test : {"#ifdef N", "#if defined(N) && !defined BIG", "#if BIG\n#elif defined N"}) {
+      const Source source =
+          Case{before, test + std::string("\nstatic_assert(ON);\n#else\nstatic_assert(!ON);\n#endif")}.source();
+      for (const std::string value : {"false", "0", "true", "2"}) {
+        EXPECT_TRUE(compiles(source, {{"N", value}, {"ON", value}})) << before << test << value;
+      }
+    }
+  }
+}
+
+TEST(Mentions, ZeroIsAValueWhereTheCodeReadsIt) {
+  for (const char* body :
+       {"#ifdef N\n*p = N;\n#else\n#error\n#endif", "#if !defined(N) || N > 0\n#error\n#endif\n*p = 1;"}) {
+    EXPECT_TRUE(compiles(Case{"", body}.source(), {{"N", "0"}})) << body;
+  }
+}
+
+TEST(Mentions, FalseForNdebugKeepsAssertions) {
+  for (const char* before : {"#include <cassert>", "#define NDEBUG\n#include <cassert>"}) {
+    EXPECT_THAT(compile_device_code(Case{before, "assert(a);"}.source(), {{"NDEBUG", "false"}}).ptx,
+                HasSubstr("__assertfail"))
+        << before;
+  }
+}
+
+TEST(Mentions, ANumberTakesTheTypeOfTheLiteralThatItReplaces) {
+  const std::vector<std::array<std::string, 3>> cases{
+      {"0.1f", "0.3", "0.3f"}, {"(-1e-3F)", "1e-05", "1e-05f"}, {"0.5f", "-2", "-2.0f"}, {"1.", "2", "2.0"},
+      {"16u", "8", "8u"},      {"1ULL", "8", "8ULL"},           {"0xEF", "8", "8"},      {"0x1p-3f", "8", "8.0f"},
+      {"16u", "-1", "-1"},     {"16u", "0.5", "0.5"},           {"0.1", "0.3f", "0.3f"}, {"2u * 4", "3", "3"}};
+  for (const auto& [literal, value, expected] : cases) {
+    const std::string check =
+        fmt::format("static_assert(std::is_same_v<decltype(+N), decltype({0})> && N == {0});", expected);
+    for (const std::string& before : {"#define N " + literal, "#ifndef N\n#define N " + literal + "\n#endif",
+                                      "constexpr auto N = " + literal + ";"}) {
+      EXPECT_TRUE(compiles(Case{before, check}.source(), {{"N", value}})) << before << value;
+    }
   }
 }
 

@@ -10,6 +10,19 @@
 namespace lt {
 namespace {
 
+bool reads(const std::optional<Expression>& rule, const std::string& name) {
+  return rule && std::ranges::count(rule->names(), name) > 0;
+}
+
+// Whether the kernel gets a parameter's value through a define, an argument or a constant.
+bool is_handed_over(const Spec& spec, const std::string& name) {
+  const auto by_define = [&](const Rule& define) { return reads(define.expression, name); };
+  for (const auto& [full_name, argument] : all_arguments(spec)) {
+    if (reads(argument->value, name) || reads(argument->fill_value, name)) return true;
+  }
+  return std::ranges::any_of(spec.kernel.defines, by_define);
+}
+
 // Whether a parameter reaches the launch, the arguments or the code through a rule. `where` only rules configs out.
 bool is_read_by_a_rule(const Spec& spec, const std::string& name) {
   std::vector<std::optional<Expression>> rules{spec.launch.shared_bytes};
@@ -23,14 +36,31 @@ bool is_read_by_a_rule(const Spec& spec, const std::string& name) {
     add(argument->range);
     if (argument->texture) add(argument->texture->shape);
   }
-  return std::ranges::any_of(rules,
-                             [&](const auto& rule) { return rule && std::ranges::count(rule->names(), name) > 0; });
+  return std::ranges::any_of(rules, [&](const auto& rule) { return reads(rule, name); });
 }
 
 void warn_if_idle(Recipe& recipe, const Rule& parameter, const std::string& reason) {
   if (takes(recipe.spec.kernel.name, parameter.name) || is_read_by_a_rule(recipe.spec, parameter.name)) return;
   recipe.warnings.push_back(fmt::format("{}: parameter '{}' changes neither the code nor the launch: {}",
                                         to_string(parameter.expression.location()), parameter.name, reason));
+}
+
+// A launch that follows a parameter while the code keeps a value of its own is seldom what was meant.
+void warn_if_no_macro(Recipe& recipe, const Rule& parameter, const std::string& reason) {
+  const Spec& spec = recipe.spec;
+  std::vector<std::string> namesakes = find_fixed_namesakes(recipe.source, parameter.name);
+  std::erase_if(namesakes, [&](const std::string& name) {
+    return find(spec.kernel.defines, name) != nullptr ||
+           (name != parameter.name && find(spec.parameters, name) != nullptr);
+  });
+  const bool is_a_global = std::erase(namesakes, parameter.name) > 0;
+  const std::string explained = reason + did_you_mean(parameter.name, namesakes);
+  warn_if_idle(recipe, parameter, explained);
+  if ((!is_a_global && namesakes.empty()) || !is_read_by_a_rule(spec, parameter.name) ||
+      is_handed_over(spec, parameter.name))
+    return;
+  recipe.warnings.push_back(fmt::format("{}: parameter '{}' changes the launch but not the code: {}",
+                                        to_string(parameter.expression.location()), parameter.name, explained));
 }
 
 void admit_macro(Recipe& recipe, const std::string& name, const Mention& mention) {
@@ -44,11 +74,26 @@ void admit_macro(Recipe& recipe, const std::string& name, const Mention& mention
     recipe.notes.push_back(fmt::format("{} fixes '{}', and tuning overrides it; put the winner's value there",
                                        to_string(mention.location), name));
   }
+  if (mention.is_switch) {
+    recipe.notes.push_back(
+        fmt::format("the source only tests whether '{}' is defined, so false and 0 mean that it is not", name));
+  }
 }
 
 void choose_macros(Recipe& recipe, const Problem& problem) {
   const KernelRules& kernel = recipe.spec.kernel;
-  for (const Rule& define : kernel.defines) admit_macro(recipe, define.name, find_mention(recipe.source, define.name));
+  for (const Rule& define : kernel.defines) {
+    // A reference kernel sees one value of each parameter, and may well fix another.
+    const auto varies = [&](const Rule& parameter) {
+      return parameter.name == define.name && values_of(parameter, scope_of(problem)).size() > 1;
+    };
+    if (std::ranges::any_of(recipe.spec.parameters, varies) && !reads(define.expression, define.name)) {
+      refuse(define.expression.location(),
+             "kernel.defines fixes '{}', so the parameter of that name would never change it; remove one of the two",
+             define.name);
+    }
+    admit_macro(recipe, define.name, find_mention(recipe.source, define.name));
+  }
   if (kernel.macros) {
     Bindings known = scope_of(problem, {});
     for (const Rule& parameter : recipe.spec.parameters) assign(known, parameter.name, {});
@@ -65,9 +110,9 @@ void choose_macros(Recipe& recipe, const Problem& problem) {
     if (kernel.macros) {
       warn_if_idle(recipe, parameter, "kernel.macros leaves it out");
     } else if (mention.kind == Mention::Kind::none) {
-      warn_if_idle(recipe, parameter, "the device code never mentions it");
+      warn_if_no_macro(recipe, parameter, "the device code never mentions it");
     } else if (mention.kind == Mention::Kind::variable) {
-      warn_if_idle(recipe, parameter, to_string(mention.location) + " declares it, so it is no macro");
+      warn_if_no_macro(recipe, parameter, to_string(mention.location) + " declares it, so it is no macro");
     } else if (find(kernel.defines, parameter.name) == nullptr) {
       admit_macro(recipe, parameter.name, mention);
       recipe.macro_names.push_back(parameter.name);

@@ -68,11 +68,31 @@ class Router {
 
 std::string last_part(const std::string& name) { return name.substr(name.rfind(':') + 1); }
 
+// The kernel's name with no template arguments and no parameters.
+std::string plain_name(const KernelRules& rules) {
+  const std::string spelled = split_function(rules.name).name;
+  return spelled.substr(0, spelled.find('<'));
+}
+
+// Another kernel of the file may need what this one does not, such as separate compilation.
+std::optional<Routed> route_alone(Recipe recipe, const Router& router, const std::string& log) {
+  const std::string name = last_part(plain_name(recipe.spec.kernel));
+  if (find(recipe.spec.parameters, name) != nullptr) return std::nullopt;
+  std::optional<Source> alone = without_other_kernels(recipe.device_code, name);
+  if (!alone) return std::nullopt;
+  recipe.route = Route::device_code;
+  recipe.device_code = *std::move(alone);
+  Code code = router.attempt(recipe);
+  if (!code.output.ok) return std::nullopt;
+  recipe.notes.push_back(fmt::format("NVRTC cannot compile the other kernels of {}, so they are left out ({})",
+                                     recipe.spec.kernel.source.filename().string(), first_error(log)));
+  return Routed{std::move(recipe), std::move(code)};
+}
+
 // Macros can declare kernels that the scanner does not see, so this is asked only once a compile has failed.
 void refuse_unknown_names(const Recipe& recipe, const std::string& log) {
   const KernelRules& rules = recipe.spec.kernel;
-  const std::string spelled = split_function(rules.name).name;
-  const std::string name = spelled.substr(0, spelled.find('<'));
+  const std::string name = plain_name(rules);
   const auto blamed = [&](const std::string& word) {
     return log.find('"' + last_part(word) + '"') != std::string::npos;
   };
@@ -91,7 +111,7 @@ void refuse_unknown_names(const Recipe& recipe, const std::string& log) {
     refuse(rules.name_location, "{} has no kernel '{}'{}", rules.source.filename().string(), name,
            !near.empty() || names.empty() ? near : "; it has " + join(names, ", "));
   }
-  if (same != kernels.end() && !same->template_parameters.empty() && name == spelled) {
+  if (same != kernels.end() && !same->template_parameters.empty() && name == split_function(rules.name).name) {
     refuse(rules.name_location, R"('{0}' is a template; give its arguments, as in "{0}<{1}>")", name,
            join(same->template_parameters, ", ", &TemplateParameter::name));
   }
@@ -129,6 +149,7 @@ Routed find_route(Recipe recipe, const Problem& problem, const Config& config, c
     recipe.route = Route::whole_file;
     if (code = router.attempt(recipe); code.output.ok) return {std::move(recipe), std::move(code)};
     refuse_unknown_names(recipe, log);
+    if (std::optional<Routed> alone = route_alone(recipe, router, log)) return *std::move(alone);
     if (find_toolkit_program("nvcc")) {
       recipe.route = Route::nvcc;
       recipe.notes.push_back(

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -25,6 +26,10 @@ Source read_source(const Path& file, std::span<const Path> include_folders, std:
 // Without what only the host runs: its functions, variables, types and headers. Every line keeps its number.
 Source without_host_code(const Source& source);
 
+// With empty bodies for the kernels that are not called `name`, which has no namespace. Nothing if there are none, or
+// if the code that stays might launch one.
+std::optional<Source> without_other_kernels(const Source& source, const std::string& name);
+
 // The same for two sources whose device code differs only in comments, spacing, line ends and file names.
 std::string device_code_hash(const Source& source);
 
@@ -39,8 +44,12 @@ struct Mention {
   };
   Kind kind = Kind::none;
   Location location;
+  bool is_switch = false;  // only tested for being defined, so `instantiate` leaves it undefined for false and 0
 };
 Mention find_mention(const Source& source, const std::string& name);
+
+// The macros, constants and initialised globals of the device code that are called `name`, in any case of letters.
+std::vector<std::string> find_fixed_namesakes(const Source& source, const std::string& name);
 
 struct Macro {
   std::string name;

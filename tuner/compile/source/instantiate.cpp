@@ -3,6 +3,7 @@
 
 #include "tuner/compile/source.hpp"
 #include "tuner/compile/source/library.hpp"
+#include "tuner/compile/source/literals.hpp"
 #include "tuner/compile/source/mentions.hpp"
 #include "tuner/compile/source/prelude.hpp"
 
@@ -25,6 +26,14 @@ std::string flat_name(const Source& source, std::size_t index) {
   std::string name = Path(source.files[index].name).filename().string();
   std::ranges::replace_if(name, [](unsigned char c) { return std::isalnum(c) == 0 && c != '.'; }, '_');
   return fmt::format("{}-{}", index, name);
+}
+
+// The text with the type that all the source's own definitions give it, if they agree.
+std::string typed_like_all(const std::string& text, std::span<const Define> defines) {
+  if (defines.empty()) return text;
+  const std::string typed = typed_like(text, defines.front().body);
+  const auto agrees = [&](const Define& define) { return typed_like(text, define.body) == typed; };
+  return std::ranges::all_of(defines, agrees) ? typed : text;
 }
 
 class Instance {
@@ -58,10 +67,16 @@ class Instance {
   void set(Macro macro) {
     std::ranges::replace_if(macro.text, [](char c) { return c == '\n' || c == '\r'; }, ' ');
     const Setting setting = setting_of(code_, macro.name);
+    if (setting.is_switch && among(macro.text, "false 0")) {
+      switch_off(macro.name);
+      return;
+    }
     for (const Declarator& constant : setting.constants) replace_value(constant, macro.text);
     for (const Define& define : setting.defines) {
-      edits_.replace(std::span(define.name, define.body.end()), macro.name + " " + macro.text);
+      edits_.replace(std::span(define.name, define.body.size() + 1),
+                     macro.name + " " + typed_like(macro.text, define.body));
     }
+    macro.text = typed_like_all(macro.text, code_.program.defines_of(macro.name));
     if (setting.defined_by_source) {
       hide_at_end_ += fmt::format("#undef {}\n", macro.name);
     } else if (configures_headers(macro.name)) {
@@ -75,6 +90,13 @@ class Instance {
     }
   }
 
+  void switch_off(const std::string& name) {
+    for (const Directive& directive : code_.program.directives) {
+      if (directive.name() == "define" && directive.operands()[0] == name) edits_.blank(directive.line);
+    }
+    (configures_headers(name) ? configuration_ : show_) += fmt::format("#undef {}\n", name);
+  }
+
   void replace_value(const Declarator& constant, const std::string& text) {
     if (constant.type.has("typedef")) {
       edits_.replace(std::span(constant.type.begin(), constant.tokens.end()),
@@ -84,7 +106,7 @@ class Instance {
     // Braces make 0.5 for an int an error, where it would be measured as 0.
     const bool is_integer = constant.type.has("int unsigned long short") || is_basic(constant.type.back().text);
     const bool braced = is_integer && constant.value.begin()[-1] == "=";
-    edits_.replace(constant.value, braced ? "{" + text + "}" : text);
+    edits_.replace(constant.value, braced ? "{" + text + "}" : typed_like(text, constant.value));
   }
 
   // A macro called `x` would break `threadIdx.x`, and one called `size` the host's `v.size()`, so it goes by another

@@ -1,6 +1,8 @@
 #include "tuner/compile/source/mentions.hpp"
 
 #include <algorithm>
+#include <cctype>
+#include <set>
 
 namespace lt::cxx {
 namespace {
@@ -11,6 +13,7 @@ struct Uses {
   const Token* bare = nullptr;
   const Token* as_member = nullptr;
   const Token* in_condition = nullptr;
+  bool condition_reads_value = false;
 };
 
 struct Declaration {
@@ -34,6 +37,9 @@ std::vector<Declaration> declarations_of(const DeviceCode& code, std::string_vie
   }
   return found;
 }
+
+// The word before a name in a condition, such as `defined`.
+const Token* test_of(const Token& name) { return &name - ((&name)[-1] == "(" ? 2 : 1); }
 
 // The device code, and the bodies of the macros that it uses, less those where `name` is the macro's own parameter.
 std::vector<Tokens> passages_for(const DeviceCode& code, std::string_view name) {
@@ -67,6 +73,9 @@ Uses uses_of(const DeviceCode& code, std::string_view name) {
   for (const Directive& directive : code.program.directives) {
     if (among(directive.name(), "if ifdef ifndef elif include") && code.depends_on(directive)) {
       note(directive.operands(), uses.in_condition);
+      for (const Token& token : directive.operands()) {
+        if (token == name && !test_of(token)->is_any("defined ifdef ifndef")) uses.condition_reads_value = true;
+      }
     }
   }
   return uses;
@@ -80,7 +89,7 @@ Guard guard_of(const Program& program, const Define& define) {
     const Tokens condition = program.branches[branch].condition;
     const auto* found = std::ranges::find(condition, define.name->text, &Token::text);
     if (found == condition.end()) continue;
-    const Token* test = found - (found[-1] == "(" ? 2 : 1);
+    const Token* test = test_of(*found);
     if (!test->is_any("defined ifdef ifndef")) return Guard::by_value;
     const bool undefined = *test == "ifndef" || test[-1] == "!";
     return undefined == program.is_within(*define.name, branch) ? Guard::if_undefined : Guard::by_value;
@@ -88,8 +97,20 @@ Guard guard_of(const Program& program, const Define& define) {
   return Guard::absent;
 }
 
-Setting setting_by_defines(const Program& program, std::span<const Define> defines) {
-  Setting setting{.kind = macro, .token = defines.front().name};
+// Whether all that matters is that it is defined. A guard around its own default does not show that.
+bool is_switch(const DeviceCode& code, std::string_view name, const Uses& uses) {
+  if (uses.bare != nullptr || uses.condition_reads_value) return false;
+  const std::span<const Define> defines = code.program.defines_of(name);
+  const auto is_test = [&](const Directive& directive) {
+    const auto guards = [&](const Define& define) { return define.name->branch == directive.branch(); };
+    return among(directive.name(), "if ifdef ifndef elif") && code.depends_on(directive) &&
+           std::ranges::count(directive.operands(), name, &Token::text) > 0 && std::ranges::none_of(defines, guards);
+  };
+  return name == "NDEBUG" || std::ranges::any_of(code.program.directives, is_test);
+}
+
+Setting setting_by_defines(const Program& program, std::span<const Define> defines, bool is_switch) {
+  Setting setting{.kind = macro, .token = defines.front().name, .is_switch = is_switch};
   bool has_default = false;
   for (const Define& define : defines) {
     const Guard guard = guard_of(program, define);
@@ -100,7 +121,8 @@ Setting setting_by_defines(const Program& program, std::span<const Define> defin
     const Define* last = setting.defines.empty() ? nullptr : &setting.defines.back();
     const bool rival =
         last != nullptr && !program.exclusive(*last->name, *define.name) && spell(last->body) != spell(define.body);
-    if (define.takes_arguments || define.body.empty() || rival || guard == Guard::by_value) return {stuck, define.name};
+    const bool lacks_value = define.body.empty() && !is_switch;
+    if (define.takes_arguments || lacks_value || rival || guard == Guard::by_value) return {stuck, define.name};
     setting.defines.push_back(define);
     setting.kind = fixed;
     setting.token = setting.defines.front().name;
@@ -161,19 +183,30 @@ Setting setting_by_constants(const DeviceCode& code, std::span<const Declaration
   return setting;
 }
 
+bool has_fixed_value(const DeviceCode& code, std::string_view name) {
+  const Mention::Kind kind = setting_of(code, name).kind;
+  if (kind == macro) return !code.program.defines_of(name).empty();
+  if (kind != variable) return kind != none;
+  return std::ranges::any_of(declarations_of(code, name, Role::device), [](const Declaration& declaration) {
+    const auto& [declarator, unit] = declaration;
+    return unit->kind == Unit::Kind::variable && declarator.scope_end == nullptr && !declarator.value.empty();
+  });
+}
+
 }  // namespace
 
 Setting setting_of(const DeviceCode& code, std::string_view name) {
   const std::vector<Declaration> declarations = declarations_of(code, name, Role::device);
   const Uses uses = uses_of(code, name);
   const bool used = uses.bare != nullptr || uses.as_member != nullptr || uses.in_condition != nullptr;
+  const bool switches = is_switch(code, name, uses);
 
   if (const std::span<const Define> defines = code.program.defines_of(name); !defines.empty()) {
-    Setting setting = setting_by_defines(code.program, defines);
+    Setting setting = setting_by_defines(code.program, defines, switches);
     if (!used) setting.kind = none;
     return setting;
   }
-  if (uses.in_condition != nullptr) return {macro, uses.in_condition};
+  if (uses.in_condition != nullptr) return {.kind = macro, .token = uses.in_condition, .is_switch = switches};
   if (!declarations.empty()) {
     const Setting setting = setting_by_constants(code, declarations);
     return setting.kind != none ? setting : Setting{variable, declarations.front().declarator.name};
@@ -184,6 +217,7 @@ Setting setting_of(const DeviceCode& code, std::string_view name) {
   Setting setting = setting_by_constants(code, declarations_of(code, name, Role::spare));
   setting.kind = used ? variable : none;
   setting.token = uses.as_member;
+  setting.is_switch = switches;
   return setting;
 }
 
@@ -221,7 +255,24 @@ Mention find_mention(const Source& source, const std::string& name) {
   const cxx::DeviceCode code(source);
   const cxx::Setting setting = cxx::setting_of(code, name);
   if (setting.kind == Mention::Kind::none) return {};
-  return {setting.kind, cxx::locate(source, *setting.token)};
+  return {setting.kind, cxx::locate(source, *setting.token), setting.is_switch};
+}
+
+std::vector<std::string> find_fixed_namesakes(const Source& source, const std::string& name) {
+  const cxx::DeviceCode code(source);
+  const auto lower = [](unsigned char c) { return std::tolower(c); };
+  std::set<std::string_view> spellings;
+  const auto note = [&](const cxx::Token& token) {
+    if (std::ranges::equal(token.text, name, {}, lower, lower)) spellings.insert(token.text);
+  };
+  std::ranges::for_each(code.program.code, note);
+  for (const cxx::Directive& directive : code.program.directives) std::ranges::for_each(directive.line, note);
+
+  std::vector<std::string> found;
+  for (const std::string_view spelling : spellings) {
+    if (cxx::has_fixed_value(code, spelling)) found.emplace_back(spelling);
+  }
+  return found;
 }
 
 }  // namespace lt

@@ -14,6 +14,7 @@ struct Setting {
   std::vector<Declarator> constants;  // the constants or aliases whose values are to be replaced
   std::vector<Define> defines;        // likewise
   bool defined_by_source = false;     // in every compile, so that it must not be defined any earlier
+  bool is_switch = false;
 };
 
 Setting setting_of(const DeviceCode& code, std::string_view name);

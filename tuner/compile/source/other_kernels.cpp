@@ -1,0 +1,54 @@
+#include <algorithm>
+
+#include "tuner/compile/source.hpp"
+#include "tuner/compile/source/device_code.hpp"
+
+namespace lt {
+namespace {
+
+using namespace cxx;
+
+bool names_any(const DeviceCode& code, Tokens tokens, const Names& names) {
+  return any_with_macros(code.program, tokens, [&](Tokens at, std::size_t i) {
+    return names.contains(at[i].text) && !is_member_access(at, i) && !code.outline.local_names.contains(&at[i]);
+  });
+}
+
+void empty_body(const DeviceCode& code, const Unit& kernel, Edits& edits) {
+  // A fragment that it includes may be included by the code that stays too.
+  for (const Token& token : kernel.tokens.inside(kernel.tokens.find("{"))) {
+    if (token.file == kernel.name->file) edits.replace(token, " ");
+  }
+  for (const Directive& directive : code.program.directives) {
+    const std::optional<std::size_t> unit = code.unit_around(directive);
+    if (directive.name() == "pragma" && unit && &code.outline.units[*unit] == &kernel) edits.blank(directive.line);
+  }
+}
+
+}  // namespace
+
+std::optional<Source> without_other_kernels(const Source& source, const std::string& name) {
+  const DeviceCode code(source);
+  Edits edits;
+  Names emptied;
+  std::vector<Tokens> staying;
+  bool is_defined = false;
+  for (std::size_t u = 0; u < code.roles.size(); ++u) {
+    const Unit& unit = code.outline.units[u];
+    // What a macro names or writes might be the very kernel that is asked for.
+    const bool is_plain_kernel = code.traits[u].is_kernel && unit.kind == Unit::Kind::function &&
+                                 unit.macro == nullptr && code.program.defines_of(unit.name->text).empty();
+    if (!is_plain_kernel || *unit.name == name) {
+      is_defined = is_defined || (is_plain_kernel && unit.has_body);
+      if (code.roles[u] == Role::device) std::ranges::copy(unit.own_tokens(), std::back_inserter(staying));
+    } else if (unit.has_body) {
+      empty_body(code, unit, edits);
+      emptied.insert(unit.name->text);
+    }
+  }
+  const auto needs_one = [&](Tokens tokens) { return names_any(code, tokens, emptied); };
+  if (!is_defined || emptied.empty() || std::ranges::any_of(staying, needs_one)) return std::nullopt;
+  return edits.applied_to(source);
+}
+
+}  // namespace lt
