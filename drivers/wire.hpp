@@ -2,7 +2,6 @@
 
 #include <concepts>
 #include <cstdint>
-#include <cstring>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -61,7 +60,7 @@ class Reader {
     if constexpr (std::same_as<T, bool>) {
       value = take(1).front() != 0;
     } else if constexpr (std::is_arithmetic_v<T> || std::is_enum_v<T>) {
-      std::memcpy(&value, take(sizeof value).data(), sizeof value);
+      take(sizeof value).copy(reinterpret_cast<char*>(&value), sizeof value);
     } else if constexpr (std::same_as<T, std::string>) {
       value = take(next<std::size_t>());
     } else if constexpr (is_a<T, std::vector>) {

@@ -212,7 +212,10 @@ void expect_no_gpu(const Path& folder, Environment driver, const std::string& ca
   Project project;
   project.environment = driver;
   EXPECT_TRUE(ends_with(project.run("tune"), 3, phrases));
-  EXPECT_TRUE(ends_with(launchtune({"devices"}, driver), 3, phrases));
+  const Finished devices = launchtune({"devices", "--json"}, driver);
+  EXPECT_EQ(devices.exit_status, 0);
+  EXPECT_EQ(field(json_of(devices), "devices"), "[]");
+  EXPECT_THAT(field(json_of(devices), "error"), ::testing::HasSubstr(phrases.front()));
   EXPECT_TRUE(ends_with(project.run("check"), 0, {}));
   EXPECT_FALSE(std::filesystem::exists(project / "spec.trials.jsonl"));
 }

@@ -180,7 +180,7 @@ TEST(Replay, EveryRecordingInTheGalleryStillFitsItsSpec) {
     EXPECT_EQ(field(json, "best.0.verdict"), R"("faster")") << spec;
     EXPECT_NE(field(json, "best.0.metrics.achieved_occupancy"), "(absent)") << spec;
   }
-  if (!found) GTEST_SKIP() << "configs/ holds no recording";
+  EXPECT_TRUE(found) << "configs/ holds no recording";
 }
 
 TEST(ReplayCommand, ScoresAStrategyOnACsv) {

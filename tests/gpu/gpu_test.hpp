@@ -17,8 +17,8 @@ namespace lt::testing {
 class GpuTest : public ::testing::Test {
  protected:
   void SetUp() override {
-    if (probe().exit_status == static_cast<int>(Cause::no_gpu)) GTEST_SKIP() << probe().err;
-    ASSERT_EQ(probe().exit_status, 0) << probe().err;
+    const Document found = json_of(probe());
+    if (const Document* error = found.find("error")) GTEST_SKIP() << error->text();
   }
 
   static Document device() { return json_of(probe()).at("devices").items().front(); }

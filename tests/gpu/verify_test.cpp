@@ -79,6 +79,40 @@ TEST_F(Verify, FoldsPartialResultsWhoseNumberFollowsTheBlock) {
   EXPECT_THAT(with_v(2).detail, HasSubstr("the max of tops is 900, not 899"));
 }
 
+TEST_F(Verify, NoticesOneMissingBlockInASumOfMillions) {
+  tune("__global__ void k(float* sums, const float* in, int n) {" + thread_index +
+           "if (v != 2 || blockIdx.x != 9) atomicAdd(&sums[v == 1 ? blockIdx.x / 4 : blockIdx.x], in[i]); }",
+       variants(3, "'2**26'") +
+           arguments({"name='sums';count='grid_x';compare='sum'", "name='in';count='n'", "name='n';value='n'"}));
+  EXPECT_EQ(statuses(), "ok ok wrong");
+}
+
+TEST_F(Verify, FailsACandidateThatWritesNoMaximumOrMinimum) {
+  tune("__global__ void k(float* tops, int* lows, const float* in, int n) {" + thread_index +
+           "if (v != 1) tops[i] = in[i]; if (v != 2) lows[i] = in[i] * 100; }",
+       variants(3) + arguments({"name='tops';count='n';compare='max'", "name='lows';count='n';compare='min'",
+                                "name='in';count='n'", "name='n';value='n'"}));
+  EXPECT_EQ(statuses(), "ok wrong wrong");
+}
+
+TEST_F(Verify, JudgesATinyUpdateInPlaceByItsOwnSize) {
+  const std::string source = kernel("if (v != 2 || i % 2) out[i] -= v == 1 ? __fmul_rn(1e-5f, in[i]) : 1e-5f * in[i];");
+  tune(source, variants(3) + out_in_n());
+  EXPECT_EQ(statuses(), "ok ok wrong");
+  EXPECT_THAT(last.err, Not(HasSubstr("warning")));
+  tune(source, variants(3) + out_in_n() + "[verify]\nrtol = 0.01");
+  EXPECT_THAT(last.err, HasSubstr("out would pass as correct if a candidate never wrote it"));
+}
+
+TEST_F(Verify, CatchesAnUpdateInPlacePastTheEndOfAnyFloatType) {
+  for (const std::string type : {"double", "float", "__half", "__nv_bfloat16"}) {
+    tune("#include <cuda_bf16.h>\n#include <cuda_fp16.h>\nusing T = " + type +
+             "; __global__ void k(T* out, int n) { n += v;" + thread_index + "out[i] *= T(3); }",
+         variants(2) + arguments({"name='out';count='n'", "name='n';value='n'"}));
+    EXPECT_EQ(statuses(), "ok wrong") << type;
+  }
+}
+
 TEST_F(Verify, SortsAnOutputWhoseOrderIsFreeAndIgnoresScratch) {
   tune("__global__ void k(float* out, int* next, float* junk, const float* in, int n) {" + thread_index +
            "out[atomicAdd(next, 1)] = v == 2 && i == 9 ? 5 : in[v == 1 ? n - 1 - i : i]; junk[i] = clock(); }",

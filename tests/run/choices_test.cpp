@@ -160,6 +160,11 @@ TEST(Judge, AWinnerMustItselfBeatTheDefault) {
   EXPECT_EQ(winning_us({finalist(100, 50), finalist(100.9), with(finalist(101.5), &Finalist::is_default)}), 100);
 }
 
+TEST(Judge, ANoisyLeaderDoesNotHideASteadyWinner) {
+  const Finalist noisy{.trial = {.measurement = {.samples_us = {72, 82, 92, 102, 112}}}};
+  EXPECT_EQ(winning_us({noisy, finalist(93), with(finalist(100), &Finalist::is_default)}), 93);
+}
+
 TEST(Judge, PassesOverThoseThatFailedOrMayNotWin) {
   const Finalist failed{.trial = {.measurement = {.status = Status::wrong}}, .is_default = true};
   const Finalist barred = with(finalist(1), &Finalist::may_win, false);

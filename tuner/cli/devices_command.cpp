@@ -25,17 +25,27 @@ std::string text_of(int index, const Device& device, const std::optional<std::st
 }  // namespace
 
 void run(const DevicesCommand& command) {
-  const Versions versions{version_text(cuda::api().driver_version), version_text(nvrtc_version())};
-  std::string text = fmt::format("driver: CUDA {}, toolkit: CUDA {}\n", versions.driver, versions.nvrtc);
+  const std::string nvrtc = version_text(nvrtc_version());
+  Document json;
   Document devices(Document::Kind::array);
-  for (int index = 0; index < cuda::device_count(); ++index) {
-    const Device device = query_device(index);
-    const std::optional<std::string> no_counters = obstacle_to_counters(index);
-    text += text_of(index, device, no_counters);
-    devices.push(
-        to_document(device).set("index", index).set("counters", !no_counters).set("counters_error", no_counters));
+  std::string text;
+  try {
+    const Versions versions{version_text(cuda::api().driver_version), nvrtc};
+    json.set("versions", to_document(versions));
+    text = fmt::format("driver: CUDA {}, toolkit: CUDA {}\n", versions.driver, nvrtc);
+    for (int index = 0; index < cuda::device_count(); ++index) {
+      const Device device = query_device(index);
+      const std::optional<std::string> no_counters = obstacle_to_counters(index);
+      text += text_of(index, device, no_counters);
+      devices.push(
+          to_document(device).set("index", index).set("counters", !no_counters).set("counters_error", no_counters));
+    }
+  } catch (const Error& error) {
+    if (error.cause() != Cause::no_gpu) throw;
+    json.set("versions", Document().set("nvrtc", nvrtc)).set("error", error.what());
+    text = fmt::format("No usable GPU: {}\n", error.what());
   }
-  if (command.json) return print_json(Document().set("versions", to_document(versions)).set("devices", devices));
+  if (command.json) return print_json(json.set("devices", devices));
   print(text);
 }
 

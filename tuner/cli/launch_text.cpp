@@ -37,6 +37,7 @@ std::string grid_text(const Spec& spec, const Best& best) {
 std::vector<std::string> build_lines(const Tuned& tuned) {
   const Config& config = tuned.best->config;
   std::vector<std::string> lines;
+  lines.reserve(tuned.winning_code.macros.size());
   for (const auto& [name, text] : tuned.winning_code.macros) lines.push_back(fmt::format("#define {} {}", name, text));
   if (config.max_registers) {
     lines.push_back(fmt::format("// Declare the kernel with __maxnreg__({}), and with no __launch_bounds__.",

@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include <cmath>
 #include <cstdio>
 #include <cstdlib>
 
@@ -18,7 +19,7 @@ bool is_terminal() {
 std::string text_of(const Progress& progress) {
   std::string text = fmt::format("{}/{} done, {} failed", progress.done, progress.planned, progress.failed);
   if (progress.seconds_left) {
-    const auto seconds = static_cast<long>(*progress.seconds_left + 0.5);
+    const auto seconds = std::lround(*progress.seconds_left);
     text += fmt::format(", {}:{:02} left", seconds / 60, seconds % 60);
   }
   if (progress.best) text += fmt::format(", best {} ({})", time_text(progress.best_us), to_string(*progress.best));

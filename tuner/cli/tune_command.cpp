@@ -76,7 +76,10 @@ void run(const TuneCommand& command) {
           fmt::format("{}{} keeps its measured entry, which a replay never replaces", where, options.result.string()));
     }
   }
-  if (!failures.empty()) throw Error(Cause::failed, join(failures, "\n"));
+  if (failures.empty()) return;
+  if (std::filesystem::exists(options.result))
+    say("note", options.result.string() + " keeps any earlier entry for what failed");
+  throw Error(Cause::failed, join(failures, "\n"));
 }
 
 }  // namespace lt::cli

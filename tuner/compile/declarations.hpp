@@ -44,6 +44,10 @@ struct TunableMacro {
 // Those that the device code uses, in the source's order.
 std::vector<TunableMacro> find_tunable_macros(const Source& source);
 
+// The macros as the user's own build must define them to get what `instantiate` gives: numbers have the type of the
+// literal that they replace, and switches that are off are left out.
+std::vector<Macro> macros_to_define(const Source& source, std::vector<Macro> macros);
+
 // The __constant__ variables, with their namespaces.
 std::vector<std::string> find_constant_variables(const Source& source);
 

@@ -17,7 +17,9 @@ std::vector<std::string> split_list(std::string_view list) {
   int depth = 0;
   std::size_t start = 0;
   for (std::size_t at = 0; at <= list.size(); ++at) {
-    if (at < list.size() && (depth += nesting_of(list[at]), list[at] != ',' || depth > 0)) continue;
+    const char c = at < list.size() ? list[at] : ',';
+    depth += nesting_of(c);
+    if (c != ',' || depth > 0) continue;
     if (std::string item = trimmed(list.substr(start, at - start)); !item.empty()) items.push_back(std::move(item));
     start = at + 1;
   }
@@ -28,7 +30,8 @@ std::vector<std::string> split_list(std::string_view list) {
 std::size_t opening_of(std::string_view text) {
   int depth = 0;
   for (std::size_t at = text.size(); at-- > 0;) {
-    if ((depth += nesting_of(text[at])) == 0) return at;
+    depth += nesting_of(text[at]);
+    if (depth == 0) return at;
   }
   return 0;
 }

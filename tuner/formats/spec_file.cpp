@@ -103,7 +103,7 @@ bool is_label(const std::string& size, const Spec& spec) {
 Expression size_rule(const std::string& name, const std::string& text, const Location& location, const Spec& spec,
                      const std::vector<Rule>& earlier) {
   if (!is_label(name, spec)) return Expression(text, location);
-  const Expression label = Expression::constant({text}, location);
+  Expression label = Expression::constant({text}, location);
   try {
     const Expression expression(text, location);
     const auto is_size = [&](const std::string& read) { return find(earlier, read) != nullptr; };

@@ -8,9 +8,10 @@ namespace {
 
 constexpr std::size_t guard_bytes = 64 << 10;
 
-// For floats it is a NaN, so that reading past a buffer spoils the output too.
+// For floats it is a NaN, so that reading past a buffer spoils the output too. Arithmetic on doubles keeps a NaN's
+// bits unless it is a signalling one, and an update in place must not write the guard back unchanged.
 std::uint64_t guard_pattern(Scalar scalar, std::size_t index) {
-  const std::uint64_t base = is_float(scalar) ? 0xffff'ffff'ffff'ffc0 : 0xa5a5'a5a5'a5a5'a580;
+  const std::uint64_t base = is_float(scalar) ? 0xfff7'ffff'ffff'ffc0 : 0xa5a5'a5a5'a5a5'a580;
   return (base + index % 63) & (~std::uint64_t{0} >> (64 - 8 * bytes_of(scalar)));
 }
 

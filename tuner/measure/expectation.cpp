@@ -4,6 +4,7 @@
 #include <bit>
 #include <cmath>
 #include <numeric>
+#include <utility>
 
 #include "tuner/model/text.hpp"
 
@@ -21,16 +22,20 @@ double usual_rtol(Scalar scalar) {
   }
 }
 
-bool is_signed(Scalar scalar) {
-  return scalar == Scalar::int8 || scalar == Scalar::int16 || scalar == Scalar::int32 || scalar == Scalar::int64;
+// The relative gap between neighbouring floats, at its widest.
+double epsilon_of(Scalar scalar) {
+  return scalar == Scalar::float64   ? 0x1p-52
+         : scalar == Scalar::float32 ? 0x1p-23
+         : scalar == Scalar::float16 ? 0x1p-10
+                                     : 0x1p-7;
 }
 
 // The inverse of `key_of` in harness.cu.
 long double number_of(harness::Bits key, Scalar scalar) {
   constexpr harness::Bits top_bit = 1ULL << 63;
   if (is_float(scalar)) return std::bit_cast<double>((key & top_bit) != 0 ? key ^ top_bit : ~key);
-  return is_signed(scalar) ? static_cast<long double>(static_cast<std::int64_t>(key ^ top_bit))
-                           : static_cast<long double>(key);
+  return is_signed_integer(scalar) ? static_cast<long double>(static_cast<std::int64_t>(key ^ top_bit))
+                                   : static_cast<long double>(key);
 }
 
 std::string roughly(const std::string& number) { return fmt::format("{:.3g}", std::strtod(number.c_str(), nullptr)); }
@@ -73,6 +78,8 @@ Expectation::Limits Expectation::limits_for(Scalar scalar) const {
   const double usual = std::max(usual_rtol(scalar), usual_rtol(scalar_of(wanted_)));
   // A relative tolerance meant for a kernel's floats must not loosen its indices and counts.
   if (usual == 0) return {0, tolerance_.atol.value_or(0)};
+  if (largest_update_ > 0)
+    return {std::max(epsilon_of(scalar), epsilon_of(scalar_of(wanted_))), std::max(largest_update_ / 8, rounding_)};
   const double rtol = tolerance_.rtol.value_or(usual);
   return {rtol, tolerance_.atol.value_or(std::max(rtol * magnitude_, rounding_))};
 }
@@ -104,7 +111,12 @@ std::optional<Mismatch> Expectation::mismatch(const DeviceBuffer& output, const 
   if (is_folded()) {
     const long double got = fold_of(findings, buffer.scalar);
     const long double wanted = fold_of(folded_, scalar_of(wanted_));
-    const auto [rtol, atol] = limits_for(buffer.scalar);
+    auto [rtol, atol] = limits_for(buffer.scalar);
+    if (compare_ == Compare::sum && !tolerance_.rtol && !tolerance_.atol) {
+      // Only the partial sums are rounded, and their errors mostly cancel. A share of the total would hide whole
+      // blocks.
+      atol = std::max(atol, std::exchange(rtol, 0) * std::sqrt(findings.sum_of_squares));
+    }
     const bool close = std::isfinite(got - wanted) && std::abs(got - wanted) <= atol + rtol * std::abs(wanted);
     if (close || got == wanted || (std::isnan(got) && std::isnan(wanted))) return std::nullopt;
     const std::string place = fmt::format("the {} of {}", to_string(compare_), buffer.name);
@@ -123,6 +135,10 @@ std::optional<Mismatch> Expectation::mismatch(const DeviceBuffer& output, const 
     detail += R"(; its length follows the config, so if it holds partial results, set compare = "sum", "min" or "max")";
   }
   return Mismatch{detail, place + " = " + roughly(got)};
+}
+
+void Expectation::tighten_to_update(const Findings& findings) {
+  if (!tolerance_.rtol && !tolerance_.atol && !is_folded()) largest_update_ = findings.largest_difference;
 }
 
 bool Expectation::allow_for_rounding(const DeviceBuffer& output, const Findings& findings) {

@@ -27,6 +27,10 @@ class Expectation {
   // candidates may differ as much. False where it differs by more than rounding can explain.
   bool allow_for_rounding(const DeviceBuffer& output, const Findings& findings);
 
+  // Takes the findings of the data as it was before any launch, where that would pass: a step of gradient descent, say.
+  // From now on numbers are judged by the size of the update and not by their own.
+  void tighten_to_update(const Findings& findings);
+
   std::uint64_t count() const { return static_cast<std::uint64_t>(wanted_.count); }
   std::uint64_t non_finite() const { return folded_.non_finite; }
 
@@ -50,6 +54,7 @@ class Expectation {
   Findings folded_;
   double magnitude_ = 0;
   double rounding_ = 0;
+  double largest_update_ = 0;
 };
 
 }  // namespace lt

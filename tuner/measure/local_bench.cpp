@@ -55,6 +55,7 @@ class LocalBench : public Bench {
         return Measurement{Status::wrong, *fault};
       std::vector<double> samples_us = sample(kernel, 1);
       if (auto fault = workspace_->confirm()) return Measurement{Status::wrong, *fault};
+      workspace_->rule_out_idleness(reference.warnings);
       return Measurement{.samples_us = std::move(samples_us)};
     });
     return reference;

@@ -7,6 +7,15 @@
 
 namespace lt {
 
+// NOLINTBEGIN(misc-use-internal-linkage): these must be found in the namespace of their types
+LT_WIRE(Gpu, device, driver_version, measured)
+LT_WIRE(Setup, sizes, fingerprint, reference, tolerance, l2, timeout_s, harness_cubin)
+LT_WIRE(Reference, measurement, warnings)
+LT_WIRE(Effort, stage, best_us, timeout_s)
+// NOLINTEND(misc-use-internal-linkage)
+
+namespace {
+
 struct OpenRequest {
   int device_index = 0;
 };
@@ -32,12 +41,6 @@ LT_WIRE(MeasureRequest, candidate, effort)
 LT_WIRE(CountRequest, candidate, extra)
 LT_WIRE(Pulse, seconds)
 LT_WIRE(Failure, cause, message)
-LT_WIRE(Gpu, device, driver_version, measured)
-LT_WIRE(Setup, sizes, fingerprint, reference, tolerance, l2, timeout_s, harness_cubin)
-LT_WIRE(Reference, measurement, warnings)
-LT_WIRE(Effort, stage, best_us, timeout_s)
-
-namespace {
 
 using Request = std::variant<OpenRequest, Setup, MeasureRequest, CountRequest>;
 using Reply = std::variant<Pulse, Failure, Gpu, Reference, Measurement, Metrics>;

@@ -108,6 +108,26 @@ std::optional<std::string> Workspace::confirm() {
   return std::nullopt;
 }
 
+void Workspace::rule_out_idleness(std::vector<std::string>& warnings) {
+  restore_outputs();
+  for (const bool tightened : {false, true}) {
+    const std::vector<Findings> findings = inspect();
+    for (std::size_t slot = 0; slot < arranged_.size(); ++slot) {
+      const DeviceBuffer& held = *arranged_[slot];
+      const auto found = expectations_.find(held.buffer().name);
+      if (found == expectations_.end() || found->second.mismatch(held, findings[slot])) continue;
+      if (tightened) {
+        warnings.push_back(
+            fmt::format("{} would pass as correct if a candidate never wrote it; choose another fill or 'compare', or "
+                        "tighter tolerances",
+                        found->first));
+      } else {
+        found->second.tighten_to_update(findings[slot]);
+      }
+    }
+  }
+}
+
 void Workspace::restore_outputs() const {
   for (const DeviceBuffer* buffer : arranged_) {
     if (is_output(*buffer)) buffer->restore();

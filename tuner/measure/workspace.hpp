@@ -24,6 +24,8 @@ class Workspace {
   std::optional<std::string> learn(const Tolerance& tolerance, std::vector<std::string>& warnings);
   // After its second run.
   std::optional<std::string> confirm();
+  // Last: makes sure that a kernel which does nothing is wrong, and warns where it cannot.
+  void rule_out_idleness(std::vector<std::string>& warnings);
 
   // Queues the work that puts the outputs back to their original data.
   void restore_outputs() const;

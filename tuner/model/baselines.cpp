@@ -21,7 +21,7 @@ double distance(const Dim3& a, const Dim3& b) {
 
 // A string is an expression, but `type = "float"` can only mean the parameter's own text value.
 Value default_value(const Rule& given, const List& listed, const Bindings& scope) {
-  const Value value = given.expression.evaluate(scope);
+  Value value = given.expression.evaluate(scope);
   const auto* text = value.get_if<std::string>();
   if (text == nullptr || std::ranges::count(listed, value) > 0) return value;
   return Expression(*text, given.expression.location()).evaluate(scope);
@@ -92,7 +92,9 @@ Config default_config(const Problem& problem, int max_threads) {
     const Dim3 usual = usual_block(problem.spec.launch.extent.size());
     const auto unusualness = [&](const Config& other) {
       const bool fits = !obstacle_in_block(problem.device, other.block) && other.block.volume() <= max_threads;
-      return fits ? distance(other.block, usual) : HUGE_VAL;
+      // A tree reduction is wrong at any other size, and the default's output is taken for the truth.
+      const bool is_power_of_two = fits && std::has_single_bit(static_cast<std::uint64_t>(other.block.volume()));
+      return std::tuple(!fits, !is_power_of_two, fits ? distance(other.block, usual) : 0);
     };
     config = std::ranges::min(configs.reshapings(config), {}, unusualness);
   }
@@ -110,7 +112,13 @@ std::optional<Config> occupancy_api_config(const Problem& problem, const ConfigS
   const auto footprint = [&](Config config) {
     config.carveout = today.carveout;
     config.cache = today.cache;
-    return footprint_of(launch_of(problem, config), resources);
+    // The spec's rules need not work at blocks that it does not list. Such a block does not fit.
+    try {
+      meets_where(problem, config);
+      return footprint_of(launch_of(problem, config), resources);
+    } catch (const Error&) {
+      return Footprint{.threads = static_cast<int>(config.block.volume()), .shared_bytes = device.max_shared_bytes + 1};
+    }
   };
 
   if (block_follows_parameters(problem.spec)) {

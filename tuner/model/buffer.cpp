@@ -97,6 +97,21 @@ void set_range(const Bindings& scope, const Slot& slot, Buffer& buffer) {
   refuse(location, "{} is empty; its high end is excluded, so it must be above the low one", what);
 }
 
+// The bits of the number that changes no minimum, or no maximum. A float's is finite, as an output should be.
+std::uint64_t neutral_bits(Scalar scalar, Compare fold) {
+  const std::uint64_t sign = std::uint64_t{1} << (8 * bytes_of(scalar) - 1);
+  const bool highest = fold == Compare::min;
+  const auto with_sign = [&](std::uint64_t largest) { return highest ? largest : largest | sign; };
+  switch (scalar) {
+    case Scalar::float16: return with_sign(0x7bff);
+    case Scalar::bfloat16: return with_sign(0x7f7f);
+    case Scalar::float32: return with_sign(0x7f7f'ffff);
+    case Scalar::float64: return with_sign(0x7fef'ffff'ffff'ffff);
+    case Scalar::boolean: return highest ? 1 : 0;
+    default: return is_signed_integer(scalar) ? sign - (highest ? 1 : 0) : highest ? sign | (sign - 1) : 0;
+  }
+}
+
 Texture texture_of(const Bindings& scope, const Slot& slot, const NumberType& number, std::int64_t scalars) {
   const auto& [rule, sampler] = *slot.argument.texture;
   const Dim3 shape = rule.empty() ? Dim3{scalars / number.lanes} : evaluate(rule, scope);
@@ -131,8 +146,13 @@ Buffer buffer_of(const Problem& problem, const Bindings& scope, const Slot& slot
                 .fill = argument.fill,
                 .memory = argument.memory,
                 .compare = argument.compare};
+  const bool is_extreme = argument.compare == Compare::min || argument.compare == Compare::max;
   if (!argument.file.empty()) {
     buffer.file = checked_file(problem.files.at(argument.file), buffer, false, slot);
+  } else if (is_extreme && argument.fill == Fill::random && argument.range.empty()) {
+    // Random numbers would reach the right minimum or maximum with no kernel at all.
+    buffer.fill = Fill::constant;
+    buffer.low = neutral_bits(buffer.scalar, argument.compare);
   } else if (argument.fill == Fill::random) {
     set_range(scope, slot, buffer);
   } else if (argument.fill == Fill::constant) {

@@ -32,6 +32,9 @@ enum class Scalar : std::uint8_t {
 std::string_view to_string(Scalar scalar);
 std::size_t bytes_of(Scalar scalar);
 bool is_float(Scalar scalar);
+inline bool is_signed_integer(Scalar scalar) {
+  return scalar == Scalar::int8 || scalar == Scalar::int16 || scalar == Scalar::int32 || scalar == Scalar::int64;
+}
 
 // A scalar, or one of CUDA's vectors of it.
 struct NumberType {

@@ -66,8 +66,9 @@ bool has_expected_output(const Spec& spec) {
 }  // namespace
 
 bool default_is_doubted(const Spec& spec, const Config& today, const Trials& trials) {
-  const bool guessed = spec.default_block.empty() && !(block_follows_parameters(spec) && !spec.defaults.empty());
+  const bool guessed = spec.default_block.empty() && (!block_follows_parameters(spec) || spec.defaults.empty());
   if (!guessed || spec.reference || has_expected_output(spec)) return false;
+  if (std::ranges::none_of(trials, &Trial::ok)) return false;
   bool disagreed = false;
   for (const Trial& trial : trials) {
     if (trial.config.block == today.block) continue;

@@ -129,11 +129,19 @@ Trial Evaluator::measure(const Problem& problem, const Config& config, Stage sta
 }
 
 void Evaluator::overrule(const Trial& failed) {
+  const auto is_twin = [&](const Trial& trial) {
+    return trial.code_hash == failed.code_hash && trial.config.block == failed.config.block &&
+           std::ranges::is_permutation(trial.config.parameters, failed.config.parameters);
+  };
+  const std::size_t failed_before = failed_;
   for (Trial& trial : trials_) {
-    if (!trial.ok() || trial.launch_hash != failed.launch_hash) continue;
+    const bool shares_fault =
+        trial.ok() && (trial.launch_hash == failed.launch_hash || (gave_wrong_output(failed) && is_twin(trial)));
+    if (!shares_fault) continue;
     trial.measurement = failed.measurement;
     ++failed_;
   }
+  if (failed_ == failed_before) return;
   const std::vector<const Trial*> correct = ranking();
   best_ = correct.empty() ? nullptr : correct.front();
 }

@@ -12,6 +12,8 @@
 
 namespace lt {
 
+inline bool gave_wrong_output(const Trial& trial) { return trial.measurement.status == Status::wrong; }
+
 // Turns one problem's configs into trials. Compiles run ahead on the pool while the bench measures what is ready.
 class Evaluator {
  public:
@@ -37,7 +39,9 @@ class Evaluator {
   const Trial& evaluate(const Config& config);
   // Measures outside the search, and keeps no trial.
   Trial measure(const Problem& problem, const Config& config, Stage stage);
-  // A trial that was ok has failed on being measured again.
+  // Fails the correct trials that `failed` speaks for: its duplicates and, where its output was wrong, those that
+  // differ only in the split between L1 and shared memory. That split cannot mend a kernel, so they only had better
+  // luck.
   void overrule(const Trial& failed);
 
   Code code_for(const Config& config) { return wait_for(compiler_.compile(problem_, config), hooks_.checkpoint); }

@@ -33,8 +33,12 @@ std::vector<Finalist> choose_finalists(const Evaluator& evaluator, const Trial& 
   for (std::size_t rank = 0; rank < ranking.size(); ++rank) {
     const Trial& trial = *ranking[rank];
     if (trial.time_us() > leader_margin * ranking.front()->time_us()) break;
-    if (rank < most_leaders || trial.config.knobs_set() < fewest_knobs) enter(trial);
+    if (rank >= most_leaders && trial.config.knobs_set() >= fewest_knobs) continue;
     fewest_knobs = std::min(fewest_knobs, trial.config.knobs_set());
+    enter(trial);
+    // A knob must prove itself against the same config without it, however unlucky that one's first timing was.
+    const Trial* plain = evaluator.find({.parameters = trial.config.parameters, .block = trial.config.block});
+    if (plain != nullptr && plain->ok() && plain->time_us() < 1.5 * trial.time_us()) enter(*plain);
   }
 
   if (occupancy_api && occupancy_api->ok()) enter(*occupancy_api).is_occupancy_api = true;
@@ -66,16 +70,15 @@ const Finalist* judge(const std::vector<Finalist>& finalists) {
   for (const Finalist& finalist : finalists) {
     if (finalist.may_win && finalist.trial.ok()) field.push_back(&finalist);
   }
+  if (const auto found = std::ranges::find_if(field, &Finalist::is_default); found != field.end()) {
+    const Finalist* today = *found;
+    std::erase_if(field, [&](const Finalist* other) { return !clearly_faster(other->timing(), today->timing()); });
+    if (field.empty()) return today;
+  }
   if (field.empty()) return nullptr;
   const auto time_us = [](const Finalist* finalist) { return finalist->timing().time_us; };
   const Timing fastest = std::ranges::min(field, {}, time_us)->timing();
-  const auto today = std::ranges::find_if(field, &Finalist::is_default);
-  const std::optional<Timing> to_beat = today != field.end() ? std::optional((*today)->timing()) : std::nullopt;
-  if (to_beat && !clearly_faster(fastest, *to_beat)) return *today;
-
-  std::erase_if(field, [&](const Finalist* finalist) {
-    return clearly_faster(fastest, finalist->timing()) || (to_beat && !clearly_faster(finalist->timing(), *to_beat));
-  });
+  std::erase_if(field, [&](const Finalist* finalist) { return clearly_faster(fastest, finalist->timing()); });
   return std::ranges::min(field, {}, [&](const Finalist* finalist) {
     return std::pair(finalist->trial.config.knobs_set(), time_us(finalist));
   });

@@ -24,7 +24,8 @@ std::vector<Finalist> choose_finalists(const Evaluator& evaluator, const Trial& 
 // Times the finalists in turns, so that drift touches all alike, and verifies each again on every turn.
 void run_final_round(const Problem& problem, std::vector<Finalist>& finalists, Evaluator& evaluator);
 
-// Among those that noise cannot separate from the fastest: the default, else the one that sets fewest knobs.
+// The default, unless some clearly beat it. Then, of those that noise cannot separate from the fastest of them, the one
+// that sets fewest knobs.
 // Null if no finalist that may win is correct.
 const Finalist* judge(const std::vector<Finalist>& finalists);
 

@@ -35,6 +35,7 @@ Recording from_result(Result result, const Bindings& sizes) {
   std::ranges::stable_sort(result.best, {}, [&](const Best& best) { return distance(sizes, best.sizes); });
   // Times at different sizes do not compare, so nearness stands in for speed.
   std::vector<RecordedConfig> rows;
+  rows.reserve(result.best.size());
   for (const Best& best : result.best) rows.push_back(recorded(best.config, static_cast<double>(rows.size() + 1)));
   return make_recording(rows);
 }

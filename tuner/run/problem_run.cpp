@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "tuner/compile/declarations.hpp"
 #include "tuner/model/baselines.hpp"
 #include "tuner/model/text.hpp"
 #include "tuner/run/doubts.hpp"
@@ -86,12 +87,15 @@ class ProblemRun {
     return true;
   }
 
-  // Whether the spec lets this config win.
-  bool is_allowed(Config config) const {
-    if (key_of(config) == key_of(today())) return true;
-    if (start_.derives_caps) config.max_registers.reset();
-    if (start_.derives_carveouts) config.carveout.reset();
-    return configs_.point_of(config).has_value();
+  // Whether the spec lets this config win. Every trial's config is such a one.
+  bool is_allowed(const Config& config) const {
+    const auto without_derived_knobs = [this](Config stripped) {
+      if (start_.derives_caps) stripped.max_registers.reset();
+      if (start_.derives_carveouts) stripped.carveout.reset();
+      return stripped;
+    };
+    const Config listed = without_derived_knobs(config);
+    return key_of(listed) == key_of(without_derived_knobs(today())) || configs_.point_of(listed);
   }
 
   void resume() {
@@ -99,8 +103,9 @@ class ProblemRun {
     for (const Trial& trial : finished_trials(with_.store.earlier_runs(), run_)) {
       // These cost no GPU time to find again, and their cause may be gone.
       const Status status = trial.measurement.status;
-      if (status != Status::skipped && status != Status::compile_failed && is_allowed(trial.config))
+      if (status != Status::skipped && status != Status::compile_failed && is_allowed(trial.config)) {
         evaluator_->adopt(trial);
+      }
     }
     tuned_.resumed = evaluator_->trials().size();
   }
@@ -149,7 +154,7 @@ class ProblemRun {
     const std::optional<Config> config = occupancy_api_config(problem_, configs_, today(), start_.candidate.resources);
     if (!config) return std::nullopt;
     if (const Trial* tried = evaluator_->find(*config)) return *tried;
-    const Trial trial = evaluator_->measure(problem_, *config, Stage::baseline);
+    Trial trial = evaluator_->measure(problem_, *config, Stage::baseline);
     with_.store.record(run_, Entry{Stage::baseline, trial});
     return trial;
   }
@@ -157,8 +162,14 @@ class ProblemRun {
   // A finalist that fails is overruled, and the round is held again without it.
   std::optional<Finalist> hold_final_round() {
     tuned_.occupancy_api = measure_occupancy_api();
-    tuned_.today = *evaluator_->find(today());
-    while (evaluator_->best() != nullptr) {
+    for (const Trial& trial : evaluator_->trials()) {
+      if (gave_wrong_output(trial)) evaluator_->overrule(trial);
+    }
+    while (true) {
+      tuned_.today = *evaluator_->find(today());
+      if (const Trial* tried = tuned_.occupancy_api ? evaluator_->find(tuned_.occupancy_api->config) : nullptr)
+        tuned_.occupancy_api = *tried;
+      if (evaluator_->best() == nullptr) return std::nullopt;
       std::vector<Finalist> finalists = choose_finalists(*evaluator_, tuned_.today, tuned_.occupancy_api);
       for (Finalist& finalist : finalists) finalist.may_win = is_allowed(finalist.trial.config);
       run_final_round(problem_, finalists, *evaluator_);
@@ -169,7 +180,6 @@ class ProblemRun {
       }
       if (std::ranges::all_of(finalists, &Trial::ok, &Finalist::trial)) return *judge(finalists);
     }
-    return std::nullopt;
   }
 
   Candidate candidate_for(const Config& config) { return candidate_of(problem_, config, evaluator_->code_for(config)); }
@@ -181,6 +191,7 @@ class ProblemRun {
       return trial && trial->ok() ? std::optional(trial->time_us()) : std::nullopt;
     };
     tuned_.winning_code = variant_of(with_.compiler.recipe(), problem_, config);
+    tuned_.winning_code.macros = macros_to_define(with_.compiler.recipe().source, tuned_.winning_code.macros);
     return {.device = problem_.device,
             .sizes = problem_.sizes,
             .config = config,
@@ -204,7 +215,7 @@ class ProblemRun {
   Metrics count(const Config& config) {
     if (!with_.has_counters) return {};
     try {
-      const Metrics metrics = with_.bench.count(candidate_for(config), problem_.spec.metrics);
+      Metrics metrics = with_.bench.count(candidate_for(config), problem_.spec.metrics);
       if (!metrics.empty()) with_.store.record(run_, Count{config, metrics});
       return metrics;
     } catch (const Error& error) {

@@ -5,12 +5,17 @@
 namespace lt {
 namespace {
 
+// A time limit may end the run before the budget does, so the likeliest configs must come first.
+std::string strategy_for(const TuneOptions& options) {
+  return options.strategy == "auto" && options.time_limit_s ? "bayes" : options.strategy;
+}
+
 // A strategy that learns does best knowing all results but those still compiling. One that does not may run far ahead,
 // which keeps the cores busy when many configs share a compile.
 std::size_t in_flight_for(const TuneOptions& options, const Space& space, std::size_t budget) {
   const std::optional<std::uint64_t> count = space.count();
-  const bool blind = options.strategy == "exhaustive" || options.strategy == "random" ||
-                     (options.strategy == "auto" && count && *count <= budget);
+  const std::string name = strategy_for(options);
+  const bool blind = name == "exhaustive" || name == "random" || (name == "auto" && count && *count <= budget);
   return static_cast<std::size_t>(options.compiling.jobs) * (blind ? 32 : 1);
 }
 
@@ -22,8 +27,8 @@ Search::Search(const ConfigSpace& configs, Evaluator& evaluator, const TuneOptio
       may_settle_(!options.budget),
       budget_(options.budget ? *options.budget : default_budget(options.strategy, configs.space())),
       in_flight_(in_flight_for(options, configs.space(), budget_)),
-      strategy_(
-          make_strategy(options.strategy, configs.space(), {options.seed, budget_, in_flight_, std::move(hints)})) {
+      strategy_(make_strategy(strategy_for(options), configs.space(),
+                              {options.seed, budget_, in_flight_, std::move(hints)})) {
   budget_ = std::min<std::size_t>(budget_, configs.space().count().value_or(budget_));
   for (const Trial& trial : evaluator.trials()) tell(trial);
 }

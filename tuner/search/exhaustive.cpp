@@ -7,17 +7,22 @@ namespace {
 class Exhaustive : public StrategyWithHistory {
  public:
   Exhaustive(const Space& space, const SearchOptions& options)
-      : StrategyWithHistory(space, options), next_(space.first()) {}
+      : StrategyWithHistory(space, options), hinted_(fastest_first(options.hints)), next_(space.first()) {}
 
   bool settled() const override { return false; }
 
  protected:
   std::optional<Point> propose() override {
+    // The order matters only to a run that is cut short.
+    while (hint_ < hinted_.size() && (taken(hinted_[hint_].point) || !space().contains(hinted_[hint_].point))) ++hint_;
+    if (hint_ < hinted_.size()) return hinted_[hint_].point;
     while (next_ && taken(*next_)) next_ = space().next(*next_);
     return next_;
   }
 
  private:
+  std::vector<Outcome> hinted_;
+  std::size_t hint_ = 0;
   std::optional<Point> next_;
 };
 

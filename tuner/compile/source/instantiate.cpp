@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cctype>
 
+#include "tuner/compile/declarations.hpp"
 #include "tuner/compile/source.hpp"
 #include "tuner/compile/source/library.hpp"
 #include "tuner/compile/source/literals.hpp"
@@ -36,6 +37,10 @@ std::string typed_like_all(const std::string& text, std::span<const Define> defi
   return std::ranges::all_of(defines, agrees) ? typed : text;
 }
 
+bool is_switched_off(const Setting& setting, const Macro& macro) {
+  return setting.is_switch && among(macro.text, "false 0");
+}
+
 class Instance {
  public:
   explicit Instance(const Source& source) : source_(source), code_(source) {}
@@ -67,7 +72,7 @@ class Instance {
   void set(Macro macro) {
     std::ranges::replace_if(macro.text, [](char c) { return c == '\n' || c == '\r'; }, ' ');
     const Setting setting = setting_of(code_, macro.name);
-    if (setting.is_switch && among(macro.text, "false 0")) {
+    if (is_switched_off(setting, macro)) {
       switch_off(macro.name);
       return;
     }
@@ -160,6 +165,14 @@ class Instance {
 };
 
 }  // namespace
+
+std::vector<Macro> macros_to_define(const Source& source, std::vector<Macro> macros) {
+  if (macros.empty()) return macros;
+  const DeviceCode code(source);
+  std::erase_if(macros, [&](const Macro& macro) { return is_switched_off(setting_of(code, macro.name), macro); });
+  for (Macro& macro : macros) macro.text = typed_like_all(macro.text, code.program.defines_of(macro.name));
+  return macros;
+}
 
 std::vector<SourceFile> instantiate(const Source& source, std::span<const Macro> macros, const std::string& epilogue) {
   return Instance(source).files(macros, epilogue);
