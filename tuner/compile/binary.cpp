@@ -111,11 +111,15 @@ const CubinKernel& find_kernel(const Cubin& cubin, const std::string& name, cons
   return *std::ranges::find_if(cubin.kernels, is_wanted);
 }
 
+std::string name_of(const CubinVariable& variable) {
+  std::string name = split_function(demangle(variable.symbol)).name;
+  if (name.starts_with("_INTERNAL_")) name.erase(0, name.find("::") + 2);  // the namespace of a static variable
+  return name;
+}
+
 const CubinVariable& find_variable(const Cubin& cubin, const Argument& constant) {
   for (const CubinVariable& variable : cubin.variables) {
-    std::string name = split_function(demangle(variable.symbol)).name;
-    if (name.starts_with("_INTERNAL_")) name.erase(0, name.find("::") + 2);  // the namespace of a static variable
-    if (variable.symbol == constant.name || name == constant.name) return variable;
+    if (variable.symbol == constant.name || name_of(variable) == constant.name) return variable;
   }
   refuse(constant.location, "the compiled code has no variable '{}'", constant.name);
 }

@@ -12,6 +12,9 @@ namespace lt {
 // By its symbol, or by its name in C++. Refuses a name that fits none or several.
 const CubinKernel& find_kernel(const Cubin& cubin, const std::string& name, const Location& location);
 
+// As C++ spells it.
+std::string name_of(const CubinVariable& variable);
+
 const CubinVariable& find_variable(const Cubin& cubin, const Argument& constant);
 
 // Machine code holds only the sizes of parameters, and perhaps their types in a mangled name. The spec says the rest.

@@ -45,14 +45,14 @@ struct LtTarget<LtType* __restrict__> : LtTarget<LtType*> {};
 template <class LtType>
 struct LtTarget<LtType* const __restrict__> : LtTarget<LtType*> {};
 
-// 0 for void and for an incomplete type.
+// 0 for void, for an incomplete type and for an empty struct.
 template <class LtType, class = void>
 struct LtSize {
   enum { lt_bytes = 0 };
 };
 template <class LtType>
 struct LtSize<LtType, decltype(void(sizeof(LtType)))> {
-  enum { lt_bytes = sizeof(LtType) };
+  enum { lt_bytes = __is_empty(LtType) ? 0 : sizeof(LtType) };
 };
 
 template <class LtType, class LtElement, int lt_bytes, int lt_alignment, int lt_offset, int lt_is_pointer,

@@ -164,7 +164,10 @@ void read_cuda(Recipe& recipe, const Problem& problem) {
 void read_binary(Recipe& recipe, const Problem& problem) {
   const Path& path = recipe.spec.kernel.source;
   std::string bytes = read_file(path);
-  if (recipe.route == Route::ptx) std::erase(bytes, '\r');
+  if (recipe.route == Route::ptx) {
+    bytes = code_of(SourceFile{.text = bytes});
+    std::erase(bytes, '\r');
+  }
   recipe.source_hash = Hash().add(bytes).hex();
   recipe.source = {.files = {{path.filename(), std::move(bytes)}}, .paths = {path}};
   for (const Rule& parameter : recipe.spec.parameters) warn_if_idle(recipe, parameter, "compiled code takes no macros");
@@ -199,6 +202,25 @@ Cubin read_cubin_for(const Recipe& recipe, const std::string& bytes) {
   }
 }
 
+bool runs_on(const Cubin& cubin, int arch) { return cubin.arch / 10 == arch / 10 && cubin.arch <= arch; }
+
+// An -arch among the user's options takes the place of the target's.
+Cubin runnable_cubin(const Recipe& recipe, const Variant& variant, const CompileOutput& output) {
+  const auto refuse_options = [&](const std::string& outcome) {
+    refuse(recipe.spec.kernel.name_location, "kernel.options ({}) give {}; leave the architecture out, and {} is used",
+           join(recipe.spec.kernel.options, " "), outcome, arch_name(variant.arch));
+  };
+  if (output.cubin.empty()) refuse_options("no machine code");
+  Cubin cubin = read_cubin_for(recipe, output.cubin);
+  const std::string specific = arch_name(cubin.arch) + "a";
+  const bool is_specific = output.ptx.find(".target " + specific) != std::string::npos;
+  if (!runs_on(cubin, variant.arch) || (is_specific && cubin.arch != variant.arch)) {
+    refuse_options(fmt::format("code for {}, which does not run on {}", is_specific ? specific : arch_name(cubin.arch),
+                               arch_name(variant.arch)));
+  }
+  return cubin;
+}
+
 Code build_binary(const Recipe& recipe, const Variant& variant, const CompilePool::Compile& compile) {
   const SourceFile& file = recipe.source.files.front();
   CompileOutput output{.ok = true, .cubin = file.text};
@@ -209,7 +231,7 @@ Code build_binary(const Recipe& recipe, const Variant& variant, const CompilePoo
     output.ptx = file.text;
   }
   const Cubin cubin = read_cubin_for(recipe, output.cubin);
-  if (cubin.arch / 10 != variant.arch / 10 || cubin.arch > variant.arch) {
+  if (!runs_on(cubin, variant.arch)) {
     refuse(recipe.spec.kernel.source_location, "{} is built for {}, and does not run on {}", file.name,
            arch_name(cubin.arch), arch_name(variant.arch));
   }
@@ -223,7 +245,7 @@ Code build_cuda(const Recipe& recipe, const Variant& variant, const CompilePool:
   const bool ask_for_constants = std::ranges::none_of(recipe.source.files, has_managed);
   CompileOutput output = compile(job_of(recipe, variant, make_probe(variant.kernel, recipe.spec, ask_for_constants)));
   if (!output.ok) return {.output = std::move(output)};
-  const Cubin cubin = read_cubin_for(recipe, output.cubin);
+  const Cubin cubin = runnable_cubin(recipe, variant, output);
   const auto kernel = std::ranges::find(cubin.kernels, output.symbols.front(), &CubinKernel::symbol);
   if (kernel == cubin.kernels.end()) {
     refuse(recipe.spec.kernel.name_location, "the source declares '{}' but does not define it as a kernel",

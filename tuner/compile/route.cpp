@@ -5,6 +5,7 @@
 
 #include "drivers/toolkit.hpp"
 #include "tuner/compile/declarations.hpp"
+#include "tuner/compile/pitfalls.hpp"
 #include "tuner/compile/spelling.hpp"
 #include "tuner/model/text.hpp"
 
@@ -20,14 +21,46 @@ class Router {
   Code attempt(Recipe& recipe) const {
     Code code = build_with(recipe);
     if (code.output.ok || recipe.route == Route::ptx) return code;
+    if (std::optional<Code> specific = try_specific_target(recipe, code.output.log)) return *std::move(specific);
     CompileOutput bare = compile_(bare_job(recipe, variant_of(recipe, problem_, config_)));
     if (!bare.ok) return {.output = std::move(bare)};
+    if (bare.cubin.empty()) return code;
     if (std::optional<Code> overload = choose_overload(recipe, read_cubin(bare.cubin))) return *std::move(overload);
     return code;
   }
 
+  Routed settle(Recipe recipe, Code code) const {
+    const auto signature_with = [&](const Spec& spec) {
+      Recipe asking = recipe;
+      asking.spec = spec;
+      return build_with(asking).signature;
+    };
+    look_for_pitfalls(recipe, code, signature_with);
+    std::string().swap(code.output.ptx);
+    return {std::move(recipe), std::move(code)};
+  }
+
  private:
-  Code build_with(const Recipe& recipe) const { return build(recipe, variant_of(recipe, problem_, config_), compile_); }
+  Code build_with(const Recipe& recipe) const {
+    Variant variant = variant_of(recipe, problem_, config_);
+    variant.keep_ptx = true;
+    return build(recipe, variant, compile_);
+  }
+
+  // Instructions such as wgmma exist only on "sm_90a", whose code runs on no later GPU.
+  std::optional<Code> try_specific_target(Recipe& recipe, const std::string& log) const {
+    const std::string target = arch_name(problem_.device.arch);
+    const bool lacks_instruction = log.find(fmt::format("not supported on .target '{}'", target)) != std::string::npos;
+    if (!lacks_instruction || names_arch(recipe.spec.kernel.options)) return std::nullopt;
+    Recipe specific = recipe;
+    specific.spec.kernel.options.push_back(fmt::format("-arch={}a", target));
+    Code code = build_with(specific);
+    if (!code.output.ok) return std::nullopt;
+    specific.notes.push_back(
+        fmt::format("the kernel needs instructions of {0}a, so it is compiled with -arch={0}a", target));
+    recipe = std::move(specific);
+    return code;
+  }
 
   bool fits(const Code& code) const {
     try {
@@ -66,8 +99,6 @@ class Router {
   const CompilePool::Compile& compile_;
 };
 
-std::string last_part(const std::string& name) { return name.substr(name.rfind(':') + 1); }
-
 // The kernel's name with no template arguments and no parameters.
 std::string plain_name(const KernelRules& rules) {
   const std::string spelled = split_function(rules.name).name;
@@ -86,7 +117,7 @@ std::optional<Routed> route_alone(Recipe recipe, const Router& router, const std
   if (!code.output.ok) return std::nullopt;
   recipe.notes.push_back(fmt::format("NVRTC cannot compile the other kernels of {}, so they are left out ({})",
                                      recipe.spec.kernel.source.filename().string(), first_error(log)));
-  return Routed{std::move(recipe), std::move(code)};
+  return router.settle(std::move(recipe), std::move(code));
 }
 
 // Macros can declare kernels that the scanner does not see, so this is asked only once a compile has failed.
@@ -140,21 +171,21 @@ std::string indented_head(const std::string& log) {
 Routed find_route(Recipe recipe, const Problem& problem, const Config& config, const CompilePool::Compile& compile) {
   const Router router(problem, config, compile);
   Code code = router.attempt(recipe);
-  if (code.output.ok) return {std::move(recipe), std::move(code)};
+  if (code.output.ok) return router.settle(std::move(recipe), std::move(code));
   const std::string log = code.output.log;
   const std::string file = recipe.spec.kernel.source.filename();
   std::string advice;
 
   if (recipe.route == Route::device_code) {
     recipe.route = Route::whole_file;
-    if (code = router.attempt(recipe); code.output.ok) return {std::move(recipe), std::move(code)};
+    if (code = router.attempt(recipe); code.output.ok) return router.settle(std::move(recipe), std::move(code));
     refuse_unknown_names(recipe, log);
     if (std::optional<Routed> alone = route_alone(recipe, router, log)) return *std::move(alone);
     if (find_toolkit_program("nvcc")) {
       recipe.route = Route::nvcc;
       recipe.notes.push_back(
           fmt::format("NVRTC cannot compile {}, so the slower nvcc does ({})", file, first_error(log)));
-      if (code = router.attempt(recipe); code.output.ok) return {std::move(recipe), std::move(code)};
+      if (code = router.attempt(recipe); code.output.ok) return router.settle(std::move(recipe), std::move(code));
       advice = "\nnvcc fails too: " + first_error(code.output.log);
     } else {
       advice =

@@ -71,6 +71,14 @@ std::string unqualified(std::string type) {
   return type;
 }
 
+std::string last_part(const std::string& name) { return name.substr(name.rfind(':') + 1); }
+
+std::string element_name(std::string_view type) {
+  const std::string name = split_function(type).name;
+  const std::size_t first = name.starts_with("const ") ? name.find(' ') + 1 : 0;
+  return name.substr(first, name.find_first_of("*[< ", first) - first);
+}
+
 std::string usual_spelling(std::string type) {
   erase_first(type, " restrict");
   const bool is_simple = type.find('<') == std::string::npos && type.find(" const") < type.find('*');

@@ -20,6 +20,12 @@ FunctionName split_function(std::string_view spelling);
 // A type without const, volatile and restrict.
 std::string unqualified(std::string type);
 
+// "a::b::c" gives "c".
+std::string last_part(const std::string& name);
+
+// Of the type itself, or of what it points to or is an array of, without qualifiers or template arguments.
+std::string element_name(std::string_view type);
+
 // The demangler's "float const*" as most people write it: "const float*".
 std::string usual_spelling(std::string type);
 

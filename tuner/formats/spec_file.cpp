@@ -22,10 +22,17 @@ std::vector<Rule> read_rules(const Document& table, Expression (*read)(const Doc
   return rules;
 }
 
+void read_kernel_name(const Document& part, KernelRules& kernel) {
+  if (part.text().find_first_not_of(" \t") == std::string::npos) {
+    refuse(part.location(), "'{}' is empty; give the name of a __global__ function", part.path());
+  }
+  kernel.name = part.text();
+  kernel.name_location = part.location();
+}
+
 // Sets only what the table gives, so that a reference kernel starts from the tuned one's rules.
 void read_kernel(const Document& table, const Path& spec, KernelRules& kernel) {
-  kernel.name = table.at("name").text();
-  kernel.name_location = table.at("name").location();
+  read_kernel_name(table.at("name"), kernel);
   if (const Document* source = kernel.source.empty() ? &table.at("source") : table.find("source")) {
     kernel.source = beside(spec, source->text());
     kernel.source_location = source->location();
@@ -50,6 +57,22 @@ std::vector<ShapeRule> read_blocks(const Document& part) {
   std::vector<ShapeRule> blocks;
   for (const Document& item : part.items()) blocks.push_back(read_shape(item));
   return blocks;
+}
+
+// `block = [128, 256]` is one block, and easily meant as two.
+void refuse_list_of_blocks(const Document& block, std::size_t grid_extents) {
+  constexpr double most_threads = 1024;  // on every GPU
+  if (block.items().size() <= grid_extents) return;
+  double threads = 1;
+  std::vector<std::string> extents;
+  for (const Document& item : block.items()) {
+    if (item.kind() != Document::Kind::value || item.value().get_if<std::int64_t>() == nullptr) return;
+    threads *= item.number();
+    extents.push_back(to_string(item.value()));
+  }
+  if (threads <= most_threads) return;
+  refuse(block.location(), "this is one block of {} threads, too many to launch; write a list of blocks as [[{}]]",
+         join(extents, "×"), join(extents, "], ["));
 }
 
 // A knob's own words are text. Any other lone string is an expression, as everywhere.
@@ -85,6 +108,7 @@ LaunchRules read_launch(const Document& table) {
   }
   LaunchRules launch{.extent = read_shape(threads != nullptr ? *threads : *grid), .counts_threads = threads != nullptr};
   table.read("block", launch.blocks, read_blocks);
+  if (const Document* block = table.find("block")) refuse_list_of_blocks(*block, launch.extent.size());
   table.read("shared_bytes", launch.shared_bytes, read_expression);
   table.read("cluster", launch.cluster, read_shape);
   table.read("cooperative", launch.cooperative, &Document::truth);
@@ -167,8 +191,7 @@ double read_timeout(const Document& part) {
 ReferenceRules read_reference(const Document& part, const Spec& spec) {
   ReferenceRules reference{.kernel = spec.kernel};
   if (part.is_text()) {
-    reference.kernel.name = part.text();
-    reference.kernel.name_location = part.location();
+    read_kernel_name(part, reference.kernel);
     return reference;
   }
   part.only({"name", "source", "options", "threads", "grid", "block", "shared_bytes", "cluster", "cooperative"});

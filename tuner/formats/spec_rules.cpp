@@ -76,6 +76,9 @@ Argument read_argument(const Document& table) {
   table.read("texture", argument.texture, read_texture);
   table.read("compare", argument.compare, &Document::word<Compare>);
 
+  if (const Document* expected = table.find("expected"); expected != nullptr && argument.compare == Compare::none) {
+    refuse(expected->location(), R"('expected' does not go with compare = "none", which would leave it unchecked)");
+  }
   if (const Document* fill = table.find("fill")) {
     read_fill(*fill, argument);
   } else if (argument.compare == Compare::sum && argument.range.empty()) {

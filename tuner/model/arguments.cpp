@@ -59,6 +59,10 @@ class Binder {
     } else if (slot.argument.value) {
       const std::string bytes = encode(slot);
       image.bytes.replace(offset, bytes.size(), bytes);
+    } else if (is_empty_struct(slot.type)) {
+      if (slot.argument.count || slot.argument.texture || !slot.argument.file.empty()) {
+        mismatch(slot, "a buffer", ", which is empty; give only its name");
+      }
     } else {
       const bool is_handle = !slot.type.is_pointer && slot.type.number == NumberType{Scalar::uint64};
       if (slot.argument.texture && !is_handle) mismatch(slot, "a texture", ", not a cudaTextureObject_t");
@@ -90,7 +94,10 @@ class Binder {
   }
 
   NumberType number_of(const Slot& slot) const {
-    if (!slot.type.number && !slot.argument.type) mismatch(slot, "a value", "; give it 'fields'");
+    if (!slot.type.number && !slot.argument.type) {
+      mismatch(slot, "a value",
+               is_empty_struct(slot.type) ? ", which is empty; give only its name" : "; give it 'fields'");
+    }
     return element_type(slot);
   }
 
@@ -118,6 +125,10 @@ class Binder {
 };
 
 }  // namespace
+
+bool is_empty_struct(const Type& type) {
+  return type.bytes > 0 && type.element_bytes == 0 && !type.is_pointer && type.fields.empty();
+}
 
 Arguments arguments_of(const Problem& problem, const Config& config, const Launch& launch, const Signature& signature) {
   const Spec& spec = problem.spec;

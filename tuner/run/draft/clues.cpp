@@ -4,6 +4,7 @@
 #include <cctype>
 
 #include "tuner/compile/source/expand.hpp"
+#include "tuner/compile/source/lookup.hpp"
 #include "tuner/model/expression.hpp"
 
 namespace lt::draft {
@@ -239,27 +240,7 @@ std::vector<std::string> Clues::parameter_names(std::size_t count) const {
 }
 
 std::vector<DeclaredParameter> Clues::members_of(std::string_view type) const {
-  const std::vector<Unit>& units = code_.outline.units;
-  const auto struct_named = [&](std::string_view name) {
-    return std::ranges::find_if(
-        units, [&](const Unit& unit) { return !unit.members.empty() && std::ranges::count(unit.names(), name) > 0; });
-  };
-  const auto owner = struct_named(without_scope(type));
-  std::vector<DeclaredParameter> members;
-  if (owner == units.end()) return members;
-  const Tokens bases = owner->head.slice(owner->head.find(":") + 1);
-  for (const Token& base : bases) {
-    // A base is declared earlier, so this ends.
-    if (struct_named(base.text) < owner) std::ranges::copy(members_of(base.text), std::back_inserter(members));
-  }
-  for (std::size_t u = 0; u < units.size(); ++u) {
-    if (units[u].kind != Unit::Kind::field || code_.removed[u] || &units[*units[u].parent] != &*owner) continue;
-    for (const Declarator& field : units[u].declarators) {
-      if (std::ranges::count(members, field.name->text, &DeclaredParameter::name) > 0) continue;
-      members.push_back({std::string(field.name->text), spell(field.type) + (field.tokens.has("*") ? "*" : "")});
-    }
-  }
-  return members;
+  return cxx::members_of(code_, without_scope(type));
 }
 
 bool Clues::declares(std::string_view name) const {
@@ -269,12 +250,7 @@ bool Clues::declares(std::string_view name) const {
 }
 
 bool Clues::is_initialised(std::string_view variable) const {
-  return std::ranges::any_of(code_.outline.units, [&](const Unit& unit) {
-    return unit.kind == Unit::Kind::variable &&
-           std::ranges::any_of(unit.declarators, [&](const Declarator& declarator) {
-             return *declarator.name == without_scope(variable) && !declarator.value.empty();
-           });
-  });
+  return storage_of(code_, without_scope(variable)) == Storage::initialised;
 }
 
 std::optional<std::int64_t> integer_of(const std::optional<std::string>& rule, const Bindings& scope) {

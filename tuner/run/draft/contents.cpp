@@ -1,5 +1,7 @@
 #include <algorithm>
 
+#include "tuner/compile/spelling.hpp"
+#include "tuner/model/arguments.hpp"
 #include "tuner/model/text.hpp"
 #include "tuner/run/draft/sketch.hpp"
 
@@ -35,7 +37,7 @@ std::vector<Line> texture_lines(const Variable& variable, const Clues& clues, co
 // For `void*` and structs, which say nothing of the numbers in them.
 std::vector<Line> opaque_lines(const Variable& variable, const Clues& clues, Sketch& sketch) {
   const Type& type = variable.type;
-  const std::vector<DeclaredParameter> members = clues.members_of(element_name(type));
+  const std::vector<DeclaredParameter> members = clues.members_of(element_name(type.name));
   const bool holds_pointers =
       std::ranges::count(type.name, '*') > (type.is_pointer ? 1 : 0) ||
       std::ranges::any_of(members, [](const DeclaredParameter& member) { return member.type.ends_with('*'); });
@@ -59,10 +61,24 @@ std::vector<Line> opaque_lines(const Variable& variable, const Clues& clues, Ske
           {"fill", R"("zeros")", "a guess; or give real data as file = \"x.npy\""}};
 }
 
-// One result a block, in a launch whose number of blocks is not fixed.
-bool holds_partial_sums(const Variable& variable, const Clues& clues, const Sketch& sketch) {
-  return sketch.rank == 1 && clues.has(variable.name + " [ blockIdx_x ] =") && clues.has("+=") &&
-         !clues.has("fmaxf|fminf|fmax|fmin|max|min");
+// As `best = fminf(best, x)` and `s[t] = fminf(s[t], s[t + k])` do.
+bool folds_with(std::string_view functions, const Clues& clues) {
+  return std::ranges::any_of(clues.find("_ =|["), [&](cxx::Tokens at) {
+    const std::size_t sign = at[1] == "[" ? at.after(1) : 1;
+    return at[sign] == "=" && at[sign + 1].is_any(functions) && at[sign + 2] == "(" &&
+           at.inside(sign + 2).has(at[0].text);
+  });
+}
+
+// For one result a block, in a launch whose number of blocks is not fixed.
+std::vector<Line> partial_result_lines(const Variable& variable, const Clues& clues, const Sketch& sketch) {
+  if (sketch.rank != 1 || !clues.has(variable.name + " [ blockIdx_x ] =")) return {};
+  if (clues.has("+=") && !clues.has("fmaxf|fminf|fmax|fmin|max|min")) {
+    return {{"compare", R"("sum")", "a guess: each block leaves a partial sum"}};
+  }
+  const bool is_least = folds_with("fminf fmin min", clues);
+  if (is_least == folds_with("fmaxf fmax max", clues)) return {};
+  return {{"compare", is_least ? R"("min")" : R"("max")", "a guess: each block leaves the extreme of its part"}};
 }
 
 std::vector<Line> buffer_lines(const Variable& variable, const Clues& clues, Sketch& sketch) {
@@ -71,8 +87,8 @@ std::vector<Line> buffer_lines(const Variable& variable, const Clues& clues, Ske
   if (type.is_pointer) lines.push_back({"count", rule_text(sketch.count), "a guess"});
   if (!type.number) {
     std::ranges::copy(opaque_lines(variable, clues, sketch), std::back_inserter(lines));
-  } else if (holds_partial_sums(variable, clues, sketch)) {
-    lines.push_back({"compare", R"("sum")", "a guess: each block leaves a partial sum"});
+  } else if (const std::vector<Line> partial = partial_result_lines(variable, clues, sketch); !partial.empty()) {
+    std::ranges::copy(partial, std::back_inserter(lines));
   } else if (is_integer(type)) {
     lines.push_back(small_integers());
   } else if (!type.is_pointer) {
@@ -106,6 +122,7 @@ bool is_texture(const Variable& variable, const Clues& clues) {
 std::vector<Line> guess_contents(const Variable& variable, const Clues& clues, Sketch& sketch) {
   const Type& type = variable.type;
   if (is_texture(variable, clues)) return texture_lines(variable, clues, sketch);
+  if (is_empty_struct(type)) return {};
   const bool is_constant_array = !type.symbol.empty() && type.bytes > type.element_bytes;
   if (type.is_pointer || is_constant_array) return buffer_lines(variable, clues, sketch);
   if (type.number) return {value_line(variable, clues, sketch)};

@@ -87,8 +87,6 @@ std::vector<Line> guess_contents(const Variable& variable, const Clues& clues, S
 bool takes_a_block_an_item(const Clues& clues);
 bool is_texture(const Variable& variable, const Clues& clues);
 bool is_integer(const Type& type);
-// Of the type itself, or of what it points to or is an array of, without qualifiers or template arguments.
-std::string element_name(const Type& type);
 
 // A rule, and a list of rules, in TOML.
 std::string rule_text(const std::string& rule);

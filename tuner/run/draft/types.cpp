@@ -41,7 +41,7 @@ bool learn(std::vector<Variable>& variables, const std::vector<Type>& types, con
     if (!variable.fields.empty()) {
       asks_more = learn(variable.fields, type.fields, clues) || asks_more;
     } else if (!type.is_pointer && !type.number && type.bytes == type.element_bytes) {
-      for (const DeclaredParameter& member : clues.members_of(element_name(type))) {
+      for (const DeclaredParameter& member : clues.members_of(element_name(type.name))) {
         variable.fields.push_back({member.name});
         asks_more = true;
       }
@@ -72,12 +72,6 @@ Signature signature_of(const Source& source, const Sketch& sketch, const DraftOp
 }
 
 }  // namespace
-
-std::string element_name(const Type& type) {
-  const std::string name = split_function(type.name).name;
-  const std::size_t first = name.starts_with("const ") ? name.find(' ') + 1 : 0;
-  return name.substr(first, name.find_first_of("*[< ", first) - first);
-}
 
 bool is_integer(const Type& type) {
   return type.number && !is_float(type.number->scalar) && type.number->scalar != Scalar::boolean;

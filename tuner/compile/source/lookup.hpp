@@ -1,0 +1,20 @@
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+#include <vector>
+
+#include "tuner/compile/declarations.hpp"
+#include "tuner/compile/source/device_code.hpp"
+
+// What a source's text says about a name, which is given without its namespaces.
+namespace lt::cxx {
+
+// The data members of a struct, those of its bases first, with their types as the source spells them.
+std::vector<DeclaredParameter> members_of(const DeviceCode& code, std::string_view type);
+
+// Of a variable outside any function.
+enum class Storage : std::uint8_t { undeclared, zeroed, initialised };
+Storage storage_of(const DeviceCode& code, std::string_view variable);
+
+}  // namespace lt::cxx
