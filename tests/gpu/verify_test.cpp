@@ -140,7 +140,7 @@ TEST_F(Verify, BlamesTheReferenceOnceForItsOwnFaults) {
   };
   EXPECT_THAT(blame(""), HasSubstr("changes no buffer"));
   EXPECT_THAT(blame("out[i + 1] = 1;"), HasSubstr("writes out[100003], past the end"));
-  EXPECT_THAT(blame("out[i] = clock();"), HasSubstr("disagrees with itself"));
+  EXPECT_THAT(blame("out[i] = clock() % 997;"), HasSubstr("disagrees with itself"));
   EXPECT_THAT(blame("out[i] = expf(1000 + in[i]);"), HasSubstr("only NaN and infinity"));
 }
 
