@@ -53,6 +53,12 @@ TEST(Verdicts, PrintMacrosAsTheyWereCompiled) {
   EXPECT_THAT(summary, ::testing::Not(::testing::HasSubstr("#define FAST")));
 }
 
+TEST(Verdicts, DoNotBlameTheInputForACompilerThatDiesOnTheDefault) {
+  Project project;
+  project.script.compiler_dies_on = "scale";
+  EXPECT_TRUE(ends_with(project.tune(), 1, {"cannot compile the default", "signal 6"}));
+}
+
 TEST(WarmStart, OrdersEvenASearchThatTriesEverything) {
   Project project("launch.block = [[64], [128], [256], [512]]");
   project.script.time_us = "1e5 / block_x";

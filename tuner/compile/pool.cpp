@@ -47,14 +47,14 @@ CompileOutput CompilePool::compile(const Job& job, std::optional<Child>& compile
   while (!compiler->channel().ready(Seconds(0.01))) {
     if (stop.stop_requested() || Clock::now() - start > options_.time_limit) {
       compiler.reset();
-      return {.log = fmt::format("error: the compiler did not finish within {:g} s", options_.time_limit.count())};
+      return {.log = fmt::format("{} did not finish within {:g} s", compiler_lost, options_.time_limit.count())};
     }
   }
   const std::optional<std::string> message = compiler->channel().receive();
   if (!message) {
     const std::string end = compiler->stop();
     compiler.reset();
-    return {.log = "error: the compiler ended with " + end};
+    return {.log = fmt::format("{} ended with {}", compiler_lost, end)};
   }
 
   // Only a compiler's own verdict is worth keeping: what kept it from running may be gone next time.

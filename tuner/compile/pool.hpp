@@ -16,6 +16,9 @@
 
 namespace lt {
 
+// How the log of a compiler that crashed or hung begins. That is no fault of the source.
+inline constexpr std::string_view compiler_lost = "error: the compiler";
+
 struct PoolOptions {
   Command worker;  // starts a process that runs `serve_compiles`
   int jobs = 1;

@@ -173,6 +173,7 @@ Routed find_route(Recipe recipe, const Problem& problem, const Config& config, c
   Code code = router.attempt(recipe);
   if (code.output.ok) return router.settle(std::move(recipe), std::move(code));
   const std::string log = code.output.log;
+  if (log.starts_with(compiler_lost)) throw Error(Cause::failed, "cannot compile the default: " + log);
   const std::string file = recipe.spec.kernel.source.filename();
   std::string advice;
 

@@ -92,9 +92,10 @@ Config default_config(const Problem& problem, int max_threads) {
     const Dim3 usual = usual_block(problem.spec.launch.extent.size());
     const auto unusualness = [&](const Config& other) {
       const bool fits = !obstacle_in_block(problem.device, other.block) && other.block.volume() <= max_threads;
-      // A tree reduction is wrong at any other size, and the default's output is taken for the truth.
-      const bool is_power_of_two = fits && std::has_single_bit(static_cast<std::uint64_t>(other.block.volume()));
-      return std::tuple(!fits, !is_power_of_two, fits ? distance(other.block, usual) : 0);
+      // A tree reduction is wrong unless its block is a power of two, and the default's output is taken for the truth.
+      const bool is_risky =
+          problem.spec.launch.blocks.empty() && !std::has_single_bit(static_cast<std::uint64_t>(other.block.volume()));
+      return std::tuple(!fits, is_risky, fits ? distance(other.block, usual) : 0);
     };
     config = std::ranges::min(configs.reshapings(config), {}, unusualness);
   }
