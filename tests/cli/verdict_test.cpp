@@ -55,6 +55,7 @@ TEST(Verdicts, PrintMacrosAsTheyWereCompiled) {
 
 TEST(Verdicts, DoNotBlameTheInputForACompilerThatDiesOnTheDefault) {
   Project project;
+  project.environment["LAUNCHTUNE_CACHE_DIR"] = project / "cache";
   project.script.compiler_dies_on = "scale";
   EXPECT_TRUE(ends_with(project.tune(), 1, {"cannot compile the default", "signal 6"}));
 }
