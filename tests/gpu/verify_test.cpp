@@ -106,8 +106,9 @@ TEST_F(Verify, JudgesATinyUpdateInPlaceByItsOwnSize) {
 
 TEST_F(Verify, CatchesAnUpdateInPlacePastTheEndOfAnyFloatType) {
   for (const std::string type : {"double", "float", "__half", "__nv_bfloat16"}) {
-    tune("#include <cuda_bf16.h>\n#include <cuda_fp16.h>\nusing T = " + type +
-             "; __global__ void k(T* out, int n) { n += v;" + thread_index + "out[i] *= T(3); }",
+    tune(fmt::format("#include <cuda_bf16.h>\n#include <cuda_fp16.h>\n__global__ void k({0}* out, int n) {{ n += v; "
+                     "{1} out[i] *= {0}(3); }}",
+                     type, thread_index),
          variants(2) + arguments({"name='out';count='n'", "name='n';value='n'"}));
     EXPECT_EQ(statuses(), "ok wrong") << type;
   }
