@@ -32,18 +32,19 @@ std::string verdict_of(const Tuned& tuned) {
   return text + ".\n";
 }
 
+std::vector<std::string> timed_row(const std::string& role, const Timing& timing, const Config& config) {
+  return {role, time_text(timing.time_us), fmt::format("±{:.1f}%", 100 * timing.spread_us / timing.time_us),
+          to_string(config)};
+}
+
 std::vector<std::string> contender_row(const std::string& role, const Trial& trial) {
   if (!trial.ok()) return {role, std::string(to_string(trial.measurement.status)), "", to_string(trial.config)};
-  const Timing timing = timing_of(trial.measurement.samples_us);
-  return {role, time_text(timing.time_us), fmt::format("±{:.1f}%", 100 * timing.spread_us / timing.time_us),
-          to_string(trial.config)};
+  return timed_row(role, timing_of(trial.measurement.samples_us), trial.config);
 }
 
 std::string contenders_of(const Tuned& tuned) {
   const Best& best = *tuned.best;
-  Rows rows{{"winner", time_text(best.time_us), fmt::format("±{:.1f}%", 100 * best.spread_us / best.time_us),
-             to_string(best.config)},
-            contender_row("default", tuned.today)};
+  Rows rows{timed_row("winner", {best.time_us, best.spread_us}, best.config), contender_row("default", tuned.today)};
   if (tuned.occupancy_api) rows.push_back(contender_row("occupancy API", *tuned.occupancy_api));
   std::string text = table_text(rows, "lrrl");
   if (!tuned.today.ok()) text += "  The default: " + tuned.today.measurement.detail + "\n";

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "drivers/hash.hpp"
+#include "drivers/replace.hpp"
 #include "tuner/formats/npy.hpp"
 #include "tuner/formats/spec_rules.hpp"
 
@@ -220,11 +221,7 @@ void read_checks(const Document& root, Spec& spec) {
 
 DataFile read_data_file(std::string name, const Spec& spec, const Bindings& sizes, const Location& location) {
   for (const auto& [size, value] : sizes) {
-    const std::string mark = "{" + size + "}";
-    const std::string text = to_plain_text(value);
-    for (auto at = name.find(mark); at != std::string::npos; at = name.find(mark, at + text.size())) {
-      name.replace(at, mark.size(), text);
-    }
+    name = replace_all(std::move(name), fmt::format("{{{}}}", size), to_plain_text(value));
   }
   const Path path = beside(spec.path, name);
   try {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "tuner/compile/spelling.hpp"
 #include "tuner/model/baselines.hpp"
 #include "tuner/model/launch.hpp"
 
@@ -55,8 +56,7 @@ Problem reference_problem(Problem problem, const Config& today) {
   if (has_own_source && !spec.constants.empty()) {
     const Recipe recipe = read_recipe(problem);
     std::erase_if(spec.constants, [&](const Argument& constant) {
-      return find_mention(recipe.source, constant.name.substr(constant.name.rfind(':') + 1)).kind ==
-             Mention::Kind::none;
+      return find_mention(recipe.source, last_part(constant.name)).kind == Mention::Kind::none;
     });
   }
   return problem;

@@ -49,7 +49,7 @@ std::vector<KernelDeclaration> kernels_named(std::vector<KernelDeclaration> kern
   std::vector<std::string> names;
   names.reserve(kernels.size());
   for (const KernelDeclaration& kernel : kernels) {
-    names.push_back(is_qualified ? kernel.name : kernel.name.substr(kernel.name.rfind(':') + 1));
+    names.push_back(is_qualified ? kernel.name : last_part(kernel.name));
   }
   const std::string near = did_you_mean(name, names);
   refuse(file, "there is no kernel '{}'{}", name, near.empty() ? "; the kernels are:" + listing(kernels) : near);
