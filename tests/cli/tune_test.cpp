@@ -52,10 +52,12 @@ TEST(Tune, ReportsTheWinnerBesideBothBaselines) {
     l2 = "cold"
     measured = "gpu"
     metrics = { achieved_occupancy = 12.0 }
-    default_metrics = { achieved_occupancy = 16.0 })",
+    default_metrics = { achieved_occupancy = 16.0 }
+    occupancy_api_metrics = { achieved_occupancy = 64.0 })",
                                        "expected");
   for (const Document& part : expected.entries()) EXPECT_EQ(field(best, part.key()), to_json(part)) << part.key();
   for (const char* key : {"max_registers", "carveout", "cache", "cluster"}) EXPECT_EQ(field(best, key), "(absent)");
+  EXPECT_EQ(field(best, "default.block") + field(best, "occupancy_api.block"), "[256,1,1][1024,1,1]");
   EXPECT_EQ(field(best, "versions.driver"), R"("99.9")");
   EXPECT_THAT(field(best, "resources"), HasSubstr(R"("occupancy":93.75,"limiter":"warps")"));
   EXPECT_EQ(best.at("code_hash").text(), project.trial("block=192").code_hash);
@@ -238,9 +240,9 @@ TEST(Tune, ReadsCountersOfThoseAskedFor) {
   Project project("launch.block = [[64], [128], [256]]\nmeasure.metrics = [\"l1tex__t_sector_hit_rate.pct\"]");
   project.script.time_us = "block_x";
   EXPECT_THAT(field(project.tuned(), "best.0.metrics"), HasSubstr(R"("l1tex__t_sector_hit_rate.pct":7.0)"));
-  EXPECT_THAT(project.requests("counters"), ElementsAre("block=64", "block=256"));
+  EXPECT_THAT(project.requests("counters"), ElementsAre("block=64", "block=256", "block=1024"));
   project.tuned({"--metrics", "all"});
-  EXPECT_THAT(project.requests("counters"), SizeIs(3));
+  EXPECT_THAT(project.requests("counters"), SizeIs(4));
   EXPECT_EQ(field(project.tuned({"--metrics", "none"}), "best.0.metrics"), "(absent)");
   EXPECT_THAT(project.requests("counters"), IsEmpty());
 }

@@ -11,6 +11,20 @@ std::optional<double> rounded_if(std::optional<double> number) {
   return number ? std::optional(rounded(*number)) : std::nullopt;
 }
 
+Baseline read_baseline(const Document& table) {
+  Baseline baseline{read_config(table)};
+  table.read("resources", baseline.usage, read_usage);
+  return baseline;
+}
+
+std::optional<Document> table_of(const std::optional<Baseline>& baseline) {
+  if (!baseline) return std::nullopt;
+  Document table;
+  add_config(table, baseline->config);
+  if (baseline->usage) table.set("resources", to_document(*baseline->usage));
+  return table;
+}
+
 Best read_best(const Document& table) {
   const Document& device = table.at("device");
   Best best{.device = {.name = device.at("name").text(),
@@ -37,6 +51,9 @@ Best read_best(const Document& table) {
   table.read("default_doubted", best.default_doubted, &Document::truth);
   table.read("metrics", best.metrics, read_metrics);
   table.read("default_metrics", best.default_metrics, read_metrics);
+  table.read("occupancy_api_metrics", best.occupancy_api_metrics, read_metrics);
+  table.read("default", best.default_baseline, read_baseline);
+  table.read("occupancy_api", best.occupancy_api_baseline, read_baseline);
   return best;
 }
 
@@ -67,7 +84,9 @@ Document to_document(const Best& best) {
       .set("resources", to_document(best.usage));
   if (!best.metrics.empty()) table.set("metrics", to_document(best.metrics));
   if (!best.default_metrics.empty()) table.set("default_metrics", to_document(best.default_metrics));
-  return table;
+  if (!best.occupancy_api_metrics.empty()) table.set("occupancy_api_metrics", to_document(best.occupancy_api_metrics));
+  return table.set("default", table_of(best.default_baseline))
+      .set("occupancy_api", table_of(best.occupancy_api_baseline));
 }
 
 std::string to_toml(const Result& result) {

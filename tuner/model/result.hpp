@@ -23,6 +23,12 @@ struct Versions {
   bool operator==(const Versions&) const = default;
 };
 
+// What a winner was set against.
+struct Baseline {
+  Config config;
+  std::optional<Usage> usage;
+};
+
 // The winner for one device and one set of sizes.
 struct Best {
   Device device;  // a result keeps only its name, arch, sm_count and warp_size
@@ -46,6 +52,9 @@ struct Best {
   Usage usage;
   Metrics metrics;
   Metrics default_metrics;
+  Metrics occupancy_api_metrics;
+  std::optional<Baseline> default_baseline;
+  std::optional<Baseline> occupancy_api_baseline;
 };
 
 struct Result {

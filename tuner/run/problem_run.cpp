@@ -5,6 +5,7 @@
 #include "tuner/compile/declarations.hpp"
 #include "tuner/model/baselines.hpp"
 #include "tuner/model/text.hpp"
+#include "tuner/run/counting.hpp"
 #include "tuner/run/doubts.hpp"
 #include "tuner/run/explore.hpp"
 #include "tuner/run/identity.hpp"
@@ -53,7 +54,7 @@ class ProblemRun {
     explore(hints, deadline);
     if (const std::optional<Finalist> winner = hold_final_round()) {
       tuned_.best = describe(*winner);
-      count(*tuned_.best);
+      count_finalists(problem_, run_, finalists_, *evaluator_, with_, *tuned_.best);
       tuned_.best->other_sizes = holds_at_other_sizes(winner->trial.config);
       tuned_.saved = with_.store.save(*tuned_.best);
     }
@@ -170,15 +171,15 @@ class ProblemRun {
       if (const Trial* tried = tuned_.occupancy_api ? evaluator_->find(tuned_.occupancy_api->config) : nullptr)
         tuned_.occupancy_api = *tried;
       if (evaluator_->best() == nullptr) return std::nullopt;
-      std::vector<Finalist> finalists = choose_finalists(*evaluator_, tuned_.today, tuned_.occupancy_api);
-      for (Finalist& finalist : finalists) finalist.may_win = is_allowed(finalist.trial.config);
-      run_final_round(problem_, finalists, *evaluator_);
-      for (const Finalist& finalist : finalists) {
+      finalists_ = choose_finalists(*evaluator_, tuned_.today, tuned_.occupancy_api);
+      for (Finalist& finalist : finalists_) finalist.may_win = is_allowed(finalist.trial.config);
+      run_final_round(problem_, finalists_, *evaluator_);
+      for (const Finalist& finalist : finalists_) {
         with_.store.record(run_, Entry{Stage::final, finalist.trial});
         if (finalist.is_default) tuned_.today = finalist.trial;
         if (finalist.is_occupancy_api) tuned_.occupancy_api->measurement = finalist.trial.measurement;
       }
-      if (std::ranges::all_of(finalists, &Trial::ok, &Finalist::trial)) return *judge(finalists);
+      if (std::ranges::all_of(finalists_, &Trial::ok, &Finalist::trial)) return *judge(finalists_);
     }
   }
 
@@ -189,6 +190,9 @@ class ProblemRun {
     const Launch launch = candidate_for(config).launch;
     const auto time_of = [](const std::optional<Trial>& trial) {
       return trial && trial->ok() ? std::optional(trial->time_us()) : std::nullopt;
+    };
+    const auto baseline_of = [](const std::optional<Trial>& trial) {
+      return trial ? std::optional(Baseline{trial->config, trial->usage}) : std::nullopt;
     };
     tuned_.winning_code = variant_of(with_.compiler.recipe(), problem_, config);
     tuned_.winning_code.macros = macros_to_define(with_.compiler.recipe().source, tuned_.winning_code.macros);
@@ -209,31 +213,9 @@ class ProblemRun {
             .fingerprint = run_.fingerprint,
             .code_hash = winner.trial.code_hash,
             .versions = run_.versions,
-            .usage = *winner.trial.usage};
-  }
-
-  Metrics count(const Config& config) {
-    if (!with_.has_counters) return {};
-    try {
-      Metrics metrics = with_.bench.count(candidate_for(config), problem_.spec.metrics);
-      if (!metrics.empty()) with_.store.record(run_, Count{config, metrics});
-      return metrics;
-    } catch (const Error& error) {
-      if (error.cause() == Cause::interrupted) throw;
-      with_.has_counters = false;
-      with_.listener.warn(std::string("no hardware counters: ") + error.what());
-      return {};
-    }
-  }
-
-  void count(Best& best) {
-    if (with_.options.metrics == CountWhich::none) return;
-    best.metrics = count(best.config);
-    if (tuned_.today.ok()) best.default_metrics = best.verdict == Verdict::tie ? best.metrics : count(today());
-    if (with_.options.metrics != CountWhich::all) return;
-    for (const Trial* trial : evaluator_->ranking()) {
-      if (trial->config != best.config && trial->config != today()) count(trial->config);
-    }
+            .usage = *winner.trial.usage,
+            .default_baseline = baseline_of(tuned_.today),
+            .occupancy_api_baseline = baseline_of(tuned_.occupancy_api)};
   }
 
   // This goes last: the reference is replaced, and may crash at a size that it was not written for.
@@ -283,6 +265,7 @@ class ProblemRun {
   Run run_;
   Tuned tuned_;
   std::optional<Evaluator> evaluator_;
+  std::vector<Finalist> finalists_;
   std::size_t planned_ = 0;
   Clock::time_point deadline_;
 };
