@@ -23,10 +23,11 @@ launchtune_layer(search tuner/search launchtune_formats PkgConfig::nlopt Eigen3:
 launchtune_layer(compile tuner/compile launchtune_search)
 launchtune_layer(measure tuner/measure launchtune_compile)
 launchtune_layer(run tuner/run launchtune_measure)
+launchtune_layer(emit tuner/emit launchtune_run)
 
 file(GLOB cli_sources CONFIGURE_DEPENDS tuner/cli/*.cpp)
 add_executable(launchtune_cli ${cli_sources})
-target_link_libraries(launchtune_cli PRIVATE launchtune_run CLI11::CLI11)
+target_link_libraries(launchtune_cli PRIVATE launchtune_emit CLI11::CLI11)
 target_compile_definitions(launchtune_cli PRIVATE LAUNCHTUNE_VERSION="${PROJECT_VERSION}")
 set_target_properties(launchtune_cli PROPERTIES OUTPUT_NAME launchtune)
 

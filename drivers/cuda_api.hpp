@@ -19,11 +19,14 @@
   X(context_release, cuDevicePrimaryCtxRelease, 11000)                \
   X(context_push, cuCtxPushCurrent, 4000)                             \
   X(context_pop, cuCtxPopCurrent, 4000)                               \
+  X(context_id, cuCtxGetId, 12000)                                    \
+  X(context_device, cuCtxGetDevice, 2000)                             \
   X(context_synchronize, cuCtxSynchronize, 2000)                      \
   X(memory_info, cuMemGetInfo, 3020)                                  \
   X(memory_allocate, cuMemAlloc, 3020)                                \
   X(memory_allocate_managed, cuMemAllocManaged, 6000)                 \
   X(memory_free, cuMemFree, 3020)                                     \
+  X(memory_range, cuMemGetAddressRange, 3020)                         \
   X(host_allocate, cuMemHostAlloc, 2020)                              \
   X(host_free, cuMemFreeHost, 2000)                                   \
   X(copy, cuMemcpyAsync, 4000)                                        \
@@ -40,6 +43,10 @@
   X(function_set_cache, cuFuncSetCacheConfig, 3000)                   \
   X(blocks_per_sm, cuOccupancyMaxActiveBlocksPerMultiprocessor, 6050) \
   X(launch, cuLaunchKernelEx, 11060)                                  \
+  X(launch_plain, cuLaunchKernel, 4000)                               \
+  X(stream_context, cuStreamGetCtx, 9020)                             \
+  X(stream_is_capturing, cuStreamIsCapturing, 10000)                  \
+  X(exchange_capture_mode, cuThreadExchangeStreamCaptureMode, 10010)  \
   X(stream_create, cuStreamCreate, 2000)                              \
   X(stream_destroy, cuStreamDestroy, 4000)                            \
   X(stream_synchronize, cuStreamSynchronize, 2000)                    \

@@ -21,7 +21,7 @@ function(launchtune_tests folder layer)
                        PROPERTIES LABELS ${folder} TIMEOUT 300 ENVIRONMENT "RC_PARAMS=seed=1 max_success=500")
 endfunction()
 
-foreach(layer drivers model formats search compile measure run)
+foreach(layer drivers model formats search compile measure run emit)
   launchtune_tests(${layer} ${layer})
 endforeach()
 

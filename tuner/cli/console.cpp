@@ -1,6 +1,5 @@
 #include "tuner/cli/console.hpp"
 
-#include <algorithm>
 #include <csignal>
 #include <cstdio>
 #include <cstdlib>
@@ -11,11 +10,6 @@ namespace lt::cli {
 namespace {
 
 volatile std::sig_atomic_t interrupted = 0;
-
-// In code points, since times and shapes hold µ and ×.
-std::size_t width_of(std::string_view text) {
-  return static_cast<std::size_t>(std::ranges::count_if(text, [](unsigned char c) { return (c & 0xc0) != 0x80; }));
-}
 
 }  // namespace
 
@@ -29,33 +23,6 @@ void print_json(const Document& json) { print(to_json(json, 2) + "\n"); }
 
 void say(std::string_view kind, std::string_view text) {
   std::fputs(fmt::format("{}: {}\n", kind, text).c_str(), stderr);
-}
-
-std::string table_text(const std::vector<std::vector<std::string>>& rows, std::string_view alignment) {
-  std::vector<std::size_t> widths(alignment.size());
-  for (const auto& row : rows) {
-    for (std::size_t column = 0; column < row.size(); ++column)
-      widths[column] = std::max(widths[column], width_of(row[column]));
-  }
-  std::string text;
-  for (const auto& row : rows) {
-    std::string line;
-    for (std::size_t column = 0; column < row.size(); ++column) {
-      if (widths[column] == 0) continue;
-      const std::string padding(widths[column] - width_of(row[column]), ' ');
-      line += "  " + (alignment[column] == 'r' ? padding + row[column] : row[column] + padding);
-    }
-    text += line.substr(0, line.find_last_not_of(' ') + 1) + "\n";
-  }
-  return text;
-}
-
-std::string percent_text(double percent) { return fmt::format("{:.3g}%", percent); }
-
-std::string limiter_text(const Occupancy& occupancy) {
-  std::string limiter(to_string(occupancy.limiter));
-  std::ranges::replace(limiter, '_', ' ');
-  return "limited by " + limiter;
 }
 
 void catch_interrupts() {

@@ -5,8 +5,8 @@
 #include <vector>
 
 #include "tuner/compile/pool.hpp"
+#include "tuner/emit/table.hpp"
 #include "tuner/formats/document.hpp"
-#include "tuner/model/occupancy.hpp"
 #include "tuner/model/spec.hpp"
 
 // What the commands share: the two output streams, signals, and this program as its own worker.
@@ -17,14 +17,6 @@ void print(std::string_view text);
 void print_json(const Document& json);
 // To standard error, as "warning: text".
 void say(std::string_view kind, std::string_view text);
-
-// Columns, two spaces apart. `alignment` has an 'l' or an 'r' for each.
-std::string table_text(const std::vector<std::vector<std::string>>& rows, std::string_view alignment);
-
-// "50%", "47.3%"
-std::string percent_text(double percent);
-// "limited by registers"
-std::string limiter_text(const Occupancy& occupancy);
 
 // From this call on, SIGINT and SIGTERM make `stop_if_interrupted` throw.
 void catch_interrupts();

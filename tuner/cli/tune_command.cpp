@@ -3,7 +3,7 @@
 #include "tuner/cli/commands.hpp"
 #include "tuner/cli/console.hpp"
 #include "tuner/cli/progress.hpp"
-#include "tuner/cli/summary.hpp"
+#include "tuner/emit/summary.hpp"
 #include "tuner/formats/parts.hpp"
 #include "tuner/formats/result_file.hpp"
 #include "tuner/formats/spec_file.hpp"

@@ -24,7 +24,7 @@ LT_WIRE(Launch, grid, block, shared_bytes, cluster, cooperative, carveout, cache
 LT_WIRE(Sampler, filter, address, normalized)
 LT_WIRE(Texture, width, height, lanes, sampler)
 LT_WIRE(Buffer, name, scalar, count, fill, low, high, file, contents, expected, memory, texture, compare)
-LT_WIRE(Pointer, offset, buffer)
+LT_WIRE(Pointer, offset, buffer, skip_bytes)
 LT_WIRE(Image, bytes, pointers)
 LT_WIRE(Constant, symbol, image, buffer)
 LT_WIRE(Arguments, buffers, parameters, constants)

@@ -9,8 +9,8 @@ constexpr std::int64_t largest_portable_cluster = 8;
 
 std::string with_pointers(const Image& image, const Workspace& workspace) {
   std::string bytes = image.bytes;
-  for (const auto& [offset, buffer] : image.pointers) {
-    const std::uint64_t handle = workspace[buffer].handle();
+  for (const auto& [offset, buffer, skip_bytes] : image.pointers) {
+    const std::uint64_t handle = workspace[buffer].handle() + skip_bytes;
     std::memcpy(&bytes.at(offset), &handle, sizeof handle);
   }
   return bytes;

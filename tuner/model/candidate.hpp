@@ -65,6 +65,7 @@ struct Buffer {
 struct Pointer {
   std::size_t offset = 0;
   std::size_t buffer = 0;
+  std::size_t skip_bytes = 0;  // it points so far into the buffer
 };
 
 // The bytes of one parameter or one symbol.

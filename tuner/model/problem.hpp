@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <map>
+#include <memory>
 #include <string>
 
 #include "tuner/model/config.hpp"
@@ -17,12 +18,16 @@ struct DataFile {
   std::string hash;
 };
 
+// A program's own arguments, which take the place of those that the spec would make up.
+struct LiveArguments;
+
 // A spec at one set of sizes on one device: the thing that gets one winner.
 struct Problem {
   Spec spec;
   Bindings sizes;
   Device device;
   std::map<std::string, DataFile> files;  // by the text that names each in the spec
+  std::shared_ptr<const LiveArguments> live;
 };
 
 // What every expression sees: the device's figures, the sizes, and the lengths of files.

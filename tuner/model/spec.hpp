@@ -24,6 +24,7 @@ using ShapeRule = std::vector<Expression>;
 
 struct KernelRules {
   std::filesystem::path source;
+  std::optional<std::string> text;  // of the source, where a program holds it in memory
   std::string name;
   std::vector<std::string> options;
   std::vector<std::filesystem::path> include;

@@ -1,11 +1,12 @@
-#include "tuner/cli/summary.hpp"
+#include "tuner/emit/summary.hpp"
 
 #include <algorithm>
 
-#include "tuner/cli/console.hpp"
+#include "tuner/emit/table.hpp"
+#include "tuner/model/text.hpp"
 #include "tuner/run/doubts.hpp"
 
-namespace lt::cli {
+namespace lt {
 namespace {
 
 using Rows = std::vector<std::vector<std::string>>;
@@ -123,4 +124,4 @@ std::string summary_of(const Tuned& tuned) {
                      tally_of(tuned), launch_text(tuned));
 }
 
-}  // namespace lt::cli
+}  // namespace lt

@@ -1,10 +1,10 @@
 #include <algorithm>
 
-#include "tuner/cli/summary.hpp"
 #include "tuner/compile/spelling.hpp"
+#include "tuner/emit/summary.hpp"
 #include "tuner/model/text.hpp"
 
-namespace lt::cli {
+namespace lt {
 namespace {
 
 std::string shape_text(const std::vector<std::string>& extents) {
@@ -97,4 +97,4 @@ std::string launch_text(const Tuned& tuned) {
   return "  " + join(lines, "\n  ") + "\n";
 }
 
-}  // namespace lt::cli
+}  // namespace lt
