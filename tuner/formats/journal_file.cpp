@@ -13,23 +13,28 @@ Run read_run(const Document& line) {
   check_format(line.at("format"), journal_format, "journal");
   Run run{.id = line.at("run").text(),
           .kernel = line.at("kernel").text(),
-          .device = read_device(line.at("device")),
           .sizes = line.at("sizes").bindings(),
-          .fingerprint = line.at("fingerprint").text(),
-          .setup_hash = line.at("setup_hash").text(),
-          .versions = read_versions(line.at("versions")),
           .l2 = line.at("l2").word<L2>(),
           .measured = line.at("measured").word<Measured>()};
+  if (run.measured == Measured::imported) {
+    run.device.name = line.at("device").at("name").text();
+    return run;
+  }
+  run.device = read_device(line.at("device"));
+  run.fingerprint = line.at("fingerprint").text();
+  run.setup_hash = line.at("setup_hash").text();
+  run.versions = read_versions(line.at("versions"));
   line.read("timeout_s", run.timeout_s, &Document::number);
   return run;
 }
 
-Entry read_entry(const Document& line) {
-  Trial trial{.config = read_config(line), .measurement = {.status = line.at("status").word<Status>()}};
+Entry read_entry(const Document& line, bool is_imported) {
+  Trial trial{.config = read_config(line, !is_imported), .measurement = {.status = line.at("status").word<Status>()}};
   Measurement& measurement = trial.measurement;
   if (trial.ok()) {
     for (const Document& sample : line.at("samples_us").items()) measurement.samples_us.push_back(sample.number());
     if (measurement.samples_us.empty()) line.at("samples_us").wrong_type("at least one time");
+    if (is_imported) line.read("time_us", trial.stated_us, &Document::number);
   }
   line.read("detail", measurement.detail, &Document::text);
   line.read("symptom", measurement.symptom, &Document::text);
@@ -48,29 +53,26 @@ void read_line(const Document& line, Journal& journal) {
   if (type == "run") return journal.push_back(read_run(line));
   const auto run = std::ranges::find(journal.rbegin(), journal.rend(), line.at("run").text(), &Run::id);
   if (run == journal.rend()) refuse(line.location(), "no earlier line opens run {}", line.at("run").text());
+  const bool is_imported = run->measured == Measured::imported;
   if (type == "counters") {
-    run->counts.push_back({read_config(line), read_metrics(line.at("metrics"))});
+    run->counts.push_back({read_config(line, !is_imported), read_metrics(line.at("metrics"))});
   } else {
-    run->entries.push_back(read_entry(line));
+    run->entries.push_back(read_entry(line, is_imported));
   }
 }
 
 }  // namespace
 
 std::string journal_line(const Run& run) {
-  return to_json(Document()
-                     .set("type", "run")
-                     .set("run", run.id)
-                     .set("format", journal_format)
-                     .set("kernel", run.kernel)
-                     .set("device", to_document(run.device))
-                     .set("sizes", run.sizes)
-                     .set("fingerprint", run.fingerprint)
-                     .set("setup_hash", run.setup_hash)
-                     .set("versions", to_document(run.versions))
-                     .set("l2", run.l2)
-                     .set("measured", run.measured)
-                     .set("timeout_s", run.timeout_s));
+  Document line;
+  line.set("type", "run").set("run", run.id).set("format", journal_format).set("kernel", run.kernel);
+  if (run.measured == Measured::imported) {
+    line.set("device", Document().set("name", run.device.name)).set("sizes", run.sizes);
+  } else {
+    line.set("device", to_document(run.device)).set("sizes", run.sizes).set("fingerprint", run.fingerprint);
+    line.set("setup_hash", run.setup_hash).set("versions", to_document(run.versions));
+  }
+  return to_json(line.set("l2", run.l2).set("measured", run.measured).set("timeout_s", run.timeout_s));
 }
 
 std::string journal_line(const Run& run, const Entry& entry) {
@@ -108,7 +110,9 @@ Journal parse_journal(std::string_view text, const std::string& file) {
     // After a power cut, what was not yet on the disk reads as zeros.
     const bool blank = line.find_first_not_of(std::string_view(" \t\r\0", 4)) == std::string_view::npos;
     const bool unfinished = line.starts_with(opening) || opening.starts_with(line) || line.starts_with('\0');
-    if (!blank && !unfinished) refuse({file, number}, "this is not a line of a launchtune journal");
+    if (blank || unfinished) continue;
+    refuse({file, number},
+           "this is not a line of a launchtune journal; 'launchtune import' makes one of T4 or a cache");
   }
   return journal;
 }

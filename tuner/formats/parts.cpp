@@ -33,14 +33,18 @@ Limiter read_limiter(const Document& part) {
 
 double rounded(double number) { return std::round(number * 1e3) / 1e3; }
 
+std::optional<double> rounded(std::optional<double> number) {
+  return number ? std::optional(rounded(*number)) : std::nullopt;
+}
+
 Document& add_config(Document& table, const Config& config) {
-  table.set("block", to_value(config.block));
+  if (config.block != unknown_block) table.set("block", to_value(config.block));
   for (const auto& [name, value] : knobs_of(config)) table.set(name, value);
   return table.set("parameters", config.parameters);
 }
 
-Config read_config(const Document& table) {
-  Config config{.block = read_dim3(table.at("block"))};
+Config read_config(const Document& table, bool has_block) {
+  Config config{.block = has_block || table.find("block") != nullptr ? read_dim3(table.at("block")) : unknown_block};
   table.read("parameters", config.parameters, &Document::bindings);
   for (const std::string& name : knob_names()) {
     if (const Document* knob = table.find(name)) set_knob(config, name, knob->value(), knob->location());

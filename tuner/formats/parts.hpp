@@ -8,10 +8,11 @@ namespace lt {
 
 // To a nanosecond, or a thousandth of a percent: finer digits are noise.
 double rounded(double number);
+std::optional<double> rounded(std::optional<double> number);
 
 // Adds block, the knobs that are set, and parameters.
 Document& add_config(Document& table, const Config& config);
-Config read_config(const Document& table);
+Config read_config(const Document& table, bool has_block = true);
 
 Dim3 read_dim3(const Document& part);
 

@@ -7,10 +7,6 @@ namespace {
 
 constexpr int result_format = 1;
 
-std::optional<double> rounded_if(std::optional<double> number) {
-  return number ? std::optional(rounded(*number)) : std::nullopt;
-}
-
 Baseline read_baseline(const Document& table) {
   Baseline baseline{read_config(table)};
   table.read("resources", baseline.usage, read_usage);
@@ -71,8 +67,8 @@ Document to_document(const Best& best) {
   if (best.cluster) table.set("cluster", to_value(*best.cluster));
   table.set("time_us", rounded(best.time_us))
       .set("spread_us", rounded(best.spread_us))
-      .set("default_us", rounded_if(best.default_us))
-      .set("occupancy_api_us", rounded_if(best.occupancy_api_us))
+      .set("default_us", rounded(best.default_us))
+      .set("occupancy_api_us", rounded(best.occupancy_api_us))
       .set("verdict", best.verdict)
       .set("other_sizes", best.other_sizes);
   if (best.default_doubted) table.set("default_doubted", true);

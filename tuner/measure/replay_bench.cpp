@@ -14,6 +14,9 @@ class ReplayBench : public Bench {
  public:
   ReplayBench(Journal journal, std::string file) : journal_(std::move(journal)), file_(std::move(file)) {
     if (journal_.empty()) refuse({file_}, "this journal holds no run to replay");
+    if (journal_.back().measured == Measured::imported) {
+      refuse({file_}, "an imported journal lacks its GPU's limits, so it cannot stand in for one; use --warm-start");
+    }
   }
 
   Gpu gpu() override { return {journal_.back().device, journal_.back().versions.driver, Measured::replay}; }

@@ -38,10 +38,11 @@ Enum word_in(std::string_view name, const Value& value, const Location& location
 int Config::knobs_set() const { return static_cast<int>(knobs_of(*this).size()); }
 
 std::string to_string(const Config& config) {
-  std::string text = "block=" + to_string(config.block);
-  if (!config.parameters.empty()) text += " " + to_string(config.parameters);
-  for (const auto& [name, value] : knobs_of(config)) text += " " + name + "=" + to_plain_text(value);
-  return text;
+  std::vector<std::string> words;
+  if (config.block != unknown_block) words.push_back("block=" + to_string(config.block));
+  if (!config.parameters.empty()) words.push_back(to_string(config.parameters));
+  for (const auto& [name, value] : knobs_of(config)) words.push_back(name + "=" + to_plain_text(value));
+  return join(words, " ");
 }
 
 std::string key_of(Config config) {

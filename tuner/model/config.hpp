@@ -21,6 +21,9 @@ constexpr auto words_of(Cache) { return std::to_array<std::string_view>({"none",
 enum class LoadCache : std::uint8_t { unset, ca, cg };
 constexpr auto words_of(LoadCache) { return std::to_array<std::string_view>({"default", "ca", "cg"}); }
 
+// The block of an imported config whose file does not say it.
+inline constexpr Dim3 unknown_block{0, 0, 0};
+
 // Everything that is chosen. The rest of a launch follows from the spec's rules.
 struct Config {
   Bindings parameters;

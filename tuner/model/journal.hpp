@@ -29,7 +29,8 @@ struct Count {
   Metrics metrics;
 };
 
-// One problem's part of one `tune` command.
+// One problem's part of one `tune` command, or another tuner's results. Those have no hashes and no versions, and of
+// their device only its name: its arch is 0.
 struct Run {
   std::string id;
   std::string kernel;

@@ -14,8 +14,8 @@ namespace lt {
 enum class Verdict : std::uint8_t { faster, tie };
 constexpr auto words_of(Verdict) { return std::to_array<std::string_view>({"faster", "tie"}); }
 
-enum class Measured : std::uint8_t { gpu, replay };
-constexpr auto words_of(Measured) { return std::to_array<std::string_view>({"gpu", "replay"}); }
+enum class Measured : std::uint8_t { gpu, replay, imported };
+constexpr auto words_of(Measured) { return std::to_array<std::string_view>({"gpu", "replay", "imported"}); }
 
 struct Versions {
   std::string driver;

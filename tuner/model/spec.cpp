@@ -36,6 +36,13 @@ std::vector<Bindings> extend(const std::vector<Bindings>& partial, const Rule& r
 
 }  // namespace
 
+void require_cuda(const KernelRules& kernel) {
+  if (kernel.language == "CUDA") return;
+  refuse(kernel.source_location,
+         "{} is {} code, and launchtune runs only CUDA; port it, or count its configs with 'check --no-compile'",
+         kernel.source.filename().string(), kernel.language);
+}
+
 const Expression* find(const std::vector<Rule>& rules, std::string_view name) {
   const auto found = std::ranges::find(rules, name, &Rule::name);
   return found == rules.end() ? nullptr : &found->expression;

@@ -3,6 +3,7 @@
 #include <array>
 #include <cstdint>
 #include <filesystem>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -13,6 +14,8 @@
 
 // A spec as the user wrote it: rules, which a size, a device and a config turn into values. See docs/spec.md.
 namespace lt {
+
+class TemporaryFolder;
 
 struct Rule {
   std::string name;
@@ -30,6 +33,7 @@ struct KernelRules {
   std::vector<std::filesystem::path> include;
   std::vector<Rule> defines;
   std::optional<std::vector<std::string>> macros;
+  std::string language = "CUDA";  // an imported problem may be in another, and then only counts its configs
   Location source_location;
   Location name_location;
 };
@@ -124,7 +128,14 @@ struct Spec {
   L2 l2 = L2::cold;
   std::optional<double> timeout_s;
   std::vector<std::string> metrics;
+
+  // Of a spec that was read from a T1 file: where that disagrees with itself, and its data as .npy files.
+  std::vector<std::string> warnings;
+  std::shared_ptr<const TemporaryFolder> data;
 };
+
+// Refuses a kernel in another language.
+void require_cuda(const KernelRules& kernel);
 
 const Expression* find(const std::vector<Rule>& rules, std::string_view name);
 

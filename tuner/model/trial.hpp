@@ -52,11 +52,13 @@ struct Trial {
   std::string code_hash;
   std::string launch_hash;  // equal for configs with equal code, launch and arguments, which are measured once
   bool duplicate = false;   // its measurement is an earlier trial's
-  double compile_s = 0;
-  double elapsed_s = 0;  // since the run began
+  // Another tuner's file may lack these two.
+  std::optional<double> compile_s;
+  std::optional<double> elapsed_s;  // since the run began
+  std::optional<double> stated_us;  // another tuner's own figure, often a mean, which stands in for the median
 
   bool ok() const { return measurement.status == Status::ok; }
-  double time_us() const { return timing_of(measurement.samples_us).time_us; }
+  double time_us() const { return stated_us ? *stated_us : timing_of(measurement.samples_us).time_us; }
 };
 
 struct Metric {

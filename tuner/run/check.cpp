@@ -43,6 +43,8 @@ void compile(std::vector<Checked>& all, const CheckOptions& options, const Liste
 }  // namespace
 
 Checked check(const Spec& spec, const CheckOptions& options, const Listener& listener) {
+  std::ranges::for_each(spec.warnings, listener.warn);
+  if (options.compiling) require_cuda(spec.kernel);
   std::vector<Checked> all;
   for (const Bindings& sizes : expand_sizes(spec, options.sizes))
     all.push_back(count(load_problem(spec, sizes, options.device)));

@@ -13,7 +13,7 @@ namespace {
 RecordedConfig recorded(const Config& config, std::optional<double> time_us) {
   RecordedConfig row{config.parameters, time_us};
   for (const std::string& knob : knob_names()) row.parameters.push_back({knob, knob_of(config, knob)});
-  row.parameters.push_back({"block", to_value(config.block)});
+  if (config.block != unknown_block) row.parameters.push_back({"block", to_value(config.block)});
   return row;
 }
 

@@ -144,7 +144,7 @@ class ProblemRun {
       progress.best_us = best->time_us();
     }
     if (const std::size_t fresh = progress.done - tuned_.resumed; fresh > 1) {
-      const double each_s = evaluator_->trials().back().elapsed_s / static_cast<double>(fresh);
+      const double each_s = *evaluator_->trials().back().elapsed_s / static_cast<double>(fresh);
       progress.seconds_left = std::clamp(Seconds(deadline_ - Clock::now()).count(), 0.0,
                                          each_s * static_cast<double>(progress.planned - progress.done));
     }

@@ -44,6 +44,8 @@ TuneReport tune(const Spec& spec, const TuneOptions& options, const Listener& ou
   const Listener listener = saying_each_thing_once(outer_listener);
 
   // Whatever can be refused without a GPU is refused first.
+  std::ranges::for_each(spec.warnings, listener.warn);
+  require_cuda(spec.kernel);
   make_strategy(options.strategy, Space({}, {}), {.budget = 1});
   std::vector<Problem> problems;
   for (const Bindings& sizes : expand_sizes(spec, options.sizes)) problems.push_back(load_problem(spec, sizes, {}));
