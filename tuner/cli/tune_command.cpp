@@ -55,7 +55,7 @@ void run(const TuneCommand& command) {
   TuneOptions options = command.options;
   options.sizes = size_overrides(spec, command.sizes);
   options.measuring_worker = worker_command("measure");
-  if (options.result.empty()) options.result = result_path_for(command.spec);
+  if (options.result.empty()) options.result = result_path_for(spec.path);
 
   const TuneReport report = tune_with_progress(spec, options);
   if (command.json) {

@@ -37,7 +37,12 @@ Type pointer_type(const std::string& name, const std::optional<NumberType>& numb
 // Whether a value is a float or an integer decides its bits, and a wrong guess would go unnoticed.
 Type declared_type(const Argument& argument) {
   if (argument.texture) return number_type({Scalar::uint64});
-  if (argument.is_buffer()) return pointer_type("a pointer", argument.type);
+  if (argument.bytes) {
+    const std::size_t bytes = argument.bytes->size();
+    const std::size_t alignment = std::min(std::size_t{1} << std::countr_zero(bytes), pointer_bytes);
+    return {.name = "a block", .bytes = bytes, .alignment = alignment, .element_bytes = bytes};
+  }
+  if (argument.is_buffer() || !argument.pointers.empty()) return pointer_type("a pointer", argument.type);
   if (argument.value) {
     if (!argument.type) {
       refuse(argument.location, R"(PTX and cubins do not say what type '{}' has; give it, as in type = "int32")",
@@ -56,16 +61,6 @@ Type declared_type(const Argument& argument) {
   return whole;
 }
 
-std::optional<Type> spelled_type(const std::string& spelling) {
-  std::string plain = unqualified(spelling);
-  if (plain.ends_with('*')) {
-    plain.pop_back();
-    return pointer_type(usual_spelling(spelling), parse_number_type(plain));
-  }
-  const std::optional<NumberType> number = parse_number_type(plain);
-  return number ? std::optional(number_type(*number)) : std::nullopt;
-}
-
 Type parameter_type(const Argument& argument, const std::string& spelling, std::size_t bytes) {
   if (const std::optional<Type> spelled = spelled_type(spelling); spelled && spelled->bytes == bytes) return *spelled;
   const bool is_null = argument.value && !argument.type && argument.value->canonical_text() == "0";
@@ -79,7 +74,7 @@ Type parameter_type(const Argument& argument, const std::string& spelling, std::
 
 Type constant_type(const Argument& constant, const Cubin& cubin) {
   const CubinVariable& variable = find_variable(cubin, constant);
-  const bool holds_numbers = constant.fields.empty() && !constant.texture;
+  const bool holds_numbers = constant.value || (constant.is_buffer() && !constant.texture);
   Type type = holds_numbers ? Type{.name = "symbol", .bytes = variable.bytes} : declared_type(constant);
   if (type.bytes != variable.bytes) {
     refuse(constant.location, "'{}' is {} here, but {} in the code", constant.name, counted(type.bytes, "byte"),
@@ -95,6 +90,16 @@ std::string without_spaces(std::string text) {
 }
 
 }  // namespace
+
+std::optional<Type> spelled_type(const std::string& spelling) {
+  std::string plain = unqualified(spelling);
+  if (plain.ends_with('*')) {
+    plain.pop_back();
+    return pointer_type(usual_spelling(spelling), parse_number_type(plain));
+  }
+  const std::optional<NumberType> number = parse_number_type(plain);
+  return number ? std::optional(number_type(*number)) : std::nullopt;
+}
 
 const CubinKernel& find_kernel(const Cubin& cubin, const std::string& name, const Location& location) {
   const auto spelling = [](const CubinKernel& kernel) { return demangle(kernel.symbol); };

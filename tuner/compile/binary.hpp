@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 
 #include "drivers/cubin.hpp"
@@ -16,6 +17,9 @@ const CubinKernel& find_kernel(const Cubin& cubin, const std::string& name, cons
 std::string name_of(const CubinVariable& variable);
 
 const CubinVariable& find_variable(const Cubin& cubin, const Argument& constant);
+
+// A number or a pointer, as the demangler spells it. Nothing for any other type.
+std::optional<Type> spelled_type(const std::string& spelling);
 
 // Machine code holds only the sizes of parameters, and perhaps their types in a mangled name. The spec says the rest.
 Signature signature_of_binary(const Spec& spec, const Cubin& cubin, const CubinKernel& kernel);

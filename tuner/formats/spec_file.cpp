@@ -219,6 +219,36 @@ void read_checks(const Document& root, Spec& spec) {
   }
 }
 
+void read_buffers(const Document& part, Spec& spec) {
+  for (const Document& table : part.items()) {
+    table.only({"name", "type", "count", "fill", "range", "file", "memory", "expected", "compare"});
+  }
+  const std::vector<NamedArgument> others = all_arguments(spec);
+  spec.buffers = read_arguments(part);
+  for (const Argument& buffer : spec.buffers) {
+    if (std::ranges::count(others, buffer.name, &NamedArgument::name) > 0) {
+      refuse(buffer.location, "the name '{}' is given twice", buffer.name);
+    }
+  }
+}
+
+// A constant's buffer is only a copy of the variable, and a texture has no address.
+void check_pointers(const Spec& spec) {
+  std::vector<std::string> buffers;
+  for (const auto& [name, argument] : all_arguments(spec)) {
+    const bool is_constant = std::ranges::count(spec.constants, name, &Argument::name) > 0;
+    if (argument->is_buffer() && !argument->texture && !is_constant) buffers.push_back(name);
+  }
+  for (const auto& [name, argument] : all_arguments(spec)) {
+    for (const PointerRule& pointer : argument->pointers) {
+      if (std::ranges::count(buffers, pointer.into) > 0) continue;
+      const std::string near = did_you_mean(pointer.into, buffers);
+      refuse(pointer.location, "there is no buffer '{}' to point into{}", pointer.into,
+             near.empty() ? "; name an argument that is one, or one of [[buffers]]" : near);
+    }
+  }
+}
+
 DataFile read_data_file(std::string name, const Spec& spec, const Bindings& sizes, const Location& location) {
   for (const auto& [size, value] : sizes) {
     name = replace_all(std::move(name), fmt::format("{{{}}}", size), to_plain_text(value));
@@ -239,8 +269,8 @@ Spec parse_spec(std::string_view text, const Path& path) {
   const Document root = parse_toml(text, path);
   if (root.find("best") != nullptr) refuse({path}, "this is a result, not a spec");
   if (const Document* format = root.find("format")) check_format(*format, spec_format, "spec");
-  root.only(
-      {"format", "kernel", "sizes", "parameters", "launch", "default", "arguments", "constants", "verify", "measure"});
+  root.only({"format", "kernel", "sizes", "parameters", "launch", "default", "arguments", "constants", "buffers",
+             "verify", "measure"});
 
   Spec spec{.path = path};
   read_kernel(root.at("kernel").only({"source", "name", "options", "include", "defines", "macros"}), path, spec.kernel);
@@ -250,6 +280,8 @@ Spec parse_spec(std::string_view text, const Path& path) {
                                           "max_registers", "carveout", "cache", "load_cache", "where"}));
   root.read("arguments", spec.arguments, read_arguments);
   root.read("constants", spec.constants, read_arguments);
+  if (const Document* buffers = root.find("buffers")) read_buffers(*buffers, spec);
+  check_pointers(spec);
   if (const Document* sizes = root.find("sizes")) read_sizes(*sizes, spec);
   if (spec.size_tables.empty()) spec.size_tables.emplace_back();
   if (const Document* defaults = root.find("default")) read_defaults(*defaults, spec);
@@ -258,7 +290,11 @@ Spec parse_spec(std::string_view text, const Path& path) {
   return spec;
 }
 
-Spec load_spec(const Path& path) { return parse_spec(MappedFile(path).bytes(), path); }
+Spec load_spec(const Path& path) {
+  std::error_code ignored;
+  const Path file = std::filesystem::exists(path / spec_in_folder, ignored) ? path / spec_in_folder : path;
+  return parse_spec(MappedFile(file).bytes(), file);
+}
 
 Problem load_problem(const Spec& spec, const Bindings& sizes, const Device& device) {
   Problem problem{.spec = spec, .sizes = sizes, .device = device};

@@ -9,6 +9,9 @@ namespace lt {
 
 // `path` names the spec in errors, and is what its own paths are relative to.
 Spec parse_spec(std::string_view text, const Path& path);
+
+// A folder, such as a capture, stands for the spec of this name in it.
+constexpr std::string_view spec_in_folder = "spec.toml";
 Spec load_spec(const Path& path);
 
 // Reads the headers of the .npy files that the spec names at these sizes.

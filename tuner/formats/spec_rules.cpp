@@ -56,9 +56,55 @@ void exclude(const Document& table, std::string_view key, std::initializer_list<
   }
 }
 
+std::string read_bytes(const Document& part) {
+  std::string digits = part.text();
+  std::erase_if(digits, [](unsigned char c) { return std::isspace(c) != 0; });
+  const auto is_digit = [](unsigned char c) { return std::isxdigit(c) != 0; };
+  if (digits.empty() || digits.size() % 2 != 0 || !std::ranges::all_of(digits, is_digit)) {
+    refuse(part.location(), R"('bytes' takes two hexadecimal digits for each byte, as in "0000803f 2a000000")");
+  }
+  std::string bytes;
+  for (std::size_t at = 0; at < digits.size(); at += 2) {
+    bytes.push_back(static_cast<char>(std::stoi(digits.substr(at, 2), nullptr, 16)));
+  }
+  return bytes;
+}
+
+PointerRule read_pointer(const Document& table) {
+  PointerRule pointer{.into = table.at("into").text(), .location = table.at("into").location()};
+  table.read("skip_bytes", pointer.skip_bytes, read_expression);
+  return pointer;
+}
+
+std::vector<PointerRule> read_pointers(const Document& table, std::size_t bytes) {
+  constexpr std::size_t pointer_bytes = 8;
+  if (table.find("into") != nullptr || table.find("skip_bytes") != nullptr) return {read_pointer(table)};
+  const Document* list = table.find("pointers");
+  if (list == nullptr) return {};
+  if (bytes == 0) refuse(list->location(), "'pointers' goes only with 'bytes'; for one pointer, give 'into'");
+  std::vector<PointerRule> pointers;
+  std::size_t first_free = 0;
+  for (const Document& item : list->items()) {
+    const Document& place = item.only({"at_byte", "into", "skip_bytes"}).at("at_byte");
+    const auto at_byte = static_cast<std::size_t>(place.integer());
+    if (at_byte > bytes || at_byte + pointer_bytes > bytes) {
+      refuse(place.location(), "no pointer fits at byte {} of {}", place.integer(), bytes);
+    }
+    if (at_byte < first_free) refuse(place.location(), "list pointers in their order, at least 8 bytes apart");
+    first_free = at_byte + pointer_bytes;
+    pointers.emplace_back(read_pointer(item)).at_byte = at_byte;
+  }
+  return pointers;
+}
+
 Argument read_argument(const Document& table) {
   table.only({"name", "type", "value", "count", "fields", "fill", "range", "file", "memory", "texture", "expected",
-              "compare"});
+              "compare", "into", "skip_bytes", "bytes", "pointers"});
+  for (const std::string_view key : {"into", "bytes"}) {
+    exclude(table, key,
+            {"type", "value", "count", "fields", "fill", "range", "file", "memory", "texture", "expected", "compare"});
+  }
+  exclude(table, "into", {"bytes", "pointers"});
   exclude(table, "value", {"count", "fields", "fill", "range", "file", "memory", "texture", "expected"});
   exclude(table, "fields", {"type", "count", "fill", "range", "file", "memory", "texture", "expected", "compare"});
   exclude(table, "file", {"fill", "range"});
@@ -68,6 +114,8 @@ Argument read_argument(const Document& table) {
   table.read("type", argument.type, read_type);
   table.read("value", argument.value, read_expression);
   table.read("fields", argument.fields, read_arguments);
+  table.read("bytes", argument.bytes, read_bytes);
+  argument.pointers = read_pointers(table, argument.bytes ? argument.bytes->size() : 0);
   table.read("count", argument.count, read_expression);
   table.read("range", argument.range, read_expressions);
   table.read("file", argument.file, &Document::text);

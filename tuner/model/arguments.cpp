@@ -1,6 +1,7 @@
 #include "tuner/model/arguments.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "tuner/model/buffer.hpp"
 #include "tuner/model/text.hpp"
@@ -24,7 +25,8 @@ class Binder {
   Constant constant_of(const Slot& slot) {
     Constant constant{.symbol = slot.type.symbol};
     const Argument& argument = slot.argument;
-    if (slot.type.is_pointer || argument.texture || !argument.fields.empty()) {
+    const bool holds_numbers = argument.value || (argument.is_buffer() && !argument.texture);
+    if (slot.type.is_pointer || !holds_numbers) {
       constant.image = image_of(slot);
       return constant;
     }
@@ -45,6 +47,30 @@ class Binder {
     return constant;
   }
 
+  void add_buffer(const Argument& argument) {
+    const Type untyped{.name = "untyped", .is_pointer = true};
+    const std::string label = fmt::format("buffer '{}'", argument.name);
+    buffers_.push_back(buffer_of(problem_, scope_, {argument, untyped, argument.name, label, kernel_}));
+  }
+
+  // `into` may name a buffer that comes later, so pointers are aimed once all buffers are known.
+  void aim_pointers(const Argument& argument, const Type& type, std::size_t offset, Image& image) const {
+    for (std::size_t index = 0; index < argument.fields.size(); ++index) {
+      aim_pointers(argument.fields[index], type.fields[index], offset + type.fields[index].offset, image);
+    }
+    for (const auto& [at_byte, into, skip_rule, location] : argument.pointers) {
+      const auto buffer = std::ranges::find(buffers_, into, &Buffer::name);
+      if (buffer == buffers_.end()) refuse(location, "'{}' is an empty struct, not a buffer", into);
+      const std::int64_t skip_bytes = skip_rule ? skip_rule->integer(scope_) : 0;
+      if (skip_bytes < 0 || std::cmp_greater(skip_bytes, buffer->bytes())) {
+        refuse(location, "skip_bytes is {}, but '{}' has {}", skip_bytes, into, counted(buffer->bytes(), "byte"));
+      }
+      image.pointers.push_back({.offset = offset + at_byte,
+                                .buffer = static_cast<std::size_t>(buffer - buffers_.begin()),
+                                .skip_bytes = static_cast<std::size_t>(skip_bytes)});
+    }
+  }
+
   std::vector<Buffer> take_buffers() { return std::move(buffers_); }
 
  private:
@@ -57,8 +83,16 @@ class Binder {
     if (!slot.argument.fields.empty()) {
       place_fields(slot, offset, image);
     } else if (slot.argument.value) {
-      const std::string bytes = encode(slot);
-      image.bytes.replace(offset, bytes.size(), bytes);
+      const std::string numbers = encode(slot);
+      image.bytes.replace(offset, numbers.size(), numbers);
+    } else if (const std::optional<std::string>& bytes = slot.argument.bytes) {
+      if (bytes->size() != slot.type.bytes) {
+        mismatch(slot, counted(bytes->size(), "byte"), fmt::format(", which is {}", slot.type.bytes));
+      }
+      image.bytes.replace(offset, bytes->size(), *bytes);
+    } else if (!slot.argument.pointers.empty()) {
+      if (!slot.type.is_pointer)
+        mismatch(slot, "a pointer", "; give it 'bytes' with 'pointers' if it holds an address");
     } else if (is_empty_struct(slot.type)) {
       if (slot.argument.count || slot.argument.texture || !slot.argument.file.empty()) {
         mismatch(slot, "a buffer", ", which is empty; give only its name");
@@ -153,6 +187,13 @@ Arguments arguments_of(const Problem& problem, const Config& config, const Launc
     const std::string label = fmt::format("constant '{}'", constant.name);
     arguments.constants.push_back(
         binder.constant_of({constant, signature.constants.at(index), constant.name, label, signature.kernel}));
+  }
+  for (const Argument& buffer : spec.buffers) binder.add_buffer(buffer);
+  for (std::size_t index = 0; index < spec.arguments.size(); ++index) {
+    binder.aim_pointers(spec.arguments[index], signature.parameters[index], 0, arguments.parameters[index]);
+  }
+  for (std::size_t index = 0; index < spec.constants.size(); ++index) {
+    binder.aim_pointers(spec.constants[index], signature.constants[index], 0, arguments.constants[index].image);
   }
   arguments.buffers = binder.take_buffers();
   return arguments;

@@ -26,6 +26,10 @@ void add_argument(Hash& hash, const std::string& name, const Argument& argument)
   hash.add(argument.type ? to_string(*argument.type) : "");
   hash.add(argument.fill_value ? text_of(argument.fill_value) : std::string(to_string(argument.fill)));
   hash.add(text_of(argument.range)).add(argument.file.empty() ? "" : "file").add(to_string(argument.memory));
+  if (argument.bytes) hash.add(*argument.bytes);
+  for (const PointerRule& pointer : argument.pointers) {
+    hash.add(std::to_string(pointer.at_byte)).add(pointer.into).add(text_of(pointer.skip_bytes));
+  }
   if (argument.texture) {
     const auto& [filter, address, normalized] = argument.texture->sampler;
     hash.add(text_of(argument.texture->shape)).add(to_string(filter)).add(to_string(address));

@@ -108,6 +108,7 @@ void check_names(const Spec& spec) {
     check(argument->count, known);
     check(argument->fill_value, known);
     check(argument->range, known);
+    for (const PointerRule& pointer : argument->pointers) check(pointer.skip_bytes, known);
     if (argument->texture) check(argument->texture->shape, known);
   }
 }

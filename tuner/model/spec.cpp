@@ -69,6 +69,7 @@ std::vector<NamedArgument> all_arguments(const Spec& spec) {
   std::vector<NamedArgument> all;
   collect(spec.arguments, "", all);
   collect(spec.constants, "", all);
+  collect(spec.buffers, "", all);
   return all;
 }
 

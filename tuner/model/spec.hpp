@@ -78,13 +78,23 @@ struct TextureRule {
   Sampler sampler;
 };
 
-// An argument, a field of one, or a constant.
+// An address inside a buffer that is declared elsewhere in the spec.
+struct PointerRule {
+  std::size_t at_byte = 0;  // of the argument that holds it
+  std::string into;
+  std::optional<Expression> skip_bytes;
+  Location location;
+};
+
+// An argument, a field of one, a constant, or a buffer that those only point into.
 struct Argument {
   std::string name;
   Location location;
   std::optional<NumberType> type;
   std::optional<Expression> value;
   std::vector<Argument> fields;
+  std::optional<std::string> bytes;
+  std::vector<PointerRule> pointers;  // inside `bytes`; without those, the one that the argument is
 
   std::optional<Expression> count;
   Fill fill = Fill::random;
@@ -96,7 +106,7 @@ struct Argument {
   std::optional<TextureRule> texture;
   Compare compare = Compare::each;
 
-  bool is_buffer() const { return !value && fields.empty(); }
+  bool is_buffer() const { return !value && fields.empty() && !bytes && pointers.empty(); }
 };
 
 struct Tolerance {
@@ -123,6 +133,7 @@ struct Spec {
   std::vector<Rule> defaults;  // of parameters and knobs
   std::vector<Argument> arguments;
   std::vector<Argument> constants;
+  std::vector<Argument> buffers;
   Tolerance tolerance;
   std::optional<ReferenceRules> reference;
   L2 l2 = L2::cold;
@@ -146,7 +157,7 @@ struct NamedArgument {
   std::string name;  // with the structs that hold it: "image.pixels"
   const Argument* argument;
 };
-// Every argument, field and constant.
+// Every argument, field, constant and buffer.
 std::vector<NamedArgument> all_arguments(const Spec& spec);
 
 // Each set of sizes to tune for. `overrides` replace the rules of the same name.
