@@ -30,6 +30,7 @@ add_executable(launchtune_cli ${cli_sources})
 target_link_libraries(launchtune_cli PRIVATE launchtune_emit CLI11::CLI11)
 target_compile_definitions(launchtune_cli PRIVATE LAUNCHTUNE_VERSION="${PROJECT_VERSION}")
 set_target_properties(launchtune_cli PROPERTIES OUTPUT_NAME launchtune)
+launchtune_use_precompiled(launchtune_cli model)
 
 if(LAUNCHTUNE_TESTS)
   enable_testing()

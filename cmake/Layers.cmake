@@ -9,12 +9,19 @@ target_compile_options(launchtune_settings INTERFACE
 # GCC 12 reports overlaps that cannot happen inside std::string (GCC bug 105329).
 target_compile_options(launchtune_settings INTERFACE $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>)
 
+include(${CMAKE_CURRENT_LIST_DIR}/Precompiled.cmake)
+
 # Builds every .cpp file below `folder` into launchtune_<name>, which links to the remaining arguments.
 # Each .cu and .cuh file there is embedded: `#include "<its path>.inc"` gives its text as a string literal.
 function(launchtune_layer name folder)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cpp)
   add_library(launchtune_${name} STATIC ${sources})
   target_link_libraries(launchtune_${name} PUBLIC launchtune_settings ${ARGN})
+  if(name MATCHES "^(drivers|model)$")
+    launchtune_use_precompiled(launchtune_${name} standard)
+  else()
+    launchtune_use_precompiled(launchtune_${name} model)
+  endif()
 
   file(GLOB_RECURSE device_files CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} ${folder}/*.cu ${folder}/*.cuh)
   foreach(device_file IN LISTS device_files)

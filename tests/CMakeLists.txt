@@ -2,10 +2,15 @@ find_package(GTest REQUIRED)
 find_package(rapidcheck REQUIRED)
 include(GoogleTest)
 
+add_library(test_settings INTERFACE)
+target_link_libraries(test_settings INTERFACE launchtune_settings fmt::fmt GTest::gmock)
+target_compile_options(test_settings INTERFACE -O0)  # halves the time to build the tests
+launchtune_precompile(test HEADERS gmock/gmock.h ${launchtune_common_headers} LIBRARIES test_settings)
+
 file(GLOB support_sources CONFIGURE_DEPENDS support/*.cpp)
 add_library(test_support STATIC ${support_sources})
-target_link_libraries(test_support PUBLIC launchtune_settings fmt::fmt GTest::gmock GTest::gtest_main rapidcheck)
-target_compile_options(test_support PUBLIC -O0)  # halves the time to build the tests
+target_link_libraries(test_support PUBLIC test_settings GTest::gtest_main rapidcheck)
+launchtune_use_precompiled(test_support test)
 set_source_files_properties(support/program.cpp PROPERTIES
                             COMPILE_DEFINITIONS LAUNCHTUNE_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 
@@ -17,6 +22,7 @@ function(launchtune_tests folder layer)
   endif()
   add_executable(${folder}_tests ${sources})
   target_link_libraries(${folder}_tests PRIVATE test_support launchtune_${layer})
+  launchtune_use_precompiled(${folder}_tests test)
   gtest_discover_tests(${folder}_tests DISCOVERY_MODE PRE_TEST
                        PROPERTIES LABELS ${folder} TIMEOUT 300 ENVIRONMENT "RC_PARAMS=seed=1 max_success=500")
 endfunction()
@@ -34,8 +40,8 @@ foreach(folder cli gpu)
 endforeach()
 
 add_executable(scripted_worker cli/scripted_worker.cpp)
-target_link_libraries(scripted_worker PRIVATE launchtune_measure)
-target_compile_options(scripted_worker PRIVATE -O0)
+target_link_libraries(scripted_worker PRIVATE launchtune_measure test_settings)
+launchtune_use_precompiled(scripted_worker test)
 
 add_library(fake_driver MODULE cli/fake_driver.cpp)
 target_link_libraries(fake_driver PRIVATE launchtune_settings CUDA::toolkit)

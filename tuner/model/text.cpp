@@ -58,7 +58,7 @@ std::string did_you_mean(std::string_view word, std::span<const std::string> kno
 
 std::string counted(std::uint64_t count, std::string_view noun) {
   std::string digits = std::to_string(count);
-  for (std::size_t end = digits.size(); end > 3; end -= 3) digits.insert(end - 3, ",");
+  for (std::size_t end = digits.size(); end > 3; end -= 3) digits.insert(end - 3, 1, ',');
   return fmt::format("{} {}{}", digits, noun, count == 1 ? "" : "s");
 }
 
