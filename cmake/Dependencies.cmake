@@ -1,4 +1,4 @@
-find_package(CUDAToolkit 12.9 REQUIRED)
+include(${CMAKE_CURRENT_LIST_DIR}/Toolkit.cmake)
 find_package(Threads REQUIRED)
 find_package(ZLIB REQUIRED)
 find_package(fmt REQUIRED)
@@ -9,7 +9,3 @@ find_package(PkgConfig REQUIRED)
 pkg_check_modules(nlopt REQUIRED IMPORTED_TARGET nlopt)
 pkg_check_modules(tomlplusplus REQUIRED IMPORTED_TARGET tomlplusplus)
 pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
-
-# CUPTI is loaded at run time, so only its headers are needed here.
-find_path(LAUNCHTUNE_CUPTI_INCLUDE cupti_range_profiler.h REQUIRED
-          HINTS ${CUDAToolkit_INCLUDE_DIRS} ${CUDAToolkit_BIN_DIR}/../extras/CUPTI/include)
