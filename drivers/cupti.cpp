@@ -20,6 +20,8 @@ namespace {
 const SharedLibrary& library() {
   static const SharedLibrary cupti = [] {
     try {
+      // CUPTI asks the loader for this by name, and the loader does not look beside CUPTI.
+      const SharedLibrary metrics("libnvperf_host.so", toolkit_library_folders());
       return SharedLibrary(fmt::format("libcupti.so.{}", CUDA_VERSION / 1000), toolkit_library_folders());
     } catch (const Error& error) {
       fail(Cause::failed, "CUPTI is not installed ({}); install it, or add its folder to LD_LIBRARY_PATH",

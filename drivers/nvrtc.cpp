@@ -7,6 +7,7 @@
 #include <span>
 
 #include "drivers/error.hpp"
+#include "drivers/shared_library.hpp"
 #include "drivers/toolkit.hpp"
 
 namespace lt {
@@ -71,6 +72,9 @@ bool names_arch(const std::vector<std::string>& options) {
 }
 
 CompileOutput compile_with_nvrtc(const CompileRequest& request) {
+  // NVRTC asks the loader for this by name, and the loader does not look beside NVRTC.
+  static const SharedLibrary builtins("libnvrtc-builtins.so." + version_text(nvrtc_version()),
+                                      toolkit_library_folders());
   const Program program = create_program(request.files);
   for (const std::string& name : request.names) check(nvrtcAddNameExpression(program.get(), name.c_str()));
 
