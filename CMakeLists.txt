@@ -24,13 +24,24 @@ launchtune_layer(compile tuner/compile launchtune_search)
 launchtune_layer(measure tuner/measure launchtune_compile)
 launchtune_layer(run tuner/run launchtune_measure)
 launchtune_layer(emit tuner/emit launchtune_run)
+launchtune_layer(api tuner/api launchtune_emit)
+set_source_files_properties(tuner/api/workers.cpp PROPERTIES
+                            COMPILE_DEFINITIONS LAUNCHTUNE_PROGRAM_FROM_LIBRARY="../bin/launchtune")
+
+add_library(launchtune SHARED $<TARGET_OBJECTS:launchtune_api>)
+add_library(launchtune::launchtune ALIAS launchtune)
+target_link_libraries(launchtune PRIVATE launchtune_emit)
+target_include_directories(launchtune INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/tuner/api/include>)
+target_compile_features(launchtune INTERFACE cxx_std_20)
+set_target_properties(launchtune PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 
 file(GLOB cli_sources CONFIGURE_DEPENDS tuner/cli/*.cpp)
 add_executable(launchtune_cli ${cli_sources})
-target_link_libraries(launchtune_cli PRIVATE launchtune_emit CLI11::CLI11)
+target_link_libraries(launchtune_cli PRIVATE launchtune_api CLI11::CLI11)
 target_compile_definitions(launchtune_cli PRIVATE LAUNCHTUNE_VERSION="${PROJECT_VERSION}")
 set_target_properties(launchtune_cli PROPERTIES OUTPUT_NAME launchtune)
 launchtune_use_precompiled(launchtune_cli model)
+add_dependencies(launchtune launchtune_cli)  # its workers
 
 if(LAUNCHTUNE_TESTS)
   enable_testing()

@@ -12,7 +12,8 @@ target_compile_options(launchtune_settings INTERFACE $<$<CXX_COMPILER_ID:GNU>:-W
 include(${CMAKE_CURRENT_LIST_DIR}/Precompiled.cmake)
 
 # Builds every .cpp file below `folder` into launchtune_<name>, which links to the remaining arguments.
-# Each .cu and .cuh file there is embedded: `#include "<its path>.inc"` gives its text as a string literal.
+# Device code and the runtime of generated headers are embedded:
+# `#include "<its path>.inc"` gives its text as a string literal.
 function(launchtune_layer name folder)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cpp)
   add_library(launchtune_${name} STATIC ${sources})
@@ -23,7 +24,8 @@ function(launchtune_layer name folder)
     launchtune_use_precompiled(launchtune_${name} model)
   endif()
 
-  file(GLOB_RECURSE device_files CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} ${folder}/*.cu ${folder}/*.cuh)
+  file(GLOB_RECURSE device_files CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} ${folder}/*.cu ${folder}/*.cuh
+       ${folder}/header/runtime/*.hpp)
   foreach(device_file IN LISTS device_files)
     set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${device_file})
     file(READ ${device_file} text)

@@ -9,7 +9,7 @@ launchtune_precompile(test HEADERS gmock/gmock.h ${launchtune_common_headers} LI
 
 file(GLOB support_sources CONFIGURE_DEPENDS support/*.cpp)
 add_library(test_support STATIC ${support_sources})
-target_link_libraries(test_support PUBLIC test_settings GTest::gtest_main rapidcheck)
+target_link_libraries(test_support PUBLIC test_settings launchtune_drivers GTest::gtest_main rapidcheck)
 launchtune_use_precompiled(test_support test)
 set_source_files_properties(support/program.cpp PROPERTIES
                             COMPILE_DEFINITIONS LAUNCHTUNE_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
@@ -32,12 +32,15 @@ foreach(layer drivers model formats search compile measure run emit)
 endforeach()
 
 # These run the program itself.
-foreach(folder cli gpu)
+foreach(folder api cli gpu)
   launchtune_tests(${folder} run)
   if(TARGET ${folder}_tests)
     add_dependencies(${folder}_tests launchtune_cli)
   endif()
 endforeach()
+
+target_link_libraries(api_tests PRIVATE launchtune)
+target_link_libraries(gpu_tests PRIVATE launchtune)
 
 add_executable(scripted_worker cli/scripted_worker.cpp)
 target_link_libraries(scripted_worker PRIVATE launchtune_measure test_settings)
@@ -48,5 +51,6 @@ target_link_libraries(fake_driver PRIVATE launchtune_settings CUDA::toolkit)
 set_target_properties(fake_driver PROPERTIES OUTPUT_NAME cuda SUFFIX .so.1
                       LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/fake-driver)
 add_dependencies(cli_tests scripted_worker fake_driver)
+add_dependencies(api_tests scripted_worker)
 
 add_subdirectory(benchmarks)

@@ -93,7 +93,7 @@ __global__ void scale(View view) { view.data[view.range.high] = view.tag; })";
                                   .arguments;
   const Image& image = arguments.parameters.at(0);
   EXPECT_EQ(image.bytes, wire::encode(std::int64_t{7}, std::int64_t{0}, 5, 9));
-  EXPECT_THAT(image.pointers, ElementsAre(FieldsAre(8, 0)));
+  EXPECT_THAT(image.pointers, ElementsAre(FieldsAre(8, 0, 0)));
   EXPECT_EQ(arguments.buffers.at(0).name, "view.data");
   EXPECT_EQ(arguments.buffers.at(0).bytes(), 80);
 

@@ -1,7 +1,6 @@
 #include "drivers/toolkit.hpp"
 #include "tuner/cli/commands.hpp"
 #include "tuner/cli/console.hpp"
-#include "tuner/cli/progress.hpp"
 #include "tuner/compile/spelling.hpp"
 #include "tuner/formats/parts.hpp"
 #include "tuner/formats/spec_file.hpp"
@@ -108,7 +107,7 @@ void run(const CheckCommand& command) {
                        .sizes = size_overrides(spec, command.sizes),
                        .keep_ptx = command.dump.has_value()};
   if (!command.no_compile) options.compiling = usual_pool_options();
-  const Checked checked = check(spec, options, ProgressLine().listener());
+  const Checked checked = check(spec, options, console_listener());
   const std::vector<std::string> dumped =
       command.dump ? dump(*checked.code, *command.dump, command.spec.stem()) : std::vector<std::string>();
   if (command.json) return print_json(json_of(checked, dumped));

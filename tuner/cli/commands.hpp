@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "tuner/api/include/launchtune/launchtune.hpp"
 #include "tuner/run/options.hpp"
 
 // Each command takes its parsed arguments, prints its results, and fails by throwing.
@@ -14,10 +15,22 @@ namespace lt::cli {
 struct TuneCommand {
   Path spec;
   std::vector<std::string> sizes;
-  TuneOptions options;
+  launchtune::Options options;
   bool json = false;
 };
 void run(const TuneCommand& command);
+
+struct HeaderCommand {
+  Path result;
+  std::optional<Path> output;
+  std::string language = "cpp";
+  std::optional<std::string> name_space;
+  std::optional<std::string> macros;
+  std::optional<Path> depfile;
+  bool embed = false;
+  bool allow_stale = false;
+};
+void run(const HeaderCommand& command);
 
 struct CheckCommand {
   Path spec;

@@ -2,9 +2,8 @@
 
 #include <csignal>
 #include <cstdio>
-#include <cstdlib>
 
-#include "tuner/formats/spec_file.hpp"
+#include "tuner/api/boundary.hpp"
 
 namespace lt::cli {
 namespace {
@@ -32,29 +31,30 @@ void catch_interrupts() {
   for (const int signal : {SIGINT, SIGTERM}) sigaction(signal, &action, nullptr);
 }
 
+bool is_interrupted() { return interrupted != 0; }
+
 void stop_if_interrupted() {
-  if (interrupted != 0) throw Error(Cause::interrupted, "interrupted");
+  if (is_interrupted()) throw Error(Cause::interrupted, "interrupted");
 }
 
-// /proc/self/exe is still this build when the file has been replaced during a run.
-Command worker_command(const std::string& kind) {
-  const char* other = std::getenv("LAUNCHTUNE_WORKER");
-  return {other != nullptr ? other : "/proc/self/exe", "worker", kind};
+Listener console_listener() {
+  return {.note = [](const std::string& text) { say("note", text); },
+          .warn = [](const std::string& text) { say("warning", text); },
+          .checkpoint = stop_if_interrupted};
 }
 
-PoolOptions usual_pool_options() {
-  return {.worker = worker_command("compile"), .jobs = usable_cores(), .cache_folder = default_cache_folder()};
+launchtune::Sizes sizes_of(const std::vector<std::string>& assignments) {
+  launchtune::Sizes sizes;
+  for (const std::string& assignment : assignments) {
+    const std::size_t equals = assignment.find('=');
+    if (equals == std::string::npos) refuse({"--size"}, "'{}' is not of the form n=1024", assignment);
+    sizes.emplace_back(assignment.substr(0, equals), assignment.substr(equals + 1));
+  }
+  return sizes;
 }
 
 std::vector<Rule> size_overrides(const Spec& spec, const std::vector<std::string>& assignments) {
-  std::vector<Rule> overrides;
-  for (const std::string& assignment : assignments) {
-    const Rule size = parse_size(assignment, spec);
-    if (find(overrides, size.name) != nullptr)
-      refuse({"--size"}, "'{0}' is given twice; write a list, as in {0}=[1024,4096]", size.name);
-    overrides.push_back(size);
-  }
-  return overrides;
+  return launchtune::detail::rules_of(sizes_of(assignments), spec);
 }
 
 Device device_for(const std::string& arch) { return typical_device(parse_arch(arch)); }

@@ -4,12 +4,14 @@
 #include <string_view>
 #include <vector>
 
-#include "tuner/compile/pool.hpp"
+#include "tuner/api/include/launchtune/launchtune.hpp"
+#include "tuner/api/workers.hpp"
 #include "tuner/emit/table.hpp"
 #include "tuner/formats/document.hpp"
 #include "tuner/model/spec.hpp"
+#include "tuner/run/options.hpp"
 
-// What the commands share: the two output streams, signals, and this program as its own worker.
+// What the commands share: the two output streams, signals, and common flags.
 namespace lt::cli {
 
 // To standard output.
@@ -20,13 +22,14 @@ void say(std::string_view kind, std::string_view text);
 
 // From this call on, SIGINT and SIGTERM make `stop_if_interrupted` throw.
 void catch_interrupts();
+bool is_interrupted();
 void stop_if_interrupted();
 
-// `kind` is "compile" or "measure". $LAUNCHTUNE_WORKER names another program to start.
-Command worker_command(const std::string& kind);
-PoolOptions usual_pool_options();
+// Says its notes and warnings on standard error, and stops when interrupted.
+Listener console_listener();
 
 // From the values of --size.
+launchtune::Sizes sizes_of(const std::vector<std::string>& assignments);
 std::vector<Rule> size_overrides(const Spec& spec, const std::vector<std::string>& assignments);
 // From the value of --arch.
 Device device_for(const std::string& arch);

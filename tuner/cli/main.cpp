@@ -16,7 +16,7 @@ std::pair<CLI::App&, Arguments&> add(CLI::App& program, const std::string& name,
   CLI::App& app = *program.add_subcommand(name, purpose);
   app.footer("Example:\n  launchtune " + example);
   app.callback([arguments] { run(*arguments); });
-  app.add_flag("--json", arguments->json, "Print the results as JSON");
+  if constexpr (requires { arguments->json; }) app.add_flag("--json", arguments->json, "Print the results as JSON");
   return {app, *arguments};
 }
 
@@ -24,7 +24,8 @@ CLI::Validator from(std::int64_t least, std::int64_t most = 1'000'000'000) {
   return CLI::Range(least, most).description("");
 }
 
-void add_path(CLI::App& app, const std::string& flag, std::optional<Path>& path, const std::string& help) {
+// `path` is a Path, or an optional one.
+void add_path(CLI::App& app, const std::string& flag, auto& path, const std::string& help) {
   app.add_option_function<std::string>(
          flag, [&path](const std::string& given) { path = given; }, help)
       ->type_name("PATH");
@@ -49,8 +50,7 @@ void add_arch(CLI::App& app, std::string& arch) {
   app.add_option("--arch", arch, "GPU architecture")->capture_default_str();
 }
 
-void add_search(CLI::App& app, std::string& strategy, std::optional<std::size_t>& budget,
-                std::optional<Path>& warm_start) {
+void add_search(CLI::App& app, std::string& strategy, std::optional<std::size_t>& budget, auto& warm_start) {
   app.add_option("--strategy", strategy, join(strategy_names(), ", "))->capture_default_str();
   app.add_option("--budget", budget, "How many configs to try (default: until more is unlikely to pay)")
       ->check(from(1));
@@ -74,13 +74,9 @@ void add_init(CLI::App& program) {
 void add_tune(CLI::App& program) {
   const auto [app, command] = add<TuneCommand>(program, "tune", "Find the fastest correct launch of a kernel",
                                                "tune saxpy.toml --time-limit 60");
-  TuneOptions& options = command.options;
-  options.compiling = usual_pool_options();
+  launchtune::Options& options = command.options;
   add_required_path(app, "spec", command.spec, "The spec");
-  app.add_option_function<std::string>(
-         "-o,--output", [&options](const std::string& path) { options.result = path; },
-         "The result (default: NAME.tuned.toml beside the spec)")
-      ->type_name("PATH");
+  add_path(app, "-o,--output", options.result, "The result (default: NAME.tuned.toml beside the spec)");
   add_search(app, options.strategy, options.budget, options.warm_start);
   app.add_option("--time-limit", options.time_limit_s, "Seconds to search for; the final round follows")
       ->check([](const std::string& seconds) {
@@ -88,16 +84,37 @@ void add_tune(CLI::App& program) {
         return std::strtod(seconds.c_str(), nullptr) > 0 ? "" : "give a number of seconds above 0";
       });
   app.add_option("--seed", options.seed, "Seed of the search")->check(CLI::NonNegativeNumber.description(""));
-  app.add_option("-j,--jobs", options.compiling.jobs, "Compiles at a time (default: one for each core)")
-      ->check(from(1, 4096));
+  app.add_option("-j,--jobs", options.jobs, "Compiles at a time (default: one for each core)")->check(from(1, 4096));
   app.add_option("--device", options.device, "The GPU, as `devices` numbers them")->check(from(0));
   add_sizes(app, command.sizes);
   app.add_option_function<std::string>(
-         "--metrics", [&options](const std::string& word) { options.metrics = *from_word<CountWhich>(word); },
+         "--metrics",
+         [&options](const std::string& word) {
+           options.metrics = static_cast<launchtune::Metrics>(*from_word<CountWhich>(word));
+         },
          "Whose hardware counters to read (default: the winner's and the default's)")
       ->check(CLI::IsMember(all_words<CountWhich>()));
   app.add_flag("--fresh", options.fresh, "Measure again what the journal already holds");
   add_path(app, "--replay", options.replay, "Take timings from this journal instead of a GPU");
+}
+
+void add_header(CLI::App& program) {
+  const auto [app, command] =
+      add<HeaderCommand>(program, "header", "Turn a result into a header for your build; needs no GPU",
+                         "header saxpy.tuned.toml -o saxpy_tuned.hpp --embed");
+  add_required_path(app, "result", command.result, "The result");
+  add_path(app, "-o,--output", command.output, "The header (default: standard output)");
+  app.add_flag("--embed", command.embed, "Add the measured machine code and a typed launch");
+  app.add_option("--language", command.language, "The language")
+      ->capture_default_str()
+      ->check(CLI::IsMember({"cpp", "fortran"}));
+  app.add_option("--namespace", command.name_space, "The namespace (default: tuned::KERNEL)");
+  app.add_option("--macros", command.macros, "Also define this architecture's compile-time parameters as macros")
+      ->type_name("ARCH");
+  app.add_flag("--allow-stale", command.allow_stale,
+               "Keep entries that were tuned before the code or the spec changed");
+  add_path(app, "--depfile", command.depfile, "List the files that were read, for Make or Ninja");
+  app.get_option("--depfile")->needs("--output");
 }
 
 void add_check(CLI::App& program) {
@@ -155,6 +172,7 @@ int dispatch(int argc, char** argv) {
   add_init(program);
   add_check(program);
   add_tune(program);
+  add_header(program);
   add_occupancy(program);
   add<DevicesCommand>(program, "devices", "List the GPUs and their limits", "devices --json");
   add_replay(program);
@@ -174,6 +192,9 @@ int main(int argc, char** argv) {
   try {
     return lt::cli::dispatch(argc, argv);
   } catch (const lt::Error& error) {
+    lt::cli::say("launchtune", error.what());
+    return static_cast<int>(error.cause());
+  } catch (const launchtune::Error& error) {
     lt::cli::say("launchtune", error.what());
     return static_cast<int>(error.cause());
   } catch (const std::exception& error) {

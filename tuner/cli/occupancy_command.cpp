@@ -2,7 +2,6 @@
 
 #include "tuner/cli/commands.hpp"
 #include "tuner/cli/console.hpp"
-#include "tuner/cli/progress.hpp"
 #include "tuner/formats/spec_file.hpp"
 #include "tuner/model/launch.hpp"
 #include "tuner/run/check.hpp"
@@ -22,8 +21,8 @@ int threads_in(const std::string& block, const Device& device) {
 Footprint footprint_for(const OccupancyCommand& command, const Device& device) {
   Footprint footprint;
   if (command.spec) {
-    const Checked checked = check(load_spec(*command.spec), {.device = device, .compiling = usual_pool_options()},
-                                  ProgressLine().listener());
+    const Checked checked =
+        check(load_spec(*command.spec), {.device = device, .compiling = usual_pool_options()}, console_listener());
     footprint = footprint_of(checked.start->candidate.launch, checked.start->candidate.resources);
   } else if (!command.block || !command.registers) {
     fail(Cause::bad_input, "occupancy needs a spec, or --block and --registers");

@@ -16,13 +16,13 @@ bool is_terminal() {
   return isatty(STDERR_FILENO) != 0 && (kind == nullptr || std::string_view(kind) != "dumb");
 }
 
-std::string text_of(const Progress& progress) {
+std::string text_of(const launchtune::Progress& progress) {
   std::string text = fmt::format("{}/{} done, {} failed", progress.done, progress.planned, progress.failed);
   if (progress.seconds_left) {
     const auto seconds = std::lround(*progress.seconds_left);
     text += fmt::format(", {}:{:02} left", seconds / 60, seconds % 60);
   }
-  if (progress.best) text += fmt::format(", best {} ({})", time_text(progress.best_us), to_string(*progress.best));
+  if (!progress.best.empty()) text += fmt::format(", best {} ({})", time_text(progress.best_us), progress.best);
   return text;
 }
 
@@ -30,26 +30,7 @@ std::string text_of(const Progress& progress) {
 
 ProgressLine::ProgressLine() : live_(is_terminal()) {}
 
-Listener ProgressLine::listener() {
-  const auto saying = [this](const char* kind) {
-    return [this, kind](const std::string& text) {
-      erase();
-      say(kind, text);
-    };
-  };
-  const auto started = [saying](const Problem& problem, Measured measured) {
-    saying(measured == Measured::replay ? "replaying" : "tuning")(
-        fmt::format("{} on {}{}{}", problem.spec.kernel.name, problem.device.name, problem.sizes.empty() ? "" : ", ",
-                    to_string(problem.sizes)));
-  };
-  return {.started = started,
-          .progressed = [this](const Progress& progress) { show(progress); },
-          .note = saying("note"),
-          .warn = saying("warning"),
-          .checkpoint = stop_if_interrupted};
-}
-
-void ProgressLine::show(const Progress& progress) {
+void ProgressLine::show(const launchtune::Progress& progress) {
   latest_ = progress;
   if (Clock::now() - shown_ < Seconds(live_ ? 0.1 : 5)) return;
   shown_ = Clock::now();

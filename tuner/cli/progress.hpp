@@ -2,7 +2,8 @@
 
 #include <string>
 
-#include "tuner/run/options.hpp"
+#include "drivers/process.hpp"
+#include "tuner/api/include/launchtune/launchtune.hpp"
 
 namespace lt::cli {
 
@@ -14,17 +15,15 @@ class ProgressLine {
   ProgressLine& operator=(const ProgressLine&) = delete;
   ~ProgressLine() { erase(); }
 
-  Listener listener();
-  const Progress& latest() const { return latest_; }
+  void show(const launchtune::Progress& progress);
+  const launchtune::Progress& latest() const { return latest_; }
   void erase();
 
  private:
-  void show(const Progress& progress);
-
   bool live_;
   bool drawn_ = false;
   Clock::time_point shown_;
-  Progress latest_;
+  launchtune::Progress latest_;
 };
 
 }  // namespace lt::cli

@@ -7,6 +7,7 @@
 
 #include "tuner/model/arguments.hpp"
 #include "tuner/model/launch.hpp"
+#include "tuner/model/live.hpp"
 
 namespace lt {
 namespace {
@@ -66,6 +67,7 @@ std::string first_error(const std::string& log) {
 
 Candidate candidate_of(const Problem& problem, const Config& config, const Code& code) {
   const Launch launch = launch_of(problem, config, code.resources.required_cluster);
+  Arguments arguments = arguments_of(problem, config, launch, code.signature);
   return {.config = config,
           .cubin = code.output.cubin,
           .symbol = code.symbol,
@@ -73,7 +75,7 @@ Candidate candidate_of(const Problem& problem, const Config& config, const Code&
           .code_hash = code.hash,
           .resources = code.resources,
           .launch = launch,
-          .arguments = arguments_of(problem, config, launch, code.signature)};
+          .arguments = problem.live ? with_live_data(arguments, *problem.live) : std::move(arguments)};
 }
 
 }  // namespace lt

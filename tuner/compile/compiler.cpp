@@ -4,9 +4,10 @@
 
 namespace lt {
 
-Compiler::Compiler(const Problem& problem, const Config& first, CompilePool& pool, const Checkpoint& checkpoint)
+Compiler::Compiler(const Recipe& recipe, const Problem& problem, const Config& first, CompilePool& pool,
+                   const Checkpoint& checkpoint)
     : pool_(pool) {
-  const auto settle = [recipe = read_recipe(problem), problem, first](const CompilePool::Compile& compile) {
+  const auto settle = [recipe, problem, first](const CompilePool::Compile& compile) {
     return find_route(recipe, problem, first, compile);
   };
   Routed routed = wait_for(run_on(pool_, settle), checkpoint);

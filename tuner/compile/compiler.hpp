@@ -36,7 +36,8 @@ T wait_for(const std::shared_future<T>& future, const Checkpoint& checkpoint) {
 class Compiler {
  public:
   // Compiles `first` to learn which route works, and which overload is meant. Refuses where it does not compile.
-  Compiler(const Problem& problem, const Config& first, CompilePool& pool, const Checkpoint& checkpoint);
+  Compiler(const Recipe& recipe, const Problem& problem, const Config& first, CompilePool& pool,
+           const Checkpoint& checkpoint);
 
   FutureCode compile(const Problem& problem, const Config& config, bool keep_ptx = false);
   // Forgets compiles that have not finished.

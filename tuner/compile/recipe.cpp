@@ -5,6 +5,7 @@
 #include "drivers/hash.hpp"
 #include "tuner/compile/binary.hpp"
 #include "tuner/compile/probe.hpp"
+#include "tuner/model/fingerprint.hpp"
 #include "tuner/model/text.hpp"
 
 namespace lt {
@@ -156,7 +157,8 @@ void move_include_options(Spec& spec) {
 
 void read_cuda(Recipe& recipe, const Problem& problem) {
   move_include_options(recipe.spec);
-  recipe.source = read_source(recipe.spec.kernel.source, recipe.spec.kernel.include, macro_texts(problem));
+  recipe.source =
+      read_source(recipe.spec.kernel.source, recipe.spec.kernel.include, macro_texts(problem), recipe.spec.kernel.text);
   recipe.device_code = without_host_code(recipe.source);
   recipe.source_hash = device_code_hash(recipe.source);
   choose_macros(recipe, problem);
@@ -164,7 +166,7 @@ void read_cuda(Recipe& recipe, const Problem& problem) {
 
 void read_binary(Recipe& recipe, const Problem& problem) {
   const Path& path = recipe.spec.kernel.source;
-  std::string bytes = read_file(path);
+  std::string bytes = recipe.spec.kernel.text ? *recipe.spec.kernel.text : read_file(path);
   if (recipe.route == Route::ptx) {
     bytes = code_of(SourceFile{.text = bytes});
     std::erase(bytes, '\r');
@@ -263,7 +265,7 @@ Code build_cuda(const Recipe& recipe, const Variant& variant, const CompilePool:
 
 Recipe read_recipe(const Problem& problem) {
   const KernelRules& kernel = problem.spec.kernel;
-  if (std::error_code error; !std::filesystem::is_regular_file(kernel.source, error)) {
+  if (std::error_code error; !kernel.text && !std::filesystem::is_regular_file(kernel.source, error)) {
     refuse(kernel.source_location, "there is no file {}; paths are relative to the spec", kernel.source.string());
   }
   const Path extension = kernel.source.extension();
@@ -272,6 +274,7 @@ Recipe read_recipe(const Problem& problem) {
                          : extension == ".cubin" ? Route::cubin
                                                  : Route::device_code};
   (recipe.route == Route::device_code ? read_cuda : read_binary)(recipe, problem);
+  recipe.fingerprint = fingerprint(recipe.spec, recipe.source_hash);
   return recipe;
 }
 

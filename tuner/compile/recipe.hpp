@@ -31,6 +31,7 @@ struct Recipe {
   Source source;
   Source device_code;
   std::string source_hash;
+  std::string fingerprint;  // of the spec as written: what a route adds for one architecture does not count
   std::vector<std::string> macro_names;
   std::vector<std::string> notes;
   std::vector<std::string> warnings;

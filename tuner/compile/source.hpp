@@ -21,7 +21,9 @@ struct Source {
 };
 
 // `macro_values` are the texts that macros from the spec may take, for `#include SOME_MACRO`.
-Source read_source(const Path& file, std::span<const Path> include_folders, std::span<const std::string> macro_values);
+// With a `text`, the main file need not exist.
+Source read_source(const Path& file, std::span<const Path> include_folders, std::span<const std::string> macro_values,
+                   const std::optional<std::string>& text = {});
 
 // Without what only the host runs: its functions, variables, types and headers. Every line keeps its number.
 Source without_host_code(const Source& source);

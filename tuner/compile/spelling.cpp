@@ -85,4 +85,10 @@ std::string usual_spelling(std::string type) {
   return is_simple && erase_first(type, " const") ? "const " + type : type;
 }
 
+bool points_to_const(std::string_view type) {
+  const std::string_view target = type.substr(0, type.rfind('*'));
+  return target.ends_with(" const") || (target.starts_with("const ") && !target.ends_with('*')) ||
+         type.find(" const (*") != std::string_view::npos;
+}
+
 }  // namespace lt

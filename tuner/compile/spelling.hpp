@@ -29,4 +29,7 @@ std::string element_name(std::string_view type);
 // The demangler's "float const*" as most people write it: "const float*".
 std::string usual_spelling(std::string type);
 
+// Whether a kernel can only read through a pointer of this type.
+bool points_to_const(std::string_view type);
+
 }  // namespace lt

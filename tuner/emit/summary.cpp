@@ -115,8 +115,7 @@ std::string tally_of(const Tuned& tuned) {
 
 std::string summary_of(const Tuned& tuned) {
   const Problem& problem = tuned.problem;
-  std::string text = fmt::format("{} on {}{}{}\n", problem.spec.kernel.name, problem.device.name,
-                                 problem.sizes.empty() ? "" : ", ", to_string(problem.sizes));
+  std::string text = fmt::format("{} on {}\n", problem.spec.kernel.name, place_text(problem.device, problem.sizes));
   if (tuned.measured == Measured::replay)
     text += "REPLAYED: these figures come from a recording, not from this machine.\n";
   if (!tuned.best) return tuned.trials.empty() ? "" : text + tally_of(tuned) + "\n";

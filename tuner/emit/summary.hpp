@@ -2,6 +2,7 @@
 
 #include <string>
 
+#include "tuner/formats/document.hpp"
 #include "tuner/run/tune.hpp"
 
 namespace lt {
@@ -11,5 +12,9 @@ std::string summary_of(const Tuned& tuned);
 
 // The winner as CUDA C++.
 std::string launch_text(const Tuned& tuned);
+
+// Of a whole run, as text and for --json. `result` is empty where it was saved nowhere.
+std::string summary_of(const TuneReport& report, const Path& result);
+Document document_of(const TuneReport& report, const Path& result);
 
 }  // namespace lt

@@ -41,4 +41,8 @@ std::string limiter_text(const Occupancy& occupancy) {
   return "limited by " + limiter;
 }
 
+std::string place_text(const Device& device, const Bindings& sizes) {
+  return sizes.empty() ? device.name : device.name + ", " + to_string(sizes);
+}
+
 }  // namespace lt

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "tuner/model/occupancy.hpp"
+#include "tuner/model/value.hpp"
 
 // Tables for a terminal, and the wording of their cells.
 namespace lt {
@@ -16,5 +17,8 @@ std::string table_text(const std::vector<std::vector<std::string>>& rows, std::s
 std::string percent_text(double percent);
 // "limited by registers"
 std::string limiter_text(const Occupancy& occupancy);
+
+// "NVIDIA H200, n=1024"
+std::string place_text(const Device& device, const Bindings& sizes);
 
 }  // namespace lt

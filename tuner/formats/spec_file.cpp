@@ -306,12 +306,15 @@ Problem load_problem(const Spec& spec, const Bindings& sizes, const Device& devi
   return problem;
 }
 
-Rule parse_size(std::string_view assignment, const Spec& spec) {
-  const Location location{"--size"};
-  const std::size_t equals = assignment.find('=');
-  if (equals == std::string_view::npos) refuse(location, "'{}' is not of the form n=1024", assignment);
-  const std::string name(assignment.substr(0, equals));
-  return {name, size_rule(name, std::string(assignment.substr(equals + 1)), location, spec, spec.size_tables.front())};
+Spec parse_spec_in_memory(std::string_view text, std::optional<std::string> source) {
+  Spec spec = parse_spec(text, "<spec>");
+  if (spec.reference && spec.reference->kernel.source == spec.kernel.source) spec.reference->kernel.text = source;
+  spec.kernel.text = std::move(source);
+  return spec;
+}
+
+Expression parse_size(const std::string& name, const std::string& text, const Location& location, const Spec& spec) {
+  return size_rule(name, text, location, spec, spec.size_tables.front());
 }
 
 }  // namespace lt

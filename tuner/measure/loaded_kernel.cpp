@@ -16,6 +16,10 @@ std::string with_pointers(const Image& image, const Workspace& workspace) {
   return bytes;
 }
 
+unsigned narrow(std::int64_t extent) { return static_cast<unsigned>(extent); }
+
+}  // namespace
+
 void set_attributes(CUfunction function, const Launch& launch) {
   const auto set = [&](CUfunction_attribute attribute, std::int64_t value) {
     cuda::check(cuda::api().function_set_attribute(function, attribute, static_cast<int>(value)));
@@ -29,9 +33,31 @@ void set_attributes(CUfunction function, const Launch& launch) {
   }
 }
 
-unsigned narrow(std::int64_t extent) { return static_cast<unsigned>(extent); }
-
-}  // namespace
+CUresult start(CUfunction function, const Launch& launch, CUstream stream, void** parameters) {
+  const Dim3& grid = launch.grid;
+  const Dim3& block = launch.block;
+  if (!launch.cooperative && !launch.cluster) {
+    return cuda::api().launch_plain(function, narrow(grid.x), narrow(grid.y), narrow(grid.z), narrow(block.x),
+                                    narrow(block.y), narrow(block.z), narrow(launch.shared_bytes), stream, parameters,
+                                    nullptr);
+  }
+  const Dim3 cluster = launch.cluster.value_or(Dim3());
+  std::array attributes{
+      CUlaunchAttribute{.id = CU_LAUNCH_ATTRIBUTE_COOPERATIVE, .value = {.cooperative = launch.cooperative ? 1 : 0}},
+      CUlaunchAttribute{.id = CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION,
+                        .value = {.clusterDim = {narrow(cluster.x), narrow(cluster.y), narrow(cluster.z)}}}};
+  const CUlaunchConfig config{narrow(grid.x),
+                              narrow(grid.y),
+                              narrow(grid.z),
+                              narrow(block.x),
+                              narrow(block.y),
+                              narrow(block.z),
+                              narrow(launch.shared_bytes),
+                              stream,
+                              attributes.data(),
+                              launch.cluster ? 2U : 1U};
+  return cuda::api().launch(&config, function, parameters, nullptr);
+}
 
 LoadedKernel::LoadedKernel(const Candidate& candidate, const Workspace& workspace, const cuda::Stream& stream)
     : launch_(candidate.launch),
@@ -60,26 +86,10 @@ LoadedKernel::LoadedKernel(const Candidate& candidate, const Workspace& workspac
 }
 
 void LoadedKernel::launch() const {
-  std::vector<CUlaunchAttribute> attributes;
-  if (launch_.cooperative) attributes.push_back({.id = CU_LAUNCH_ATTRIBUTE_COOPERATIVE, .value = {.cooperative = 1}});
-  if (const std::optional<Dim3>& cluster = launch_.cluster) {
-    attributes.push_back({.id = CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION,
-                          .value = {.clusterDim = {narrow(cluster->x), narrow(cluster->y), narrow(cluster->z)}}});
-  }
-  const CUlaunchConfig config{.gridDimX = narrow(launch_.grid.x),
-                              .gridDimY = narrow(launch_.grid.y),
-                              .gridDimZ = narrow(launch_.grid.z),
-                              .blockDimX = narrow(launch_.block.x),
-                              .blockDimY = narrow(launch_.block.y),
-                              .blockDimZ = narrow(launch_.block.z),
-                              .sharedMemBytes = narrow(launch_.shared_bytes),
-                              .hStream = stream_.get(),
-                              .attrs = attributes.data(),
-                              .numAttrs = static_cast<unsigned>(attributes.size())};
   std::vector<void*> parameters;
   parameters.reserve(parameters_.size());
   for (const std::string& bytes : parameters_) parameters.push_back(const_cast<char*>(bytes.data()));
-  cuda::check(cuda::api().launch(&config, function_, parameters.data(), nullptr));
+  cuda::check(start(function_, launch_, stream_.get(), parameters.data()));
 }
 
 void LoadedKernel::restore_variables() const {

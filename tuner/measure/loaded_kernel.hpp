@@ -8,6 +8,11 @@
 
 namespace lt {
 
+// What a function must be told before it can be launched so.
+void set_attributes(CUfunction function, const Launch& launch);
+// Queues a launch, and allocates nothing.
+CUresult start(CUfunction function, const Launch& launch, CUstream stream, void** parameters);
+
 // A candidate in a module of its own, with its attributes, arguments and constants set.
 class LoadedKernel {
  public:

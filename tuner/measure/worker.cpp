@@ -62,22 +62,16 @@ class Lost : public Error {
 class WorkerBench : public Bench {
  public:
   WorkerBench(Command worker, int device_index, CompilePool& pool, Checkpoint checkpoint)
-      : command_(std::move(worker)), device_index_(device_index), checkpoint_(std::move(checkpoint)), gpu_(start()) {
-    if (std::ranges::count(supported_archs(), gpu_.device.arch) == 0) {
-      fail(Cause::no_gpu, "the toolkit cannot compile for {}, which is {} (driver: CUDA {}, toolkit: CUDA {})",
-           gpu_.device.name, arch_name(gpu_.device.arch), gpu_.driver_version, version_text(nvrtc_version()));
-    }
-    harness_ = run_on(
-        pool, [job = harness_job(gpu_.device.arch)](const CompilePool::Compile& compile) { return compile(job); });
-  }
+      : command_(std::move(worker)),
+        device_index_(device_index),
+        checkpoint_(std::move(checkpoint)),
+        gpu_(start()),
+        harness_(gpu_, pool, checkpoint_) {}
 
   Gpu gpu() override { return gpu_; }
 
   Reference prepare(const Setup& setup) override {
-    const CompileOutput harness = wait_for(harness_, checkpoint_);
-    if (!harness.ok) fail(Cause::failed, "cannot compile the kernels that verify: {}", first_error(harness.log));
-    setup_ = setup;
-    setup_.harness_cubin = harness.cubin;
+    setup_ = harness_.added_to(setup);
     return run_reference();
   }
 
@@ -159,7 +153,7 @@ class WorkerBench : public Bench {
   Checkpoint checkpoint_;
   std::optional<Child> worker_;
   Gpu gpu_;
-  std::shared_future<CompileOutput> harness_;
+  HarnessCode harness_;
   Setup setup_;
 };
 
@@ -172,6 +166,23 @@ Reply answer(const Request& request, Bench& bench) {
 }
 
 }  // namespace
+
+HarnessCode::HarnessCode(const Gpu& gpu, CompilePool& pool, Checkpoint checkpoint)
+    : checkpoint_(std::move(checkpoint)) {
+  if (std::ranges::count(supported_archs(), gpu.device.arch) == 0) {
+    fail(Cause::no_gpu, "the toolkit cannot compile for {}, which is {} (driver: CUDA {}, toolkit: CUDA {})",
+         gpu.device.name, arch_name(gpu.device.arch), gpu.driver_version, version_text(nvrtc_version()));
+  }
+  output_ =
+      run_on(pool, [job = harness_job(gpu.device.arch)](const CompilePool::Compile& compile) { return compile(job); });
+}
+
+Setup HarnessCode::added_to(Setup setup) const {
+  const CompileOutput output = wait_for(output_, checkpoint_);
+  if (!output.ok) fail(Cause::failed, "cannot compile the kernels that verify: {}", first_error(output.log));
+  setup.harness_cubin = output.cubin;
+  return setup;
+}
 
 std::unique_ptr<Bench> make_worker_bench(Command worker, int device_index, CompilePool& pool, Checkpoint checkpoint) {
   return std::make_unique<WorkerBench>(std::move(worker), device_index, pool, std::move(checkpoint));

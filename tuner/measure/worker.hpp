@@ -13,6 +13,20 @@ namespace lt {
 // hang. Fails with Cause::no_gpu where that process finds no usable GPU.
 std::unique_ptr<Bench> make_worker_bench(Command worker, int device_index, CompilePool& pool, Checkpoint checkpoint);
 
+// For a GPU that admits only one process. A crash ends the run, and nothing ends a hang.
+std::unique_ptr<Bench> make_in_process_bench(int device_index, CompilePool& pool, Checkpoint checkpoint);
+
+// The kernels that fill and verify, compiled beside the first candidates.
+class HarnessCode {
+ public:
+  HarnessCode(const Gpu& gpu, CompilePool& pool, Checkpoint checkpoint);
+  Setup added_to(Setup setup) const;
+
+ private:
+  Checkpoint checkpoint_;
+  std::shared_future<CompileOutput> output_;
+};
+
 using BenchMaker = std::function<std::unique_ptr<Bench>(int device_index, Deadline deadline)>;
 
 // The worker's side: answers requests until the coordinator leaves.

@@ -2,7 +2,7 @@
 
 #include "drivers/hash.hpp"
 #include "drivers/toolkit.hpp"
-#include "tuner/model/fingerprint.hpp"
+#include "tuner/model/live.hpp"
 
 namespace lt {
 namespace {
@@ -16,19 +16,18 @@ std::string setup_hash(const Problem& problem, const Candidate& reference) {
     for (const std::string& file : {argument->file, argument->expected})
       hash.add(file.empty() ? "" : problem.files.at(file).hash);
   }
+  if (problem.live) hash.add(problem.live->hash);
   return hash.hex();
 }
 
 }  // namespace
 
 Run run_of(const Problem& problem, const Recipe& recipe, const Candidate& reference, const Gpu& gpu) {
-  // The recipe's spec has its include folders out of its options, and paths must not count.
-  Spec spec = problem.spec;
-  spec.kernel.options = recipe.spec.kernel.options;
+  const Spec& spec = problem.spec;
   return {.kernel = spec.kernel.name,
           .device = problem.device,
           .sizes = problem.sizes,
-          .fingerprint = fingerprint(spec, recipe.source_hash),
+          .fingerprint = recipe.fingerprint,
           .setup_hash = setup_hash(problem, reference),
           .versions = {gpu.driver_version, version_text(nvrtc_version())},
           .l2 = spec.l2,

@@ -29,7 +29,8 @@ struct TuneOptions {
   std::optional<Path> warm_start;
   std::optional<Path> replay;
   PoolOptions compiling;
-  Command measuring_worker;
+  Command measuring_worker;  // empty: measure in this process
+  std::shared_ptr<const LiveArguments> live;
 };
 
 struct Progress {

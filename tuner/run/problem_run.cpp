@@ -21,10 +21,11 @@ double candidate_timeout_s(const Spec& spec, const Measurement& reference) {
 }
 
 // Sizes that no tile divides, each a little below its own so that no limit is passed. Small sizes are settings, such as
-// a filter's width, and stay. Data from a file fits only its own sizes.
+// a filter's width, and stay. Data from a file fits only its own sizes, and a program's gives way to the spec's.
 std::optional<Problem> at_ragged_sizes(Problem problem) {
   constexpr std::int64_t least_length = 64;
   bool changed = false;
+  problem.live.reset();
   for (auto& [name, value] : problem.sizes) {
     const auto* length = value.get_if<std::int64_t>();
     if (length == nullptr || *length < least_length) continue;

@@ -9,8 +9,8 @@
 namespace lt {
 namespace {
 
-Code code_or_refuse(const Problem& problem, const Config& config, Compiler& compiler, const Checkpoint& checkpoint) {
-  Code code = wait_for(compiler.compile(problem, config), checkpoint);
+Code code_or_refuse(const Problem& problem, const Config& config, const CodeFor& code_for) {
+  Code code = code_for(config);
   if (!code.output.ok) {
     refuse(problem.spec.kernel.source_location, "{} does not compile with {} at {}: {}", problem.spec.kernel.name,
            to_string(config), to_string(problem.sizes), first_error(code.output.log));
@@ -32,10 +32,11 @@ Candidate launchable_or_refuse(const Problem& problem, const Config& config, con
 }
 
 // A launch bound that is written in terms of the block moves with it, and limits nothing.
-int thread_limit(const Problem& problem, const Config& config, const Code& code, const Compiler& compiler) {
+int thread_limit(const Problem& problem, const Config& config, const Code& code, const Recipe& recipe) {
   Config other = config;
   other.block.x *= 2;
-  const bool follows_block = compiler.variant_key(problem, other) != compiler.variant_key(problem, config);
+  const bool follows_block =
+      wire::encode(variant_of(recipe, problem, other)) != wire::encode(variant_of(recipe, problem, config));
   const int most = problem.device.max_threads_per_block;
   return follows_block ? most : code.resources.max_threads.value_or(most);
 }
@@ -70,22 +71,33 @@ Compiler compiler_for(const Problem& problem, CompilePool& pool, const Checkpoin
   if (!problem.spec.launch.cluster.empty()) {
     refuse_if(obstacle_in_launch(problem.device, launch_of(problem, first)), problem, first, "the default");
   }
-  return {problem, first, pool, checkpoint};
+  return {read_recipe(problem), problem, first, pool, checkpoint};
 }
 
-Start start_of(const Problem& problem, Compiler& compiler, const Checkpoint& checkpoint) {
+CodeFor code_from(Compiler& compiler, const Problem& problem, const Checkpoint& checkpoint) {
+  return [&](const Config& config) { return wait_for(compiler.compile(problem, config), checkpoint); };
+}
+
+Compiled compile_default(const Problem& problem, const Recipe& recipe, const CodeFor& code_for) {
   const Spec& spec = problem.spec;
   Config config = default_config(problem, problem.device.max_threads_per_block);
-  Code code = code_or_refuse(problem, config, compiler, checkpoint);
-  const int max_threads = thread_limit(problem, config, code, compiler);
+  Code code = code_or_refuse(problem, config, code_for);
+  const int max_threads = thread_limit(problem, config, code, recipe);
   const std::optional<Dim3> required = code.resources.required_block;
   if (required && spec.launch.blocks.empty() && spec.default_block.empty()) {
     config.block = *required;
   } else if (config.block.volume() > max_threads) {
     config = default_config(problem, max_threads);
-    code = code_or_refuse(problem, config, compiler, checkpoint);
+    code = code_or_refuse(problem, config, code_for);
   }
+  return {std::move(config), std::move(code), max_threads};
+}
 
+Start start_of(const Problem& problem, Compiler& compiler, const Checkpoint& checkpoint) {
+  const Spec& spec = problem.spec;
+  const auto [config, code, max_threads] =
+      compile_default(problem, compiler.recipe(), code_from(compiler, problem, checkpoint));
+  const std::optional<Dim3> required = code.resources.required_block;
   Start start{.candidate = launchable_or_refuse(problem, config, code, "the default")};
   const bool cooperates = code.threads_cooperate || spec.launch.shared_bytes;
   start.blocks = required ? std::vector{*required} : automatic_blocks(problem, max_threads, cooperates);
@@ -106,8 +118,9 @@ Candidate ReferenceKernel::beside(const Problem& problem, const Candidate& today
   const Config config = problem.spec.reference->launch
                             ? default_config(own, own.device.max_threads_per_block)
                             : Config{.parameters = today.config.parameters, .block = today.config.block};
-  if (!compiler_) compiler_.emplace(own, config, pool_, checkpoint_);
-  return launchable_or_refuse(own, config, code_or_refuse(own, config, *compiler_, checkpoint_), "the reference");
+  if (!compiler_) compiler_.emplace(read_recipe(own), own, config, pool_, checkpoint_);
+  return launchable_or_refuse(own, config, code_or_refuse(own, config, code_from(*compiler_, own, checkpoint_)),
+                              "the reference");
 }
 
 }  // namespace lt

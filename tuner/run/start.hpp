@@ -19,6 +19,18 @@ struct Start {
 
 Compiler compiler_for(const Problem& problem, CompilePool& pool, const Checkpoint& checkpoint);
 
+using CodeFor = std::function<Code(const Config&)>;
+// It refers to all three.
+CodeFor code_from(Compiler& compiler, const Problem& problem, const Checkpoint& checkpoint);
+
+struct Compiled {
+  Config config;
+  Code code;
+  int max_threads = 0;  // that the kernel's launch bounds allow
+};
+// The default, within the limits that its own code sets. Refuses one that does not compile.
+Compiled compile_default(const Problem& problem, const Recipe& recipe, const CodeFor& code_for);
+
 // Refuses a default that does not compile, does not take the spec's arguments, or cannot launch.
 Start start_of(const Problem& problem, Compiler& compiler, const Checkpoint& checkpoint);
 

@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include <algorithm>
 #include <random>
 
 #include "tuner/formats/journal_file.hpp"
@@ -31,7 +32,7 @@ Result Store::read() const {
     }
   }
   result.kernel = spec_.kernel.name;
-  result.spec = spec;
+  if (std::filesystem::exists(spec_.path)) result.spec = spec;
   result.journal = journal_.filename();
   result.size_names.clear();
   for (const Rule& size : spec_.size_tables.front()) result.size_names.push_back(size.name);
@@ -48,6 +49,17 @@ void Store::open(Run& run) {
 void Store::record(const Run& run, const Entry& entry) { appender_->append(journal_line(run, entry)); }
 
 void Store::record(const Run& run, const Count& count) { appender_->append(journal_line(run, count)); }
+
+void Store::adopt(const Path& journal) {
+  if (!std::filesystem::exists(journal)) return;
+  for (const Run& run : parse_journal(MappedFile(journal).bytes(), journal)) {
+    if (std::ranges::count(earlier_runs_, run.id, &Run::id) > 0) continue;
+    if (!appender_) appender_.emplace(journal_);
+    appender_->append(journal_line(run));
+    for (const Entry& entry : run.entries) record(run, entry);
+    for (const Count& count : run.counts) record(run, count);
+  }
+}
 
 bool Store::save(const Best& best) const {
   const Descriptor lock = lock_folder(result_.parent_path());

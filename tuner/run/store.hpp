@@ -18,6 +18,9 @@ class Store {
   void record(const Run& run, const Entry& entry);
   void record(const Run& run, const Count& count);
 
+  // Appends the runs of another journal that this one lacks.
+  void adopt(const Path& journal);
+
   // False where a replay would have replaced a measured entry.
   bool save(const Best& best) const;
 

@@ -26,6 +26,8 @@ Listener saying_each_thing_once(Listener listener) {
 }
 
 std::unique_ptr<Bench> open_bench(const TuneOptions& options, CompilePool& pool, const Checkpoint& checkpoint) {
+  if (!options.replay && options.measuring_worker.empty())
+    return make_in_process_bench(options.device, pool, checkpoint);
   if (!options.replay) return make_worker_bench(options.measuring_worker, options.device, pool, checkpoint);
   return make_replay_bench(parse_journal(MappedFile(*options.replay).bytes(), *options.replay), *options.replay);
 }
@@ -56,6 +58,7 @@ TuneReport tune(const Spec& spec, const TuneOptions& options, const Listener& ou
   const std::unique_ptr<Bench> bench = open_bench(options, pool, listener.checkpoint);
   for (Problem& problem : problems) {
     problem.device = bench->gpu().device;
+    problem.live = options.live;
     // Refuses sizes that have no config, before any time goes into the others.
     default_config(problem, problem.device.max_threads_per_block);
   }

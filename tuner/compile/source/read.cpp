@@ -63,6 +63,9 @@ std::vector<HeaderName> possible_headers(Tokens operands, const std::string& val
   return headers;
 }
 
+// How `launchtune header` begins a file.
+constexpr std::string_view generated_banner = "// Written by `launchtune header`";
+
 class Reader {
  public:
   Reader(std::span<const Path> folders, std::span<const std::string> macro_values) : macro_values_(macro_values) {
@@ -74,8 +77,12 @@ class Reader {
     });
   }
 
-  Source read(const Path& main_file) {
-    add_file(main_file, main_file.filename().string());
+  Source read(const Path& main_file, const std::optional<std::string>& text) {
+    if (text) {
+      add(main_file, main_file.filename(), clean_text(*text, main_file));
+    } else {
+      add_file(main_file, main_file.filename().string());
+    }
     for (std::size_t i = 0; i < files_.size(); ++i) {
       scan(i);
       // The macro that an #include names may be defined in any file.
@@ -141,6 +148,12 @@ class Reader {
     return name;
   }
 
+  // A program includes the header that its own tuning gives. Were that read, each would make the other stale.
+  static bool is_generated(const HeaderName& header, const std::optional<Found>& found) {
+    return found ? MappedFile(found->path).bytes().starts_with(generated_banner)
+                 : Path(header.name).stem().string().ends_with("tuned");
+  }
+
   void scan(std::size_t index) {
     for (const Tokens line : split_lines(files_[index].tokens)) {
       const std::string_view directive = directive_of(line);
@@ -150,7 +163,9 @@ class Reader {
       const std::optional<HeaderName> header = header_name_at(line.slice(2));
       if (!header) {
         computed_includes_.push_back(line.slice(2));
-      } else if (const auto found = find(*header, index)) {
+      } else if (const auto found = find(*header, index); is_generated(*header, found)) {
+        edits_.blank(line);
+      } else if (found) {
         edits_.replace(header->tokens, '"' + add_file(found->path, found->name) + '"');
       }
     }
@@ -211,8 +226,9 @@ class Reader {
 
 }  // namespace
 
-Source read_source(const Path& file, std::span<const Path> include_folders, std::span<const std::string> macro_values) {
-  return Reader(include_folders, macro_values).read(file);
+Source read_source(const Path& file, std::span<const Path> include_folders, std::span<const std::string> macro_values,
+                   const std::optional<std::string>& text) {
+  return Reader(include_folders, macro_values).read(file, text);
 }
 
 }  // namespace lt

@@ -1,0 +1,44 @@
+#pragma once
+
+#include "tuner/api/include/launchtune/launchtune.hpp"
+#include "tuner/run/tune.hpp"
+
+// Where the public types meet the internal ones.
+namespace launchtune::detail {
+
+struct Parsed {
+  lt::Spec spec;
+};
+
+struct Access {
+  static const lt::Spec& spec_of(const Spec& spec) { return spec.parsed_->spec; }
+
+  template <class Public, class Inner>
+  static Public wrap(std::shared_ptr<Inner> inner) {
+    return Public(std::move(inner));
+  }
+};
+
+// Whatever `work` throws leaves as an Error.
+template <class Work>
+auto guarded(const Work& work) {
+  try {
+    return work();
+  } catch (const Error&) {
+    throw;
+  } catch (const lt::Error& error) {
+    throw Error(static_cast<Error::Cause>(error.cause()), error.what());
+  } catch (const std::exception& error) {
+    throw Error(Error::Cause::failed, error.what());
+  }
+}
+
+Config to_public(const lt::Config& config, const lt::Dim3& grid, std::int64_t shared_bytes);
+
+// Each size as a rule that replaces the spec's own. Refuses one that is given twice.
+std::vector<lt::Rule> rules_of(const Sizes& sizes, const lt::Spec& spec);
+
+// `live` takes the place of the spec's own data.
+Result tune(const lt::Spec& spec, const Options& options, std::shared_ptr<const lt::LiveArguments> live);
+
+}  // namespace launchtune::detail

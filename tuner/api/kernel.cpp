@@ -1,0 +1,245 @@
+#include <algorithm>
+#include <mutex>
+
+#include "tuner/api/boundary.hpp"
+#include "tuner/api/live_copy.hpp"
+#include "tuner/api/workers.hpp"
+#include "tuner/emit/header/runtime/closest.hpp"
+#include "tuner/emit/ruled_values.hpp"
+#include "tuner/emit/table.hpp"
+#include "tuner/emit/winners.hpp"
+#include "tuner/formats/result_file.hpp"
+#include "tuner/formats/spec_file.hpp"
+#include "tuner/measure/devices.hpp"
+#include "tuner/model/launch.hpp"
+#include "tuner/model/text.hpp"
+#include "tuner/run/start.hpp"
+
+namespace launchtune {
+namespace detail {
+namespace {
+
+lt::Bindings sizes_of(const Sizes& given, const lt::Spec& spec, const std::vector<std::string>& lengths) {
+  std::vector<std::string> names;
+  std::ranges::transform(spec.size_tables.front(), std::back_inserter(names), &lt::Rule::name);
+  names.insert(names.end(), lengths.begin(), lengths.end());
+  const std::vector<lt::Rule> rules = rules_of(given, spec);
+  for (const lt::Rule& rule : rules) {
+    if (std::ranges::count(names, rule.name) == 0 && !rule.name.starts_with("len(")) {
+      lt::refuse({spec.path}, "there is no size '{}'{}", rule.name, lt::did_you_mean(rule.name, names));
+    }
+  }
+  lt::Bindings sizes;
+  for (const std::string& name : names) {
+    const lt::Expression* rule = find(rules, name);
+    if (rule == nullptr) lt::refuse({spec.path}, "the size '{}' is missing; give {}", name, lt::join(names, ", "));
+    const lt::List values = values_of({name, *rule}, sizes);
+    if (values.size() != 1) lt::refuse({}, "the size '{}' needs one value here, not a list", name);
+    sizes.push_back({name, values.front()});
+  }
+  return sizes;
+}
+
+std::vector<Patch> patches_of(const std::vector<lt::RuledValue>& values, const lt::Bindings& scope) {
+  std::vector<Patch> patches;
+  patches.reserve(values.size());
+  for (const lt::RuledValue& value : values) patches.push_back({value.index, value.offset, bytes_of(value, scope)});
+  return patches;
+}
+
+}  // namespace
+
+class Tuner {
+ public:
+  Tuner(lt::Spec spec, const lt::Path& result, Options options)
+      : spec_(std::make_shared<const lt::Spec>(std::move(spec))), result_(result), options_(std::move(options)) {
+    read();
+  }
+
+  Launch select(const Sizes& sizes) {
+    const lt::Bindings wanted = sizes_of(sizes, *spec_, lengths_read(*spec_));
+    const std::scoped_lock lock(mutex_);
+    if (has_entries_ && winners_.usable.empty()) refuse_as_stale(winners_, result_, *spec_, "\nor with Kernel::tune");
+    require_a_trusted_default(winners_.usable, *spec_);
+    const Place place = Place::of(nullptr);
+    const lt::Problem problem{*spec_, wanted, gpu_of(place).second};
+
+    const auto [winner, match] = closest_winner(winners_.usable, recipe_, problem);
+    const lt::Config config = winner != nullptr ? winner->config : compile_default(problem).config;
+    const lt::Code& code = code_for(problem, config);
+    if (const auto doubt = winner != nullptr ? doubt_about_code(*winner, code) : std::nullopt) {
+      warn(fmt::format("the code of the winner for {} {}", place_text(winner->device, winner->sizes), *doubt));
+    }
+    const lt::Launch launch = launch_of(problem, config, code.resources.required_cluster);
+    if (const auto obstacle =
+            launch.grid.volume() == 0 ? std::nullopt : obstacle_in_code(problem.device, launch, code.resources)) {
+      lt::refuse({}, "{} cannot launch on {}: {}", to_string(config), place_text(problem.device, wanted), *obstacle);
+    }
+    lt::Bindings scope = scope_of(problem, config);
+    assign_shape(scope, "grid", launch.grid);
+    return Access::wrap<Launch>(
+        std::make_shared<const Plan>(Plan{spec_,
+                                          scope,
+                                          static_cast<Match>(match),
+                                          to_public(config, launch.grid, launch.shared_bytes),
+                                          launch,
+                                          {*spec_, code.signature},
+                                          patches_of(ruled_arguments(*spec_, code.signature), scope),
+                                          module_for(place, code, launch, scope)}));
+  }
+
+  Result tune(Stream stream, const Sizes& sizes, std::span<const Type> types, void** values) {
+    Options options = options_;
+    const lt::TemporaryFolder folder;
+    std::unique_lock lock(mutex_);
+    const lt::Bindings wanted = sizes_of(sizes, *spec_, {});
+    const Place place = Place::of(stream);
+    const auto [index, device] = gpu_of(place);
+    const lt::Problem problem = load_problem(*spec_, wanted, device);
+    const auto [config, code, max_threads] = compile_default(problem);
+    ArgumentTypes(*spec_, code.signature).check(types);
+    const auto live = std::make_shared<lt::LiveArguments>();
+    {
+      const Visit visit(place);
+      CUstreamCaptureStatus capture{};
+      lt::cuda::check(lt::cuda::api().stream_is_capturing(stream, &capture));
+      if (capture != CU_STREAM_CAPTURE_STATUS_NONE) lt::refuse({}, "cannot tune while the stream is being captured");
+      lt::cuda::check(lt::cuda::api().stream_synchronize(stream));
+      *live =
+          copy_arguments(*spec_, candidate_of(problem, config, code), code.signature, values, settings_, folder.path());
+    }
+    // Other threads go on launching meanwhile, and a callback may call this kernel.
+    lock.unlock();
+
+    options.device = index;
+    options.result = result_;
+    options.sizes = sizes;
+    std::erase_if(options.sizes, [](const Size& size) { return size.name.starts_with("len("); });
+    Result result = detail::tune(*spec_, options, live);
+    lock.lock();
+    read();
+    return result;
+  }
+
+  void set_constant(std::string_view name, std::string bytes) {
+    const std::size_t index = constant_index(*spec_, name);
+    const std::scoped_lock lock(mutex_);
+    for (const auto& [key, loaded] : modules_) {
+      if (!loaded.module->place().is_alive()) continue;
+      // Launches under way keep the value that they were started with.
+      const Visit visit(loaded.module->place());
+      lt::cuda::check(lt::cuda::api().context_synchronize());
+      loaded.module->write({{index, 0, bytes}});
+      loaded.module->write(loaded.ruled);
+    }
+    settings_[index] = std::move(bytes);
+  }
+
+  std::vector<std::string> warnings() const {
+    const std::scoped_lock lock(mutex_);
+    return winners_.warnings;
+  }
+
+ private:
+  struct Loaded {
+    std::shared_ptr<Module> module;
+    std::vector<Patch> ruled;  // the constants that must agree with the launch
+  };
+
+  void read() {
+    recipe_ = recipe_of(*spec_);
+    const lt::Result result =
+        std::filesystem::exists(result_) ? lt::parse_result(lt::read_file(result_), result_) : lt::Result();
+    has_entries_ = !result.best.empty();
+    winners_ = {};
+    lt::Winners found = winners_of(result, result_, recipe_, false);
+    winners_.usable = std::move(found.usable);
+    for (const std::string& warning : found.warnings) warn(warning);
+  }
+
+  void warn(const std::string& text) {
+    if (std::ranges::count(winners_.warnings, text) == 0) winners_.warnings.push_back(text);
+  }
+
+  const std::pair<int, lt::Device>& gpu_of(const Place& place) {
+    if (!gpus_.contains(place.id)) {
+      const Visit visit(place);
+      CUdevice index = 0;
+      lt::cuda::check(lt::cuda::api().context_device(&index));
+      gpus_[place.id] = {index, lt::query_device(index)};
+    }
+    return gpus_[place.id];
+  }
+
+  // The compiler's process lasts no longer than the compile.
+  const lt::Code& code_for(const lt::Problem& problem, const lt::Config& config) {
+    const std::string key = recipe_.fingerprint + lt::wire::encode(variant_of(recipe_, problem, config));
+    if (!codes_.contains(key)) {
+      const lt::Checkpoint never = [] {};
+      lt::CompilePool pool(lt::usual_pool_options());
+      lt::Compiler compiler(recipe_, problem, config, pool, never);
+      codes_[key] = lt::wait_for(compiler.compile(problem, config), never);
+    }
+    return codes_[key];
+  }
+
+  lt::Compiled compile_default(const lt::Problem& problem) {
+    return lt::compile_default(problem, recipe_, [&](const lt::Config& config) { return code_for(problem, config); });
+  }
+
+  // Launches that differ in a knob or a constant each get a module, so that none changes what another reads.
+  std::shared_ptr<Module> module_for(const Place& place, const lt::Code& code, const lt::Launch& launch,
+                                     const lt::Bindings& scope) {
+    std::vector<lt::RuledValue> values = ruled_constants(*spec_, code.signature);
+    const std::vector<Patch> all = patches_of(values, scope);
+    const std::string key =
+        lt::wire::encode(place.id, code.hash, launch.carveout, launch.cache, lt::join(all, "", &Patch::bytes));
+    if (!modules_.contains(key)) {
+      std::erase_if(values, [](const lt::RuledValue& value) { return value.rule.names().empty(); });
+      const Loaded loaded{std::make_shared<Module>(place, code), patches_of(values, scope)};
+      loaded.module->write(all);
+      for (const auto& [index, bytes] : settings_) loaded.module->write({{index, 0, bytes}});
+      loaded.module->write(loaded.ruled);
+      modules_[key] = loaded;
+    }
+    modules_[key].module->allow(launch);
+    return modules_[key].module;
+  }
+
+  std::shared_ptr<const lt::Spec> spec_;
+  lt::Path result_;
+  Options options_;
+
+  mutable std::mutex mutex_;
+  lt::Recipe recipe_;
+  lt::Winners winners_;
+  bool has_entries_ = false;
+  std::map<unsigned long long, std::pair<int, lt::Device>> gpus_;
+  std::map<std::string, lt::Code> codes_;
+  std::map<std::string, Loaded> modules_;
+  std::map<std::size_t, std::string> settings_;
+};
+
+}  // namespace detail
+
+using detail::guarded;
+
+Kernel::Kernel(const Spec& spec, const std::filesystem::path& result, const Options& options)
+    : tuner_(guarded([&] { return std::make_shared<detail::Tuner>(detail::Access::spec_of(spec), result, options); })) {
+}
+
+Launch Kernel::select(const Sizes& sizes) const {
+  return guarded([&] { return tuner_->select(sizes); });
+}
+
+Result Kernel::tune_on(Stream stream, const Sizes& sizes, std::span<const detail::Type> types, void** values) {
+  return guarded([&] { return tuner_->tune(stream, sizes, types, values); });
+}
+
+void Kernel::set_constant(std::string_view name, const void* data, std::size_t bytes) {
+  guarded([&] { tuner_->set_constant(name, {static_cast<const char*>(data), bytes}); });
+}
+
+std::vector<std::string> Kernel::warnings() const { return tuner_->warnings(); }
+
+}  // namespace launchtune

@@ -1,0 +1,130 @@
+#include "tuner/api/plan.hpp"
+
+#include <algorithm>
+#include <cstring>
+
+#include "tuner/api/boundary.hpp"
+#include "tuner/measure/loaded_kernel.hpp"
+#include "tuner/model/text.hpp"
+
+namespace launchtune {
+
+using lt::cuda::api;
+using lt::cuda::check;
+
+namespace detail {
+
+Place Place::of(Stream stream) {
+  Place place;
+  const CUresult found = api().stream_context(stream, &place.context);
+  const bool is_default = stream == nullptr || stream == CU_STREAM_LEGACY || stream == CU_STREAM_PER_THREAD;
+  check(found != CUDA_SUCCESS && is_default ? api().context_retain(&place.context, lt::cuda::device_at(0)) : found);
+  check(api().context_id(place.context, &place.id));
+  return place;
+}
+
+bool Place::is_alive() const {
+  unsigned long long present = 0;
+  return api().context_id(context, &present) == CUDA_SUCCESS && present == id;
+}
+
+Visit::Visit(const Place& place) {
+  check(api().context_push(place.context));
+  api().exchange_capture_mode(&mode_);
+}
+
+Visit::~Visit() {
+  CUcontext left = nullptr;
+  api().exchange_capture_mode(&mode_);
+  api().context_pop(&left);
+}
+
+Module::Module(const Place& place, const lt::Code& code) : place_(place) {
+  const Visit visit(place_);
+  module_ = std::make_unique<lt::cuda::Module>(code.output.cubin);
+  function_ = module_->function(code.symbol);
+  for (const lt::Type& constant : code.signature.constants) constants_.push_back(module_->variable(constant.symbol));
+}
+
+Module::~Module() {
+  try {
+    if (place_.is_alive()) {
+      const Visit visit(place_);
+      module_.reset();
+    }
+  } catch (const lt::Error&) {  // NOLINT(bugprone-empty-catch): the context is lost, and its modules with it
+  }
+  std::ignore = module_.release();
+}
+
+void Module::write(const std::vector<Patch>& constants) const {
+  if (constants.empty()) return;
+  const Visit visit(place_);
+  const lt::cuda::Stream stream;
+  for (const auto& [index, offset, bytes] : constants) {
+    if (const std::size_t room = constants_.at(index).bytes; offset + bytes.size() > room) {
+      lt::refuse({}, "constant {} holds {}, not {}", index + 1, lt::counted(room, "byte"), offset + bytes.size());
+    }
+    stream.copy(address_of(index) + offset, lt::cuda::span_of(bytes));
+  }
+  stream.synchronize();
+}
+
+void Module::allow(lt::Launch launch) {
+  const Visit visit(place_);
+  launch.shared_bytes = std::max(launch.shared_bytes, shared_bytes_);
+  set_attributes(function_, launch);
+  shared_bytes_ = launch.shared_bytes;
+}
+
+std::size_t constant_index(const lt::Spec& spec, std::string_view name) {
+  std::vector<std::string> names;
+  std::ranges::transform(spec.constants, std::back_inserter(names), &lt::Argument::name);
+  const auto found = std::ranges::find(names, name);
+  if (found == names.end()) lt::refuse({spec.path}, "there is no constant '{}'{}", name, lt::did_you_mean(name, names));
+  return static_cast<std::size_t>(found - names.begin());
+}
+
+}  // namespace detail
+
+void Launch::start(Stream stream, std::span<const detail::Type> types, void** values) const {
+  detail::guarded([&] {
+    const detail::Plan& plan = *plan_;
+    plan.types.check(types);
+    for (const auto& [index, offset, bytes] : plan.arguments) {
+      std::memcpy(static_cast<char*>(values[index]) + offset, bytes.data(), bytes.size());
+    }
+    if (plan.launch.grid.volume() == 0) return;
+    const CUresult status = lt::start(plan.module->function(), plan.launch, stream, values);
+    if (status != CUDA_ERROR_INVALID_CONTEXT) return check(status);
+    // A new thread has no context, and without one the default stream means nothing.
+    const detail::Visit visit(plan.module->place());
+    check(lt::start(plan.module->function(), plan.launch, stream, values));
+  });
+}
+
+Match Launch::match() const { return plan_->match; }
+
+const Config& Launch::config() const { return plan_->config; }
+
+std::size_t Launch::count(std::string_view buffer) const {
+  return detail::guarded([&] {
+    std::vector<std::string> names;
+    for (const auto& [name, argument] : all_arguments(*plan_->spec)) {
+      if (!argument->count) continue;
+      if (name == buffer)
+        return static_cast<std::size_t>(std::max<std::int64_t>(argument->count->integer(plan_->scope), 0));
+      names.push_back(name);
+    }
+    lt::refuse({plan_->spec->path}, "no buffer '{}' has a count{}", buffer, lt::did_you_mean(buffer, names));
+  });
+}
+
+void* Launch::address(std::string_view constant) const {
+  // NOLINTNEXTLINE(performance-no-int-to-ptr): the runtime's spelling of a device address
+  return detail::guarded([&] {
+    return reinterpret_cast<void*>(plan_->module->address_of(detail::constant_index(*plan_->spec, constant)));
+  });
+}
+
+}  // namespace launchtune

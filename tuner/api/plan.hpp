@@ -1,0 +1,80 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "drivers/cuda.hpp"
+#include "tuner/api/argument_types.hpp"
+#include "tuner/compile/code.hpp"
+
+// A config, loaded into one of the program's contexts.
+namespace launchtune::detail {
+
+// A context that the program owns. Its handle may come back after it is destroyed; its id never does.
+struct Place {
+  // A thread that has not used CUDA yet has no context, and gets the one that the runtime would give it.
+  static Place of(Stream stream);
+  bool is_alive() const;
+
+  CUcontext context = nullptr;
+  unsigned long long id = 0;
+};
+
+// Makes a context current for a while, without disturbing a capture that is under way.
+class Visit {
+ public:
+  explicit Visit(const Place& place);
+  Visit(const Visit&) = delete;
+  Visit& operator=(const Visit&) = delete;
+  ~Visit();
+
+ private:
+  CUstreamCaptureMode mode_ = CU_STREAM_CAPTURE_MODE_RELAXED;
+};
+
+// Bytes for an argument or a constant.
+struct Patch {
+  std::size_t index = 0;
+  std::size_t offset = 0;
+  std::string bytes;
+};
+
+class Module {
+ public:
+  Module(const Place& place, const lt::Code& code);
+  Module(const Module&) = delete;
+  Module& operator=(const Module&) = delete;
+  ~Module();
+
+  void write(const std::vector<Patch>& constants) const;
+  // Shared memory is only ever allowed to grow, since launches at other sizes use the same function.
+  void allow(lt::Launch launch);
+
+  const Place& place() const { return place_; }
+  CUfunction function() const { return function_; }
+  CUdeviceptr address_of(std::size_t constant) const { return constants_.at(constant).address; }
+
+ private:
+  Place place_;
+  std::unique_ptr<lt::cuda::Module> module_;
+  CUfunction function_ = nullptr;
+  std::vector<lt::cuda::Span> constants_;
+  std::int64_t shared_bytes_ = 0;
+};
+
+struct Plan {
+  std::shared_ptr<const lt::Spec> spec;
+  lt::Bindings scope;
+  Match match;
+  Config config;
+  lt::Launch launch;
+  ArgumentTypes types;
+  std::vector<Patch> arguments;
+  std::shared_ptr<const Module> module;
+};
+
+// The place of a constant among the spec's. Refuses an unknown name.
+std::size_t constant_index(const lt::Spec& spec, std::string_view name);
+
+}  // namespace launchtune::detail

@@ -1,0 +1,190 @@
+#include <algorithm>
+
+#include "tuner/api/boundary.hpp"
+#include "tuner/api/workers.hpp"
+#include "tuner/emit/summary.hpp"
+#include "tuner/emit/table.hpp"
+#include "tuner/formats/result_file.hpp"
+#include "tuner/formats/spec_file.hpp"
+#include "tuner/model/text.hpp"
+#include "tuner/run/store.hpp"
+
+namespace launchtune {
+namespace detail {
+
+struct Outcome {
+  lt::Spec spec;
+  lt::Path result;
+  std::optional<lt::TemporaryFolder> scratch;  // holds the result where the caller named no place
+  lt::TuneReport report;
+  std::vector<Best> best;
+};
+
+namespace {
+
+Value to_public(const lt::Value& value) {
+  if (const auto* integer = value.get_if<std::int64_t>()) return *integer;
+  if (const auto* real = value.get_if<double>()) return *real;
+  if (const auto* truth = value.get_if<bool>()) return *truth;
+  return to_plain_text(value);
+}
+
+Dim3 to_public(const lt::Dim3& shape) {
+  return {static_cast<unsigned>(shape.x), static_cast<unsigned>(shape.y), static_cast<unsigned>(shape.z)};
+}
+
+Best to_public(const lt::Best& best) {
+  Best shown{.device = best.device.name,
+             .config = detail::to_public(best.config, best.grid, best.shared_bytes),
+             .time_us = best.time_us,
+             .default_us = best.default_us,
+             .faster = best.verdict == lt::Verdict::faster};
+  for (const auto& [name, value] : best.sizes) shown.sizes.emplace_back(name, 0).value = to_public(value);
+  return shown;
+}
+
+std::optional<lt::Path> path_if_any(const lt::Path& path) { return path.empty() ? std::nullopt : std::optional(path); }
+
+lt::TuneOptions options_of(const Options& options, const lt::Spec& spec) {
+  if (options.budget == 0) lt::refuse({}, "the budget must be at least 1");
+  if (options.jobs < 0) lt::refuse({}, "jobs cannot be {}; 0 means one for each core", options.jobs);
+  if (!(options.time_limit_s.value_or(1) > 0)) lt::refuse({}, "the time limit must be above 0 seconds");
+  lt::TuneOptions inner{.strategy = options.strategy,
+                        .budget = options.budget,
+                        .time_limit_s = options.time_limit_s,
+                        .seed = options.seed,
+                        .device = options.device,
+                        .sizes = rules_of(options.sizes, spec),
+                        // CUPTI would stay in the program, and slow its launches.
+                        .metrics = static_cast<lt::CountWhich>(options.in_process ? Metrics::none : options.metrics),
+                        .fresh = options.fresh,
+                        .warm_start = path_if_any(options.warm_start),
+                        .replay = path_if_any(options.replay),
+                        .compiling = lt::usual_pool_options()};
+  if (options.jobs > 0) inner.compiling.jobs = options.jobs;
+  if (!options.in_process) inner.measuring_worker = lt::worker_command("measure");
+  return inner;
+}
+
+lt::Listener listener_of(const Options& options) {
+  const auto saying = [&options](std::string_view kind) {
+    return [&options, kind](const std::string& text) {
+      if (options.message) options.message(kind, text);
+    };
+  };
+  return {.started =
+              [saying](const lt::Problem& problem, lt::Measured measured) {
+                saying(measured == lt::Measured::replay ? "replaying" : "tuning")(
+                    problem.spec.kernel.name + " on " + place_text(problem.device, problem.sizes));
+              },
+          .progressed =
+              [&options](const lt::Progress& now) {
+                if (!options.progress) return;
+                options.progress({now.done, now.failed, now.planned, now.best ? to_string(*now.best) : "", now.best_us,
+                                  now.seconds_left});
+              },
+          .note = saying("note"),
+          .warn = saying("warning"),
+          .checkpoint =
+              [&options] {
+                if (options.cancelled && options.cancelled()) throw lt::Error(lt::Cause::interrupted, "interrupted");
+              }};
+}
+
+// Empty where every set of sizes has a winner.
+std::string failures_of(const Outcome& outcome, const lt::Listener& listener) {
+  std::vector<std::string> failures;
+  for (const lt::Tuned& tuned : outcome.report.problems) {
+    const std::string where = outcome.report.problems.size() > 1 ? "at " + to_string(tuned.problem.sizes) + ", " : "";
+    if (!tuned.best) failures.push_back(where + tuned.failure);
+    if (tuned.best && !tuned.saved) {
+      listener.note(
+          fmt::format("{}{} keeps its measured entry, which a replay never replaces", where, outcome.result.string()));
+    }
+  }
+  if (!failures.empty() && !outcome.scratch && std::filesystem::exists(outcome.result)) {
+    listener.note(outcome.result.string() + " keeps any earlier entry for what failed");
+  }
+  return lt::join(failures, "\n");
+}
+
+}  // namespace
+
+Config to_public(const lt::Config& config, const lt::Dim3& grid, std::int64_t shared_bytes) {
+  Config shown{to_public(config.block), to_public(grid), static_cast<std::size_t>(shared_bytes), config.max_registers,
+               config.carveout};
+  for (const auto& [name, value] : config.parameters) shown.parameters[name] = to_public(value);
+  return shown;
+}
+
+std::vector<lt::Rule> rules_of(const Sizes& sizes, const lt::Spec& spec) {
+  std::vector<lt::Rule> rules;
+  for (const auto& [name, value] : sizes) {
+    const lt::Location location{"size " + name};
+    if (find(rules, name) != nullptr)
+      lt::refuse({}, "the size '{0}' is given twice; write a list, as in {0}=[1024,4096]", name);
+    const auto* text = std::get_if<std::string>(&value);
+    const auto constant = [&](const auto& number) { return lt::Expression::constant({number}, location); };
+    rules.push_back({name, text != nullptr ? parse_size(name, *text, location, spec) : std::visit(constant, value)});
+  }
+  return rules;
+}
+
+Result tune(const lt::Spec& spec, const Options& options, std::shared_ptr<const lt::LiveArguments> live) {
+  const auto outcome = std::make_shared<Outcome>();
+  outcome->spec = spec;
+  outcome->result = options.result.empty() ? outcome->scratch.emplace().path() / "result.toml" : options.result;
+  lt::TuneOptions inner = options_of(options, spec);
+  inner.result = outcome->result;
+  inner.live = std::move(live);
+  const lt::Listener listener = listener_of(options);
+
+  outcome->report = lt::tune(spec, inner, listener);
+  for (const lt::Tuned& tuned : outcome->report.problems) {
+    if (tuned.best) outcome->best.push_back(to_public(*tuned.best));
+  }
+  const std::string failures = failures_of(*outcome, listener);
+  if (!failures.empty()) throw NoWinner(failures, Access::wrap<Result>(outcome));
+  return Access::wrap<Result>(outcome);
+}
+
+}  // namespace detail
+
+using detail::guarded;
+
+Spec Spec::load(const std::filesystem::path& path) {
+  return guarded([&] { return Spec(std::make_shared<detail::Parsed>(detail::Parsed{lt::load_spec(path)})); });
+}
+
+Spec Spec::parse(std::string_view text, std::optional<std::string> source) {
+  return guarded([&] {
+    return Spec(std::make_shared<detail::Parsed>(detail::Parsed{lt::parse_spec_in_memory(text, std::move(source))}));
+  });
+}
+
+Result tune(const Spec& spec, const Options& options) {
+  return guarded([&] { return detail::tune(detail::Access::spec_of(spec), options, nullptr); });
+}
+
+const std::vector<Best>& Result::best() const { return outcome_->best; }
+
+std::string Result::summary() const {
+  return guarded([&] { return summary_of(outcome_->report, outcome_->scratch ? "" : outcome_->result); });
+}
+
+std::string Result::json() const {
+  return guarded(
+      [&] { return to_json(document_of(outcome_->report, outcome_->scratch ? "" : outcome_->result), 2) + "\n"; });
+}
+
+void Result::save(const std::filesystem::path& path) const {
+  guarded([&] {
+    lt::Store store(outcome_->spec, path);
+    store.adopt(lt::journal_path_for(outcome_->result));
+    for (const lt::Tuned& tuned : outcome_->report.problems) {
+      if (tuned.best) store.save(*tuned.best);
+    }
+  });
+}
+
+}  // namespace launchtune

@@ -1,0 +1,196 @@
+#include <algorithm>
+#include <sstream>
+
+#include "drivers/hash.hpp"
+#include "drivers/replace.hpp"
+#include "tuner/compile/spelling.hpp"
+#include "tuner/emit/header/cpp_parts.hpp"
+#include "tuner/emit/header/header.hpp"
+#include "tuner/model/text.hpp"
+
+namespace lt {
+namespace {
+
+struct Part {
+  std::string_view name;
+  std::string_view text;
+};
+
+// Each needs only those before it.
+constexpr std::array runtime_parts{Part{
+                                       "value",
+#include "tuner/emit/header/runtime/value.hpp.inc"
+                                   },
+                                   Part{
+                                       "closest",
+#include "tuner/emit/header/runtime/closest.hpp.inc"
+                                   },
+                                   Part{
+                                       "config",
+#include "tuner/emit/header/runtime/config.hpp.inc"
+                                   },
+                                   Part{
+                                       "lists",
+#include "tuner/emit/header/runtime/lists.hpp.inc"
+                                   },
+                                   Part{
+                                       "runtime_api",
+#include "tuner/emit/header/runtime/runtime_api.hpp.inc"
+                                   },
+                                   Part{
+                                       "arguments",
+#include "tuner/emit/header/runtime/arguments.hpp.inc"
+                                   },
+                                   Part{
+                                       "modules",
+#include "tuner/emit/header/runtime/modules.hpp.inc"
+                                   },
+                                   Part{
+                                       "launcher",
+#include "tuner/emit/header/runtime/launcher.hpp.inc"
+                                   }};
+
+constexpr std::string_view with_runtime_api = "#if defined(__CUDACC__) || defined(__CUDA_RUNTIME_API_H__)\n";
+
+// Named after its own text, so that headers from different releases can meet in one program.
+std::string runtime_namespace() {
+  Hash hash;
+  for (const Part& part : runtime_parts) hash.add(part.text);
+  return "launchtune_" + hash.hex().substr(0, 8);
+}
+
+// The parts that one header needs. Each has a guard of its own, since another header may have brought it.
+class Runtime {
+ public:
+  void add(std::string_view name, std::string_view condition = "") {
+    std::string includes;
+    std::string code;
+    std::istringstream lines{std::string(std::ranges::find(runtime_parts, name, &Part::name)->text)};
+    for (std::string line; std::getline(lines, line);) {
+      if (line.starts_with("#include <")) includes += line + "\n";
+      if (!line.starts_with('#') && !(line.empty() && code.empty())) code += line + "\n";
+    }
+    const std::string end = condition.empty() ? "" : "#endif\n";
+    text_ += fmt::format("{0}#ifndef LAUNCHTUNE_HAS_{1}_{2}\n#define LAUNCHTUNE_HAS_{1}_{2}\n{3}\n{4}#endif\n{5}\n",
+                         condition, name_.substr(name_.find('_') + 1), name, includes,
+                         replace_all(code, "launchtune_runtime", name_), end);
+  }
+
+  const std::string& name() const { return name_; }
+  const std::string& text() const { return text_; }
+
+ private:
+  std::string name_ = runtime_namespace();
+  std::string text_;
+};
+
+std::string runtime_api_helpers(bool is_embedded) {
+  return fmt::format(
+      R"({}{}// Gives a kernel of your own build the config's carve-out, and allows it the shared memory and cluster that it needs.
+template <class Function>
+cudaError_t apply(Function* kernel, const Config& config, const Sizes& sizes) {{
+  return runtime::set_attributes(reinterpret_cast<const void*>(kernel), config, config.shape(sizes));
+}}
+#endif
+
+)",
+      with_runtime_api,
+      is_embedded ? "" : "inline Device current_device() { return runtime::device_of_runtime<Device>(); }\n\n");
+}
+
+std::string macros_text(const Shipment& shipment, int arch) {
+  const auto build = std::ranges::find(shipment.builds, arch, &Build::arch);
+  const Offer& offer = build != shipment.builds.end() ? build->offers.front() : shipment.first_default();
+  std::string text = fmt::format("\n// build<{}> as macros.\n", arch);
+  for (auto [name, value] : shipment.codes.at(static_cast<std::size_t>(offer.code)).macros) {
+    std::ranges::replace_if(value, [](char c) { return c == '\n' || c == '\r'; }, ' ');
+    // The empty line ends a value that ends with a backslash.
+    text += fmt::format("#define {} {}\n{}", name, value, value.find('\\') != std::string::npos ? "\n" : "");
+  }
+  return text;
+}
+
+}  // namespace
+
+std::string namespace_of(const Shipment& shipment, const HeaderOptions& options) {
+  if (!options.name_space) {
+    const std::string function = split_function(shipment.spec().kernel.name).name;
+    return "tuned::" + cpp::Scope()[last_part(function.substr(0, function.find('<')))];
+  }
+  const std::string path = *options.name_space + "::";
+  for (std::size_t start = 0; start < path.size(); start = path.find("::", start) + 2) {
+    const std::string word = path.substr(start, path.find("::", start) - start);
+    if (word != "detail" && word != "runtime" && cpp::Scope()[word] != word) {
+      refuse({"--namespace"}, "{} cannot name a namespace; write one such as my::saxpy", in_quotes(word));
+    }
+  }
+  return *options.name_space;
+}
+
+std::string cpp_header(const Shipment& shipment, const HeaderOptions& options) {
+  const bool is_embedded = !shipment.binaries.empty();
+  cpp::Names names(shipment);
+  std::string body = cpp::types(names);
+  body += cpp::tables(names);
+  if (is_embedded) body += cpp::embedding(names);
+  body += runtime_api_helpers(is_embedded);
+
+  Runtime runtime;
+  for (const char* part : {"value", "closest", "config"}) runtime.add(part);
+  if (body.find("runtime::generate(") != std::string::npos || body.find("runtime::range(") != std::string::npos)
+    runtime.add("lists");
+  runtime.add("runtime_api", with_runtime_api);
+  for (const char* part : {"arguments", "modules", "launcher"}) {
+    if (is_embedded) runtime.add(part);
+  }
+
+  const std::set<std::string> words = names.identifiers();
+  const std::string name_space = namespace_of(shipment, options);
+  return fmt::format(
+      R"(// Written by `launchtune header` from {title}. Tune again instead of editing it.
+// Support code, which all such headers share, comes first. This kernel's part is at `namespace {name_space}`.
+#pragma once
+
+// A parameter may also be a macro of your build.
+{hide}
+#include <limits>
+
+{runtime}namespace {name_space} {{
+
+namespace runtime = ::{runtime_name};
+using runtime::Cache;
+using runtime::Dim3;
+using runtime::LoadCache;
+using runtime::Match;
+using runtime::Value;
+
+inline constexpr std::string_view kernel_name = {kernel_literal};
+inline constexpr int warp_size = {warp_size};
+
+{body}}}  // namespace {name_space}
+
+{show}{macros})",
+      fmt::arg("title", cpp::comment(options.title)), fmt::arg("name_space", name_space),
+      fmt::arg("runtime", runtime.text()), fmt::arg("runtime_name", runtime.name()),
+      fmt::arg("kernel_literal", cpp::string_literal(shipment.spec().kernel.name)),
+      fmt::arg("warp_size", shipment.offers.front().problem.device.warp_size), fmt::arg("body", body),
+      fmt::arg("hide", join(words, "",
+                            [](const std::string& word) {
+                              return fmt::format("#pragma push_macro(\"{0}\")\n#undef {0}\n", word);
+                            })),
+      fmt::arg("show", join(words, "",
+                            [](const std::string& word) { return fmt::format("#pragma pop_macro(\"{}\")\n", word); })),
+      fmt::arg("macros", options.macros_for ? macros_text(shipment, *options.macros_for) : ""));
+}
+
+std::string depfile(const Path& target, const std::vector<Path>& inputs) {
+  const auto escaped = [](const Path& path) {
+    std::string text = std::filesystem::absolute(path).lexically_normal();
+    for (const auto& [from, to] : {std::pair{" ", "\\ "}, {"#", "\\#"}, {"$", "$$"}})
+      text = replace_all(std::move(text), from, to);
+    return text;
+  };
+  return escaped(target) + ": \\\n  " + join(inputs, " \\\n  ", escaped) + "\n";
+}
+
+}  // namespace lt

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "tuner/emit/header/shipment.hpp"
+
+namespace lt {
+
+struct HeaderOptions {
+  std::string title;                      // the result's file name
+  std::optional<std::string> name_space;  // absent: "tuned", and the kernel's name
+  std::optional<int> macros_for;          // the architecture whose build also becomes macros
+};
+
+// "tuned::saxpy", of "blas::saxpy<float>".
+std::string namespace_of(const Shipment& shipment, const HeaderOptions& options);
+
+std::string cpp_header(const Shipment& shipment, const HeaderOptions& options);
+std::string fortran_module(const Shipment& shipment, const HeaderOptions& options);
+
+// In Make's syntax.
+std::string depfile(const Path& target, const std::vector<Path>& inputs);
+
+}  // namespace lt

@@ -1,0 +1,80 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "tuner/compile/compiler.hpp"
+#include "tuner/model/result.hpp"
+
+// All that a generated file says, before it is put into a language.
+namespace lt {
+
+// A config that a program may launch: a winner, or the default at one of the winners' sizes.
+struct Offer {
+  Problem problem;
+  Config config;
+  bool is_default = false;
+  bool other_sizes = false;
+  double time_us = 0;  // 0: not known
+  std::optional<Dim3> own_cluster;
+  int static_shared_bytes = 0;
+  int registers = 0;
+  int code = 0;  // an index into `Shipment::codes`
+};
+
+// One set of compile-time choices.
+struct Choices {
+  Bindings values;            // the parameters, sizes and defines that reach the compiler
+  std::vector<Macro> macros;  // as the user's own build must define them
+};
+
+// Machine code or PTX.
+struct Binary {
+  int code = 0;
+  int arch = 0;
+  bool is_ptx = false;
+  std::string bytes;
+  std::vector<std::string> symbols;  // the kernel's, then each constant's
+};
+
+// The one code that a user's own build for an architecture should have, and the launches that fit it.
+struct Build {
+  int arch = 0;
+  std::vector<Offer> offers;   // the first is a winner
+  std::optional<double> cost;  // its time over the winner's, at the size where that is worst; absent if never measured
+  std::string account;         // of that cost, where there is one
+};
+
+struct Shipment {
+  Recipe recipe;
+  Signature signature;
+  std::vector<Offer> offers;  // the winners, then the defaults
+  std::vector<Choices> codes;
+  std::vector<Build> builds;
+  std::vector<Binary> binaries;  // none unless embedded
+  std::vector<Path> inputs;
+  std::vector<std::string> warnings;
+
+  const Spec& spec() const { return recipe.spec; }
+  const Offer& first_default() const;
+  // The offers' values of a parameter, then all that the spec lists. A type that holds these stays when another wins.
+  List values_of_parameter(const Rule& parameter) const;
+  List values_of_size(const std::string& name) const;
+};
+
+struct ShipOptions {
+  bool embed = false;
+  bool allow_stale = false;
+  PoolOptions compiling;
+};
+
+Shipment ship(const Path& result, const ShipOptions& options, const Checkpoint& checkpoint);
+
+// Chooses each architecture's build. It reads the journal only where winners disagree.
+void choose_builds(Shipment& shipment, const Path& journal);
+
+// The index of a config's code, or the number of codes if it has none of them.
+int code_index(const Shipment& shipment, const Problem& problem, const Config& config);
+
+}  // namespace lt

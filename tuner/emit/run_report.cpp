@@ -1,0 +1,38 @@
+#include <algorithm>
+
+#include "tuner/emit/summary.hpp"
+#include "tuner/formats/parts.hpp"
+#include "tuner/formats/result_file.hpp"
+
+namespace lt {
+
+std::string summary_of(const TuneReport& report, const Path& result) {
+  const std::string text = join(report.problems, "", [](const Tuned& tuned) { return summary_of(tuned); });
+  if (result.empty() || std::ranges::none_of(report.problems, &Tuned::saved)) return text;
+  return text + fmt::format("Wrote {} in {:.1f} s.\n", result.string(), report.elapsed_s);
+}
+
+Document document_of(const TuneReport& report, const Path& result) {
+  Document best(Document::Kind::array);
+  for (const Tuned& tuned : report.problems) {
+    if (tuned.best) best.push(to_document(*tuned.best));
+  }
+  Document trials;
+  for (const std::string& word : all_words<Status>()) {
+    std::ptrdiff_t count = 0;
+    for (const Tuned& tuned : report.problems) {
+      count += std::ranges::count(tuned.trials, from_word<Status>(word),
+                                  [](const Trial& trial) { return std::optional(trial.measurement.status); });
+    }
+    trials.set(word, count);
+  }
+  return Document()
+      .set("best", best)
+      .set("trials", trials)
+      .set("compiles", Document().set("compiled", report.compiles.compiled).set("cached", report.compiles.cached))
+      .set("elapsed_s", rounded(report.elapsed_s))
+      .set("result", result.string())
+      .set("journal", result.empty() ? std::string() : journal_path_for(result).string());
+}
+
+}  // namespace lt

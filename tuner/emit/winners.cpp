@@ -1,0 +1,277 @@
+#include "tuner/emit/winners.hpp"
+
+#include <algorithm>
+
+#include "drivers/replace.hpp"
+#include "drivers/toolkit.hpp"
+#include "tuner/emit/table.hpp"
+#include "tuner/formats/spec_file.hpp"
+#include "tuner/model/config_space.hpp"
+#include "tuner/model/launch.hpp"
+#include "tuner/model/text.hpp"
+
+namespace lt {
+namespace {
+
+using Names = std::vector<std::string>;
+
+void add(Names& names, const std::string& name) {
+  if (std::ranges::count(names, name) == 0) names.push_back(name);
+}
+
+bool is_length(const std::string& name) { return name.starts_with("len("); }
+
+// False unless the values are exactly those that the rules name.
+bool put_in_order(Bindings& values, const std::vector<Rule>& rules) {
+  Bindings ordered;
+  for (const Rule& rule : rules) {
+    if (const Value* value = find(values, rule.name)) ordered.push_back({rule.name, *value});
+  }
+  const bool complete = ordered.size() == rules.size() && ordered.size() == values.size();
+  values = std::move(ordered);
+  return complete;
+}
+
+std::optional<std::string> misfit_of(Best& best, const Spec& spec) {
+  if (!put_in_order(best.sizes, spec.size_tables.front())) return "the spec now has other sizes";
+  if (!put_in_order(best.config.parameters, spec.parameters)) return "the spec now has other parameters";
+  const Problem problem = problem_at(spec, best.sizes, best.device);
+  const Bindings scope = scope_of(problem, best.config);
+  for (const Expression& condition : spec.launch.where) {
+    if (!condition.holds(scope)) return fmt::format("{} now rules it out", in_quotes(condition.text()));
+  }
+  best.sizes = problem.sizes;
+  return std::nullopt;
+}
+
+Expression is_one_of(const std::vector<ShapeRule>& shapes) {
+  const auto is_shape = [](const ShapeRule& shape) {
+    const auto extent = [&](std::size_t axis) { return axis < shape.size() ? shape[axis].canonical_text() : "1"; };
+    return fmt::format("block_x == ({}) and block_y == ({}) and block_z == ({})", extent(0), extent(1), extent(2));
+  };
+  return Expression(join(shapes, " or ", is_shape), shapes.front().front().location());
+}
+
+Expression is_listed(const Rule& parameter, const Bindings& scope) {
+  const bool is_list = parameter.expression.evaluate(scope).get_if<List>() != nullptr;
+  return Expression(
+      fmt::format("{} {} ({})", parameter.name, is_list ? "in" : "==", parameter.expression.canonical_text()),
+      parameter.expression.location());
+}
+
+std::vector<Expression> conditions_of(const Problem& problem, bool for_default) {
+  const Spec& spec = problem.spec;
+  const Bindings scope = scope_of(problem);
+  std::vector<Expression> conditions = spec.launch.where;
+  if (for_default && !spec.default_block.empty()) {
+    conditions.push_back(is_one_of({spec.default_block}));
+  } else if (!spec.launch.blocks.empty()) {
+    conditions.push_back(is_one_of(spec.launch.blocks));
+  }
+  for (const Rule& parameter : spec.parameters) {
+    const Expression* given = for_default ? find(spec.defaults, parameter.name) : nullptr;
+    if (given == nullptr) {
+      conditions.push_back(is_listed(parameter, scope));
+    } else if (const Value value = given->evaluate(scope);
+               value.get_if<std::string>() != nullptr && std::ranges::count(values_of(parameter, scope), value) == 0) {
+      conditions.push_back(is_listed({parameter.name, Expression(to_plain_text(value), given->location())}, scope));
+    }
+  }
+  std::erase_if(conditions, [&](const Expression& condition) { return !varies(spec, condition); });
+  return conditions;
+}
+
+// Every rule that is worked out where a program launches.
+std::vector<Expression> launch_rules(const Spec& spec) {
+  std::vector<Expression> rules = spec.launch.where;
+  const auto add_all = [&](const ShapeRule& more) { rules.insert(rules.end(), more.begin(), more.end()); };
+  for (const ShapeRule& shape : {spec.launch.extent, spec.launch.cluster, spec.default_block}) add_all(shape);
+  std::ranges::for_each(spec.launch.blocks, add_all);
+  if (spec.launch.shared_bytes) rules.push_back(*spec.launch.shared_bytes);
+  for (const auto* named : {&spec.parameters, &spec.kernel.defines}) {
+    for (const Rule& rule : *named) rules.push_back(rule.expression);
+  }
+  Spec constants{.constants = spec.constants};
+  for (const auto& [name, constant] : all_arguments(constants)) {
+    if (constant->value) rules.push_back(*constant->value);
+  }
+  for (const auto& [name, argument] : all_arguments(spec)) {
+    for (const std::optional<Expression>& rule : {argument->value, argument->count}) {
+      if (rule && reads_config(spec, *rule)) rules.push_back(*rule);
+    }
+  }
+  return rules;
+}
+
+std::string shell_word(const std::string& text) {
+  const auto is_plain = [](unsigned char c) {
+    return std::isalnum(c) != 0 || c == '.' || c == '/' || c == '_' || c == '-';
+  };
+  return std::ranges::all_of(text, is_plain) ? text : "'" + replace_all(text, "'", R"('\'')") + "'";
+}
+
+launchtune_runtime::Value for_runtime(const Value& value) {
+  if (const auto* text = value.get_if<std::string>()) return std::string_view(*text);
+  if (const auto* real = value.get_if<double>()) return *real;
+  if (const auto* truth = value.get_if<bool>()) return *truth;
+  return *value.get_if<std::int64_t>();
+}
+
+bool adapts(const Best& winner, const Recipe& recipe, const Problem& wanted) {
+  const Bindings scope = scope_of(wanted, winner.config);
+  const Bindings own = scope_of({.sizes = winner.sizes, .device = winner.device});
+  const auto is_kept = [&](const std::string& name) { return *find(own, name) == *find(scope, name); };
+  return std::ranges::all_of(pinned_names(recipe, winner.sizes), is_kept) &&
+         std::ranges::all_of(conditions_for_winners(wanted), [&](const Expression& rule) { return rule.holds(scope); });
+}
+
+bool serves(const Best& winner, const Recipe& recipe, const Problem& wanted, bool is_exact) {
+  try {
+    if (!is_exact && !adapts(winner, recipe, wanted)) return false;
+    Launch launch = launch_of(wanted, winner.config, winner.cluster);
+    launch.shared_bytes += winner.usage.static_shared_bytes;
+    return launch.grid.volume() == 0 || !obstacle_in_launch(wanted.device, launch);
+  } catch (const Error&) {
+    return false;  // a rule does not take this config at these sizes
+  }
+}
+
+}  // namespace
+
+Recipe recipe_of(const Spec& spec) {
+  return read_recipe(problem_at(spec, expand_sizes(spec, {}).front(), typical_device(90)));
+}
+
+Winners winners_of(const Result& result, const Path& file, const Recipe& recipe, bool allow_stale) {
+  Winners winners;
+  for (Best best : result.best) {
+    const std::string entry = fmt::format("{}: the entry for {}", file.string(), place_text(best.device, best.sizes));
+    Device device = typical_device(best.device.arch);
+    device.name = best.device.name;
+    device.sm_count = best.device.sm_count;
+    device.warp_size = best.device.warp_size;
+    best.device = device;
+    const bool is_stale = best.fingerprint != recipe.fingerprint;
+    if (is_stale) {
+      winners.warnings.push_back(fmt::format("{} is stale, {}: the code or the spec has changed since it was tuned",
+                                             entry, allow_stale ? "and kept as asked" : "and dropped"));
+      if (!allow_stale) continue;
+    }
+    if (const std::optional<std::string> misfit = misfit_of(best, recipe.spec)) {
+      winners.warnings.push_back(fmt::format("{} is stale, and dropped: {}", entry, *misfit));
+      continue;
+    }
+    if (best.measured == Measured::replay) winners.warnings.push_back(entry + " was replayed from a recording");
+    winners.usable.push_back(std::move(best));
+  }
+  return winners;
+}
+
+void refuse_as_stale(const Winners& winners, const Path& file, const Spec& spec, std::string_view advice) {
+  refuse({}, "{}{}{}: no usable entry is left. Tune again with\n  launchtune tune {} -o {}{}",
+         join(winners.warnings, "\n"), winners.warnings.empty() ? "" : "\n", file.string(),
+         shell_word(spec.path.string()), shell_word(file.string()), advice);
+}
+
+void require_a_trusted_default(const std::vector<Best>& winners, const Spec& spec) {
+  const auto doubted = std::ranges::find_if(winners, &Best::default_doubted);
+  if (doubted == winners.end() || !spec.default_block.empty()) return;
+  refuse({spec.path},
+         "block {} was only a guess, and no other block gave the same output, so it may itself be wrong; set "
+         "default.block to the block that your program uses, and tune again",
+         to_string(doubted->config.block));
+}
+
+std::optional<std::string> doubt_about_code(const Best& winner, const Code& code) {
+  if (code.hash == winner.code_hash) return std::nullopt;
+  const std::string present = version_text(nvrtc_version());
+  return "is not what was measured" +
+         (present != winner.versions.nvrtc
+              ? fmt::format(": it was tuned with NVRTC {}, and this is {}", winner.versions.nvrtc, present)
+              : ": the source has changed, or this is another build of NVRTC " + present);
+}
+
+std::pair<const Best*, launchtune_runtime::Match> closest_winner(const std::vector<Best>& winners, const Recipe& recipe,
+                                                                 const Problem& wanted) {
+  namespace runtime = launchtune_runtime;
+  const Best* chosen = nullptr;
+  runtime::Rank best{runtime::Match::untuned};
+  for (const Best& winner : winners) {
+    double distance = 1;
+    for (const auto& [name, size] : winner.sizes)
+      distance *= ratio(for_runtime(size), for_runtime(*find(wanted.sizes, name)));
+    const runtime::Rank rank{
+        runtime::match_of(winner.device.name == wanted.device.name, winner.device.arch == wanted.device.arch, distance),
+        distance};
+    const bool is_cleared = winner.other_sizes || distance <= 1;
+    if (!rank.beats(best) || !is_cleared || !serves(winner, recipe, wanted, rank.match == runtime::Match::exact))
+      continue;
+    chosen = &winner;
+    best = rank;
+  }
+  return {chosen, best.match};
+}
+
+std::vector<std::string> compiled_in(const Recipe& recipe) {
+  const Spec& spec = recipe.spec;
+  Names names = recipe.macro_names;
+  Bindings known = scope_of({}, {});
+  for (const auto* rules : {&spec.size_tables.front(), &spec.parameters}) {
+    for (const Rule& rule : *rules) assign(known, rule.name, {});
+  }
+  for (const Binding& binding : known) {
+    if (takes(spec.kernel.name, binding.name)) add(names, binding.name);
+  }
+  for (const Rule& define : spec.kernel.defines) {
+    for (const std::string& name : define.expression.names()) add(names, name);
+  }
+  return names;
+}
+
+bool is_of_config(const Spec& spec, const std::string& name) {
+  constexpr std::array shapes{"block_x", "block_y", "block_z", "grid_x", "grid_y", "grid_z"};
+  return find(spec.parameters, name) != nullptr ||
+         (std::ranges::count(shapes, name) > 0 && find(spec.size_tables.front(), name) == nullptr);
+}
+
+bool reads_config(const Spec& spec, const Expression& rule) {
+  return std::ranges::any_of(rule.names(), [&](const std::string& name) { return is_of_config(spec, name); });
+}
+
+bool varies(const Spec& spec, const Expression& rule) {
+  return std::ranges::any_of(rule.names(),
+                             [&](const std::string& name) { return name != "warp_size" && !is_of_config(spec, name); });
+}
+
+std::vector<std::string> pinned_names(const Recipe& recipe, const Bindings& sizes) {
+  Names names = compiled_in(recipe);
+  std::erase_if(names, [&](const std::string& name) { return name == "warp_size" || is_of_config(recipe.spec, name); });
+  for (const auto& [name, value] : sizes) {
+    if (value.get_if<std::string>() != nullptr) add(names, name);
+  }
+  return names;
+}
+
+std::vector<Expression> conditions_for_winners(const Problem& problem) { return conditions_of(problem, false); }
+std::vector<Expression> conditions_for_default(const Problem& problem) { return conditions_of(problem, true); }
+
+std::vector<std::string> lengths_read(const Spec& spec) {
+  Names names;
+  for (const Expression& rule : launch_rules(spec)) {
+    for (const std::string& name : rule.names()) {
+      if (is_length(name)) add(names, name);
+    }
+  }
+  return names;
+}
+
+Problem problem_at(const Spec& spec, const Bindings& sizes, const Device& device) {
+  Problem problem{.spec = spec, .sizes = sizes, .device = device};
+  const Names lengths = lengths_read(spec);
+  if (lengths.empty()) return problem;
+  const Bindings scope = scope_of(load_problem(spec, sizes, device));
+  for (const std::string& name : lengths) assign(problem.sizes, name, *find(scope, name));
+  return problem;
+}
+
+}  // namespace lt

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "tuner/compile/recipe.hpp"
+#include "tuner/emit/header/runtime/closest.hpp"
+#include "tuner/model/result.hpp"
+
+// Which of a result's winners a program may use, and how far from the sizes that they were tuned at.
+namespace lt {
+
+// A spec's source, read with no GPU and no data.
+Recipe recipe_of(const Spec& spec);
+
+struct Winners {
+  std::vector<Best> usable;  // each with its architecture's limits, and its sizes in the spec's order
+  std::vector<std::string> warnings;
+};
+
+// Drops the entries that no longer fit the spec. Those that are merely stale stay where `allow_stale` is set.
+Winners winners_of(const Result& result, const Path& file, const Recipe& recipe, bool allow_stale);
+
+// Says that no entry is left, why, and how to get one.
+[[noreturn]] void refuse_as_stale(const Winners& winners, const Path& file, const Spec& spec, std::string_view advice);
+
+// Refuses a result whose winners were checked against a default that may itself be wrong.
+void require_a_trusted_default(const std::vector<Best>& winners, const Spec& spec);
+
+// Where `code` is not what was measured: "is not what was measured, since ...".
+std::optional<std::string> doubt_about_code(const Best& winner, const Code& code);
+
+// What a generated header's `select` would choose. With no winner, that is the default.
+std::pair<const Best*, launchtune_runtime::Match> closest_winner(const std::vector<Best>& winners, const Recipe& recipe,
+                                                                 const Problem& wanted);
+
+// The sizes, parameters and other names whose values reach the compiler.
+std::vector<std::string> compiled_in(const Recipe& recipe);
+
+// Whether a rule's name is part of a config, or follows from one. The others are sizes, lengths and a GPU's figures.
+bool is_of_config(const Spec& spec, const std::string& name);
+bool reads_config(const Spec& spec, const Expression& rule);
+// Whether a rule may give one config another value at other sizes or on another GPU.
+bool varies(const Spec& spec, const Expression& rule);
+
+// The names that must keep the value they had in tuning: labels, and all but the config's that reach the compiler.
+std::vector<std::string> pinned_names(const Recipe& recipe, const Bindings& sizes);
+
+// `where`, and that the spec's lists still hold the config. Only those that vary.
+std::vector<Expression> conditions_for_winners(const Problem& problem);
+// Likewise, with `default` in place of the lists that it speaks of.
+std::vector<Expression> conditions_for_default(const Problem& problem);
+
+// The names of the form "len(buffer)" that a launch's rules read. A program gives them as it gives sizes.
+std::vector<std::string> lengths_read(const Spec& spec);
+
+// A winner's problem, with those lengths among its sizes. Data files are opened only to learn a length.
+Problem problem_at(const Spec& spec, const Bindings& sizes, const Device& device);
+
+}  // namespace lt
