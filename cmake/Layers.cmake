@@ -12,7 +12,7 @@ target_compile_options(launchtune_settings INTERFACE $<$<CXX_COMPILER_ID:GNU>:-W
 include(${CMAKE_CURRENT_LIST_DIR}/Precompiled.cmake)
 
 # Builds every .cpp file below `folder` into launchtune_<name>, which links to the remaining arguments.
-# Device code and the runtime of generated headers are embedded:
+# Device code, the runtime of generated headers and the report's style and scripts are embedded:
 # `#include "<its path>.inc"` gives its text as a string literal.
 function(launchtune_layer name folder)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cpp)
@@ -25,7 +25,7 @@ function(launchtune_layer name folder)
   endif()
 
   file(GLOB_RECURSE device_files CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} ${folder}/*.cu ${folder}/*.cuh
-       ${folder}/header/runtime/*.hpp)
+       ${folder}/header/runtime/*.hpp ${folder}/*.css ${folder}/*.js)
   foreach(device_file IN LISTS device_files)
     set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${device_file})
     file(READ ${device_file} text)

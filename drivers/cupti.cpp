@@ -6,6 +6,8 @@
 #include <cupti_target.h>
 
 #include <algorithm>
+#include <array>
+#include <span>
 
 #include "drivers/shared_library.hpp"
 #include "drivers/toolkit.hpp"
@@ -62,21 +64,67 @@ void ignoring_errors(const auto& action) noexcept {
   }
 }
 
-std::shared_ptr<CUpti_Profiler_Host_Object> open_host(const Context& context) {
-  LT_CUPTI(cuptiProfilerInitialize, CUpti_Profiler_Initialize_Params);
-  const char* chip = LT_CUPTI(cuptiDeviceGetChipName, CUpti_Device_GetChipName_Params,
-                              .deviceIndex = static_cast<std::size_t>(context.device()))
-                         .pChipName;
-  std::vector<std::uint8_t> available = available_counters(context.get());
+using Host = std::shared_ptr<CUpti_Profiler_Host_Object>;
+
+// With no image of what is `available`, the chip has all of its counters.
+Host open_host(const char* chip, std::vector<std::uint8_t> available = {}) {
   const auto opened = LT_CUPTI(cuptiProfilerHostInitialize, CUpti_Profiler_Host_Initialize_Params,
                                .profilerType = CUPTI_PROFILER_TYPE_RANGE_PROFILER, .pChipName = chip,
-                               .pCounterAvailabilityImage = available.data());
+                               .pCounterAvailabilityImage = available.empty() ? nullptr : available.data());
   // The host object goes on reading the image, so the deleter keeps it.
   return {opened.pHostObject, [image = std::move(available)](CUpti_Profiler_Host_Object* host) {
             ignoring_errors([&] {
               LT_CUPTI(cuptiProfilerHostDeinitialize, CUpti_Profiler_Host_Deinitialize_Params, .pHostObject = host);
             });
           }};
+}
+
+Host open_host(const Context& context) {
+  LT_CUPTI(cuptiProfilerInitialize, CUpti_Profiler_Initialize_Params);
+  const char* chip = LT_CUPTI(cuptiDeviceGetChipName, CUpti_Device_GetChipName_Params,
+                              .deviceIndex = static_cast<std::size_t>(context.device()))
+                         .pChipName;
+  return open_host(chip, available_counters(context.get()));
+}
+
+const char* chip_of(int arch) {
+  constexpr auto chips = std::to_array<std::pair<int, const char*>>({{70, "GV100"},
+                                                                     {72, "GV11B"},
+                                                                     {75, "TU104"},
+                                                                     {80, "GA100"},
+                                                                     {86, "GA102"},
+                                                                     {87, "GA10B"},
+                                                                     {89, "AD102"},
+                                                                     {90, "GH100"},
+                                                                     {100, "GB100"},
+                                                                     {101, "GB10B"},
+                                                                     {103, "GB110"},
+                                                                     {110, "GB10B"},
+                                                                     {120, "GB202"},
+                                                                     {121, "GB20B"}});
+  for (const auto& [known, chip] : chips) {
+    if (known == arch) return chip;
+  }
+  fail(Cause::failed, "the metrics of sm_{} are not known", arch);
+}
+
+std::vector<const char*> pointers_to(const std::vector<std::string>& names) {
+  std::vector<const char*> pointers(names.size());
+  std::ranges::transform(names, pointers.begin(), &std::string::c_str);
+  return pointers;
+}
+
+// The metrics go in with one call, since each call starts a pass of its own. One bad name spoils the host for good.
+std::vector<std::uint8_t> schedule(const Host& host, const std::vector<std::string>& metrics) {
+  std::vector<const char*> names = pointers_to(metrics);
+  LT_CUPTI(cuptiProfilerHostConfigAddMetrics, CUpti_Profiler_Host_ConfigAddMetrics_Params, .pHostObject = host.get(),
+           .ppMetricNames = names.data(), .numMetrics = names.size());
+  std::vector<std::uint8_t> config(LT_CUPTI(cuptiProfilerHostGetConfigImageSize,
+                                            CUpti_Profiler_Host_GetConfigImageSize_Params, .pHostObject = host.get())
+                                       .configImageSize);
+  LT_CUPTI(cuptiProfilerHostGetConfigImage, CUpti_Profiler_Host_GetConfigImage_Params, .pHostObject = host.get(),
+           .configImageSize = config.size(), .pConfigImage = config.data());
+  return config;
 }
 
 std::shared_ptr<CUpti_RangeProfiler_Object> enable(CUcontext context) {
@@ -90,57 +138,88 @@ std::shared_ptr<CUpti_RangeProfiler_Object> enable(CUcontext context) {
 
 }  // namespace
 
+MetricCatalog::MetricCatalog(int arch) : MetricCatalog(open_host(chip_of(arch))) {}
+
+MetricCatalog::MetricCatalog(Host host) : host_(std::move(host)) {
+  for (const auto type : {CUPTI_METRIC_TYPE_COUNTER, CUPTI_METRIC_TYPE_RATIO, CUPTI_METRIC_TYPE_THROUGHPUT}) {
+    const auto listed = LT_CUPTI(cuptiProfilerHostGetBaseMetrics, CUpti_Profiler_Host_GetBaseMetrics_Params,
+                                 .pHostObject = host_.get(), .metricType = type);
+    for (const char* base : std::span(listed.ppMetricNames, listed.numMetrics)) types_.emplace(base, type);
+  }
+}
+
+std::vector<std::string> MetricCatalog::bases() const {
+  std::vector<std::string> names;
+  names.reserve(types_.size());
+  for (const auto& [base, type] : types_) names.push_back(base);
+  return names;
+}
+
+std::vector<std::string> MetricCatalog::suffixes_of(const std::string& base) const {
+  const auto type = types_.find(base);
+  if (type == types_.end()) return {};
+  const auto listed =
+      LT_CUPTI(cuptiProfilerHostGetSubMetrics, CUpti_Profiler_Host_GetSubMetrics_Params, .pHostObject = host_.get(),
+               .metricType = static_cast<CUpti_MetricType>(type->second), .pMetricName = base.c_str());
+  return {listed.ppSubMetrics, listed.ppSubMetrics + listed.numOfSubmetrics};
+}
+
+bool MetricCatalog::has(const std::string& metric) const {
+  // A few bases have dots of their own.
+  for (std::size_t dot = metric.find('.'); dot != std::string::npos; dot = metric.find('.', dot + 1)) {
+    if (std::ranges::count(suffixes_of(metric.substr(0, dot)), metric.substr(dot)) > 0) return true;
+  }
+  return false;
+}
+
+std::size_t passes_for(int arch, const std::vector<std::string>& metrics) {
+  std::vector<std::uint8_t> config = schedule(open_host(chip_of(arch)), metrics);
+  return LT_CUPTI(cuptiProfilerHostGetNumOfPasses, CUpti_Profiler_Host_GetNumOfPasses_Params,
+                  .configImageSize = config.size(), .pConfigImage = config.data())
+      .numOfPasses;
+}
+
 Profiler::Profiler(const Context& context, std::vector<std::string> metrics)
     : context_(context.get()), metrics_(std::move(metrics)), host_(open_host(context)) {
-  // One at a time, since one bad name fails a whole batch without saying which.
-  for (const char* name : names()) {
-    try {
-      LT_CUPTI(cuptiProfilerHostConfigAddMetrics, CUpti_Profiler_Host_ConfigAddMetrics_Params,
-               .pHostObject = host_.get(), .ppMetricNames = &name, .numMetrics = 1);
-    } catch (const Error&) {
-      fail(Cause::failed, "this GPU has no metric '{}'", name);
-    }
-  }
-  config_.resize(LT_CUPTI(cuptiProfilerHostGetConfigImageSize, CUpti_Profiler_Host_GetConfigImageSize_Params,
-                          .pHostObject = host_.get())
-                     .configImageSize);
-  LT_CUPTI(cuptiProfilerHostGetConfigImage, CUpti_Profiler_Host_GetConfigImage_Params, .pHostObject = host_.get(),
-           .configImageSize = config_.size(), .pConfigImage = config_.data());
+  const MetricCatalog catalog(host_);
+  std::erase_if(metrics_, [&](const std::string& metric) { return !catalog.has(metric); });
+  config_ = schedule(host_, metrics_);
 }
 
-std::vector<const char*> Profiler::names() const {
-  std::vector<const char*> pointers(metrics_.size());
-  std::ranges::transform(metrics_, pointers.begin(), &std::string::c_str);
-  return pointers;
-}
-
-std::vector<double> Profiler::read(const std::function<void()>& launch) const {
-  std::vector<const char*> wanted = names();
+Readings Profiler::read(const std::function<void()>& prepare, const std::function<void()>& launch) const {
+  std::vector<const char*> names = pointers_to(metrics_);
+  std::vector<std::uint8_t> data;
+  // Enabling costs more than all the passes, but a profiler that stays enabled instruments only its first kernel.
   const auto enabled = enable(context_);
   CUpti_RangeProfiler_Object* const profiler = enabled.get();
-  std::vector<std::uint8_t> data(LT_CUPTI(cuptiRangeProfilerGetCounterDataSize,
-                                          CUpti_RangeProfiler_GetCounterDataSize_Params,
-                                          .pRangeProfilerObject = profiler, .pMetricNames = wanted.data(),
-                                          .numMetrics = wanted.size(), .maxNumOfRanges = 1, .maxNumRangeTreeNodes = 1)
-                                     .counterDataSize);
+  data.resize(LT_CUPTI(cuptiRangeProfilerGetCounterDataSize, CUpti_RangeProfiler_GetCounterDataSize_Params,
+                       .pRangeProfilerObject = profiler, .pMetricNames = names.data(), .numMetrics = names.size(),
+                       .maxNumOfRanges = 1, .maxNumRangeTreeNodes = 1)
+                  .counterDataSize);
   LT_CUPTI(cuptiRangeProfilerCounterDataImageInitialize, CUpti_RangeProfiler_CounterDataImage_Initialize_Params,
            .pRangeProfilerObject = profiler, .counterDataSize = data.size(), .pCounterData = data.data());
+  // CUPTI's own replay would copy the GPU's memory, and leave each pass the caches of the one before.
   LT_CUPTI(cuptiRangeProfilerSetConfig, CUpti_RangeProfiler_SetConfig_Params, .pRangeProfilerObject = profiler,
            .configSize = config_.size(), .pConfig = config_.data(), .counterDataImageSize = data.size(),
-           .pCounterDataImage = data.data(), .range = CUPTI_AutoRange, .replayMode = CUPTI_KernelReplay,
+           .pCounterDataImage = data.data(), .range = CUPTI_AutoRange, .replayMode = CUPTI_UserReplay,
            .maxRangesPerPass = 1, .numNestingLevels = 1, .minNestingLevel = 1, .targetNestingLevel = 1);
 
-  LT_CUPTI(cuptiRangeProfilerStart, CUpti_RangeProfiler_Start_Params, .pRangeProfilerObject = profiler);
-  launch();
-  LT_CUPTI(cuptiRangeProfilerStop, CUpti_RangeProfiler_Stop_Params, .pRangeProfilerObject = profiler);
+  for (bool done = false; !done;) {
+    prepare();
+    LT_CUPTI(cuptiRangeProfilerStart, CUpti_RangeProfiler_Start_Params, .pRangeProfilerObject = profiler);
+    launch();
+    done = LT_CUPTI(cuptiRangeProfilerStop, CUpti_RangeProfiler_Stop_Params, .pRangeProfilerObject = profiler)
+               .isAllPassSubmitted != 0;
+  }
   LT_CUPTI(cuptiRangeProfilerDecodeData, CUpti_RangeProfiler_DecodeData_Params, .pRangeProfilerObject = profiler);
 
-  std::vector<double> values(wanted.size());
+  std::vector<double> values(names.size());
   LT_CUPTI(cuptiProfilerHostEvaluateToGpuValues, CUpti_Profiler_Host_EvaluateToGpuValues_Params,
            .pHostObject = host_.get(), .pCounterDataImage = data.data(), .counterDataImageSize = data.size(),
-           .rangeIndex = 0, .ppMetricNames = wanted.data(), .numMetrics = wanted.size(),
-           .pMetricValues = values.data());
-  return values;
+           .rangeIndex = 0, .ppMetricNames = names.data(), .numMetrics = names.size(), .pMetricValues = values.data());
+  Readings readings;
+  for (std::size_t i = 0; i < values.size(); ++i) readings.emplace(metrics_[i], values[i]);
+  return readings;
 }
 
 }  // namespace lt::cuda

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <memory>
 #include <string>
 #include <vector>
@@ -10,21 +11,43 @@
 
 struct CUpti_Profiler_Host_Object;  // NOLINT(readability-identifier-naming): CUPTI's name
 
+// Hardware counters through CUPTI, which is loaded at run time. Where they cannot be read, these fail with the cause
+// and the remedy.
 namespace lt::cuda {
 
-// Reads hardware counters through CUPTI's range profiler, which is loaded at run time.
-// Where they cannot be read, it fails with the cause and the remedy.
-class Profiler {
+// The metrics of one chip. A metric's name is a base, "smsp__inst_executed", and a suffix, ".sum".
+class MetricCatalog {
  public:
-  Profiler(const Context& context, std::vector<std::string> metrics);
+  // Of a typical chip of the architecture; needs no GPU.
+  explicit MetricCatalog(int arch);
+  explicit MetricCatalog(std::shared_ptr<CUpti_Profiler_Host_Object> host);
 
-  // One value for each metric, of the one kernel that `launch` runs. CUPTI replays it as often as the metrics need,
-  // and restores memory in between. The profiler slows launches, so it is enabled only inside this call.
-  std::vector<double> read(const std::function<void()>& launch) const;
+  std::vector<std::string> bases() const;
+  // None where there is no such base.
+  std::vector<std::string> suffixes_of(const std::string& base) const;
+  bool has(const std::string& metric) const;
 
  private:
-  std::vector<const char*> names() const;
+  std::shared_ptr<CUpti_Profiler_Host_Object> host_;
+  std::map<std::string, int> types_;  // by base
+};
 
+// How often a kernel must run for all of these to be read; needs no GPU.
+std::size_t passes_for(int arch, const std::vector<std::string>& metrics);
+
+// By CUPTI's names.
+using Readings = std::map<std::string, double, std::less<>>;
+
+class Profiler {
+ public:
+  // Leaves out the metrics that the GPU lacks.
+  Profiler(const Context& context, std::vector<std::string> metrics);
+
+  // Of the one kernel that `launch` runs to its end. The hardware counts only a few things at a time, so this calls
+  // `prepare` and `launch` once for each pass. The profiler slows launches, so it is enabled only inside this call.
+  Readings read(const std::function<void()>& prepare, const std::function<void()>& launch) const;
+
+ private:
   CUcontext context_;
   std::vector<std::string> metrics_;
   std::shared_ptr<CUpti_Profiler_Host_Object> host_;

@@ -53,6 +53,13 @@ struct OccupancyCommand {
 };
 void run(const OccupancyCommand& command);
 
+struct ReportCommand {
+  Path result;
+  Path output;
+  bool json = false;
+};
+void run(const ReportCommand& command);
+
 struct DevicesCommand {
   bool json = false;
 };

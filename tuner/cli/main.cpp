@@ -92,7 +92,7 @@ void add_tune(CLI::App& program) {
          [&options](const std::string& word) {
            options.metrics = static_cast<launchtune::Metrics>(*from_word<CountWhich>(word));
          },
-         "Whose hardware counters to read (default: the winner's and the default's)")
+         "Whose hardware counters to read (default: the finalists' and the baselines')")
       ->check(CLI::IsMember(all_words<CountWhich>()));
   app.add_flag("--fresh", options.fresh, "Measure again what the journal already holds");
   add_path(app, "--replay", options.replay, "Take timings from this journal instead of a GPU");
@@ -141,6 +141,13 @@ void add_occupancy(CLI::App& program) {
   app.add_option("--carveout", command.carveout, "Percent of the SM's shared memory to set aside")->check(from(0, 100));
 }
 
+void add_report(CLI::App& program) {
+  const auto [app, command] = add<ReportCommand>(program, "report", "Explain a result in one HTML page; needs no GPU",
+                                                 "report saxpy.tuned.toml -o saxpy.html");
+  add_required_path(app, "result", command.result, "A result, or a journal alone");
+  add_required_path(app, "-o,--output", command.output, "The page");
+}
+
 void add_replay(CLI::App& program) {
   const auto [app, command] =
       add<ReplayCommand>(program, "replay", "Score a strategy on an exhaustive recording; needs no GPU",
@@ -173,6 +180,7 @@ int dispatch(int argc, char** argv) {
   add_check(program);
   add_tune(program);
   add_header(program);
+  add_report(program);
   add_occupancy(program);
   add<DevicesCommand>(program, "devices", "List the GPUs and their limits", "devices --json");
   add_replay(program);

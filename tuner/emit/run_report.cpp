@@ -3,6 +3,7 @@
 #include "tuner/emit/summary.hpp"
 #include "tuner/formats/parts.hpp"
 #include "tuner/formats/result_file.hpp"
+#include "tuner/model/findings.hpp"
 
 namespace lt {
 
@@ -14,8 +15,14 @@ std::string summary_of(const TuneReport& report, const Path& result) {
 
 Document document_of(const TuneReport& report, const Path& result) {
   Document best(Document::Kind::array);
+  Document findings(Document::Kind::array);
   for (const Tuned& tuned : report.problems) {
-    if (tuned.best) best.push(to_document(*tuned.best));
+    if (!tuned.best) continue;
+    best.push(to_document(*tuned.best));
+    for (const auto& [topic, text, advice] : findings_of(*tuned.best, tuned.trials)) {
+      Document finding = Document().set("sizes", tuned.best->sizes).set("topic", topic).set("text", text);
+      findings.push(advice.empty() ? finding : finding.set("advice", advice));
+    }
   }
   Document trials;
   for (const std::string& word : all_words<Status>()) {
@@ -28,6 +35,7 @@ Document document_of(const TuneReport& report, const Path& result) {
   }
   return Document()
       .set("best", best)
+      .set("findings", findings)
       .set("trials", trials)
       .set("compiles", Document().set("compiled", report.compiles.compiled).set("cached", report.compiles.cached))
       .set("elapsed_s", rounded(report.elapsed_s))

@@ -2,7 +2,10 @@
 
 #include <algorithm>
 
+#include "tuner/emit/comparison.hpp"
 #include "tuner/emit/table.hpp"
+#include "tuner/model/findings.hpp"
+#include "tuner/model/metrics.hpp"
 #include "tuner/model/text.hpp"
 #include "tuner/run/doubts.hpp"
 
@@ -11,26 +14,11 @@ namespace {
 
 using Rows = std::vector<std::vector<std::string>>;
 
-std::string standing(const Best& best, const std::optional<Trial>& baseline, std::string_view name) {
-  if (!baseline || !baseline->ok()) return "";
-  const Timing own{best.time_us, best.spread_us, static_cast<int>(baseline->measurement.samples_us.size())};
-  const Timing other = timing_of(baseline->measurement.samples_us);
-  if (clearly_faster(own, other)) return fmt::format("{:.2f}× faster than {}", other.time_us / own.time_us, name);
-  if (clearly_faster(other, own)) {
-    return fmt::format("{:.2f}× slower than {}, which the spec does not allow", own.time_us / other.time_us, name);
-  }
-  return fmt::format("a tie with {}", name);
-}
-
 std::string verdict_of(const Tuned& tuned) {
-  const Best& best = *tuned.best;
-  std::string text = best.verdict == Verdict::tie ? "Keep the default: a tie with the fastest config found"
-                     : tuned.today.ok()           ? standing(best, tuned.today, "the default")
-                                                  : "The default fails, and this config is correct";
-  if (const std::string second = standing(best, tuned.occupancy_api, "the occupancy API's pick"); !second.empty()) {
-    text += ", and " + second;
-  }
-  return text + ".\n";
+  const auto timing_if_ok = [](const std::optional<Trial>& trial) {
+    return trial && trial->ok() ? std::optional(timing_of(trial->measurement.samples_us)) : std::nullopt;
+  };
+  return verdict_text(*tuned.best, timing_if_ok(tuned.today), timing_if_ok(tuned.occupancy_api)) + "\n";
 }
 
 std::vector<std::string> timed_row(const std::string& role, const Timing& timing, const Config& config) {
@@ -52,41 +40,38 @@ std::string contenders_of(const Tuned& tuned) {
   return text;
 }
 
-std::string metric_text(const Metrics& metrics, const std::string& name) {
-  const double* value = find(metrics, name);
-  if (value == nullptr) return "-";
-  const bool is_percent = name == "achieved_occupancy" || name == "branch_efficiency";
-  return is_percent ? percent_text(*value) : fmt::format("{:.4g}", *value);
+std::string counters_of(const Tuned& tuned) {
+  const std::vector<Contender> contenders = contenders_in(*tuned.best);
+  Rows rows;
+  if (contenders.size() > 1) {
+    rows.push_back({""});
+    std::ranges::transform(contenders, std::back_inserter(rows.back()), &Contender::role);
+  }
+  for (const auto& [label, figures, is_detail] : figure_rows(contenders)) {
+    if (is_detail) continue;
+    rows.push_back({label});
+    std::ranges::transform(figures, std::back_inserter(rows.back()), &Figure::text);
+  }
+  return table_text(rows, "llll");
 }
 
-std::string counters_of(const Tuned& tuned) {
-  const Best& best = *tuned.best;
-  const bool both = best.verdict == Verdict::faster && tuned.today.ok();
-  Rows rows;
-  const auto add = [&](std::string label, const auto& text_of) {
-    std::ranges::replace(label, '_', label.find("__") == std::string::npos ? ' ' : '_');
-    rows.push_back(
-        {label, text_of(best.usage, best.metrics), both ? text_of(*tuned.today.usage, best.default_metrics) : ""});
-  };
-  if (both) rows.push_back({"", "winner", "default"});
-  add("registers", [](const Usage& usage, const Metrics&) {
-    return std::to_string(usage.registers) +
-           (usage.spill_bytes > 0 ? fmt::format(", spilling {} B", usage.spill_bytes) : "");
-  });
-  add("theoretical occupancy", [](const Usage& usage, const Metrics&) {
-    return percent_text(usage.occupancy.percent) + ", " + limiter_text(usage.occupancy);
-  });
-  std::vector<std::string> names;
-  for (const Metrics* metrics : {&best.metrics, &best.default_metrics}) {
-    for (const Metric& metric : *metrics) {
-      if (std::ranges::count(names, metric.name) == 0) names.push_back(metric.name);
-    }
+// Broken between words, with the later lines indented.
+std::string paragraph(const std::string& opening, std::string_view text) {
+  constexpr std::size_t width = 100;
+  std::string lines = opening;
+  while (text.size() > width && text.rfind(' ', width) != std::string_view::npos) {
+    const std::size_t end = text.rfind(' ', width);
+    lines.append(text.substr(0, end)).append("\n").append(opening.size(), ' ');
+    text.remove_prefix(end + 1);
   }
-  for (const std::string& name : names) {
-    add(name == "active_threads" ? "active threads per instruction" : name,
-        [&](const Usage&, const Metrics& metrics) { return metric_text(metrics, name); });
-  }
-  return table_text(rows, "lll");
+  return lines.append(text) + "\n";
+}
+
+std::string findings_text(const Tuned& tuned) {
+  std::string text;
+  for (const Finding& finding : findings_of(*tuned.best, tuned.trials))
+    text += paragraph("  - ", finding.advice.empty() ? finding.text : finding.text + " " + finding.advice);
+  return text.empty() ? text : text + "\n";
 }
 
 std::string tally_of(const Tuned& tuned) {
@@ -119,8 +104,8 @@ std::string summary_of(const Tuned& tuned) {
   if (tuned.measured == Measured::replay)
     text += "REPLAYED: these figures come from a recording, not from this machine.\n";
   if (!tuned.best) return tuned.trials.empty() ? "" : text + tally_of(tuned) + "\n";
-  return fmt::format("{}{}\n{}\n{}\n{}\n{}\n", text, verdict_of(tuned), contenders_of(tuned), counters_of(tuned),
-                     tally_of(tuned), launch_text(tuned));
+  return fmt::format("{}{}\n{}\n{}\n{}{}\n{}\n", text, verdict_of(tuned), contenders_of(tuned), counters_of(tuned),
+                     findings_text(tuned), tally_of(tuned), launch_text(tuned));
 }
 
 }  // namespace lt

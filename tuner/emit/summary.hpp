@@ -7,7 +7,8 @@
 
 namespace lt {
 
-// The verdict, the winner beside both baselines, what became of the other configs, and the launch to paste.
+// The verdict, the winner beside both baselines, the findings, what became of the other configs, and the launch to
+// paste.
 std::string summary_of(const Tuned& tuned);
 
 // The winner as CUDA C++.

@@ -1,7 +1,5 @@
 #include "tuner/emit/table.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 
 namespace lt {
@@ -31,14 +29,6 @@ std::string table_text(const std::vector<std::vector<std::string>>& rows, std::s
     text += line.substr(0, line.find_last_not_of(' ') + 1) + "\n";
   }
   return text;
-}
-
-std::string percent_text(double percent) { return fmt::format("{:.3g}%", percent); }
-
-std::string limiter_text(const Occupancy& occupancy) {
-  std::string limiter(to_string(occupancy.limiter));
-  std::ranges::replace(limiter, '_', ' ');
-  return "limited by " + limiter;
 }
 
 std::string place_text(const Device& device, const Bindings& sizes) {

@@ -1,17 +1,40 @@
 #pragma once
 
-#include <span>
+#include <cstdint>
+#include <functional>
+#include <optional>
 #include <string>
 #include <vector>
 
+#include "drivers/cupti.hpp"
+#include "tuner/model/candidate.hpp"
 #include "tuner/model/trial.hpp"
 
 namespace lt {
 
-// The CUPTI metrics to collect: ours, then the `extra` ones.
-std::vector<std::string> counter_names(const std::vector<std::string>& extra);
+// How much is read. Each pass runs the kernel once, and the one that instruments its code runs many times slower.
+enum class Depth : std::uint8_t { one_pass, hardware, instrumented };
 
-// From the values of `counter_names(extra)`. A metric that has no meaning for the kernel is left out.
-Metrics metrics_of(std::span<const double> values, const std::vector<std::string>& extra);
+// The most that keeps counting to seconds, for a kernel that takes so long.
+Depth affordable_depth(double time_us);
+
+// The CUPTI metrics to collect: ours, then the `extra` ones.
+std::vector<std::string> counter_names(Depth depth, const std::vector<std::string>& extra = {});
+
+// Ours under their short names, and the `extra` ones under CUPTI's. One that was not read, or that has no meaning for
+// the kernel, is left out.
+Metrics metrics_of(const cuda::Readings& readings, const std::vector<std::string>& extra = {});
+
+// Reads the counters of one kernel after another.
+class Counters {
+ public:
+  // `prepare` puts the data and the caches as they are before a timed launch. Both wait for the GPU.
+  Metrics read(const cuda::Context& context, const Candidate& candidate, const std::vector<std::string>& extra,
+               const std::function<void()>& prepare, const std::function<void()>& launch);
+
+ private:
+  std::vector<std::string> names_;
+  std::optional<cuda::Profiler> profiler_;  // of those
+};
 
 }  // namespace lt

@@ -41,10 +41,12 @@ std::optional<std::string> obstacle_to_counters(int index) {
     if (!compiled.ok) return "the toolkit cannot compile for " + arch_name(device.arch);
     const cuda::Context context(cuda::device_at(index));
     const Harness harness(compiled.cubin, device);
-    cuda::Profiler(context, counter_names({})).read([&] {
-      harness.evict({});
-      harness.stream().synchronize();
-    });
+    cuda::Profiler(context, counter_names(Depth::one_pass))
+        .read([] {},
+              [&] {
+                harness.evict({});
+                harness.stream().synchronize();
+              });
     return std::nullopt;
   } catch (const Error& error) {
     return error.what();

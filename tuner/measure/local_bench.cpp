@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <future>
 
-#include "drivers/cupti.hpp"
 #include "drivers/toolkit.hpp"
 #include "tuner/measure/counters.hpp"
 #include "tuner/measure/devices.hpp"
@@ -72,16 +71,17 @@ class LocalBench : public Bench {
   }
 
   Metrics count(const Candidate& candidate, const std::vector<std::string>& extra) override {
-    if (!profiler_) profiler_.emplace(*context_, counter_names(extra));
     const LoadedKernel kernel = load(candidate);
-    sample(kernel, 1);
-    reset(kernel);
-    harness_->stream().synchronize();
-    const std::vector<double> values = profiler_->read([&] {
+    const auto prepare = [&] {
+      deadline_(housekeeping_s + timeout_s_);
+      reset(kernel);
+      harness_->stream().synchronize();
+    };
+    const auto launch = [&] {
       kernel.launch();
       harness_->stream().synchronize();
-    });
-    return metrics_of(values, extra);
+    };
+    return counters_.read(*context_, candidate, extra, prepare, launch);
   }
 
  private:
@@ -158,7 +158,7 @@ class LocalBench : public Bench {
   std::optional<Harness> harness_;
   std::optional<Stopwatch> stopwatch_;
   std::optional<Workspace> workspace_;
-  std::optional<cuda::Profiler> profiler_;
+  Counters counters_;
 };
 
 }  // namespace

@@ -4,6 +4,7 @@
 
 #include "drivers/toolkit.hpp"
 #include "tuner/formats/spec_file.hpp"
+#include "tuner/measure/counters_check.hpp"
 #include "tuner/model/baselines.hpp"
 #include "tuner/model/launch.hpp"
 #include "tuner/model/text.hpp"
@@ -45,6 +46,7 @@ void compile(std::vector<Checked>& all, const CheckOptions& options, const Liste
 Checked check(const Spec& spec, const CheckOptions& options, const Listener& listener) {
   std::ranges::for_each(spec.warnings, listener.warn);
   if (options.compiling) require_cuda(spec.kernel);
+  if (const auto unchecked = check_metrics(spec, options.device.arch)) listener.warn(*unchecked);
   std::vector<Checked> all;
   for (const Bindings& sizes : expand_sizes(spec, options.sizes))
     all.push_back(count(load_problem(spec, sizes, options.device)));

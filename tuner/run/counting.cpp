@@ -3,11 +3,13 @@
 #include <algorithm>
 #include <map>
 
+#include "tuner/measure/counters.hpp"
+
 namespace lt {
 namespace {
 
-// For the finalists that are neither the winner nor a baseline, whose counters only the report shows.
-constexpr Seconds runners_up_limit{0.25};
+// Of the time that tuning took: the most for the other finalists, whose counters only the report shows.
+constexpr double runners_up_share = 0.1;
 
 }  // namespace
 
@@ -15,13 +17,16 @@ void count_finalists(const Problem& problem, const Run& run, const std::vector<F
                      Evaluator& evaluator, Equipment& equipment, Best& best) {
   if (equipment.options.metrics == CountWhich::none) return;
   std::map<std::string, Metrics> by_launch;
+  Seconds each{0};
   const auto count = [&](const Trial& trial) {
     const auto [known, added] = by_launch.try_emplace(trial.launch_hash);
     Metrics& metrics = known->second;
     if (!added || !trial.ok() || !equipment.has_counters) return metrics;
     try {
       const Candidate candidate = candidate_of(problem, trial.config, evaluator.code_for(trial.config));
+      const Clock::time_point start = Clock::now();
       metrics = equipment.bench.count(candidate, problem.spec.metrics);
+      each = Clock::now() - start;
       if (!metrics.empty()) equipment.store.record(run, Count{trial.config, metrics});
     } catch (const Error& error) {
       if (error.cause() == Cause::interrupted) throw;
@@ -39,10 +44,14 @@ void count_finalists(const Problem& problem, const Run& run, const std::vector<F
   best.default_metrics = count_first(&Finalist::is_default);
   best.occupancy_api_metrics = count_first(&Finalist::is_occupancy_api);
 
+  if (!best.metrics.empty() && affordable_depth(best.time_us) != Depth::instrumented)
+    equipment.listener.note("the kernel runs long, so the counters that need many or slow launches were left out");
+
   const bool all = equipment.options.metrics == CountWhich::all;
-  const Clock::time_point start = Clock::now();
+  const Seconds tuning{finalists.back().trial.elapsed_s.value_or(0)};
+  const auto deadline = Clock::now() + runners_up_share * tuning;
   for (const Finalist& finalist : finalists) {
-    if (all || Clock::now() - start < runners_up_limit) count(finalist.trial);
+    if (all || Clock::now() + each < deadline) count(finalist.trial);
   }
   if (!all) return;
   for (const Trial* trial : evaluator.ranking()) count(*trial);

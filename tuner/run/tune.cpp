@@ -4,6 +4,7 @@
 
 #include "tuner/formats/journal_file.hpp"
 #include "tuner/formats/spec_file.hpp"
+#include "tuner/measure/counters_check.hpp"
 #include "tuner/measure/replay_bench.hpp"
 #include "tuner/measure/worker.hpp"
 #include "tuner/model/baselines.hpp"
@@ -56,6 +57,7 @@ TuneReport tune(const Spec& spec, const TuneOptions& options, const Listener& ou
 
   CompilePool pool(options.compiling);
   const std::unique_ptr<Bench> bench = open_bench(options, pool, listener.checkpoint);
+  check_metrics(spec, bench->gpu().device.arch);  // without CUPTI, counting will say so
   for (Problem& problem : problems) {
     problem.device = bench->gpu().device;
     problem.live = options.live;

@@ -1,0 +1,41 @@
+#include "tuner/cli/commands.hpp"
+#include "tuner/cli/console.hpp"
+#include "tuner/emit/report/report.hpp"
+#include "tuner/formats/journal_file.hpp"
+#include "tuner/formats/result_file.hpp"
+
+namespace lt::cli {
+namespace {
+
+void keep_apart(const Path& input, const Path& output) {
+  std::error_code absent;
+  if (std::filesystem::equivalent(input, output, absent))
+    refuse({output}, "the report would replace its own input; choose another file with -o");
+}
+
+ReportData read_report(const ReportCommand& command) {
+  keep_apart(command.result, command.output);
+  const MappedFile file(command.result);
+  if (file.bytes().starts_with('{')) return report_of(parse_journal(file.bytes(), command.result));
+
+  const Result result = parse_result(file.bytes(), command.result);
+  const Path journal = command.result.parent_path() / result.journal;
+  keep_apart(journal, command.output);
+  if (std::filesystem::is_regular_file(journal))
+    return report_of(result, parse_journal(MappedFile(journal).bytes(), journal));
+  say("note", journal.string() + " is missing, so the report has no plots and no trials");
+  return report_of(result, {});
+}
+
+}  // namespace
+
+void run(const ReportCommand& command) {
+  const ReportData report = read_report(command);
+  replace_file(command.output, to_html(report));
+  std::size_t trials = 0;
+  for (const Study& study : report.studies) trials += study.trials.size();
+  if (command.json) return print_json(Document().set("written", command.output.string()).set("trials", trials));
+  print(fmt::format("Wrote {}, with {}.\n", command.output.string(), counted(trials, "trial")));
+}
+
+}  // namespace lt::cli

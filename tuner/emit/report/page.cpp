@@ -1,0 +1,201 @@
+#include <algorithm>
+
+#include "tuner/emit/comparison.hpp"
+#include "tuner/emit/report/html.hpp"
+#include "tuner/emit/report/report.hpp"
+#include "tuner/emit/table.hpp"
+#include "tuner/model/findings.hpp"
+#include "tuner/model/text.hpp"
+
+namespace lt {
+namespace {
+
+constexpr std::string_view style =
+#include "tuner/emit/report/page.css.inc"
+    ;
+constexpr std::string_view script =
+#include "tuner/emit/report/chart.js.inc"
+#include "tuner/emit/report/plots.js.inc"
+#include "tuner/emit/report/table.js.inc"
+// This one goes last, since it calls the others.
+#include "tuner/emit/report/page.js.inc"
+    ;
+
+// The policy makes the browser itself refuse any request.
+constexpr std::string_view head = R"(<meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'; script-src 'unsafe-inline'">
+)";
+
+Html part(const char* title, const Html& content) {
+  return content.empty() ? Html() : tag("section", tag("h2", title) + content) + "\n";
+}
+
+Html aside(const Html& text) { return tag("p class=aside", text); }
+
+Html table(const std::string& kind, const Html& headings, const Html& rows) {
+  return tag("div class=scroll", tag("table class=" + kind, tag("thead", tag("tr", headings)) + tag("tbody", rows)));
+}
+
+std::string class_of(std::string_view role) { return role == "occupancy API" ? "api" : std::string(role); }
+
+Html bar(std::string_view role, double percent) {
+  return tag("div class=track", tag(fmt::format(R"(div class="bar {}" style="width:{:.1f}%")", class_of(role),
+                                                std::clamp(percent, 0.0, 100.0))));
+}
+
+// Without the journal, a baseline is taken to be as noisy as the winner.
+std::optional<Timing> timing_in(const Study& study, const std::optional<Baseline>& baseline,
+                                std::optional<double> time_us) {
+  constexpr int fewest_turns = 7;
+  if (!time_us) return std::nullopt;
+  const auto timed = baseline ? study.finals.find(key_of(baseline->config)) : study.finals.end();
+  if (timed == study.finals.end()) return Timing{*time_us, study.best.spread_us, fewest_turns};
+  return Timing{*time_us, timed->second.spread_us, timed->second.samples};
+}
+
+Html verdict(const Study& study) {
+  const Best& best = study.best;
+  const double longest_us = std::max({best.time_us, best.default_us.value_or(0), best.occupancy_api_us.value_or(0)});
+  Html cards;
+  const auto add = [&](const char* role, std::optional<double> time_us, const std::optional<Baseline>& launch) {
+    if (!time_us && !launch) return;
+    cards += tag("div class=card", tag(fmt::format(R"(div class="role {}")", class_of(role)), role) +
+                                       tag("div class=time", time_us ? time_text(*time_us) : "fails") +
+                                       bar(role, 100 * time_us.value_or(0) / longest_us) +
+                                       tag("code", launch ? to_string(launch->config) : ""));
+  };
+  add("winner", best.time_us, Baseline{best.config});
+  add("default", best.default_us, best.default_baseline);
+  add("occupancy API", best.occupancy_api_us, best.occupancy_api_baseline);
+
+  Html html =
+      tag("p class=verdict", verdict_text(best, timing_in(study, best.default_baseline, best.default_us),
+                                          timing_in(study, best.occupancy_api_baseline, best.occupancy_api_us)));
+  if (best.measured == Measured::replay)
+    html += tag("p class=caution", "Replayed: these figures come from a recording.");
+  if (best.measured == Measured::imported) html += tag("p class=caution", "Imported: another tuner measured these.");
+  if (best.default_doubted)
+    html += tag("p class=caution", "The default's block was a guess, and no other block gives the same output.");
+  std::string facts = place_text(best.device, best.sizes) + ".";
+  if (!study.trials.empty()) {
+    const auto failed = static_cast<std::uint64_t>(std::ranges::count(study.trials, false, &Trial::ok));
+    facts += fmt::format(" {} tried, with {}.", counted(study.trials.size(), "config"),
+                         failed > 0 ? counted(failed, "failure") : "no failure");
+  }
+  return html + tag("div class=cards", cards) + aside(facts);
+}
+
+Html findings(const Study& study) {
+  Html items;
+  for (const auto& [topic, text, advice] : findings_of(study.best, study.trials))
+    items += tag("li", tag("p", text) + (advice.empty() ? Html() : tag("p class=advice", advice)));
+  return items.empty() ? items : tag("ul class=findings", items);
+}
+
+Html counters(const Best& best) {
+  const std::vector<Contender> contenders = contenders_in(best);
+  Html headings = tag("th");
+  for (const Contender& contender : contenders)
+    headings += tag("th", tag(fmt::format(R"(span class="role {}")", class_of(contender.role)), contender.role));
+  Html rows;
+  for (const FigureRow& row : figure_rows(contenders)) {
+    Html cells = tag("th", row.label);
+    for (std::size_t column = 0; column < contenders.size(); ++column) {
+      const auto& [text, percent] = row.figures[column];
+      cells += tag("td", tag("span", text) + (percent ? bar(contenders[column].role, *percent) : Html()));
+    }
+    rows += tag("tr", cells);
+  }
+  return (rows.empty() ? rows : table("counters", headings, rows)) +
+         aside(best.metrics.empty()
+                   ? "No hardware counters were read."
+                   : "Throughputs are shares of each unit's peak. Waits are shares of the warps' time; "
+                     "each config has its three longest.");
+}
+
+Html failures(const Study& study) {
+  constexpr std::size_t most = 20;
+  const std::vector<FailureCause> causes = failure_causes(study);
+  Html items;
+  for (const auto& [example, count, common] : std::span(causes).first(std::min(most, causes.size()))) {
+    const std::string shared =
+        join(common, " ", [](const Binding& each) { return each.name + "=" + to_plain_text(each.value); });
+    const std::string& detail = example->measurement.detail;
+    items +=
+        tag("li",
+            tag("p", tag("b", fmt::format("{}: {}", to_string(example->measurement.status), counted(count, "config"))) +
+                         (count == 1 || common.empty() ? Html() : ", all with " + tag("code", shared))) +
+                aside((count == 1 ? "" : "Such as ") + tag("code", to_string(example->config))) +
+                (detail.empty() ? Html() : tag("pre", detail)));
+  }
+  if (causes.size() > most)
+    items += tag("li", counted(causes.size() - most, "rarer cause") + " are in the table below.");
+  return items.empty() ? items : tag("ul class=failures", items);
+}
+
+Html study_page(const Study& study) {
+  const Html opening = study.has_winner ? verdict(study) + part("Findings", findings(study))
+                                        : tag("p class=verdict", "No config is correct.") +
+                                              aside(place_text(study.best.device, study.best.sizes));
+  const Html figures = study.has_winner ? part("Counters", counters(study.best)) : Html();
+  if (study.trials.empty()) return opening + figures + aside("No journal holds these trials, so there are no plots.");
+  return opening + tag("div class=plots") +
+         tag("noscript", aside("The plots and the table of trials need JavaScript.")) + figures +
+         part("Failures", failures(study)) + tag("div class=trials") +
+         tag("script type=application/json", Html::verbatim(trial_data(study)));
+}
+
+Html cost_cell(const Showing& showing) {
+  if (showing.status != Status::ok) return tag("td class=bad", std::string(to_string(showing.status)));
+  if (!showing.slowdown) return tag("td class=unknown", "no record");
+  const double slowdown = *showing.slowdown;
+  return tag(slowdown < 1.03   ? "td class=good"
+             : slowdown < 1.25 ? "td"
+                               : "td class=bad",
+             fmt::format("{:.2f}×", slowdown));
+}
+
+Html one_for_all(const std::vector<Study>& studies) {
+  const std::vector<Compromise> all = compromises(studies);
+  if (studies.size() < 2 || all.empty()) return {};
+  Html headings = tag("th", "config") + tag("th", "at worst");
+  for (const Study& study : studies)
+    headings += tag("th", study.best.device.name + tag("div class=aside", to_string(study.best.sizes)));
+  Html rows;
+  for (const Compromise& each : all) {
+    const auto failed =
+        std::ranges::find_if(each.showings, [](const Showing& showing) { return showing.status != Status::ok; });
+    Html cells = tag("th", tag("code", to_string(each.config)) + (each.is_default ? " (default)" : "")) +
+                 cost_cell(failed != each.showings.end() ? *failed : Showing{.slowdown = each.worst_slowdown()});
+    for (const Showing& showing : each.showings) cells += cost_cell(showing);
+    rows += tag("tr", cells);
+  }
+  const std::optional<double> least = all.front().worst_slowdown();
+  const Html lead = least ? "With " + tag("code", to_string(all.front().config)) +
+                                fmt::format(" everywhere, the worst case takes {:.2f}× its own winner's time.", *least)
+                          : "No winner is known to be correct everywhere.";
+  return tag("p", lead) + table("costs", headings, rows);
+}
+
+}  // namespace
+
+std::string to_html(const ReportData& report) {
+  const auto& [kernel, studies] = report;
+  Html options;
+  Html articles;
+  for (const Study& study : studies) {
+    options += tag("option", place_text(study.best.device, study.best.sizes));
+    articles += tag("article", study_page(study)) + "\n";
+  }
+  if (studies.empty()) articles = aside("There is nothing to report.");
+  const Html header =
+      tag("h1", kernel) + (studies.size() > 1 ? tag(R"(select hidden aria-label="GPU and sizes")", options) : Html());
+  const Html body = tag("header", header) + "\n" + articles + part("One config everywhere", one_for_all(studies));
+  const Html page =
+      tag("head", Html::verbatim(head) + tag("title", kernel + " · launchtune") + tag("style", Html::verbatim(style))) +
+      tag("body", tag("main", body) + tag("script", Html::verbatim(script)));
+  return "<!doctype html>\n" + tag("html lang=en", page).markup() + "\n";
+}
+
+}  // namespace lt

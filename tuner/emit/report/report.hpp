@@ -1,0 +1,15 @@
+#pragma once
+
+#include <string>
+
+#include "tuner/emit/report/study.hpp"
+
+namespace lt {
+
+// One HTML page that loads nothing else. The words and tables are markup; page.js draws the rest from `trial_data`.
+std::string to_html(const ReportData& report);
+
+// A study's trials as JSON that may stand inside a <script>.
+std::string trial_data(const Study& study);
+
+}  // namespace lt

@@ -1,0 +1,192 @@
+#include "tuner/emit/report/study.hpp"
+
+#include <algorithm>
+#include <cctype>
+#include <cmath>
+#include <set>
+
+#include "tuner/model/findings_search.hpp"
+
+namespace lt {
+namespace {
+
+bool belongs_to(const Best& best, const Run& run) {
+  return run.device.name == best.device.name && same_sizes(run.sizes, best.sizes) && run.l2 == best.l2 &&
+         run.fingerprint == best.fingerprint && run.measured == best.measured && run.versions == best.versions;
+}
+
+// The last run and those that it resumed, oldest first. A run that measured a correct config again began afresh.
+Journal resumed_runs(const Best& best, const Journal& journal) {
+  Journal runs;
+  std::set<std::string> later;
+  for (auto run = journal.rbegin(); run != journal.rend(); ++run) {  // NOLINT(modernize-loop-convert): needs views
+    if (!belongs_to(best, *run) || (!runs.empty() && run->setup_hash != runs.front().setup_hash)) continue;
+    std::set<std::string> correct;
+    for (const auto& [stage, trial] : run->entries) {
+      if (stage == Stage::trial && trial.ok()) correct.insert(key_of(trial.config));
+    }
+    if (std::ranges::any_of(correct, [&](const std::string& key) { return later.contains(key); })) break;
+    later.merge(correct);
+    runs.push_back(*run);
+  }
+  std::ranges::reverse(runs);
+  return runs;
+}
+
+void join_clocks(Journal& runs) {
+  double start_s = 0;
+  for (Run& run : runs) {
+    double end_s = start_s;
+    for (auto& [stage, trial] : run.entries) {
+      if (!trial.elapsed_s) continue;
+      *trial.elapsed_s += start_s;
+      if (stage == Stage::trial) end_s = std::max(end_s, *trial.elapsed_s);
+    }
+    start_s = end_s;
+  }
+}
+
+void keep_common(Bindings& common, const Bindings& settings) {
+  std::erase_if(common, [&](const Binding& setting) { return std::ranges::count(settings, setting) == 0; });
+}
+
+Showing showing_of(const Config& config, const Study& study) {
+  const Best& best = study.best;
+  const std::string key = key_of(config);
+  if (study.has_winner && key == key_of(best.config)) return {.slowdown = 1};
+  const auto is = [&](const std::optional<Baseline>& baseline) { return baseline && key_of(baseline->config) == key; };
+  if (is(best.default_baseline) && best.default_us) return {.slowdown = *best.default_us / best.time_us};
+  if (is(best.occupancy_api_baseline) && best.occupancy_api_us)
+    return {.slowdown = *best.occupancy_api_us / best.time_us};
+  const Trial* trial = study.find(config);
+  if (trial == nullptr) return {};
+  if (!trial->ok()) return {trial->measurement.status};
+  const auto again = study.finals.find(key);
+  return {.slowdown = (again != study.finals.end() ? again->second.time_us : trial->time_us()) / best.time_us};
+}
+
+Study study_of(const Best& best, const Journal& journal) {
+  Study study{best};
+  Journal runs = resumed_runs(best, journal);
+  if (runs.empty()) return study;
+  join_clocks(runs);
+  for (Run& run : runs) {
+    run.measured = Measured::gpu;  // no run may resume from a replay, but a report may show one
+    for (const auto& [config, metrics] : run.counts) study.counts[key_of(config)] = metrics;
+  }
+  for (Trial& trial : finished_trials(runs, runs.back())) {
+    study.places.emplace(key_of(trial.config), study.trials.size());
+    study.trials.push_back(std::move(trial));
+  }
+  for (const Run& run : runs) {
+    for (const auto& [stage, trial] : run.entries) {
+      if (stage == Stage::final && trial.ok())
+        study.finals[key_of(trial.config)] = timing_of(trial.measurement.samples_us);
+    }
+  }
+  return study;
+}
+
+Study study_of(const Run& last, const Journal& journal) {
+  // The grid is not recorded, so the count of SMs is left out too, and with it the rules on waves.
+  Study study =
+      study_of(Best{.device = {.name = last.device.name, .arch = last.device.arch, .warp_size = last.device.warp_size},
+                    .sizes = last.sizes,
+                    .verdict = Verdict::faster,
+                    .l2 = last.l2,
+                    .measured = last.measured,
+                    .fingerprint = last.fingerprint,
+                    .versions = last.versions},
+               journal);
+  const auto fastest = std::ranges::min_element(study.trials, {}, &Trial::time_us);
+  study.has_winner = fastest != study.trials.end() && fastest->ok();
+  if (!study.has_winner) return study;
+  study.best.config = fastest->config;
+  study.best.time_us = fastest->time_us();
+  study.best.usage = fastest->usage.value_or(Usage());
+  study.best.metrics = study.counts[key_of(fastest->config)];
+  return study;
+}
+
+}  // namespace
+
+const Trial* Study::find(const Config& config) const {
+  const auto place = places.find(key_of(config));
+  return place == places.end() ? nullptr : &trials[place->second];
+}
+
+ReportData report_of(const Result& result, const Journal& journal) {
+  ReportData report{result.kernel};
+  for (const Best& best : result.best) report.studies.push_back(study_of(best, journal));
+  return report;
+}
+
+ReportData report_of(const Journal& journal) {
+  ReportData report{journal.empty() ? "" : journal.back().kernel};
+  for (auto run = journal.begin(); run != journal.end(); ++run) {
+    const auto is_same = [&](const Run& other) {
+      return other.device.name == run->device.name && same_sizes(other.sizes, run->sizes);
+    };
+    if (std::none_of(run + 1, journal.end(), is_same)) report.studies.push_back(study_of(*run, journal));
+  }
+  return report;
+}
+
+std::vector<FailureCause> failure_causes(const Study& study) {
+  std::map<std::pair<Status, std::string>, FailureCause> by_reason;
+  std::optional<Bindings> constant;
+  for (const Trial& trial : study.trials) {
+    const Bindings settings = settings_of(trial.config);
+    if (!constant) constant = settings;
+    keep_common(*constant, settings);
+    if (trial.ok()) continue;
+    std::string reason = trial.measurement.detail;
+    std::erase_if(reason, [](unsigned char c) { return std::isalpha(c) == 0; });
+    FailureCause& cause = by_reason[{trial.measurement.status, reason}];
+    if (cause.count++ == 0) cause = {&trial, 1, settings};
+    keep_common(cause.common, settings);
+  }
+  std::vector<FailureCause> causes;
+  for (auto& [reason, cause] : by_reason) {
+    std::erase_if(cause.common, [&](const Binding& setting) {
+      return is_left_alone(setting) || std::ranges::count(*constant, setting) > 0;
+    });
+    causes.push_back(std::move(cause));
+  }
+  std::ranges::stable_sort(causes, std::greater(), &FailureCause::count);
+  return causes;
+}
+
+std::optional<double> Compromise::worst_slowdown() const {
+  double worst = 0;
+  for (const Showing& showing : showings) {
+    if (!showing.slowdown) return std::nullopt;
+    worst = std::max(worst, *showing.slowdown);
+  }
+  return worst;
+}
+
+std::vector<Compromise> compromises(const std::vector<Study>& studies) {
+  std::vector<Compromise> all;
+  std::set<std::string> seen;
+  const auto add = [&](const Config& config, bool is_default) {
+    if (!seen.insert(key_of(config)).second) return;
+    Compromise& compromise = all.emplace_back(Compromise{config, is_default});
+    for (const Study& study : studies) compromise.showings.push_back(showing_of(config, study));
+  };
+  for (const Study& study : studies) {
+    if (study.best.default_baseline) add(study.best.default_baseline->config, true);
+  }
+  for (const Study& study : studies) {
+    if (!study.has_winner) continue;
+    const Config& winner = study.best.config;
+    add(winner, false);
+    // Only the leading configs get knobs, so elsewhere a winner has often run only without its own.
+    const Config plain{.parameters = winner.parameters, .block = winner.block};
+    if (study.find(plain) != nullptr) add(plain, false);
+  }
+  std::ranges::stable_sort(all, {}, [](const Compromise& each) { return each.worst_slowdown().value_or(HUGE_VAL); });
+  return all;
+}
+
+}  // namespace lt

@@ -1,0 +1,61 @@
+#pragma once
+
+#include <deque>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "tuner/model/journal.hpp"
+
+namespace lt {
+
+// One entry of a result, with what the journal holds of the search that found it.
+struct Study {
+  Best best;
+  bool has_winner = true;                     // else `best` says only where the search ran
+  std::deque<Trial> trials;                   // the clock of a resumed run goes on from the run before
+  std::map<std::string, std::size_t> places;  // of the trials; this and the next two are by `key_of` a config
+  std::map<std::string, Timing> finals;
+  std::map<std::string, Metrics> counts;
+
+  const Trial* find(const Config& config) const;
+};
+
+struct ReportData {
+  std::string kernel;
+  std::vector<Study> studies;
+};
+
+ReportData report_of(const Result& result, const Journal& journal);
+// With no result, as for another tuner's trials, the fastest on each GPU at each size stands for the winner.
+ReportData report_of(const Journal& journal);
+
+// Trials that failed for one reason, whatever the numbers in it.
+struct FailureCause {
+  const Trial* example = nullptr;
+  std::size_t count = 0;
+  Bindings common;  // the settings that all of them have, and some other trial has not
+};
+// Commonest first.
+std::vector<FailureCause> failure_causes(const Study& study);
+
+// How a config does in one study.
+struct Showing {
+  Status status = Status::ok;
+  std::optional<double> slowdown;  // its time over the winner's; absent where it failed or was not tried
+};
+
+// One config, used everywhere.
+struct Compromise {
+  Config config;
+  bool is_default = false;
+  std::vector<Showing> showings;  // one for each study
+
+  // Absent unless it is known to be correct everywhere.
+  std::optional<double> worst_slowdown() const;
+};
+// Each default, and each winner with and without its knobs, the least costly first.
+std::vector<Compromise> compromises(const std::vector<Study>& studies);
+
+}  // namespace lt

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <deque>
+#include <string>
+#include <vector>
+
+#include "tuner/model/result.hpp"
+
+namespace lt {
+
+enum class Topic : std::uint8_t {
+  difference,
+  small_grid,
+  last_wave,
+  divergent,
+  uncoalesced,
+  bank_conflicts,
+  spills,
+  occupancy,
+  memory_bound,
+  range_edge,
+};
+constexpr auto words_of(Topic) {
+  return std::to_array<std::string_view>({"difference", "small_grid", "last_wave", "divergent", "uncoalesced",
+                                          "bank_conflicts", "spills", "occupancy", "memory_bound", "range_edge"});
+}
+
+// Something about a winner that stands out.
+struct Finding {
+  Topic topic = Topic::difference;
+  std::string text;    // what was seen, with the figures
+  std::string advice;  // what to try; empty for a difference
+};
+
+// In the order of their topics. A rule whose figures are missing says nothing. docs/explaining.md lists the rules.
+std::vector<Finding> findings_of(const Best& best, const std::deque<Trial>& trials);
+
+}  // namespace lt
