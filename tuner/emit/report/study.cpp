@@ -17,19 +17,23 @@ bool belongs_to(const Best& best, const Run& run) {
 
 // The last run and those that it resumed, oldest first. A run that measured a correct config again began afresh.
 Journal resumed_runs(const Best& best, const Journal& journal) {
+  const auto belongs = [&](const Run& run) { return belongs_to(best, run); };
+  const auto last = std::ranges::find_if(journal.rbegin(), journal.rend(), belongs);
   Journal runs;
-  std::set<std::string> later;
-  for (auto run = journal.rbegin(); run != journal.rend(); ++run) {  // NOLINT(modernize-loop-convert): needs views
-    if (!belongs_to(best, *run) || (!runs.empty() && run->setup_hash != runs.front().setup_hash)) continue;
+  std::set<std::string> earlier;
+  for (const Run& run : journal) {
+    if (!belongs(run) || run.setup_hash != last->setup_hash) continue;
     std::set<std::string> correct;
-    for (const auto& [stage, trial] : run->entries) {
+    for (const auto& [stage, trial] : run.entries) {
       if (stage == Stage::trial && trial.ok()) correct.insert(key_of(trial.config));
     }
-    if (std::ranges::any_of(correct, [&](const std::string& key) { return later.contains(key); })) break;
-    later.merge(correct);
-    runs.push_back(*run);
+    if (std::ranges::any_of(correct, [&](const std::string& key) { return earlier.contains(key); })) {
+      runs.clear();
+      earlier.clear();
+    }
+    earlier.merge(correct);
+    runs.push_back(run);
   }
-  std::ranges::reverse(runs);
   return runs;
 }
 
