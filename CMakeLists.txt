@@ -1,7 +1,8 @@
 cmake_minimum_required(VERSION 3.25)
-project(launchtune VERSION 0.1.0 LANGUAGES CXX)
+project(launchtune VERSION 0.1.0 DESCRIPTION "An autotuner for CUDA launch configurations" LANGUAGES CXX)
 
 option(LAUNCHTUNE_TESTS "Build the tests and benchmarks" ${PROJECT_IS_TOP_LEVEL})
+option(LAUNCHTUNE_INSTALL "Add the install rules" ${PROJECT_IS_TOP_LEVEL})
 option(LAUNCHTUNE_WERROR "Treat compiler warnings as errors" OFF)
 
 set(CMAKE_CXX_STANDARD 20)
@@ -10,8 +11,15 @@ set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_CXX_VISIBILITY_PRESET hidden)
-set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 
+# The program and the libraries find each other from bin to lib, so a generator with a folder for each build type must
+# put that above the two.
+get_property(has_many_build_types GLOBAL PROPERTY GENERATOR_IS_MULTI_CONFIG)
+set(output_folder ${PROJECT_BINARY_DIR}$<${has_many_build_types}:/$<CONFIG>>)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${output_folder}/bin)
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${output_folder}/lib)
+
+include(cmake/AddHeader.cmake)
 include(cmake/Dependencies.cmake)
 include(cmake/Layers.cmake)
 
@@ -33,17 +41,26 @@ add_library(launchtune::launchtune ALIAS launchtune)
 target_link_libraries(launchtune PRIVATE launchtune_emit)
 target_include_directories(launchtune INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/tuner/api/include>)
 target_compile_features(launchtune INTERFACE cxx_std_20)
-set_target_properties(launchtune PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+target_link_options(launchtune PRIVATE LINKER:--no-undefined,--version-script=${PROJECT_SOURCE_DIR}/cmake/exports.map)
+# Before 1.0, a minor release may break the library's interface.
+set_target_properties(launchtune PROPERTIES LINK_DEPENDS ${PROJECT_SOURCE_DIR}/cmake/exports.map
+                      VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
 
 file(GLOB cli_sources CONFIGURE_DEPENDS tuner/cli/*.cpp)
 add_executable(launchtune_cli ${cli_sources})
+add_executable(launchtune::cli ALIAS launchtune_cli)
 target_link_libraries(launchtune_cli PRIVATE launchtune_api CLI11::CLI11)
 target_compile_definitions(launchtune_cli PRIVATE LAUNCHTUNE_VERSION="${PROJECT_VERSION}")
-set_target_properties(launchtune_cli PROPERTIES OUTPUT_NAME launchtune)
+set_target_properties(launchtune_cli PROPERTIES OUTPUT_NAME launchtune EXPORT_NAME cli)
 launchtune_use_precompiled(launchtune_cli model)
 add_dependencies(launchtune launchtune_cli)  # its workers
+
+if(LAUNCHTUNE_INSTALL OR LAUNCHTUNE_TESTS)
+  include(cmake/Install.cmake)
+endif()
 
 if(LAUNCHTUNE_TESTS)
   enable_testing()
   add_subdirectory(tests)
+  add_subdirectory(docs/examples)
 endif()

@@ -23,8 +23,12 @@ function(launchtune_tests folder layer)
   add_executable(${folder}_tests ${sources})
   target_link_libraries(${folder}_tests PRIVATE test_support launchtune_${layer})
   launchtune_use_precompiled(${folder}_tests test)
+  set(limit_s 300)
+  if(folder STREQUAL "package")
+    set(limit_s 1800)  # where ccache cannot help, one of these builds launchtune again
+  endif()
   gtest_discover_tests(${folder}_tests DISCOVERY_MODE PRE_TEST
-                       PROPERTIES LABELS ${folder} TIMEOUT 300 ENVIRONMENT "RC_PARAMS=seed=1 max_success=500")
+                       PROPERTIES LABELS ${folder} TIMEOUT ${limit_s} ENVIRONMENT "RC_PARAMS=seed=1 max_success=500")
 endfunction()
 
 foreach(layer drivers model formats search compile measure run emit)
@@ -32,7 +36,7 @@ foreach(layer drivers model formats search compile measure run emit)
 endforeach()
 
 # These run the program itself.
-foreach(folder api cli gpu)
+foreach(folder api cli gpu package)
   launchtune_tests(${folder} run)
   if(TARGET ${folder}_tests)
     add_dependencies(${folder}_tests launchtune_cli)
@@ -53,4 +57,5 @@ set_target_properties(fake_driver PROPERTIES OUTPUT_NAME cuda SUFFIX .so.1
 add_dependencies(cli_tests scripted_worker fake_driver)
 add_dependencies(api_tests scripted_worker)
 
+include(package/Settings.cmake)
 add_subdirectory(benchmarks)

@@ -11,11 +11,16 @@ Path source_folder() {
   return std::filesystem::absolute(folder != nullptr ? folder : LAUNCHTUNE_SOURCE_DIR);
 }
 
-Finished launchtune(const std::vector<std::string>& arguments, Environment environment) {
+Command with_environment(Environment environment, const Command& program) {
   environment.try_emplace("LAUNCHTUNE_CACHE_DIR", programs_folder() / "test-cache");
   Command command = {"env", "-u", "LAUNCHTUNE_WORKER"};
   for (const auto& [name, value] : environment) command.push_back(fmt::format("{}={}", name, value));
-  command.push_back(programs_folder() / "launchtune");
+  command.insert(command.end(), program.begin(), program.end());
+  return command;
+}
+
+Finished launchtune(const std::vector<std::string>& arguments, Environment environment) {
+  Command command = with_environment(std::move(environment), {programs_folder() / "launchtune"});
   command.insert(command.end(), arguments.begin(), arguments.end());
   return run_program(command);
 }

@@ -18,7 +18,10 @@ Path programs_folder();
 // The checkout: $LAUNCHTUNE_SOURCE_DIR, else the one that was built.
 Path source_folder();
 
-// Runs the built program to its end. Its cache lies beside it unless `environment` names another.
+// `program` with these variables. The cache lies beside the built programs unless `environment` names another.
+Command with_environment(Environment environment, const Command& program);
+
+// Runs the built program to its end.
 Finished launchtune(const std::vector<std::string>& arguments, Environment environment = {});
 
 // Its standard output. Throws, with all that it printed, where that is not JSON.

@@ -60,8 +60,7 @@ Finished Project::run(const std::string& command, Words options) const {
   return launchtune(options, environment);
 }
 
-Finished Project::tune(const Words& options) const {
-  write("requests", "");
+Environment Project::scripted_environment() const {
   Environment scripted = environment;
   scripted.insert({{"LAUNCHTUNE_WORKER", programs_folder() / "scripted_worker"},
                    {"SCRIPT_FOLDER", path()},
@@ -69,9 +68,14 @@ Finished Project::tune(const Words& options) const {
                    {"SCRIPT_FATE", script.fate},
                    {"SCRIPT_DEVICE", script.device},
                    {"SCRIPT_COMPILER_DIES_ON", script.compiler_dies_on}});
+  return scripted;
+}
+
+Finished Project::tune(const Words& options) const {
+  write("requests", "");
   Words arguments{"tune", path() / "spec.toml"};
   arguments.insert(arguments.end(), options.begin(), options.end());
-  return launchtune(arguments, scripted);
+  return launchtune(arguments, scripted_environment());
 }
 
 Document Project::checked(Words options) const {

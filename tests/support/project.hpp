@@ -41,6 +41,7 @@ class Project : public Scratch {
   Finished run(const std::string& command, Words options = {}) const;
   // Tunes with the scripted worker.
   Finished tune(const Words& options = {}) const;
+  Environment scripted_environment() const;
 
   // These add --json, and throw unless the command succeeds.
   Document checked(Words options = {}) const;
