@@ -4,10 +4,11 @@
 # CMake would make them system headers, which would hide the warnings in the project's own.
 set(CMAKE_PCH_PROLOGUE "")
 
-# Left to itself, ccache stores nothing that uses a precompiled header. The base folder lets checkouts share entries.
+# Left to itself, ccache stores nothing that uses a precompiled header, and without its inode cache it hashes
+# that header for every file. The base folder lets checkouts share entries.
 if(CMAKE_CXX_COMPILER_LAUNCHER MATCHES "(^|/)ccache$")
   list(PREPEND CMAKE_CXX_COMPILER_LAUNCHER
-       env CCACHE_SLOPPINESS=pch_defines,time_macros CCACHE_BASEDIR=${PROJECT_SOURCE_DIR})
+       env CCACHE_SLOPPINESS=pch_defines,time_macros CCACHE_INODECACHE=1 CCACHE_BASEDIR=${PROJECT_SOURCE_DIR})
 endif()
 
 # Precompiles the standard headers and the HEADERS as the set `name`, with the flags that the LIBRARIES ask for.
