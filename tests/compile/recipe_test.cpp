@@ -62,6 +62,65 @@ TEST_F(Recipes, LeaveOutOtherKernelsThatDoNotCompile) {
   }
 }
 
+class KernelTunerStyle : public Recipes {
+ protected:
+  // The default's macros, and its PTX.
+  std::pair<std::string, std::string> built(std::string_view code, const std::string& rules) const {
+    const Problem problem = problem_of(code, rules);
+    const Recipe recipe = read_recipe(problem);
+    const Variant variant = variant_of(recipe, problem, default_config(problem, problem.device.max_threads_per_block));
+    const CompileOutput output = compile_with_nvrtc(bare_job(recipe, variant).request);
+    EXPECT_TRUE(output.ok && output.log.find("warning") == std::string::npos) << output.log;
+    return {join(variant.macros, " ", [](const Macro& macro) { return macro.name + "=" + macro.text; }), output.ptx};
+  }
+};
+
+TEST_F(KernelTunerStyle, GetsTheBlockAndTheGridOfItsLaunch) {
+  const std::string code = "__global__ void k(int* p) { *p = block_size_x * 1000 + block_size_y * 100 + grid_size_x; }";
+  EXPECT_THAT(built(code, "launch.block = [16, 2]").second, HasSubstr("16204"));
+  EXPECT_EQ(built(code, "launch.block = [16]\nkernel.defines.grid_size_x = 9").first,
+            "grid_size_x=9 block_size_x=16 block_size_y=1");
+  EXPECT_THAT(built(code, "launch.block = [16]\nlaunch.cluster = [3]").second, HasSubstr("16106"));
+  EXPECT_THAT(read_recipe(problem_of(code, "kernel.macros = []")).spec.kernel.defines, IsEmpty());
+  EXPECT_THAT(read_recipe(problem_of(code, "parameters.block_size_x = [32]")).warnings,
+              ElementsAre(HasSubstr("'block_size_x' does not set the block")));
+}
+
+TEST_F(KernelTunerStyle, LeavesOtherCodesNamesakesAlone) {
+  const std::string code =
+      "constexpr int grid_size_x = 7;  // not kernel_tuner's\n"
+      "__global__ void k(int* p) { const int block_size_x = blockDim.x; *p = grid_size_x * block_size_x; }";
+  EXPECT_EQ(built(code, "").first, "");
+}
+
+TEST_F(KernelTunerStyle, TakesItsBranchesUnlessOnlyTheOthersGiveAValue) {
+  const std::string code = R"(#if !defined(kernel_tuner)
+    #define block_size_x 8
+    constexpr int tile = 3;
+    #define MARK 10000
+    #else
+    #define MARK 20000
+    #endif
+    __global__ void k(int* p) { *p = MARK + block_size_x * 10 + tile; })";
+  EXPECT_THAT(built(code, "launch.block = [32]\nparameters.tile = [5]").second, HasSubstr("20325"));
+  EXPECT_THAT(built(code, "launch.block = [32]").second, HasSubstr("10323"));
+  EXPECT_THAT(read_recipe(problem_of(code, "")).notes.at(0), HasSubstr("only then does the source give tile a value"));
+  EXPECT_THAT(built("__global__ void k(int* p) {\n#if kernel_tuner == 1\n*p = 12345;\n#endif\n}", "").second,
+              HasSubstr("12345"));
+}
+
+TEST_F(KernelTunerStyle, HasNoPragmaForAnUnrollFactorOfZero) {
+  const auto ptx = [&](const std::string& pragma, const std::string& factor) {
+    return built("__global__ void k(int* p) {\n" + pragma + "\nfor (int i = 0; i < 8; ++i) p[p[i]] += i; }",
+                 "parameters.loop_unroll_factor_i = " + factor)
+        .second;
+  };
+  EXPECT_EQ(ptx("#pragma unroll loop_unroll_factor_i", "0"), ptx("", "0"));
+  EXPECT_EQ(ptx("#pragma unroll (loop_unroll_factor_i)", "0"), ptx("", "0"));
+  EXPECT_EQ(ptx("#pragma unroll loop_unroll_factor_i", "2"), ptx("#pragma unroll 2", "2"));
+  EXPECT_NE(ptx("#pragma unroll 2", "2"), ptx("", "2"));
+}
+
 TEST(OtherKernels, StayWhereTheKernelMightNeedThemOrBeOne) {
   for (const char* code : {"__global__ void child() {}\n__global__ void k() { child<<<1, 1>>>(); }",
                            "#define NAME k\n__global__ void NAME() {}\n__global__ void other() {}"}) {

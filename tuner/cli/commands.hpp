@@ -87,4 +87,20 @@ struct InitCommand {
 };
 void run(const InitCommand& command);
 
+struct ImportCommand {
+  Path file;
+  Path output;
+  bool force = false;
+  bool json = false;
+};
+void run(const ImportCommand& command);
+
+struct ExportCommand {
+  Path file;
+  std::string format;
+  Path output;
+  bool json = false;
+};
+void run(const ExportCommand& command);
+
 }  // namespace lt::cli

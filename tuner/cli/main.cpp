@@ -159,6 +159,23 @@ void add_replay(CLI::App& program) {
   app.add_option("-j,--jobs", command.jobs, "Configs in flight")->capture_default_str()->check(from(1, 4096));
 }
 
+void add_import(CLI::App& program) {
+  const auto [app, command] =
+      add<ImportCommand>(program, "import", "Turn another tuner's problem into a spec, or its results into a journal",
+                         "import gemm.t1.json -o gemm.toml");
+  add_required_path(app, "file", command.file, "A T1 problem, T4 results or a Kernel Tuner cache; it may be gzipped");
+  add_required_path(app, "-o,--output", command.output, "The spec, or the journal");
+  app.add_flag("--force", command.force, "Replace the output if it exists");
+}
+
+void add_export(CLI::App& program) {
+  const auto [app, command] = add<ExportCommand>(program, "export", "Write the trials behind a result as T4 or CSV",
+                                                 "export saxpy.tuned.toml --format csv -o saxpy.csv");
+  add_required_path(app, "result", command.file, "A result, or a journal");
+  app.add_option("--format", command.format, "What to write")->check(CLI::IsMember({"t4", "csv"}))->required();
+  add_required_path(app, "-o,--output", command.output, "The file to write");
+}
+
 void serve(std::string_view kind) {
   Channel channel = channel_to_parent();
   if (kind == "compile") {
@@ -184,6 +201,8 @@ int dispatch(int argc, char** argv) {
   add_occupancy(program);
   add<DevicesCommand>(program, "devices", "List the GPUs and their limits", "devices --json");
   add_replay(program);
+  add_import(program);
+  add_export(program);
   try {
     program.parse(argc, argv);
     if (program.get_subcommands().empty()) throw Error(Cause::bad_input, "no command was given\n\n" + program.help());

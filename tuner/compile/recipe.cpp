@@ -4,6 +4,7 @@
 
 #include "drivers/hash.hpp"
 #include "tuner/compile/binary.hpp"
+#include "tuner/compile/kernel_tuner.hpp"
 #include "tuner/compile/probe.hpp"
 #include "tuner/model/fingerprint.hpp"
 #include "tuner/model/text.hpp"
@@ -159,8 +160,9 @@ void read_cuda(Recipe& recipe, const Problem& problem) {
   move_include_options(recipe.spec);
   recipe.source =
       read_source(recipe.spec.kernel.source, recipe.spec.kernel.include, macro_texts(problem), recipe.spec.kernel.text);
-  recipe.device_code = without_host_code(recipe.source);
   recipe.source_hash = device_code_hash(recipe.source);
+  add_kernel_tuner_defines(recipe);
+  recipe.device_code = without_host_code(recipe.source);
   choose_macros(recipe, problem);
 }
 
@@ -192,6 +194,10 @@ Job job_of(const Recipe& recipe, const Variant& variant, const Probe& probe) {
   } else {
     // NVRTC refuses host functions, and takes one without an attribute, a constexpr one say, to be such.
     job.request.options.insert(job.request.options.begin(), {"-default-device", "--device-int128"});
+    // The probe and the stand-ins need C++14, and Kernel Tuner's files usually ask for C++11.
+    for (std::string& option : job.request.options) {
+      if (option == "-std=c++11" || option == "--std=c++11") option = "--std=c++14";
+    }
     files.insert(files.end(), stand_in_headers().begin(), stand_in_headers().end());
   }
   return job;
@@ -265,6 +271,7 @@ Code build_cuda(const Recipe& recipe, const Variant& variant, const CompilePool:
 
 Recipe read_recipe(const Problem& problem) {
   const KernelRules& kernel = problem.spec.kernel;
+  require_cuda(kernel);
   if (std::error_code error; !kernel.text && !std::filesystem::is_regular_file(kernel.source, error)) {
     refuse(kernel.source_location, "there is no file {}; paths are relative to the spec", kernel.source.string());
   }

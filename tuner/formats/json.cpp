@@ -1,34 +1,167 @@
+#include <istream>
 #include <nlohmann/json.hpp>
+#include <set>
+#include <utility>
 
-#include "tuner/formats/document.hpp"
+#include "drivers/gzip.hpp"
+#include "tuner/formats/json_file.hpp"
 
 namespace lt {
 namespace {
 
 using Json = nlohmann::ordered_json;
 
-constexpr int max_depth = 32;
+constexpr std::size_t max_depth = 32;
+// In a file's head, or in one record. A part takes a hundred times the memory of its text.
+constexpr std::size_t max_parts = 1'000'000;
 
-Document convert(const Json& json, const Location& location, const std::string& path) {
-  Document document(json.is_array() ? Document::Kind::array : Document::Kind::table);
-  if (json.is_structured()) {
-    for (auto part = json.begin(); part != json.end(); ++part) {
-      if (part->is_null()) continue;
-      const std::string key = json.is_array() ? "" : part.key();
-      const std::string inner_path = fmt::format("{}{}{}", path, path.empty() || key.empty() ? "" : ".", key);
-      document.set(key, convert(*part, location, inner_path));
-    }
-  } else if (json.is_number_integer()) {
-    document = json.get<std::int64_t>();
-  } else if (json.is_number()) {
-    document = json.get<double>();
-  } else if (json.is_boolean()) {
-    document = json.get<bool>();
-  } else if (json.is_string()) {
-    document = json.get<std::string>();
+// Feeds text to the parser, which says nothing of lines but in its errors.
+class Cursor : public std::streambuf {
+ public:
+  explicit Cursor(std::string_view text) : counted_(const_cast<char*>(text.data())) {
+    setg(counted_, counted_, counted_ + text.size());
   }
-  document.place(location, path);
-  return document;
+
+  // The last character read does not count, since the parser looks one past a number.
+  int line() {
+    for (; counted_ + 1 < gptr(); ++counted_) line_ += *counted_ == '\n' ? 1 : 0;
+    return line_;
+  }
+
+ private:
+  char* counted_;
+  int line_ = 1;
+};
+
+// Makes a Document of the parser's events. A `location` with a line is that of every part.
+class Builder {
+ public:
+  using Take = std::function<void(const Document&)>;
+
+  // With `take`, records go to it and not into the document.
+  Builder(std::string_view text, Location location, Take take = {})
+      : cursor_(text), size_(text.size()), location_(std::move(location)), take_(std::move(take)) {}
+
+  // Empty after an error, unless that is only an early end of a file.
+  std::optional<Document> build() {
+    std::istream stream(&cursor_);
+    if (Json::sax_parse(stream, this)) return std::move(root_);
+    if (!take_ || !ended_early || open_.empty()) return std::nullopt;
+    open_.resize(std::min<std::size_t>(open_.size(), 2));
+    while (!open_.empty()) close();
+    return std::move(root_);
+  }
+
+  bool null() { return key_.clear(), true; }
+  bool boolean(bool truth) { return add(truth); }
+  bool number_integer(std::int64_t number) { return add(number); }
+  bool number_unsigned(std::uint64_t number) {
+    return std::in_range<std::int64_t>(number) ? add(number) : add(static_cast<double>(number));
+  }
+  bool number_float(double number, const std::string& /*text*/) { return add(number); }
+  bool string(const std::string& text) { return add(text); }
+  static bool binary(const Json::binary_t& /*bytes*/) { return false; }
+  bool start_object(std::size_t /*size*/) { return open(Document::Kind::table); }
+  bool start_array(std::size_t /*size*/) { return open(Document::Kind::array); }
+  bool end_object() { return close(); }
+  bool end_array() { return close(); }
+
+  bool key(const std::string& name) {
+    key_ = name;
+    if (holds_records() || open_.back().keys.insert(name).second) return true;
+    refuse(here(), "the key '{}' is given twice; keep one", name);
+  }
+
+  bool parse_error(std::size_t position, const std::string& /*token*/, const Json::exception& exception) {
+    ended_early = position > size_;
+    const std::string_view text = exception.what();
+    error = text.substr(text.find("] ") + 2);
+    return false;
+  }
+
+  bool ended_early = false;
+  std::string error;
+
+ private:
+  struct Open {
+    Document document;
+    std::string key;
+    std::set<std::string> keys;
+  };
+
+  Location here() { return location_.line > 0 ? location_ : Location{location_.file, cursor_.line()}; }
+
+  bool holds_records() const {
+    return take_ && open_.size() == 2 && (open_.back().key == "results" || open_.back().key == "cache");
+  }
+
+  Document placed(Document part) {
+    if (take_ && ++parts_ > max_parts) refuse(here(), "this holds more than {}", counted(max_parts, "value"));
+    if (holds_records()) parts_of_head_ = parts_ - 1;
+    const std::string outer = open_.empty() ? "" : open_.back().document.path();
+    part.place(here(), outer.empty() || key_.empty() ? outer + key_ : outer + "." + key_);
+    return part;
+  }
+
+  bool add(Document value) {
+    value = placed(std::move(value));
+    return adopt(std::exchange(key_, ""), std::move(value));
+  }
+
+  bool open(Document::Kind kind) {
+    if (open_.size() == max_depth) refuse(here(), "objects and lists nest more than {} deep", max_depth);
+    open_.push_back({placed(Document(kind)), std::exchange(key_, "")});
+    return true;
+  }
+
+  bool close() {
+    Open closed = std::move(open_.back());
+    open_.pop_back();
+    return adopt(std::move(closed.key), std::move(closed.document));
+  }
+
+  bool adopt(std::string key, Document part) {
+    if (open_.empty()) {
+      root_ = std::move(part);
+    } else if (holds_records()) {
+      take_(Document().set(std::move(key), std::move(part)).entries().front());
+      parts_ = parts_of_head_;
+    } else {
+      open_.back().document.set(std::move(key), std::move(part));
+    }
+    return true;
+  }
+
+  Cursor cursor_;
+  std::size_t size_;
+  Location location_;
+  Take take_;
+  std::vector<Open> open_;
+  std::string key_;
+  std::size_t parts_ = 0;
+  std::size_t parts_of_head_ = 0;
+  std::optional<Document> root_;
+};
+
+// Python writes these three words, which JSON does not have.
+std::string with_nulls_for_non_numbers(std::string_view text) {
+  std::string plain;
+  plain.reserve(text.size());
+  bool in_string = false;
+  while (!text.empty()) {
+    const char next = text.front();
+    const auto starts_with = [&](std::string_view word) { return next == word.front() && text.starts_with(word); };
+    const std::size_t word = in_string                  ? 0
+                             : starts_with("NaN")       ? 3
+                             : starts_with("Infinity")  ? 8
+                             : starts_with("-Infinity") ? 9
+                                                        : 0;
+    const std::string_view piece = text.substr(0, word > 0 ? word : in_string && next == '\\' ? 2 : 1);
+    plain += word > 0 ? "null" : piece;
+    in_string = in_string != (next == '"');
+    text.remove_prefix(piece.size());
+  }
+  return plain;
 }
 
 Json convert(const Document& document) {
@@ -52,17 +185,35 @@ Json convert(const Document& document) {
 }  // namespace
 
 std::optional<Document> parse_json(std::string_view text, const Location& location) {
-  const auto limit_depth = [&](int depth, Json::parse_event_t, const Json&) {
-    if (depth > max_depth) refuse(location, "objects and lists nest more than {} deep", max_depth);
-    return true;
-  };
-  const Json json = Json::parse(text, limit_depth, /*allow_exceptions=*/false);
-  if (json.is_discarded()) return std::nullopt;
-  return convert(json, location, "");
+  return Builder(text, location).build();
 }
 
 std::string to_json(const Document& document, int indent) {
   return convert(document).dump(indent, ' ', /*ensure_ascii=*/false, Json::error_handler_t::replace);
+}
+
+JsonFile::JsonFile(std::string_view bytes, std::string name)
+    : name_(std::move(name)),
+      text_(is_gzip(bytes) ? with_nulls_for_non_numbers(gunzip(bytes, name_)) : with_nulls_for_non_numbers(bytes)) {
+  if (text_.starts_with("\xff\xfe") || text_.starts_with("\xfe\xff"))
+    refuse({name_}, "this is UTF-16; save it as UTF-8");
+  // After a power cut, what was not yet on the disk reads as zeros.
+  text_.resize(text_.find_last_not_of('\0') + 1);
+  Builder builder(text_, {name_}, [](const Document&) {});
+  std::optional<Document> head = builder.build();
+  if (!head && !builder.error.empty()) refuse({name_}, "not valid JSON: {:.300}", builder.error);
+  if (!head || head->kind() != Document::Kind::table) refuse({name_}, "this JSON is not an object");
+  head_ = *std::move(head);
+  is_cut_off_ = builder.ended_early;
+}
+
+void JsonFile::read_records(const std::function<void(const Document&)>& take) const {
+  Builder(text_, {name_}, take).build();
+}
+
+bool looks_like_json(std::string_view bytes) {
+  const std::size_t start = bytes.find_first_not_of(" \t\r\n\xef\xbb\xbf");
+  return is_gzip(bytes) || (start != std::string_view::npos && bytes[start] == '{');
 }
 
 }  // namespace lt

@@ -7,6 +7,7 @@
 #include "drivers/replace.hpp"
 #include "tuner/formats/npy.hpp"
 #include "tuner/formats/spec_rules.hpp"
+#include "tuner/formats/t1.hpp"
 
 namespace lt {
 namespace {
@@ -39,6 +40,7 @@ void read_kernel(const Document& table, const Path& spec, KernelRules& kernel) {
     kernel.source_location = source->location();
   }
   table.read("options", kernel.options, &Document::texts);
+  table.read("language", kernel.language, &Document::text);
   table.read("macros", kernel.macros, &Document::texts);
   if (const Document* defines = table.find("defines")) kernel.defines = read_rules(*defines, read_expression);
   if (const Document* include = table.find("include")) {
@@ -265,15 +267,15 @@ DataFile read_data_file(std::string name, const Spec& spec, const Bindings& size
 
 }  // namespace
 
-Spec parse_spec(std::string_view text, const Path& path) {
-  const Document root = parse_toml(text, path);
+Spec read_spec(const Document& root, const Path& path) {
   if (root.find("best") != nullptr) refuse({path}, "this is a result, not a spec");
   if (const Document* format = root.find("format")) check_format(*format, spec_format, "spec");
   root.only({"format", "kernel", "sizes", "parameters", "launch", "default", "arguments", "constants", "buffers",
              "verify", "measure"});
 
   Spec spec{.path = path};
-  read_kernel(root.at("kernel").only({"source", "name", "options", "include", "defines", "macros"}), path, spec.kernel);
+  read_kernel(root.at("kernel").only({"source", "name", "options", "include", "defines", "macros", "language"}), path,
+              spec.kernel);
   root.read("parameters", spec.parameters, read_parameters);
   spec.launch =
       read_launch(root.at("launch").only({"threads", "grid", "block", "shared_bytes", "cluster", "cooperative",
@@ -288,6 +290,10 @@ Spec parse_spec(std::string_view text, const Path& path) {
   read_checks(root, spec);
   check_names(spec);
   return spec;
+}
+
+Spec parse_spec(std::string_view text, const Path& path) {
+  return looks_like_json(text) ? parse_t1(text, path) : read_spec(parse_toml(text, path), path);
 }
 
 Spec load_spec(const Path& path) {

@@ -7,7 +7,10 @@
 
 namespace lt {
 
-// `path` names the spec in errors, and is what its own paths are relative to.
+class Document;
+
+// `path` names the spec in errors, and is what its own paths are relative to. A T1 file counts as a spec.
+Spec read_spec(const Document& root, const Path& path);
 Spec parse_spec(std::string_view text, const Path& path);
 
 // A folder, such as a capture, stands for the spec of this name in it.

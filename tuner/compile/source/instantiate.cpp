@@ -41,11 +41,26 @@ bool is_switched_off(const Setting& setting, const Macro& macro) {
   return setting.is_switch && among(macro.text, "false 0");
 }
 
+// To Kernel Tuner, a factor of 0 means that the loop has no pragma, and so that the compiler chooses.
+bool is_unrolled_by_zero(const Directive& directive, std::span<const Macro> macros) {
+  const Tokens operands = directive.operands();
+  const Tokens count =
+      operands[1] == "(" && operands[3] == ")" && operands.size() == 4 ? operands.slice(2, 3) : operands.slice(1);
+  return directive.name() == "pragma" && operands[0] == "unroll" && count.size() == 1 &&
+         std::ranges::any_of(macros, [&](const Macro& macro) {
+           return count[0] == macro.name && macro.text == "0" &&
+                  macro.name.find("loop_unroll_factor") != std::string::npos;
+         });
+}
+
 class Instance {
  public:
   explicit Instance(const Source& source) : source_(source), code_(source) {}
 
   std::vector<SourceFile> files(std::span<const Macro> macros, const std::string& epilogue) {
+    for (const Directive& directive : code_.program.directives) {
+      if (is_unrolled_by_zero(directive, macros)) edits_.blank(directive.line);
+    }
     for (const Macro& macro : macros) set(macro);
     const Prelude prelude = prelude_for(code_, macros, epilogue);
     for (const auto& [name, text] : prelude.macros) {
@@ -58,7 +73,7 @@ class Instance {
                      show_, flat_name(source_, 0), hide_, hide_at_end_, line_marker(1, "launchtune"), epilogue)});
     for (const Directive& directive : code_.program.directives) {
       if (directive.name() == "include") rewrite_include(directive);
-      if (directive.name() == "pragma") rewrite_unroll(directive);
+      if (directive.name() == "pragma" && !is_unrolled_by_zero(directive, macros)) rewrite_unroll(directive);
     }
     for (std::uint32_t i = 0; i < source_.files.size(); ++i) {
       const auto& [name, text] = source_.files[i];
