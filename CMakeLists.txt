@@ -24,7 +24,8 @@ include(cmake/Dependencies.cmake)
 include(cmake/Layers.cmake)
 
 # Each layer uses only those above it.
-launchtune_layer(drivers drivers CUDA::nvrtc fmt::fmt PkgConfig::xxhash ZLIB::ZLIB Threads::Threads ${CMAKE_DL_LIBS})
+launchtune_layer(drivers drivers launchtune_nvrtc fmt::fmt PkgConfig::xxhash ZLIB::ZLIB Threads::Threads
+                 ${CMAKE_DL_LIBS})
 launchtune_layer(model tuner/model launchtune_drivers)
 launchtune_layer(formats tuner/formats launchtune_model PkgConfig::tomlplusplus nlohmann_json::nlohmann_json)
 launchtune_layer(search tuner/search launchtune_formats PkgConfig::nlopt Eigen3::Eigen)

@@ -10,6 +10,8 @@ if(toolkit_was_fetched)
   # It would go with the build folder, so an installation takes a copy. The packages do not: it is NVIDIA's to hand out.
   install(DIRECTORY ${CUDAToolkit_TARGET_DIR} DESTINATION lib/launchtune/nvidia USE_SOURCE_PERMISSIONS
           MESSAGE_NEVER COMPONENT cuda)
+  file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/lib/launchtune/nvidia)
+  file(CREATE_LINK ${CUDAToolkit_TARGET_DIR} ${PROJECT_BINARY_DIR}/lib/launchtune/nvidia/cu${cuda_major} SYMBOLIC)
 else()
   list(APPEND search_path ${CUDAToolkit_LIBRARY_DIR})
 endif()
@@ -17,7 +19,8 @@ list(APPEND search_path /usr/local/cuda-${cuda_release}/lib64 /usr/local/cuda-${
                         /usr/local/cuda/lib64 /opt/cuda/lib64)
 
 set(installed launchtune_cli launchtune)
-set_target_properties(${installed} PROPERTIES INSTALL_RPATH "${search_path}")
+# The build folder has the same layout. A path of its own would be padded with empty entries, which mean "look here".
+set_target_properties(${installed} PROPERTIES INSTALL_RPATH "${search_path}" BUILD_WITH_INSTALL_RPATH ON)
 install(TARGETS ${installed} EXPORT launchtuneTargets RUNTIME DESTINATION bin LIBRARY DESTINATION lib
         INCLUDES DESTINATION include)
 install(DIRECTORY tuner/api/include/ DESTINATION include)
