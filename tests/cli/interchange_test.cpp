@@ -51,6 +51,12 @@ TEST(T1File, InHipImportsAndCountsButIsNotTuned) {
   }
 }
 
+TEST(Init, DraftsASpecForAKernelWrittenForKernelTuner) {
+  const Project project;
+  EXPECT_EQ(launchtune({"init", sample("smooth.cu"), "-o", project / "spec.toml", "--force"}).exit_status, 0);
+  EXPECT_TRUE(ends_with(project.run("check"), 0, {"each launch gives the value of block_size_y"}));
+}
+
 TEST(Import, MakesAJournalForReplaysReportsAndWarmStarts) {
   Project project("parameters.tile = 'range(1, 10)'");
   const Path file = project.write("cache.json", open_cache);

@@ -21,7 +21,8 @@ bool is_set_by(const Spec& spec, std::string_view name) {
 }
 
 bool is_ours_to_set(const Spec& spec, std::string_view name) {
-  return !spec.kernel.macros && !is_set_by(spec, name) && find(spec.size_tables.front(), name) == nullptr;
+  const auto has_size = [&](const std::vector<Rule>& sizes) { return find(sizes, name) != nullptr; };
+  return !spec.kernel.macros && !is_set_by(spec, name) && std::ranges::none_of(spec.size_tables, has_size);
 }
 
 // Every compile defines __CUDACC__ as 1, and the scanner knows it, so it passes over what Kernel Tuner never sees.
