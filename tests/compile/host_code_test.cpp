@@ -26,6 +26,7 @@ void expect_the_code_of_nvcc(const Source& source, const std::vector<Macro>& mac
   const std::optional<Path> nvcc = find_toolkit_program("nvcc");
   if (!nvcc) GTEST_SKIP() << "needs nvcc";
   const CompileOutput theirs = compile_with_nvcc(*nvcc, {90, instantiate(source, macros, "")});
+  if (theirs.log.find("cublas_v2.h: No such file") != std::string::npos) GTEST_SKIP() << "needs cuBLAS";
   ASSERT_TRUE(theirs.ok) << theirs.log;
   // The host's launches may instantiate more kernels.
   const std::set<std::string> kernels = machine_code_of(ours.cubin);
