@@ -47,10 +47,21 @@ target_link_options(launchtune PRIVATE LINKER:--no-undefined,--version-script=${
 set_target_properties(launchtune PROPERTIES LINK_DEPENDS ${PROJECT_SOURCE_DIR}/cmake/exports.map
                       VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
 
+launchtune_layer(plugin tuner/plugin launchtune_run)
+
+# It is loaded into other people's programs, so it takes only the code and the libraries that it calls.
+add_library(launchtune_injected MODULE $<FILTER:$<TARGET_OBJECTS:launchtune_plugin>,INCLUDE,injection>)
+target_link_libraries(launchtune_injected PRIVATE launchtune_plugin)
+target_link_options(launchtune_injected PRIVATE LINKER:--as-needed,--no-undefined,-z,nodelete
+                    LINKER:--version-script=${PROJECT_SOURCE_DIR}/tuner/plugin/exports.map)
+set_target_properties(launchtune_injected PROPERTIES OUTPUT_NAME launchtune_plugin LINKER_LANGUAGE CXX
+                      LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+
 file(GLOB cli_sources CONFIGURE_DEPENDS tuner/cli/*.cpp)
 add_executable(launchtune_cli ${cli_sources})
 add_executable(launchtune::cli ALIAS launchtune_cli)
-target_link_libraries(launchtune_cli PRIVATE launchtune_api CLI11::CLI11)
+target_link_libraries(launchtune_cli PRIVATE launchtune_api launchtune_plugin CLI11::CLI11)
+add_dependencies(launchtune_cli launchtune_injected)
 target_compile_definitions(launchtune_cli PRIVATE LAUNCHTUNE_VERSION="${PROJECT_VERSION}")
 set_target_properties(launchtune_cli PROPERTIES OUTPUT_NAME launchtune EXPORT_NAME cli)
 launchtune_use_precompiled(launchtune_cli model)

@@ -7,6 +7,8 @@
 namespace lt {
 
 SharedLibrary::SharedLibrary(const std::string& name, std::span<const Path> folders) {
+  handle_ = dlopen(name.c_str(), RTLD_NOW | RTLD_NOLOAD);
+  if (handle_ != nullptr) return;
   for (const Path& folder : folders) {
     handle_ = dlopen((folder / name).c_str(), RTLD_NOW);
     if (handle_ != nullptr) return;

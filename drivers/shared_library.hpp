@@ -10,7 +10,7 @@ namespace lt {
 // A library loaded at run time. It stays loaded: NVIDIA's libraries do not survive being unloaded.
 class SharedLibrary {
  public:
-  // Looks in `folders`, then where the system does. Fails with the loader's reason.
+  // Takes the one that is loaded, else looks in `folders`, then where the system does. Fails with the loader's reason.
   explicit SharedLibrary(const std::string& name, std::span<const Path> folders = {});
 
   template <class Function>

@@ -57,5 +57,8 @@ set_target_properties(fake_driver PROPERTIES OUTPUT_NAME cuda SUFFIX .so.1
 add_dependencies(cli_tests scripted_worker fake_driver)
 add_dependencies(api_tests scripted_worker)
 
+launchtune_tests(plugin plugin)
+add_dependencies(plugin_tests launchtune_cli scripted_worker)
+
 include(package/Settings.cmake)
 add_subdirectory(benchmarks)

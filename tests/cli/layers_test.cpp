@@ -12,7 +12,7 @@ namespace {
 // Each uses only those before it.
 constexpr auto layers = std::to_array<std::string_view>({"drivers/", "tuner/model/", "tuner/formats/", "tuner/search/",
                                                          "tuner/compile/", "tuner/measure/", "tuner/run/",
-                                                         "tuner/emit/", "tuner/api/", "tuner/cli/", "tuner/plugin/"});
+                                                         "tuner/emit/", "tuner/api/", "tuner/plugin/", "tuner/cli/"});
 
 auto layer_of(std::string_view path) {
   return std::ranges::find_if(layers, [&](std::string_view layer) { return path.starts_with(layer); });

@@ -103,4 +103,23 @@ struct ExportCommand {
 };
 void run(const ExportCommand& command);
 
+struct ScanCommand {
+  Command program;
+  std::optional<Path> output;
+  bool json = false;
+};
+void run(const ScanCommand& command);
+
+struct CaptureCommand {
+  Command program;
+  std::string kernel;
+  std::uint64_t launch = 1;
+  std::optional<Path> source;
+  std::vector<Path> include;
+  Path output;
+  std::uint64_t max_bytes = std::uint64_t{4} << 30;
+  bool json = false;
+};
+void run(const CaptureCommand& command);
+
 }  // namespace lt::cli

@@ -1,6 +1,3 @@
-#include <algorithm>
-#include <cctype>
-
 #include "tuner/cli/commands.hpp"
 #include "tuner/cli/console.hpp"
 #include "tuner/compile/compiler.hpp"
@@ -9,16 +6,6 @@
 
 namespace lt::cli {
 namespace {
-
-// As a shell takes it for one word.
-std::string shell_word(const std::string& text) {
-  const auto is_plain = [](unsigned char c) {
-    return std::isalnum(c) != 0 || c >= 0x80 ||
-           std::string_view("_-+./:").find(static_cast<char>(c)) != std::string_view::npos;
-  };
-  if (std::ranges::all_of(text, is_plain)) return text;
-  return "'" + join(text, "", [](char c) { return c == '\'' ? std::string(R"('\'')") : std::string(1, c); }) + "'";
-}
 
 Document json_of(const std::vector<KernelDeclaration>& kernels) {
   const auto parameters = [](const auto& declared) {

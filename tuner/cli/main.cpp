@@ -46,6 +46,14 @@ void add_sizes(CLI::App& app, std::vector<std::string>& sizes) {
       ->trigger_on_parse();
 }
 
+void add_include(CLI::App& app, std::vector<Path>& folders) {
+  app.add_option_function<std::string>(
+         "-I,--include", [&folders](const std::string& folder) { folders.emplace_back(folder); },
+         "A folder of headers; may be repeated")
+      ->type_name("PATH")
+      ->trigger_on_parse();
+}
+
 void add_arch(CLI::App& app, std::string& arch) {
   app.add_option("--arch", arch, "GPU architecture")->capture_default_str();
 }
@@ -63,11 +71,7 @@ void add_init(CLI::App& program) {
   add_required_path(app, "source", command.source, "The .cu file");
   app.add_option("--kernel", command.kernel, "Which kernel, where the file has several");
   add_path(app, "-o,--output", command.output, "The spec (default: standard output)");
-  app.add_option_function<std::string>(
-         "-I,--include", [&folders = command.include](const std::string& folder) { folders.emplace_back(folder); },
-         "A folder of headers; may be repeated")
-      ->type_name("PATH")
-      ->trigger_on_parse();
+  add_include(app, command.include);
   app.add_flag("--force", command.force, "Replace the spec if it exists");
 }
 
@@ -176,6 +180,37 @@ void add_export(CLI::App& program) {
   add_required_path(app, "-o,--output", command.output, "The file to write");
 }
 
+// Takes the words after "--" off the command line. CLI11 would split one that looks like a list, such as "[1,2]".
+Command take_watched_program(int& argc, char** argv) {
+  const Command words(argv, argv + argc);
+  const auto dashes = std::ranges::find(words, "--");
+  if (dashes == words.end() || (words[1] != "scan" && words[1] != "capture")) return {};
+  argc = static_cast<int>(dashes - words.begin());
+  return {dashes + 1, words.end()};
+}
+
+void add_scan(CLI::App& program, const Command& watched) {
+  const auto [app, command] = add<ScanCommand>(
+      program, "scan", "Run the program after -- and list its kernels by GPU time", "scan -- ./solver input.dat");
+  add_path(app, "-o,--output", command.output, "The list (default: standard output, after the program's own)");
+  command.program = watched;
+}
+
+void add_capture(CLI::App& program, const Command& watched) {
+  const auto [app, command] =
+      add<CaptureCommand>(program, "capture", "Run the program after -- and save one launch as a spec",
+                          "capture --kernel spmv --source solver.cu -o spmv -- ./solver");
+  app.add_option("--kernel", command.kernel, "Its name, some words of that, or its symbol")->required();
+  app.add_option("--launch", command.launch, "Which of its launches")->capture_default_str()->check(from(1));
+  add_path(app, "--source", command.source, "Its .cu file (default: take the program's machine code)");
+  add_include(app, command.include);
+  add_required_path(app, "-o,--output", command.output, "A new folder");
+  app.add_option("--max-size", command.max_bytes, "The most data to save, as in 500MiB (default: 4GiB)")
+      ->transform(CLI::AsSizeValue(false).description(""))
+      ->type_name("SIZE");
+  command.program = watched;
+}
+
 void serve(std::string_view kind) {
   Channel channel = channel_to_parent();
   if (kind == "compile") {
@@ -203,6 +238,9 @@ int dispatch(int argc, char** argv) {
   add_replay(program);
   add_import(program);
   add_export(program);
+  const Command watched = take_watched_program(argc, argv);
+  add_scan(program, watched);
+  add_capture(program, watched);
   try {
     program.parse(argc, argv);
     if (program.get_subcommands().empty()) throw Error(Cause::bad_input, "no command was given\n\n" + program.help());

@@ -1,6 +1,7 @@
 #include "tuner/formats/result_file.hpp"
 
 #include "tuner/formats/parts.hpp"
+#include "tuner/formats/spec_file.hpp"
 
 namespace lt {
 namespace {
@@ -109,7 +110,11 @@ Result parse_result(std::string_view text, const std::string& file) {
   return result;
 }
 
-Path result_path_for(const Path& spec) { return Path(spec).replace_extension(".tuned.toml"); }
+Path result_path_for(const Path& spec) {
+  std::error_code ignored;
+  Path file = std::filesystem::is_directory(spec, ignored) ? spec / spec_in_folder : spec;
+  return file.replace_extension(".tuned.toml");
+}
 
 Path journal_path_for(const Path& result) {
   Path journal = Path(result).replace_extension();

@@ -58,12 +58,12 @@ std::optional<std::string> occupancy_dispute(const Trials& trials) {
   return std::nullopt;
 }
 
+}  // namespace
+
 bool has_expected_output(const Spec& spec) {
   return std::ranges::any_of(all_arguments(spec),
                              [](const NamedArgument& named) { return !named.argument->expected.empty(); });
 }
-
-}  // namespace
 
 bool default_is_doubted(const Spec& spec, const Config& today, const Trials& trials) {
   const bool guessed = spec.default_block.empty() && (!block_follows_parameters(spec) || spec.defaults.empty());

@@ -10,6 +10,8 @@
 // What the trials, taken together, say that no one of them does.
 namespace lt {
 
+bool has_expected_output(const Spec& spec);
+
 using Trials = std::deque<Trial>;
 
 // The default's block was a guess, its output was the truth, and every other block that ran disagreed with it.

@@ -250,6 +250,9 @@ class ProblemRun {
                                    to_string(commonest.example->config), commonest.example->measurement.detail);
       return;
     }
+    if (const Dim3& block = tuned_.best->config.block; block != today().block && has_expected_output(problem_.spec)) {
+      with_.listener.note(fmt::format("block {} was verified on this input only", to_string(block)));
+    }
     std::size_t bytes = 0;
     for (const Buffer& buffer : start_.candidate.arguments.buffers) bytes += buffer.bytes();
     if (run_.l2 == L2::cold && std::cmp_less_equal(bytes, problem_.device.l2_bytes)) {

@@ -36,17 +36,6 @@ std::string flat_extent(const Clues& clues, const Sketch& sketch) {
   return (rows == sketch.sizes.end() ? sketch.sizes.front() : *rows).name;
 }
 
-// The constant that the pattern `start` is multiplied by.
-std::optional<std::string> factor_after(const std::string& start, const Clues& clues, const Sketch& sketch) {
-  const std::size_t length = cxx::split_words(start).size();
-  for (const cxx::Tokens found : clues.find(start + " *")) {
-    const cxx::Tokens factors = found.slice(length + 1, found.find("+ - ; , ) ]"));
-    const std::optional<std::string> rule = clues.rule_of(cxx::spell(factors), sketch.spellings());
-    if (integer_of(rule, sketch.defaults()) > 0) return rule;
-  }
-  return std::nullopt;
-}
-
 // Where each block takes a tile of constant size.
 std::vector<std::string> tiled_grid(const std::vector<std::string>& extents, const Clues& clues, const Sketch& sketch) {
   std::vector<std::string> grid;
@@ -104,6 +93,16 @@ Line shared_line(cxx::Tokens declaration, const Sketch& sketch) {
 }
 
 }  // namespace
+
+std::optional<std::string> factor_after(const std::string& start, const Clues& clues, const Sketch& sketch) {
+  const std::size_t length = cxx::split_words(start).size();
+  for (const cxx::Tokens found : clues.find(start + " *")) {
+    const cxx::Tokens factors = found.slice(length + 1, found.find("+ - ; , ) ]"));
+    const std::optional<std::string> rule = clues.rule_of(cxx::spell(factors), sketch.spellings());
+    if (integer_of(rule, sketch.defaults()) > 0) return rule;
+  }
+  return std::nullopt;
+}
 
 void guess_launch(const KernelDeclaration& kernel, const Clues& clues, Sketch& sketch) {
   sketch.launch.push_back(extent_line(kernel, clues, sketch));

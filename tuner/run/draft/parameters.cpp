@@ -97,12 +97,22 @@ Value usual_argument(const TemplateParameter& parameter, int dimensions) {
   return {std::int64_t{dimensions > 1 ? 16 : 256}};
 }
 
-std::string add_template_parameters(const KernelDeclaration& kernel, const Clues& clues, Sketch& sketch) {
+// The demangler writes a cast before an enumerator's number, and the template takes it only so.
+Value demangled_argument(const TemplateParameter& parameter, const std::string& text, const Clues& clues) {
+  return parameter.is_type || text.starts_with('(') ? Value{text} : value_of(text, clues);
+}
+
+std::string add_template_parameters(const KernelDeclaration& kernel, const std::vector<std::string>& instance,
+                                    const Clues& clues, Sketch& sketch) {
+  // A pack takes any number of arguments.
+  if (!instance.empty() && instance.size() != kernel.template_parameters.size())
+    return "<" + join(instance, ", ") + ">";
   std::vector<std::string> names;
   for (const TemplateParameter& parameter : kernel.template_parameters) {
-    const std::optional<Value> known = argument_in_use(parameter, names.size(), clues);
+    const std::optional<Value> known = instance.empty() ? argument_in_use(parameter, names.size(), clues)
+                                                        : demangled_argument(parameter, instance[names.size()], clues);
     // A default that is text may name earlier parameters, so the compiler is left to fill it in.
-    if (known == Value{parameter.default_text} && !parse_number_type(parameter.default_text)) break;
+    if (instance.empty() && known == Value{parameter.default_text} && !parse_number_type(parameter.default_text)) break;
     add(sketch,
         {.source_name = parameter.name,
          .today = known.value_or(usual_argument(parameter, kernel.dimensions)),
@@ -222,8 +232,9 @@ Bindings Sketch::defaults() const {
   return all;
 }
 
-void guess_parameters(const Source& source, const KernelDeclaration& kernel, const Clues& clues, Sketch& sketch) {
-  sketch.kernel = kernel.name + add_template_parameters(kernel, clues, sketch);
+void guess_parameters(const Source& source, const KernelDeclaration& kernel, const Clues& clues, Sketch& sketch,
+                      const std::vector<std::string>& instance) {
+  sketch.kernel = kernel.name + add_template_parameters(kernel, instance, clues, sketch);
   if (std::ranges::count(find_kernels(source), kernel.name, &KernelDeclaration::name) > 1) {
     sketch.kernel += "(" + join(kernel.parameters, ", ", &DeclaredParameter::type) + ")";
   }

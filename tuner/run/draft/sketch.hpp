@@ -32,6 +32,7 @@ struct Variable {
   std::string name;
   Type type;
   std::vector<Variable> fields;
+  bool has_hidden_fields = false;  // private members or bit-fields, which are not among those
 };
 
 struct Size {
@@ -58,6 +59,7 @@ struct Sketch {
   int rank = 1;       // of the data
   std::string count;  // of each buffer
   std::vector<Line> launch;
+  std::vector<Line> knobs_today;
   std::vector<std::string> gaps;
 
   // `wanted`, changed as far as it takes for an expression to read it and for nothing else to have it.
@@ -66,10 +68,11 @@ struct Sketch {
   Bindings defaults() const;
 };
 
-// Sets the kernel's name, the parameters and the block.
-void guess_parameters(const Source& source, const KernelDeclaration& kernel, const Clues& clues, Sketch& sketch);
+// Sets the kernel's name, the parameters and the block. `instance` has the template arguments, where they are known.
+void guess_parameters(const Source& source, const KernelDeclaration& kernel, const Clues& clues, Sketch& sketch,
+                      const std::vector<std::string>& instance = {});
 
-// Sets the arguments and constants, with the compiler's types, or the source's spellings where it fails.
+// Sets the arguments, and gives them and the constants the compiler's types, or the source's spellings where it fails.
 void find_types(const Source& source, const KernelDeclaration& kernel, const Clues& clues, const DraftOptions& options,
                 const CompilePool::Compile& compile, Sketch& sketch);
 
@@ -85,11 +88,19 @@ std::vector<Line> guess_contents(const Variable& variable, const Clues& clues, S
 
 // Where `blockIdx.x` is an index as it stands.
 bool takes_a_block_an_item(const Clues& clues);
+// The constant that the pattern `start` is multiplied by.
+std::optional<std::string> factor_after(const std::string& start, const Clues& clues, const Sketch& sketch);
 bool is_texture(const Variable& variable, const Clues& clues);
 bool is_integer(const Type& type);
 
 // A rule, and a list of rules, in TOML.
 std::string rule_text(const std::string& rule);
 std::string shape_text(const std::vector<std::string>& rules);
+
+std::string comment(std::string_view text);
+std::string table(const std::string& heading, const std::string& remark, const std::vector<Line>& lines);
+std::vector<Line> kernel_lines(const Source& source, const Sketch& sketch, const DraftOptions& options);
+// From [sizes] to [default].
+std::string tuning_tables(const Sketch& sketch);
 
 }  // namespace lt::draft

@@ -7,16 +7,6 @@ namespace lt {
 namespace draft {
 namespace {
 
-// TOML allows no control character in a comment.
-std::string comment(std::string_view text) {
-  std::string lines = "# ";
-  for (const char c : text) {
-    const bool is_control = static_cast<unsigned char>(c) < ' ' || c == '\x7f';
-    lines += c == '\n' ? "\n# " : std::string(1, is_control ? ' ' : c);
-  }
-  return lines;
-}
-
 std::string with_remark(std::string text, const std::string& remark) {
   constexpr std::size_t remark_column = 32;
   if (remark.empty()) return text + "\n";
@@ -25,12 +15,6 @@ std::string with_remark(std::string text, const std::string& remark) {
 }
 
 std::string assignment(const Line& line) { return line.key + " = " + line.value; }
-
-std::string table(const std::string& heading, const std::string& remark, const std::vector<Line>& lines) {
-  if (lines.empty()) return "";
-  return "\n" + with_remark(heading, remark) +
-         join(lines, "", [](const Line& line) { return with_remark(assignment(line), line.remark); });
-}
 
 std::string path_text(const Path& path, const Path& folder) {
   return in_quotes(
@@ -42,40 +26,6 @@ std::string grouped(std::int64_t number) {
   std::string digits = std::to_string(number);
   for (std::size_t end = digits.size(); digits.size() > 4 && end > 3;) digits.insert(end -= 3, "_");
   return digits;
-}
-
-std::vector<Line> kernel_lines(const Source& source, const Sketch& sketch, const DraftOptions& options) {
-  const auto relative = [&](const Path& path) { return path_text(path, options.folder); };
-  std::vector<Line> lines{{"source", relative(source.paths.front()), "paths are relative to this file"},
-                          {"name", in_quotes(sketch.kernel)}};
-  if (!options.include.empty()) lines.push_back({"include", "[" + join(options.include, ", ", relative) + "]"});
-  for (const Parameter& parameter : sketch.parameters) {
-    if (parameter.is_macro && parameter.name != parameter.source_name) {
-      lines.push_back(
-          {"defines." + parameter.source_name, in_quotes(parameter.name), "a parameter cannot have that name"});
-    }
-  }
-  return lines;
-}
-
-std::string tuning_tables(const Sketch& sketch) {
-  std::vector<Line> sizes;
-  std::vector<Line> parameters;
-  std::vector<Line> defaults;
-  sizes.reserve(sketch.sizes.size());
-  for (const Size& size : sketch.sizes) sizes.push_back({size.name, grouped(size.value), "a guess"});
-  if (!sketch.block.extents.empty() && !sketch.block.is_required)
-    defaults.push_back({"block", shape_text(sketch.block.extents), sketch.block.remark});
-  for (const Parameter& parameter : sketch.parameters) {
-    parameters.push_back({parameter.name, to_string(Value{parameter.values}), parameter.remark});
-    defaults.push_back({parameter.name, to_string(parameter.today)});
-  }
-  const std::string hint = sketch.block.extents.empty() ? "# Block shapes are tried automatically. To be compared with "
-                                                          "yours, give it as block = [128] under [default].\n"
-                                                        : "";
-  return table("[sizes]", "put your own here; a list gets a winner for each", sizes) +
-         table("[parameters]", "the values to try are guesses", parameters) + table("[launch]", "", sketch.launch) +
-         hint + table("[default]", "what you run today: the baseline, and the right output", defaults);
 }
 
 std::vector<Line> variable_lines(const Variable& variable, const Clues& clues, Sketch& sketch,
@@ -122,12 +72,63 @@ std::string variable_tables(const Clues& clues, Sketch& sketch) {
 
 }  // namespace
 
+// TOML allows no control character in a comment.
+std::string comment(std::string_view text) {
+  std::string lines = "# ";
+  for (const char c : text) {
+    const bool is_control = static_cast<unsigned char>(c) < ' ' || c == '\x7f';
+    lines += c == '\n' ? "\n# " : std::string(1, is_control ? ' ' : c);
+  }
+  return lines;
+}
+
 std::string rule_text(const std::string& rule) {
   const std::optional<std::int64_t> value = integer_of(rule);
   return value ? std::to_string(*value) : in_quotes(rule);
 }
 
 std::string shape_text(const std::vector<std::string>& rules) { return "[" + join(rules, ", ", rule_text) + "]"; }
+
+std::string table(const std::string& heading, const std::string& remark, const std::vector<Line>& lines) {
+  if (lines.empty()) return "";
+  return "\n" + with_remark(heading, remark) +
+         join(lines, "", [](const Line& line) { return with_remark(assignment(line), line.remark); });
+}
+
+std::vector<Line> kernel_lines(const Source& source, const Sketch& sketch, const DraftOptions& options) {
+  const auto relative = [&](const Path& path) { return path_text(path, options.folder); };
+  std::vector<Line> lines{{"source", relative(source.paths.front()), "paths are relative to this file"},
+                          {"name", in_quotes(sketch.kernel)}};
+  if (!options.include.empty()) lines.push_back({"include", "[" + join(options.include, ", ", relative) + "]"});
+  for (const Parameter& parameter : sketch.parameters) {
+    if (parameter.is_macro && parameter.name != parameter.source_name) {
+      lines.push_back(
+          {"defines." + parameter.source_name, in_quotes(parameter.name), "a parameter cannot have that name"});
+    }
+  }
+  return lines;
+}
+
+std::string tuning_tables(const Sketch& sketch) {
+  std::vector<Line> sizes;
+  std::vector<Line> parameters;
+  std::vector<Line> defaults;
+  sizes.reserve(sketch.sizes.size());
+  for (const Size& size : sketch.sizes) sizes.push_back({size.name, grouped(size.value), "a guess"});
+  if (!sketch.block.extents.empty() && !sketch.block.is_required)
+    defaults.push_back({"block", shape_text(sketch.block.extents), sketch.block.remark});
+  for (const Parameter& parameter : sketch.parameters) {
+    parameters.push_back({parameter.name, to_string(Value{parameter.values}), parameter.remark});
+    defaults.push_back({parameter.name, to_string(parameter.today)});
+  }
+  defaults.insert(defaults.end(), sketch.knobs_today.begin(), sketch.knobs_today.end());
+  const std::string hint = sketch.block.extents.empty() ? "# Block shapes are tried automatically. To be compared with "
+                                                          "yours, give it as block = [128] under [default].\n"
+                                                        : "";
+  return table("[sizes]", "put your own here; a list gets a winner for each", sizes) +
+         table("[parameters]", "the values to try are guesses", parameters) + table("[launch]", "", sketch.launch) +
+         hint + table("[default]", "what you run today: the baseline, and the right output", defaults);
+}
 
 }  // namespace draft
 
@@ -137,6 +138,9 @@ Draft draft_spec(const Source& source, const KernelDeclaration& kernel, const Dr
   const Clues clues(source, kernel);
   Sketch sketch;
   guess_parameters(source, kernel, clues, sketch);
+  for (const std::string& name : find_constant_variables(source)) {
+    if (clues.uses(without_scope(name))) sketch.constants.push_back({.name = name});
+  }
   find_types(source, kernel, clues, options, compile, sketch);
   guess_sizes(kernel, clues, sketch);
   guess_launch(kernel, clues, sketch);

@@ -53,7 +53,8 @@ bool learn(std::vector<Variable>& variables, const std::vector<Type>& types, con
 // A private member or a bit-field has no address to put a value at.
 void drop_unreachable(std::vector<Variable>& variables) {
   for (Variable& variable : variables) {
-    std::erase_if(variable.fields, [](const Variable& field) { return field.type.name.empty(); });
+    variable.has_hidden_fields =
+        std::erase_if(variable.fields, [](const Variable& field) { return field.type.name.empty(); }) > 0;
     drop_unreachable(variable.fields);
   }
 }
@@ -82,9 +83,6 @@ void find_types(const Source& source, const KernelDeclaration& kernel, const Clu
   sketch.arguments = named_arguments(kernel.parameters.size(), clues);
   for (std::size_t i = 0; i < kernel.parameters.size(); ++i)
     sketch.arguments[i].type = spelled_type(kernel.parameters[i].type);
-  for (const std::string& name : find_constant_variables(source)) {
-    if (clues.uses(without_scope(name))) sketch.constants.push_back({.name = name});
-  }
   try {
     constexpr int deepest_struct = 8;
     for (int depth = 0; depth < deepest_struct; ++depth) {

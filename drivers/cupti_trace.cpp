@@ -1,0 +1,207 @@
+#include "drivers/cupti_trace.hpp"
+
+#include <cupti.h>
+
+#include <cstdlib>
+
+#include "drivers/driver_launch.hpp"
+#include "drivers/error.hpp"
+#include "drivers/shared_library.hpp"
+
+#define LT_TRACE(function) cupti->find<decltype(function)>(#function)
+
+namespace lt::cuda {
+namespace {
+
+// None has a destructor: callbacks may come while the program's statics are being destroyed.
+std::optional<SharedLibrary> cupti;
+Observer* the_observer = nullptr;
+CUpti_SubscriberHandle subscriber = nullptr;
+
+void check(CUptiResult result) {
+  if (result == CUPTI_SUCCESS) return;
+  const char* text = "an unknown error";
+  LT_TRACE(cuptiGetResultString)(result, &text);
+  fail(Cause::failed, "CUPTI reports {}", text);
+}
+
+void guarded(const auto& work) noexcept {
+  try {
+    work();
+  } catch (const std::exception& error) {
+    the_observer->failed(error.what());
+  }
+}
+
+// Later versions of this record only add members.
+using KernelRecord = CUpti_ActivityKernel9;
+
+std::optional<int> carveout_of(const KernelRecord& record) {
+  if (record.isSharedMemoryCarveoutRequested != 0 && record.sharedMemoryCarveoutRequested <= 100) {
+    return record.sharedMemoryCarveoutRequested;
+  }
+  switch (record.cacheConfig.config.requested) {
+    case CU_FUNC_CACHE_PREFER_SHARED: return 100;
+    case CU_FUNC_CACHE_PREFER_EQUAL: return 50;
+    case CU_FUNC_CACHE_PREFER_L1: return 0;
+    default: return std::nullopt;
+  }
+}
+
+void report(const KernelRecord& record) {
+  the_observer->ran({.symbol = record.name != nullptr ? record.name : "(unnamed)",
+                     .device = static_cast<int>(record.deviceId),
+                     .time_ns = record.start > 0 && record.end > record.start ? record.end - record.start : 0,
+                     .grid = {record.gridX, record.gridY, record.gridZ},
+                     .block = {record.blockX, record.blockY, record.blockZ},
+                     .registers = record.registersPerThread,
+                     .shared_bytes = record.staticSharedMemory + record.dynamicSharedMemory,
+                     .carveout = carveout_of(record),
+                     .in_graph = record.graphId != 0});
+}
+
+void report(const CUpti_ActivityDevice5& record) {
+  if (record.isCudaVisible == 0 || record.name == nullptr) return;
+  the_observer->found(
+      static_cast<int>(record.id),
+      {record.name, static_cast<int>(10 * record.computeCapabilityMajor + record.computeCapabilityMinor),
+       static_cast<int>(record.numMultiprocessors)});
+}
+
+// Small, since a buffer is held back until all its launches have ended. From malloc, since a client that takes over
+// gets the last one, and may free it.
+void lend_buffer(std::uint8_t** buffer, std::size_t* bytes, std::size_t* most_records) {
+  constexpr std::size_t buffer_bytes = 64 << 10;
+  *buffer = static_cast<std::uint8_t*>(std::malloc(buffer_bytes));
+  *bytes = *buffer != nullptr ? buffer_bytes : 0;
+  *most_records = 0;
+}
+
+void take_buffer(CUcontext context, std::uint32_t stream, std::uint8_t* buffer, std::size_t, std::size_t used_bytes) {
+  guarded([&] {
+    auto* const next = LT_TRACE(cuptiActivityGetNextRecord);
+    for (CUpti_Activity* record = nullptr; next(buffer, used_bytes, &record) == CUPTI_SUCCESS;) {
+      if (record->kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL) report(*reinterpret_cast<KernelRecord*>(record));
+      if (record->kind == CUPTI_ACTIVITY_KIND_DEVICE) report(*reinterpret_cast<CUpti_ActivityDevice5*>(record));
+    }
+    std::size_t dropped = 0;
+    LT_TRACE(cuptiActivityGetNumDroppedRecords)(context, stream, &dropped);
+    if (dropped > 0) the_observer->failed("CUPTI ran out of room, so some launches are missing");
+  });
+  std::free(buffer);
+}
+
+template <class Params>
+LaunchCall plain_call(const void* given) {
+  const Params& params = *static_cast<const Params*>(given);
+  LaunchCall call{.function = params.f,
+                  .config = {params.gridDimX, params.gridDimY, params.gridDimZ, params.blockDimX, params.blockDimY,
+                             params.blockDimZ, params.sharedMemBytes, params.hStream},
+                  .parameters = params.kernelParams};
+  if constexpr (requires { params.extra; }) {
+    call.extra = params.extra;
+  } else {
+    call.cooperative = true;
+  }
+  return call;
+}
+
+template <class Params>
+LaunchCall extended_call(const void* given) {
+  const Params& params = *static_cast<const Params*>(given);
+  if (params.config == nullptr) return {};
+  return {.function = params.f, .config = *params.config, .parameters = params.kernelParams, .extra = params.extra};
+}
+
+struct Hook {
+  CUpti_CallbackId id;
+  LaunchCall (*read)(const void* params);
+  CUstream default_stream;
+};
+
+// The runtime's launches go through these too.
+std::array<Hook, 6> hooks() {
+  // NOLINTBEGIN(bugprone-macro-parentheses): `read` names a template
+#define LT_HOOKS(name, read)                                                              \
+  Hook{CUPTI_DRIVER_TRACE_CBID_##name, read<name##_params>, CU_STREAM_LEGACY}, Hook {     \
+    CUPTI_DRIVER_TRACE_CBID_##name##_ptsz, read<name##_ptsz_params>, CU_STREAM_PER_THREAD \
+  }
+  // NOLINTEND(bugprone-macro-parentheses)
+  return {LT_HOOKS(cuLaunchKernel, plain_call), LT_HOOKS(cuLaunchCooperativeKernel, plain_call),
+          LT_HOOKS(cuLaunchKernelEx, extended_call)};
+#undef LT_HOOKS
+}
+
+void on_launch(const Hook& hook, const CUpti_CallbackData& data) {
+  LaunchCall call = hook.read(data.functionParams);
+  call.symbol = data.symbolName;
+  if (call.config.hStream == nullptr) call.config.hStream = hook.default_stream;
+  std::uint64_t& is_followed = *data.correlationData;
+  if (data.callbackSite == CUPTI_API_ENTER) {
+    is_followed = 0;
+    if (call.function != nullptr && call.symbol != nullptr) is_followed = the_observer->launching(DriverLaunch(call));
+  } else if (is_followed != 0) {
+    the_observer->launched(DriverLaunch(call), *static_cast<CUresult*>(data.functionReturnValue) == CUDA_SUCCESS);
+  }
+}
+
+void on_module(CUpti_CallbackId id, const CUpti_ResourceData& data) {
+  const auto& module = *static_cast<const CUpti_ModuleResourceData*>(data.resourceDescriptor);
+  const auto context = reinterpret_cast<std::uint64_t>(data.context);
+  if (id == CUPTI_CBID_RESOURCE_MODULE_UNLOAD_STARTING) return the_observer->unloaded(context, module.moduleId);
+  if (module.pCubin != nullptr) the_observer->loaded(context, module.moduleId, {module.pCubin, module.cubinSize});
+}
+
+void on_callback(void*, CUpti_CallbackDomain domain, CUpti_CallbackId id, const void* data) {
+  guarded([&] {
+    if (domain == CUPTI_CB_DOMAIN_RESOURCE) return on_module(id, *static_cast<const CUpti_ResourceData*>(data));
+    for (const Hook& hook : hooks()) {
+      if (domain == CUPTI_CB_DOMAIN_DRIVER_API && hook.id == id)
+        on_launch(hook, *static_cast<const CUpti_CallbackData*>(data));
+    }
+  });
+}
+
+}  // namespace
+
+void open_trace(std::span<const Path> cupti_folders, Observer& observer) {
+  the_observer = &observer;
+  try {
+    cupti.emplace(fmt::format("libcupti.so.{}", CUDA_VERSION / 1000), cupti_folders);
+  } catch (const Error& error) {
+    fail(Cause::failed, "CUPTI is not installed ({}); install it, or add its folder to LD_LIBRARY_PATH", error.what());
+  }
+}
+
+bool has_other_client() {
+  if (subscriber != nullptr) return false;
+  CUpti_SubscriberHandle probe = nullptr;
+  const CUptiResult result = LT_TRACE(cuptiSubscribe)(&probe, on_callback, nullptr);
+  if (result == CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED) return true;
+  check(result);
+  check(LT_TRACE(cuptiUnsubscribe)(probe));
+  return false;
+}
+
+void hook_launches() {
+  check(LT_TRACE(cuptiSubscribe)(&subscriber, on_callback, nullptr));
+  for (const Hook& hook : hooks())
+    check(LT_TRACE(cuptiEnableCallback)(1, subscriber, CUPTI_CB_DOMAIN_DRIVER_API, hook.id));
+  for (const auto id : {CUPTI_CBID_RESOURCE_MODULE_LOADED, CUPTI_CBID_RESOURCE_MODULE_UNLOAD_STARTING}) {
+    check(LT_TRACE(cuptiEnableCallback)(1, subscriber, CUPTI_CB_DOMAIN_RESOURCE, id));
+  }
+}
+
+void unhook_launches() {
+  if (subscriber != nullptr) check(LT_TRACE(cuptiUnsubscribe)(std::exchange(subscriber, nullptr)));
+}
+
+void start_trace() {
+  check(LT_TRACE(cuptiActivityRegisterCallbacks)(lend_buffer, take_buffer));
+  check(LT_TRACE(cuptiActivityEnable)(CUPTI_ACTIVITY_KIND_DEVICE));
+  check(LT_TRACE(cuptiActivityEnable)(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL));
+}
+
+void flush_trace(bool last) { check(LT_TRACE(cuptiActivityFlushAll)(last ? CUPTI_ACTIVITY_FLAG_FLUSH_FORCED : 0)); }
+
+}  // namespace lt::cuda

@@ -1,0 +1,65 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "drivers/files.hpp"
+#include "drivers/live_launch.hpp"
+
+// Watches the program that this code is loaded into. CUPTI's state is the process's, and so is this.
+namespace lt::cuda {
+
+struct TracedGpu {
+  std::string name;
+  int arch = 0;
+  int sm_count = 0;
+  auto operator<=>(const TracedGpu&) const = default;
+};
+
+// A launch that has ended.
+struct KernelRun {
+  std::string_view symbol;
+  int device = 0;
+  std::uint64_t time_ns = 0;
+  Extents grid{};
+  Extents block{};
+  int registers = 0;
+  std::int64_t shared_bytes = 0;  // static and dynamic
+  std::optional<int> carveout;    // as asked for, directly or through a cache preference
+  bool in_graph = false;
+};
+
+// Any thread may call these. Nothing that they throw reaches the program: its text goes to `failed`.
+class Observer {
+ public:
+  virtual ~Observer() = default;
+
+  virtual void found(int device, const TracedGpu& gpu) = 0;
+  virtual void ran(const KernelRun& run) = 0;
+  virtual void failed(std::string_view reason) noexcept = 0;
+
+  // Only between `hook_launches` and `unhook_launches`.
+  virtual void loaded(std::uint64_t context, std::uint32_t module, std::string_view cubin) = 0;
+  virtual void unloaded(std::uint64_t context, std::uint32_t module) = 0;
+  // If it answers true, the same thread calls `launched` next.
+  virtual bool launching(const LiveLaunch& launch) = 0;
+  virtual void launched(const LiveLaunch& launch, bool succeeded) = 0;
+};
+
+// `observer` must outlive the process's last thread.
+void open_trace(std::span<const Path> cupti_folders, Observer& observer);
+
+// CUPTI has room for one client, and holding the hooks takes that room.
+bool has_other_client();
+void hook_launches();
+void unhook_launches();
+
+void start_trace();
+// Hands the runs that have ended to the observer and, if it is the last call, those that have not.
+void flush_trace(bool last);
+
+}  // namespace lt::cuda

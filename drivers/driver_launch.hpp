@@ -1,0 +1,39 @@
+#pragma once
+
+#include <cuda.h>
+
+#include "drivers/live_launch.hpp"
+
+namespace lt::cuda {
+
+// Any of the driver's calls that launch a kernel, in the form of the most general one.
+struct LaunchCall {
+  const char* symbol = nullptr;
+  CUfunction function = nullptr;  // or a CUkernel, which the driver takes in its place
+  CUlaunchConfig config{};
+  bool cooperative = false;
+  void** parameters = nullptr;
+  void** extra = nullptr;
+};
+
+// Asks the driver that the program has loaded. `api()` would bring NVRTC into the program.
+class DriverLaunch : public LiveLaunch {
+ public:
+  explicit DriverLaunch(const LaunchCall& call) : call_(call) {}
+
+  std::string_view symbol() const override { return call_.symbol; }
+  bool joins_a_graph() const override;
+  LaunchFacts facts() const override;
+  std::optional<Allocation> allocation_at(std::uint64_t address) const override;
+  bool is_texture(std::uint64_t handle) const override;
+  std::optional<std::uint64_t> variable(const std::string& symbol) const override;
+  std::string read(std::uint64_t address, std::size_t bytes) const override;
+
+ private:
+  CUfunction function() const;
+  std::vector<std::string> parameters() const;
+
+  LaunchCall call_;
+};
+
+}  // namespace lt::cuda

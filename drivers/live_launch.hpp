@@ -1,0 +1,55 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace lt::cuda {
+
+using Extents = std::array<std::int64_t, 3>;
+
+struct LaunchFacts {
+  int device = 0;
+  std::uint64_t context = 0;
+  Extents grid{};
+  Extents block{};
+  std::int64_t shared_bytes = 0;  // dynamic
+  std::optional<Extents> cluster;
+  bool cooperative = false;
+  std::optional<int> carveout;
+  int registers = 0;
+  int max_threads = 0;
+  int static_shared_bytes = 0;
+  std::vector<std::string> parameters;  // the bytes of each
+};
+
+struct Allocation {
+  enum class Kind : std::uint8_t { device, managed, host, other_gpu };
+  std::uint64_t address = 0;
+  std::size_t bytes = 0;
+  Kind kind = Kind::device;
+};
+
+// A launch that another program is making, seen from inside its call to the driver.
+class LiveLaunch {
+ public:
+  virtual ~LiveLaunch() = default;
+
+  virtual std::string_view symbol() const = 0;
+  // Whether it is only being added to a graph, and will not run now.
+  virtual bool joins_a_graph() const = 0;
+  virtual LaunchFacts facts() const = 0;
+
+  virtual std::optional<Allocation> allocation_at(std::uint64_t address) const = 0;
+  virtual bool is_texture(std::uint64_t handle) const = 0;
+  // The address of a variable of the kernel's module.
+  virtual std::optional<std::uint64_t> variable(const std::string& symbol) const = 0;
+  // Waits for all that the launch's stream holds so far.
+  virtual std::string read(std::uint64_t address, std::size_t bytes) const = 0;
+};
+
+}  // namespace lt::cuda

@@ -1,0 +1,123 @@
+// The plugin inside a real program, which nvcc builds here.
+#include <csignal>
+
+#include "drivers/toolkit.hpp"
+#include "tests/gpu/gpu_test.hpp"
+#include "tests/support/project.hpp"
+
+namespace lt::testing {
+namespace {
+
+using ::testing::HasSubstr;
+
+class Plugin : public GpuTest {
+ protected:
+  void SetUp() override {
+    GpuTest::SetUp();
+    if (!IsSkipped() && !find_toolkit_program("nvcc")) GTEST_SKIP() << "nvcc is not installed";
+  }
+
+  static Path source() { return source_folder() / "tests/gpu/programs/launches.cu"; }
+
+  // Each test is a process of its own, so they share the program through the disk.
+  static Path program() {
+    Path built = programs_folder() / "launches";
+    const Descriptor lock = lock_folder(programs_folder());
+    if (std::filesystem::exists(built) && last_write_time(built) >= last_write_time(source())) return built;
+    const Finished nvcc =
+        run_program({*find_toolkit_program("nvcc"), "-std=c++20", "-arch=native", source(), "-o", built});
+    EXPECT_EQ(nvcc.exit_status, 0) << nvcc.err;
+    return built;
+  }
+
+  // The kernels, by their names without parameters.
+  std::map<std::string, Document> scan(const Words& scene) {
+    Words words{"scan", "--json", "-o", scratch / "scan.json", "--", program()};
+    words.insert(words.end(), scene.begin(), scene.end());
+    last = launchtune(words);
+    std::map<std::string, Document> kernels;
+    const Document json = parse_json(read_file(scratch / "scan.json"), {}).value();
+    for (const Document& kernel : json.at("kernels").items()) {
+      const std::string& name = kernel.at("name").text();
+      kernels[name.substr(0, name.find('('))] = kernel;
+    }
+    return kernels;
+  }
+
+  // Gives the spec, or the complaint. A capture succeeds only if its replay gives the program's output.
+  std::string capture(const std::string& kernel, const std::string& scene, Words options = {}) {
+    std::filesystem::remove_all(folder);
+    options.insert(options.begin(), {"capture", "--kernel", kernel, "-o", folder});
+    options.insert(options.end(), {"--", program(), scene});
+    last = launchtune(options);
+    EXPECT_EQ(last.out, "cudaSuccess\n") << kernel;
+    return last.exit_status == 0 ? read_file(folder / "spec.toml") : last.err;
+  }
+
+  Path folder = scratch / "captured";
+};
+
+TEST_F(Plugin, ScanSeesEveryWayToLaunch) {
+  const auto kernels = scan({"ways"});
+  EXPECT_EQ(std::tie(last.exit_status, last.out, last.err), std::tuple(0, "cudaSuccess\n", ""));
+  EXPECT_EQ(join(kernels, " ", [](const auto& each) { return each.first + "=" + field(each.second, "launches"); }),
+            "by_child=1 by_cooperative=1 by_driver=1 by_extended=1 by_graph=3 by_runtime=2 by_thread=1");
+  EXPECT_EQ(field(kernels.at("by_graph"), "graph_launches"), "3");
+  EXPECT_EQ(field(kernels.at("by_extended"), "shared_bytes"), "512");
+  EXPECT_EQ(field(kernels.at("by_cooperative"), "flags"), R"(["few_blocks"])");
+}
+
+TEST_F(Plugin, ScanKeepsWhatAKilledProgramLaunched) {
+  EXPECT_EQ(scan({"killed"}).size(), 7);
+  EXPECT_TRUE(ends_with(last, 128 + SIGTERM, {"last launches may be missing"}));
+}
+
+TEST_F(Plugin, ScanTakesNoMoreMemoryForMoreLaunches) {
+  const auto peak_kib = [&](const std::string& launches) {
+    EXPECT_EQ(field(scan({"many", launches, "0"}).at("spin"), "launches"), launches);
+    return std::stol(last.out.substr(last.out.find(' ')));
+  };
+  const long few_kib = peak_kib("100000");
+  EXPECT_LT(peak_kib("600000"), few_kib + 20'000);  // keeping CUPTI's records would take 100 MB
+}
+
+TEST_F(Plugin, CapturesRuntimeAndDriverLaunchesOfAnyThreadOrProcess) {
+  EXPECT_THAT(capture("by_runtime", "ways", {"--launch", "2"}), HasSubstr("carveout = 50"));
+  for (const char* kernel : {"by_driver", "by_thread", "by_child"}) {
+    EXPECT_THAT(capture(kernel, "ways"), HasSubstr("value = 65536"));
+  }
+}
+
+TEST_F(Plugin, CapturesTheAttributesOfALaunch) {
+  EXPECT_THAT(capture("by_extended", "ways"), HasSubstr("carveout = 25"));
+  EXPECT_THAT(capture("by_cooperative", "ways"), HasSubstr("cooperative = true"));
+}
+
+TEST_F(Plugin, CapturesStructsVariablesAndSharedAllocations) {
+  EXPECT_THAT(capture("blend", "data"), HasSubstr("pointers = ["));
+  EXPECT_THAT(capture("blend", "data", {"--source", source()}), HasSubstr("blend<Items, T>"));
+  EXPECT_TRUE(ends_with(launchtune({"tune", folder, "--metrics", "none", "--budget", "12"}), 0, {}));
+}
+
+TEST_F(Plugin, CapturesManagedAndPooledMemory) {
+  EXPECT_THAT(capture("by_runtime", "data"), HasSubstr(R"(memory = "managed")"));
+  EXPECT_THAT(capture("by_driver", "data"), HasSubstr("value = 65536"));
+}
+
+TEST_F(Plugin, TuningMachineCodeDropsTheBlocksThatItDoesNotSupport) {
+  ASSERT_THAT(capture("reverse_tiles", "data"), HasSubstr("block = [128]"));
+  const Document tuned = json_of(launchtune({"tune", folder, "--metrics", "none", "--json"}));
+  EXPECT_EQ(field(tuned, "best.0.block"), "[128,1,1]");
+  EXPECT_EQ(field(tuned, "trials.wrong"), "5");
+}
+
+TEST_F(Plugin, RefusesByNameWhatItCannotCapture) {
+  EXPECT_THAT(capture("by_graph", "ways"), HasSubstr("only inside a graph"));
+  EXPECT_THAT(capture("follow", "data"), HasSubstr("pointers stored in device memory"));
+  EXPECT_THAT(capture("fetch", "data"), HasSubstr("texture or surface object"));
+  EXPECT_THAT(capture("by_thread", "data"), HasSubstr("the host's memory"));
+  EXPECT_FALSE(std::filesystem::exists(folder));
+}
+
+}  // namespace
+}  // namespace lt::testing

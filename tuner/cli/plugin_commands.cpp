@@ -1,0 +1,170 @@
+#include <algorithm>
+#include <cctype>
+#include <set>
+
+#include "drivers/cubin.hpp"
+#include "tuner/cli/commands.hpp"
+#include "tuner/cli/console.hpp"
+#include "tuner/emit/table.hpp"
+#include "tuner/formats/parts.hpp"
+#include "tuner/formats/spec_file.hpp"
+#include "tuner/plugin/capture.hpp"
+#include "tuner/plugin/kernels.hpp"
+#include "tuner/plugin/scan.hpp"
+
+namespace lt::cli {
+namespace {
+
+using namespace plugin;
+
+// The build folder and an installation have the same layout.
+Path plugin_library() {
+  return std::filesystem::read_symlink("/proc/self/exe").parent_path().parent_path() / "lib/liblaunchtune_plugin.so";
+}
+
+Watched watch_aloud(const Command& program, const Path& folder, const std::optional<Wanted>& wanted, Ending& ending) {
+  Watched watched = watch(program, plugin_library(), folder, wanted);
+  ending = watched.ending;
+  for (const std::string& warning : watched.warnings) say("warning", warning);
+  return watched;
+}
+
+void require_program(const Command& program) {
+  if (program.empty()) refuse({}, "no program was given; put it and its arguments last, after --");
+}
+
+// Where the program failed, this process ends as it did, whatever else went wrong. `work` cleans up first.
+void pass_ending_through(const std::function<void(Ending&)>& work) {
+  Ending ending;
+  try {
+    work(ending);
+  } catch (const std::exception& error) {
+    if (ending.exit_status == 0) throw;
+    say("launchtune", error.what());
+  }
+  if (ending.exit_status != 0) end_as(ending);
+}
+
+double time_us(const KernelTotal& kernel) { return static_cast<double>(kernel.time_ns) / 1e3; }
+
+Document json_of(const std::vector<Scanned>& scan) {
+  Document list(Document::Kind::array);
+  for (const auto& [kernel, share_percent, shape, occupancy, flags] : scan) {
+    Document entry;
+    entry.set("name", demangle(kernel.symbol)).set("symbol", kernel.symbol).set("device", kernel.gpu.name);
+    entry.set("launches", kernel.launches).set("graph_launches", kernel.graph_launches);
+    entry.set("time_us", time_us(kernel)).set("share", rounded(share_percent));
+    entry.set("block", to_value(shape.block)).set("grid", to_value(shape.grid));
+    entry.set("registers", shape.registers).set("shared_bytes", shape.shared_bytes);
+    if (occupancy) entry.set("occupancy", rounded(occupancy->percent)).set("limiter", to_string(occupancy->limiter));
+    list.push(entry.set("varies", kernel.shapes.size() > 1).set("flags", flags));
+  }
+  return Document().set("kernels", list);
+}
+
+// Libraries have names of a thousand characters. Their scopes say least.
+std::string brief_name(const std::string& symbol) {
+  constexpr std::size_t most_bytes = 100;
+  std::string name = short_name(symbol);
+  if (name.size() <= most_bytes) return name;
+  const auto in_word = [](unsigned char c) { return std::isalnum(c) != 0 || c == '_'; };
+  for (std::size_t at = 0; (at = name.find("::", at)) != std::string::npos;) {
+    std::size_t start = at;
+    while (start > 0 && in_word(static_cast<unsigned char>(name[start - 1]))) --start;
+    if (start < at) name.erase(start, at + 2 - start);
+    at = start < at ? start : at + 2;
+  }
+  return name.size() > most_bytes ? fmt::format("{:.{}}…", name, most_bytes - 1) : name;
+}
+
+std::string in_words(std::string_view key) {
+  std::string words(key);
+  std::ranges::replace(words, '_', ' ');
+  return words;
+}
+
+std::vector<std::string> row_of(const Scanned& scanned, bool names_gpu) {
+  const auto& [kernel, share_percent, shape, occupancy, flags] = scanned;
+  return {fmt::format("{:.1f}%", share_percent),
+          time_text(time_us(kernel)),
+          std::to_string(kernel.launches),
+          to_string(shape.block),
+          to_string(shape.grid) + (kernel.shapes.size() > 1 ? "*" : ""),
+          std::to_string(shape.registers),
+          bytes_text(static_cast<std::uint64_t>(shape.shared_bytes)),
+          occupancy ? percent_text(occupancy->percent) : "",
+          occupancy ? in_words(to_string(occupancy->limiter)) : "",
+          join(flags, ", ", [](Flag flag) { return in_words(to_string(flag)); }),
+          brief_name(kernel.symbol) + (names_gpu ? " on " + kernel.gpu.name : "")};
+}
+
+std::string text_of(const std::vector<Scanned>& scan) {
+  if (scan.empty()) return "No kernel was seen.\n";
+  std::set<std::string> gpus;
+  double all_us = 0;
+  for (const Scanned& scanned : scan) {
+    gpus.insert(scanned.kernel.gpu.name);
+    all_us += time_us(scanned.kernel);
+  }
+  std::vector<std::vector<std::string>> rows{{"share", "time", "launches", "block", "grid", "registers", "shared",
+                                              "occupancy", "limit", "looks poor", "kernel"}};
+  for (const Scanned& scanned : scan) rows.push_back(row_of(scanned, gpus.size() > 1));
+  const bool varies = std::ranges::any_of(scan, [](const Scanned& each) { return each.kernel.shapes.size() > 1; });
+  return fmt::format("{} took {} on {}.\n{}{}", counted(scan.size(), "kernel"), time_text(all_us), join(gpus, " and "),
+                     table_text(rows, "rrrrrrrrlll"),
+                     varies ? "* Its launches differ; this is the shape that took the most time.\n" : "");
+}
+
+void report(const CaptureCommand& command, const Capture& capture, std::uint64_t bytes) {
+  const Launch& launch = capture.launch;
+  if (command.json) {
+    Document json;
+    json.set("kernel", demangle(capture.symbol))
+        .set("spec", (command.output / spec_in_folder).string())
+        .set("bytes", bytes);
+    json.set("block", to_value(launch.block)).set("grid", to_value(launch.grid));
+    print_json(json.set("time_us", rounded(capture.time_us)));
+  }
+  say("captured",
+      fmt::format("launch {} of {} (block {}, grid {}), with {} in {}", command.launch, brief_name(capture.symbol),
+                  to_string(launch.block), to_string(launch.grid), bytes_text(bytes), command.output.string()));
+  say("replayed", fmt::format("it gives the program's output, in {}", time_text(capture.time_us)));
+  if (!command.source) say("note", "machine code tunes over blocks and carve-outs only; --source opens every knob");
+  say("next", "launchtune tune " + shell_word(command.output));
+}
+
+}  // namespace
+
+void run(const ScanCommand& command) {
+  require_program(command.program);
+  // A path that cannot be written is better found before a long run than after it.
+  if (command.output) replace_file(*command.output, "");
+  pass_ending_through([&](Ending& ending) {
+    const TemporaryFolder folder;
+    const Watched watched = watch_aloud(command.program, folder.path(), std::nullopt, ending);
+    const std::vector<Scanned> scan = scan_of(watched.reports);
+    const std::string text = command.json ? to_json(json_of(scan), 2) + "\n" : text_of(scan);
+    if (command.output) return replace_file(*command.output, text);
+    print(text);
+  });
+}
+
+void run(const CaptureCommand& command) {
+  require_program(command.program);
+  if (command.kernel.find_first_not_of(' ') == std::string::npos) {
+    refuse({"--kernel"}, "the name is empty; `launchtune scan` lists the program's kernels");
+  }
+  CaptureOptions options{.wanted = {command.kernel, command.launch, command.max_bytes},
+                         .include = command.include,
+                         .replay = {.compiling = usual_pool_options(), .measuring_worker = worker_command("measure")}};
+  if (command.source) options.source = read_source(*command.source, command.include, {});
+  pass_ending_through([&](Ending& ending) {
+    CaptureFolder folder(command.output);
+    const Watched watched = watch_aloud(command.program, folder.exchange(), options.wanted, ending);
+    catch_interrupts();
+    const Capture capture = finish_capture(watched, options, folder, stop_if_interrupted);
+    report(command, capture, folder.bytes());
+  });
+}
+
+}  // namespace lt::cli

@@ -1,0 +1,53 @@
+#include "tuner/plugin/exchange.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <chrono>
+
+#include "tuner/formats/wire_types.hpp"
+
+// NOLINTBEGIN(misc-use-internal-linkage): lookup by argument does not see into an anonymous namespace
+namespace lt::cuda {
+LT_WIRE(TracedGpu, name, arch, sm_count)
+}  // namespace lt::cuda
+
+namespace lt::plugin {
+
+LT_WIRE(Wanted, kernel, launch, max_bytes)
+LT_WIRE(Request, cupti_folders, wanted)
+LT_WIRE(Shape, grid, block, registers, shared_bytes, carveout, time_ns)
+LT_WIRE(KernelTotal, symbol, gpu, launches, graph_launches, time_ns, shapes)
+LT_WIRE(Region, address, bytes, memory, changed, stored_pointer)
+LT_WIRE(Snapshot, symbol, device, launch, parameters, constants, regions, textures)
+LT_WIRE(Report, process, is_final, warnings, kernels, wanted_launches, snapshot, refusal)
+// NOLINTEND(misc-use-internal-linkage)
+
+void write_request(const Path& folder, const Request& request) {
+  replace_file(folder / "request", wire::encode(request), /*durable=*/false);
+}
+
+Request read_request(const Path& folder) { return wire::decode<Request>(read_file(folder / "request")); }
+
+Path new_report_file(const Path& folder) {
+  return folder / fmt::format("{}-{}.report", getpid(), std::chrono::steady_clock::now().time_since_epoch().count());
+}
+
+void write_report(const Path& file, const Report& report) {
+  replace_file(file, wire::encode(report), /*durable=*/false);
+}
+
+std::vector<Report> read_reports(const Path& folder) {
+  std::vector<Report> reports;
+  for (const Path& file : std::filesystem::directory_iterator(folder)) {
+    if (file.extension() == ".report") reports.push_back(wire::decode<Report>(read_file(file)));
+  }
+  std::ranges::sort(reports, {}, &Report::process);
+  return reports;
+}
+
+Path cubin_file(const Path& folder) { return folder / "kernel.cubin"; }
+Path before_file(const Path& folder, std::size_t region) { return folder / fmt::format("{}.before", region); }
+Path after_file(const Path& folder, std::size_t region) { return folder / fmt::format("{}.after", region); }
+
+}  // namespace lt::plugin

@@ -1,0 +1,90 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "drivers/cupti_trace.hpp"
+#include "drivers/files.hpp"
+#include "tuner/model/candidate.hpp"
+
+// What launchtune and the plugin tell each other, through files in a private folder: one request, and one report from
+// each process of the program. Both come from one build, so none of this is a stored format.
+namespace lt::plugin {
+
+constexpr const char* folder_variable = "LAUNCHTUNE_PLUGIN_FOLDER";
+
+struct Wanted {
+  std::string kernel;
+  std::uint64_t launch = 1;
+  std::uint64_t max_bytes = 0;
+};
+
+struct Request {
+  std::vector<std::string> cupti_folders;
+  std::optional<Wanted> wanted;  // absent: only scan
+};
+
+// The launches of a kernel that look alike.
+struct Shape {
+  Dim3 grid;
+  Dim3 block;
+  int registers = 0;
+  std::int64_t shared_bytes = 0;  // static and dynamic
+  std::optional<int> carveout;
+  std::uint64_t time_ns = 0;
+};
+
+struct KernelTotal {
+  std::string symbol;
+  cuda::TracedGpu gpu;
+  std::uint64_t launches = 0;
+  std::uint64_t graph_launches = 0;  // of those
+  std::uint64_t time_ns = 0;
+  std::vector<Shape> shapes;  // a few, the one that took longest among them
+};
+
+// An allocation or a variable, whose data is in `before_file` and, if it changed, in `after_file`.
+struct Region {
+  std::uint64_t address = 0;
+  std::size_t bytes = 0;
+  Memory memory = Memory::device;
+  bool changed = false;
+  std::optional<std::size_t> stored_pointer;  // where it holds what looks like an address
+};
+
+// One launch. Its pointers and constants name regions as they otherwise name buffers.
+struct Snapshot {
+  std::string symbol;
+  int device = 0;
+  Launch launch;
+  std::vector<Image> parameters;
+  std::vector<Constant> constants;
+  std::vector<Region> regions;
+  std::vector<std::size_t> textures;  // the parameters that hold what may be the handle of one
+};
+
+struct Report {
+  int process = 0;
+  bool is_final = false;
+  std::vector<std::string> warnings;
+  std::vector<KernelTotal> kernels;
+  std::uint64_t wanted_launches = 0;  // outside graphs
+  std::optional<Snapshot> snapshot;
+  std::string refusal;  // why the wanted launch gave no snapshot
+};
+
+void write_request(const Path& folder, const Request& request);
+Request read_request(const Path& folder);
+
+// A name that no other process has, even one that had this one's id.
+Path new_report_file(const Path& folder);
+void write_report(const Path& file, const Report& report);
+std::vector<Report> read_reports(const Path& folder);
+
+Path cubin_file(const Path& folder);
+Path before_file(const Path& folder, std::size_t region);
+Path after_file(const Path& folder, std::size_t region);
+
+}  // namespace lt::plugin

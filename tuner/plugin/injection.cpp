@@ -1,0 +1,110 @@
+// The library that the driver loads into a program. It joins CUPTI to a Recorder, and decides nothing.
+#include <unistd.h>
+
+#include <csignal>
+#include <cstdlib>
+#include <thread>
+
+#include "tuner/plugin/recorder.hpp"
+
+namespace lt::plugin {
+namespace {
+
+// What a process loses at most if it is killed, or ends with _exit.
+constexpr std::chrono::milliseconds save_period{100};
+
+class Watch {
+ public:
+  explicit Watch(const Path& folder) : recorder_(folder) {}
+
+  void start() {
+    step([this] {
+      const std::vector<std::string>& folders = recorder_.request().cupti_folders;
+      cuda::open_trace(std::vector<Path>(folders.begin(), folders.end()), recorder_);
+      yield_to_others();
+      if (recorder_.awaits_a_launch()) cuda::hook_launches();
+      cuda::start_trace();
+    });
+  }
+
+  // False once there is nothing more to do.
+  bool update(bool is_last) {
+    // A forked child inherits this object and the handler for exit, but CUPTI's threads stay behind.
+    if (getpid() != process_) return false;
+    return step([&] {
+      if (!recorder_.awaits_a_launch()) cuda::unhook_launches();
+      yield_to_others();
+      cuda::flush_trace(is_last);
+      is_over_ = is_last;
+    });
+  }
+
+ private:
+  static void yield_to_others() {
+    if (!cuda::has_other_client()) return;
+    fail(Cause::failed,
+         "another CUPTI client, such as a profiler or a debugger, is active, so the plugin stepped aside and saw no "
+         "more launches");
+  }
+
+  bool step(const auto& work) noexcept {
+    const std::scoped_lock lock(mutex_);
+    if (is_over_) return false;
+    try {
+      work();
+    } catch (const std::exception& error) {
+      recorder_.failed(error.what());
+      is_over_ = true;
+    }
+    try {
+      recorder_.save(is_over_);
+    } catch (const std::exception&) {
+      is_over_ = true;  // launchtune is gone, or the disk is full
+    }
+    return !is_over_;
+  }
+
+  Recorder recorder_;
+  pid_t process_ = getpid();
+  std::mutex mutex_;
+  bool is_over_ = false;
+};
+
+// Never destroyed: CUPTI may call back until the process is gone.
+Watch* watch = nullptr;
+
+void keep_saving() {
+  do {
+    std::this_thread::sleep_for(save_period);
+  } while (watch->update(/*is_last=*/false));
+}
+
+// The program's signals must reach the program's own threads.
+void start_without_signals(void (*work)()) {
+  struct Blocked {
+    sigset_t before{};
+    ~Blocked() { pthread_sigmask(SIG_SETMASK, &before, nullptr); }
+  } blocked;
+  sigset_t all;
+  sigfillset(&all);
+  pthread_sigmask(SIG_SETMASK, &all, &blocked.before);
+  std::thread(work).detach();
+}
+
+}  // namespace
+}  // namespace lt::plugin
+
+// NOLINTNEXTLINE(readability-identifier-naming): the driver looks for this name
+extern "C" __attribute__((visibility("default"))) int InitializeInjection() noexcept {
+  using namespace lt::plugin;
+  const char* folder = std::getenv(folder_variable);
+  if (folder == nullptr || watch != nullptr) return 1;
+  try {
+    watch = new Watch(folder);
+    watch->start();
+    std::atexit([] { watch->update(/*is_last=*/true); });
+    start_without_signals(keep_saving);
+  } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): launchtune notices that the report is missing
+  }
+  return 1;
+}

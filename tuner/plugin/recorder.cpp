@@ -1,0 +1,145 @@
+#include "tuner/plugin/recorder.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "drivers/elf.hpp"
+#include "tuner/plugin/kernels.hpp"
+#include "tuner/plugin/snapshot.hpp"
+
+namespace lt::plugin {
+namespace {
+
+bool has_kernel(std::string_view cubin, const std::string& name) {
+  try {
+    return std::ranges::any_of(read_elf(cubin).symbols, [&](const ElfSymbol& symbol) {
+      return ELF64_ST_TYPE(symbol.entry.st_info) == STT_FUNC && is_called(std::string(symbol.name), name);
+    });
+  } catch (const Error&) {
+    return false;  // if it had the kernel, its launch says that there is no machine code
+  }
+}
+
+}  // namespace
+
+Recorder::Recorder(const Path& folder)
+    : folder_(folder),
+      report_file_(new_report_file(folder)),
+      request_(read_request(folder)),
+      awaits_a_launch_(request_.wanted.has_value()),
+      report_{.process = getpid()} {}
+
+void Recorder::save(bool is_final) {
+  const std::scoped_lock lock(mutex_);
+  if (!has_news_ && !is_final) return;
+  has_news_ = false;
+  report_.is_final |= is_final;
+  report_.kernels.clear();
+  for (const auto& [device, kernels] : totals_) {
+    for (const auto& [symbol, total] : kernels) report_.kernels.emplace_back(total).gpu = gpus_[device];
+  }
+  write_report(report_file_, report_);
+}
+
+void Recorder::found(int device, const cuda::TracedGpu& gpu) {
+  const std::scoped_lock lock(mutex_);
+  gpus_[device] = gpu;
+  has_news_ = true;
+}
+
+void Recorder::ran(const cuda::KernelRun& run) {
+  const std::scoped_lock lock(mutex_);
+  auto& kernels = totals_[run.device];
+  auto total = kernels.find(run.symbol);
+  if (total == kernels.end()) total = kernels.emplace(run.symbol, KernelTotal{std::string(run.symbol)}).first;
+  add(total->second, total_of(run));
+  has_news_ = true;
+}
+
+void Recorder::failed(std::string_view reason) noexcept {
+  constexpr std::size_t most_warnings = 8;
+  try {
+    const std::scoped_lock lock(mutex_);
+    std::vector<std::string>& warnings = report_.warnings;
+    if (warnings.size() == most_warnings || std::ranges::count(warnings, reason) > 0) return;
+    warnings.emplace_back(reason);
+    has_news_ = true;
+  } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): with no memory left, the program matters more
+  }
+}
+
+void Recorder::loaded(std::uint64_t context, std::uint32_t module, std::string_view cubin) {
+  if (!awaits_a_launch_ || !has_kernel(cubin, request_.wanted->kernel)) return;
+  const std::scoped_lock lock(mutex_);
+  cubins_[{context, module}] = cubin;
+}
+
+void Recorder::unloaded(std::uint64_t context, std::uint32_t module) {
+  const std::scoped_lock lock(mutex_);
+  cubins_.erase({context, module});
+}
+
+bool Recorder::launching(const cuda::LiveLaunch& launch) {
+  if (!awaits_a_launch_ || !is_wanted(launch.symbol()) || launch.joins_a_graph() || !claim_launch()) return false;
+  try {
+    // This loads a module that is loaded lazily, so it comes before the search for the cubin.
+    const cuda::LaunchFacts facts = launch.facts();
+    const std::string cubin = cubin_for(std::string(launch.symbol()), facts);
+    snapshot_ = take_inputs(launch, facts, cubin, folder_, request_.wanted->max_bytes);
+    return true;
+  } catch (const std::exception& error) {
+    conclude(error.what());
+    return false;
+  }
+}
+
+void Recorder::launched(const cuda::LiveLaunch& launch, bool succeeded) {
+  if (!succeeded) return conclude("the driver refuses that launch");
+  try {
+    take_outputs(launch, snapshot_, folder_, request_.wanted->max_bytes);
+  } catch (const std::exception& error) {
+    return conclude(error.what());
+  }
+  conclude("");
+}
+
+bool Recorder::is_wanted(std::string_view symbol) {
+  const std::scoped_lock lock(mutex_);
+  if (const auto known = verdicts_.find(symbol); known != verdicts_.end()) return known->second;
+  return verdicts_[std::string(symbol)] = is_called(std::string(symbol), request_.wanted->kernel);
+}
+
+// Every process counts for itself, and only one of them can make the folder.
+bool Recorder::claim_launch() {
+  const std::scoped_lock lock(mutex_);
+  has_news_ = true;
+  if (++report_.wanted_launches != request_.wanted->launch) return false;
+  const bool is_first = std::filesystem::create_directory(folder_ / "claimed");
+  if (!is_first) awaits_a_launch_ = false;
+  return is_first;
+}
+
+std::string Recorder::cubin_for(const std::string& symbol, const cuda::LaunchFacts& facts) {
+  const std::scoped_lock lock(mutex_);
+  std::vector<std::string_view> cubins;
+  for (const auto& [place, cubin] : cubins_) {
+    if (place.first == facts.context) cubins.push_back(cubin);
+  }
+  return std::string(cubin_of(symbol, facts, cubins));
+}
+
+// Saves at once, since the program may not live to exit.
+void Recorder::conclude(const std::string& refusal) {
+  {
+    const std::scoped_lock lock(mutex_);
+    if (refusal.empty()) report_.snapshot = std::move(snapshot_);
+    report_.refusal = refusal;
+    cubins_.clear();
+    has_news_ = true;
+  }
+  save(/*is_final=*/false);
+  awaits_a_launch_ = false;
+}
+
+}  // namespace lt::plugin

@@ -1,0 +1,48 @@
+#include "tuner/plugin/scan.hpp"
+
+#include "tuner/plugin/kernels.hpp"
+
+namespace lt::plugin {
+namespace {
+
+std::optional<Occupancy> occupancy_of(const Shape& shape, int arch) {
+  try {
+    return occupancy(typical_device(arch), {.threads = static_cast<int>(shape.block.volume()),
+                                            .registers = shape.registers,
+                                            .shared_bytes = shape.shared_bytes,
+                                            .carveout = shape.carveout});
+  } catch (const Error&) {
+    return std::nullopt;
+  }
+}
+
+std::vector<Flag> flags_of(const Scanned& scanned) {
+  constexpr int warp_size = 32;
+  std::vector<Flag> flags;
+  if (scanned.shape.block.volume() % warp_size != 0) flags.push_back(Flag::partial_warp);
+  if (scanned.shape.grid.volume() < scanned.kernel.gpu.sm_count) flags.push_back(Flag::few_blocks);
+  // Where the number of blocks is the limit, larger blocks would cost nothing.
+  const std::optional<Occupancy>& fill = scanned.occupancy;
+  if (fill && (fill->percent < 50 || fill->limiter == Limiter::blocks)) flags.push_back(Flag::low_occupancy);
+  return flags;
+}
+
+}  // namespace
+
+std::vector<Scanned> scan_of(const std::vector<Report>& reports) {
+  const std::vector<KernelTotal> kernels = kernels_of(reports);
+  std::uint64_t all_ns = 0;
+  for (const KernelTotal& kernel : kernels) all_ns += kernel.time_ns;
+  std::vector<Scanned> scan;
+  for (const KernelTotal& kernel : kernels) {
+    Scanned& scanned = scan.emplace_back(Scanned{.kernel = kernel, .shape = main_shape(kernel)});
+    // A process that is killed may not have delivered the record of its GPU.
+    if (kernel.gpu.name.empty()) scanned.kernel.gpu.name = "an unknown GPU";
+    if (all_ns > 0) scanned.share_percent = 100 * static_cast<double>(kernel.time_ns) / static_cast<double>(all_ns);
+    scanned.occupancy = occupancy_of(scanned.shape, kernel.gpu.arch);
+    scanned.flags = flags_of(scanned);
+  }
+  return scan;
+}
+
+}  // namespace lt::plugin

@@ -1,0 +1,213 @@
+#include "tuner/plugin/snapshot.hpp"
+
+#include <algorithm>
+#include <cstring>
+#include <utility>
+
+#include "drivers/cubin.hpp"
+#include "tuner/model/text.hpp"
+#include "tuner/plugin/kernels.hpp"
+
+namespace lt::plugin {
+namespace {
+
+using cuda::Allocation;
+
+constexpr std::size_t word_bytes = 8;
+// Where all of a GPU's addresses lie, and no handle of a texture.
+constexpr std::uint64_t least_address = std::uint64_t{1} << 32;
+
+std::uint64_t word_at(std::string_view bytes, std::size_t offset) {
+  std::uint64_t word = 0;
+  std::memcpy(&word, &bytes[offset], sizeof word);
+  return word;
+}
+
+bool holds(const Region& region, std::uint64_t address) { return address - region.address < region.bytes; }
+
+void require_room(const Snapshot& snapshot, const Path& folder, std::uint64_t max_bytes) {
+  std::uint64_t bytes = std::filesystem::file_size(cubin_file(folder));
+  for (const Region& region : snapshot.regions) bytes += region.bytes * (region.changed ? 2 : 1);
+  if (bytes <= max_bytes) return;
+  fail(Cause::failed, "it needs at least {}, and the limit is {}; raise --max-size", bytes_text(bytes),
+       bytes_text(max_bytes));
+}
+
+// Finds the memory that a launch can reach.
+class Survey {
+ public:
+  Survey(const cuda::LiveLaunch& launch, Snapshot& snapshot) : launch_(launch), snapshot_(snapshot) {}
+
+  void add_variables(const std::vector<CubinVariable>& variables) {
+    for (const CubinVariable& variable : variables) {
+      const std::optional<std::uint64_t> address = launch_.variable(variable.symbol);
+      if (!address || variable.bytes == 0) continue;
+      snapshot_.constants.push_back({.symbol = variable.symbol, .buffer = snapshot_.regions.size()});
+      snapshot_.regions.push_back({*address, variable.bytes});
+    }
+    // In a long array, numbers that look like an address are likelier than an address.
+    constexpr std::size_t most_struct_bytes = 4096;
+    for (Constant& constant : snapshot_.constants) {
+      const Region region = snapshot_.regions[*constant.buffer];
+      if (region.bytes > most_struct_bytes) continue;
+      constant.image.bytes = launch_.read(region.address, region.bytes);
+      // The variable may well be another kernel's, so what it cannot reach is no reason to refuse.
+      link(constant.image, [](const std::string&) {});
+    }
+  }
+
+  void add_parameter(const std::string& bytes) {
+    const std::size_t index = snapshot_.parameters.size();
+    Image image{bytes};
+    link(image, [&](const std::string& obstacle) {
+      fail(Cause::failed, "argument {} points to {}, which a spec cannot describe", index + 1, obstacle);
+    });
+    for (std::size_t offset = 0; offset + word_bytes <= bytes.size(); offset += word_bytes) {
+      const std::uint64_t word = word_at(bytes, offset);
+      if (word != 0 && word < least_address && launch_.is_texture(word)) snapshot_.textures.push_back(index);
+    }
+    snapshot_.parameters.push_back(std::move(image));
+  }
+
+  // Pairs of small integers look like addresses too, so this proves nothing. It explains a replay that fails.
+  std::optional<std::size_t> stored_pointer_in(std::string_view data) const {
+    constexpr std::uint64_t neighbourhood_bytes = std::uint64_t{1} << 39;
+    constexpr int most_questions = 20'000;
+    std::vector<std::uint64_t> areas;
+    areas.reserve(snapshot_.regions.size());
+    for (const Region& region : snapshot_.regions) areas.push_back(region.address / neighbourhood_bytes);
+    std::ranges::sort(areas);
+    int questions = 0;
+    for (std::size_t offset = 0; offset + word_bytes <= data.size() && questions < most_questions;
+         offset += word_bytes) {
+      const std::uint64_t word = word_at(data, offset);
+      if (word < least_address) continue;
+      const std::uint64_t area = word / neighbourhood_bytes;
+      const auto near = std::ranges::lower_bound(areas, std::max<std::uint64_t>(area, 1) - 1);
+      if (near == areas.end() || *near > area + 1) continue;
+      ++questions;
+      if (launch_.allocation_at(word)) return offset;
+    }
+    return std::nullopt;
+  }
+
+ private:
+  std::optional<std::string> obstacle_at(std::uint64_t address, const std::optional<Allocation>& allocation) const {
+    for (const Constant& constant : snapshot_.constants) {
+      if (holds(snapshot_.regions[*constant.buffer], address)) return "the variable " + demangle(constant.symbol);
+    }
+    if (allocation && allocation->kind == Allocation::Kind::host) return "the host's memory";
+    if (allocation && allocation->kind == Allocation::Kind::other_gpu) return "another GPU's memory";
+    return std::nullopt;
+  }
+
+  void link(Image& image, const auto& on_obstacle) {
+    for (std::size_t offset = 0; offset + word_bytes <= image.bytes.size(); offset += word_bytes) {
+      const std::uint64_t word = word_at(image.bytes, offset);
+      if (word < least_address) continue;
+      std::optional<Allocation> allocation = launch_.allocation_at(word);
+      if (!allocation) allocation = launch_.allocation_at(word - 1);  // the end of a range
+      if (const std::optional<std::string> obstacle = obstacle_at(word, allocation)) {
+        on_obstacle(*obstacle);
+      } else if (allocation) {
+        image.pointers.push_back({offset, region_of(*allocation), word - allocation->address});
+        image.bytes.replace(offset, word_bytes, word_bytes, '\0');
+      }
+    }
+  }
+
+  std::size_t region_of(const Allocation& allocation) {
+    std::vector<Region>& regions = snapshot_.regions;
+    for (std::size_t index = snapshot_.constants.size(); index < regions.size(); ++index) {
+      if (regions[index].address == allocation.address) return index;
+    }
+    const bool is_managed = allocation.kind == Allocation::Kind::managed;
+    regions.push_back({allocation.address, allocation.bytes, is_managed ? Memory::managed : Memory::device});
+    return regions.size() - 1;
+  }
+
+  const cuda::LiveLaunch& launch_;
+  Snapshot& snapshot_;
+};
+
+bool fits(const CubinKernel& kernel, const cuda::LaunchFacts& facts) {
+  const auto has_size = [](const CubinParameter& own, const std::string& given) { return own.bytes == given.size(); };
+  const Dim3 block = dim3_of(facts.block);
+  const std::optional<std::array<int, 3>>& required = kernel.required_block;
+  return kernel.registers == facts.registers && kernel.static_shared_bytes == facts.static_shared_bytes &&
+         kernel.max_threads.value_or(facts.max_threads) == facts.max_threads &&
+         (!required || Dim3{(*required)[0], (*required)[1], (*required)[2]} == block) &&
+         std::ranges::equal(kernel.parameters, facts.parameters, has_size);
+}
+
+}  // namespace
+
+// CUPTI does not say which module a function is from, and templates and JIT compilers put one name into many.
+std::string_view cubin_of(const std::string& symbol, const cuda::LaunchFacts& facts,
+                          const std::vector<std::string_view>& cubins) {
+  std::vector<std::pair<std::string_view, CubinKernel>> namesakes;
+  for (const std::string_view cubin : cubins) {
+    for (CubinKernel& kernel : read_cubin(cubin).kernels) {
+      if (kernel.symbol == symbol) namesakes.emplace_back(cubin, std::move(kernel));
+    }
+  }
+  if (namesakes.size() > 1) std::erase_if(namesakes, [&](const auto& each) { return !fits(each.second, facts); });
+  if (namesakes.empty()) fail(Cause::failed, "CUPTI did not show its machine code");
+  const auto differs = [&](const auto& each) { return each.second.code_hash != namesakes.front().second.code_hash; };
+  if (std::ranges::any_of(namesakes, differs)) {
+    fail(Cause::failed, "{} modules have different kernels of that name, and nothing tells which one runs",
+         namesakes.size());
+  }
+  return namesakes.front().first;
+}
+
+Snapshot take_inputs(const cuda::LiveLaunch& launch, const cuda::LaunchFacts& facts, std::string_view cubin,
+                     const Path& folder, std::uint64_t max_bytes) {
+  Snapshot snapshot{.symbol = std::string(launch.symbol()),
+                    .device = facts.device,
+                    .launch = {.grid = dim3_of(facts.grid),
+                               .block = dim3_of(facts.block),
+                               .shared_bytes = facts.shared_bytes,
+                               .cooperative = facts.cooperative,
+                               .carveout = facts.carveout}};
+  if (facts.cluster && dim3_of(*facts.cluster).volume() > 1) snapshot.launch.cluster = dim3_of(*facts.cluster);
+  Survey survey(launch, snapshot);
+  survey.add_variables(read_cubin(cubin).variables);
+  for (const std::string& bytes : facts.parameters) survey.add_parameter(bytes);
+
+  replace_file(cubin_file(folder), cubin, /*durable=*/false);
+  require_room(snapshot, folder, max_bytes);
+  for (std::size_t index = 0; index < snapshot.regions.size(); ++index) {
+    Region& region = snapshot.regions[index];
+    const std::string data = launch.read(region.address, region.bytes);
+    const bool is_linked = index < snapshot.constants.size() && !snapshot.constants[index].image.pointers.empty();
+    if (!is_linked) region.stored_pointer = survey.stored_pointer_in(data);
+    replace_file(before_file(folder, index), data, /*durable=*/false);
+  }
+  return snapshot;
+}
+
+void take_outputs(const cuda::LiveLaunch& launch, Snapshot& snapshot, const Path& folder, std::uint64_t max_bytes) {
+  for (std::size_t index = 0; index < snapshot.regions.size(); ++index) {
+    Region& region = snapshot.regions[index];
+    const std::string data = launch.read(region.address, region.bytes);
+    region.changed = data != MappedFile(before_file(folder, index)).bytes();
+    if (!region.changed) continue;
+    require_room(snapshot, folder, max_bytes);
+    replace_file(after_file(folder, index), data, /*durable=*/false);
+  }
+  for (const Constant& constant : snapshot.constants) {
+    if (constant.image.pointers.empty() || !snapshot.regions[*constant.buffer].changed) continue;
+    fail(Cause::failed, "it writes to {}, which holds pointers stored in device memory", demangle(constant.symbol));
+  }
+  if (std::ranges::none_of(snapshot.regions, &Region::changed)) {
+    // Its output may be where only a stored pointer leads.
+    const bool stores_pointers =
+        std::ranges::any_of(snapshot.regions, [](const Region& region) { return region.stored_pointer.has_value(); });
+    fail(Cause::failed, "it changes none of the memory that its arguments point to, so nothing can be verified; {}",
+         stores_pointers ? "it seems to write through pointers stored in device memory"
+                         : "if it repeats an earlier launch, pick that one with --launch");
+  }
+}
+
+}  // namespace lt::plugin

@@ -1,0 +1,51 @@
+#include "tuner/plugin/watch.hpp"
+
+#include <algorithm>
+#include <cstdlib>
+
+#include "drivers/toolkit.hpp"
+#include "tuner/model/text.hpp"
+
+namespace lt::plugin {
+namespace {
+
+constexpr const char* injection_variable = "CUDA_INJECTION64_PATH";
+
+std::vector<std::string> warnings_of(const std::vector<Report>& reports) {
+  std::vector<std::string> warnings;
+  for (const Report& report : reports) {
+    for (const std::string& warning : report.warnings) {
+      if (std::ranges::count(warnings, warning) == 0) warnings.push_back(warning);
+    }
+  }
+  if (const auto cut = static_cast<std::uint64_t>(std::ranges::count(reports, false, &Report::is_final)); cut > 0) {
+    warnings.push_back(
+        fmt::format("{} of the program's processes did not end through exit(), so {} last launches may be missing", cut,
+                    cut == 1 ? "its" : "their"));
+  }
+  if (reports.empty()) warnings.emplace_back("no process of the program started CUDA with the plugin loaded");
+  return warnings;
+}
+
+}  // namespace
+
+Watched watch(const Command& program, const Path& library, const Path& folder, std::optional<Wanted> wanted) {
+  if (const char* other = std::getenv(injection_variable); other != nullptr && *other != '\0') {
+    const std::string warning = fmt::format("another CUPTI client is active ({} is {}), so the plugin stepped aside",
+                                            injection_variable, other);
+    return {.ending = run_in_foreground(program, {}), .warnings = {warning}, .is_blind = true};
+  }
+  if (!std::filesystem::exists(library)) fail(Cause::failed, "the plugin {} is missing; install it", library.string());
+
+  const std::vector<Path> folders = toolkit_library_folders();
+  write_request(folder, {{folders.begin(), folders.end()}, std::move(wanted)});
+  Watched watched{.ending = run_in_foreground(
+                      program, {{injection_variable, library}, {folder_variable, std::filesystem::absolute(folder)}}),
+                  .reports = read_reports(folder)};
+  watched.warnings = warnings_of(watched.reports);
+  const auto is_blind = [](const Report& report) { return report.kernels.empty() && !report.warnings.empty(); };
+  watched.is_blind = !watched.reports.empty() && std::ranges::all_of(watched.reports, is_blind);
+  return watched;
+}
+
+}  // namespace lt::plugin
