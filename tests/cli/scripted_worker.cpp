@@ -60,6 +60,7 @@ class ScriptedBench : public Bench {
     Bindings scope = scope_of({.sizes = sizes_}, config);
     for (const std::string& knob : knob_names()) assign(scope, knob, knob_of(config, knob));
     assign(scope, "stage", {stage});
+    assign(scope, "step", {steps_++});
 
     const std::string fate = to_plain_text(fate_.evaluate(scope));
     misbehave(fate);
@@ -86,6 +87,7 @@ class ScriptedBench : public Bench {
   Expression fate_{setting("SCRIPT_FATE")};
   LineAppender requests_{folder_ / "requests"};
   Bindings sizes_;
+  std::int64_t steps_ = 0;
 };
 
 // Passes each job to the real compiler, on a thread of this process, unless it is one to die on.

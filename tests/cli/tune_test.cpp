@@ -243,7 +243,7 @@ TEST(Tune, ReadsCountersOfThoseAskedFor) {
   EXPECT_THAT(project.requests("counters"), ElementsAre("block=64", "block=256", "block=1024"));
   project.tuned({"--metrics", "all"});
   EXPECT_THAT(project.requests("counters"), SizeIs(4));
-  EXPECT_EQ(field(project.tuned({"--metrics", "none"}), "best.0.metrics"), "(absent)");
+  EXPECT_EQ(field(project.tuned({"--metrics", "none", "--fresh"}), "best.0.metrics"), "(absent)");
   EXPECT_THAT(project.requests("counters"), IsEmpty());
 }
 

@@ -17,6 +17,7 @@ using Words = std::vector<std::string>;
 
 // What the scripted worker makes of each config. The expressions see the sizes, the parameters, block_x/y/z, the knobs
 // (as 'default' where left alone) and `stage`, which is a journal's stage, 'reference' or 'counters'.
+// `step` counts the worker's requests from 0.
 struct Script {
   std::string time_us = "100";
   // A status to report, or: 'dissent' (wrong, all in the same way), 'dispute' (ok, but the driver's occupancy differs),

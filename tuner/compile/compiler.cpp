@@ -1,16 +1,44 @@
 #include "tuner/compile/compiler.hpp"
 
+#include <algorithm>
+
 #include "tuner/compile/route.hpp"
 
 namespace lt {
 
+namespace {
+
+Traits traits_of(const Config& config) {
+  Traits traits{"max_registers=" + to_string(knob_of(config, "max_registers"))};
+  for (const auto& [name, value] : config.parameters) traits.push_back(name + "=" + to_string(value));
+  return traits;
+}
+
+bool makes_same_jobs(const Recipe& a, const Recipe& b) {
+  return a.route == b.route && a.spec.kernel.name == b.spec.kernel.name &&
+         a.spec.kernel.options == b.spec.kernel.options &&
+         std::ranges::equal(a.device_code.files, b.device_code.files, {}, &SourceFile::text, &SourceFile::text);
+}
+
+}  // namespace
+
 Compiler::Compiler(const Recipe& recipe, const Problem& problem, const Config& first, CompilePool& pool,
-                   const Checkpoint& checkpoint)
-    : pool_(pool) {
-  const auto settle = [recipe, problem, first](const CompilePool::Compile& compile) {
-    return find_route(recipe, problem, first, compile);
-  };
-  Routed routed = wait_for(run_on(pool_, settle), checkpoint);
+                   const Checkpoint& checkpoint, std::span<const Config> likely)
+    : pool_(pool), recipe_(std::make_shared<const Recipe>(recipe)) {
+  const auto routing = run_on(pool_, [usual = recipe_, problem, first](const CompilePool::Compile& compile) {
+    return find_route(*usual, problem, first, compile);
+  });
+  for (const Config& config : likely) {
+    try {
+      if (variant_key(problem, config) != variant_key(problem, first)) compile(problem, config);
+    } catch (const Error&) {  // NOLINT(bugprone-empty-catch): a define fails at this config, and its trial will say so
+    }
+  }
+  Routed routed = wait_for(routing, checkpoint);
+  if (!likely.empty() && !makes_same_jobs(recipe, routed.recipe)) {
+    abandon();
+    recent_.clear();
+  }
   recipe_ = std::make_shared<const Recipe>(std::move(routed.recipe));
   std::promise<Code> known;
   known.set_value(std::move(routed.code));
@@ -29,9 +57,12 @@ FutureCode Compiler::compile(const Problem& problem, const Config& config, bool 
     recent_order_.pop_front();
   }
   recent_order_.push_back(key);
-  return recent_[key] = run_on(pool_, [recipe = recipe_, variant](const CompilePool::Compile& compile) {
-           return build(*recipe, variant, compile);
-         });
+  return recent_[key] = run_on(
+             pool_,
+             [recipe = recipe_, variant](const CompilePool::Compile& compile) {
+               return build(*recipe, variant, compile);
+             },
+             traits_of(config));
 }
 
 void Compiler::abandon() {

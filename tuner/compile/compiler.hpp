@@ -5,6 +5,7 @@
 #include <future>
 #include <map>
 #include <memory>
+#include <span>
 #include <string>
 
 #include "tuner/compile/recipe.hpp"
@@ -18,11 +19,11 @@ using Checkpoint = std::function<void()>;
 
 // Runs `work` on the pool.
 template <class Work>
-auto run_on(CompilePool& pool, Work work) {
+auto run_on(CompilePool& pool, Work work, Traits traits = {}) {
   using Output = std::invoke_result_t<Work, const CompilePool::Compile&>;
   const auto task = std::make_shared<std::packaged_task<Output(const CompilePool::Compile&)>>(std::move(work));
   auto future = task->get_future().share();
-  pool.submit([task](const CompilePool::Compile& compile) { (*task)(compile); });
+  pool.submit([task](const CompilePool::Compile& compile) { (*task)(compile); }, std::move(traits));
   return future;
 }
 
@@ -36,8 +37,9 @@ T wait_for(const std::shared_future<T>& future, const Checkpoint& checkpoint) {
 class Compiler {
  public:
   // Compiles `first` to learn which route works, and which overload is meant. Refuses where it does not compile.
+  // The `likely` configs start beside it, in the hope that the usual route works.
   Compiler(const Recipe& recipe, const Problem& problem, const Config& first, CompilePool& pool,
-           const Checkpoint& checkpoint);
+           const Checkpoint& checkpoint, std::span<const Config> likely = {});
 
   FutureCode compile(const Problem& problem, const Config& config, bool keep_ptx = false);
   // Forgets compiles that have not finished.

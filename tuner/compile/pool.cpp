@@ -1,12 +1,13 @@
 #include "tuner/compile/pool.hpp"
 
+#include <algorithm>
 #include <utility>
 
 namespace lt {
 
-void CompilePool::submit(Task task) {
+void CompilePool::submit(Task task, Traits traits) {
   const std::scoped_lock lock(mutex_);
-  waiting_.push_back(std::move(task));
+  waiting_.push_back({std::move(task), std::move(traits)});
   if (idle_threads_ < waiting_.size() && std::cmp_less(threads_.size(), options_.jobs)) {
     threads_.emplace_back([this](const std::stop_token& stop) { work(stop); });
   }
@@ -15,7 +16,32 @@ void CompilePool::submit(Task task) {
 
 void CompilePool::drop_waiting_tasks() {
   const std::scoped_lock lock(mutex_);
-  waiting_.clear();
+  std::erase_if(waiting_, [](const Waiting& each) { return !each.traits.empty(); });
+}
+
+CompileCounts CompilePool::counts() const {
+  const std::scoped_lock lock(mutex_);
+  return {compiled_, cached_, unstored_, std::cmp_greater(compiled_.load(), options_.jobs) ? busy_ : std::nullopt};
+}
+
+CompilePool::Waiting CompilePool::take_next() {
+  const auto next = std::ranges::max_element(waiting_, {}, [this](const Waiting& each) {
+    return each.traits.empty() ? HUGE_VAL : times_.length_of(each.traits);
+  });
+  Waiting taken = std::move(*next);
+  waiting_.erase(next);
+  return taken;
+}
+
+void CompilePool::note_change(int more_running) {
+  const std::scoped_lock lock(mutex_);
+  const Clock::time_point before = std::exchange(changed_, Clock::now());
+  if (running_ > 0) {
+    active_s_ += Seconds(changed_ - before).count();
+    worked_s_ += running_ * Seconds(changed_ - before).count();
+  }
+  if (more_running > 0 && running_ > 0) busy_ = worked_s_ / options_.jobs / active_s_;
+  running_ += more_running;
 }
 
 void CompilePool::work(const std::stop_token& stop) {
@@ -26,11 +52,12 @@ void CompilePool::work(const std::stop_token& stop) {
     woken_.wait(lock, stop, [this] { return !waiting_.empty(); });
     --idle_threads_;
     if (stop.stop_requested()) return;
-    const Task task = std::move(waiting_.front());
-    waiting_.pop_front();
+    const auto [task, traits] = take_next();
     lock.unlock();
+    const Clock::time_point start = Clock::now();
     task([&](const Job& job) { return compile(job, compiler, stop); });
     lock.lock();
+    if (!traits.empty()) times_.learn(traits, Seconds(Clock::now() - start).count());
   }
 }
 
@@ -41,6 +68,8 @@ CompileOutput CompilePool::compile(const Job& job, std::optional<Child>& compile
     return *std::move(output);
   }
 
+  note_change(+1);
+  const std::shared_ptr<void> running(nullptr, [this](void*) { note_change(-1); });
   if (!compiler) compiler.emplace(options_.worker);
   compiler->channel().send(wire::encode(job));
   const Clock::time_point start = Clock::now();

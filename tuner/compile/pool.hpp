@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "tuner/compile/cache.hpp"
+#include "tuner/compile/compile_times.hpp"
 #include "tuner/compile/job.hpp"
 
 namespace lt {
@@ -28,8 +29,9 @@ struct PoolOptions {
 
 struct CompileCounts {
   std::size_t compiled = 0;
-  std::size_t cached = 0;    // found on disk
-  std::size_t unstored = 0;  // compiled, but the cache could not take them
+  std::size_t cached = 0;      // found on disk
+  std::size_t unstored = 0;    // compiled, but the cache could not take them
+  std::optional<double> busy;  // the share of the pool at work while any of it was, until the last compile began
 };
 
 // Runs compilers side by side, each in a process that can crash or be killed without harm to the rest.
@@ -41,14 +43,22 @@ class CompilePool {
 
   explicit CompilePool(PoolOptions options) : options_(std::move(options)), cache_(options_.cache_folder) {}
 
-  // Tasks start in order, on the pool's threads.
-  void submit(Task task);
+  // Tasks without traits start first, in order. Of the others the longest does, so that none runs on alone at the end.
+  void submit(Task task, Traits traits = {});
+  // Those with traits, which nobody depends on.
   void drop_waiting_tasks();
 
   int jobs() const { return options_.jobs; }
-  CompileCounts counts() const { return {compiled_, cached_, unstored_}; }
+  CompileCounts counts() const;
 
  private:
+  struct Waiting {
+    Task task;
+    Traits traits;
+  };
+
+  Waiting take_next();
+  void note_change(int more_running);
   void work(const std::stop_token& stop);
   CompileOutput compile(const Job& job, std::optional<Child>& compiler, const std::stop_token& stop);
 
@@ -58,9 +68,15 @@ class CompilePool {
   std::atomic<std::size_t> cached_ = 0;
   std::atomic<std::size_t> unstored_ = 0;
 
-  std::mutex mutex_;
+  mutable std::mutex mutex_;
   std::condition_variable_any woken_;
-  std::deque<Task> waiting_;
+  std::deque<Waiting> waiting_;
+  CompileTimes times_;
+  int running_ = 0;  // compilers
+  double worked_s_ = 0;
+  double active_s_ = 0;
+  Clock::time_point changed_;
+  std::optional<double> busy_;
   std::size_t idle_threads_ = 0;
   std::vector<std::jthread> threads_;  // last, so that they end before what they use
 };

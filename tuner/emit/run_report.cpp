@@ -6,9 +6,25 @@
 #include "tuner/model/findings.hpp"
 
 namespace lt {
+namespace {
+
+Document time_of(const TuneReport& report) {
+  const auto& [startup_s, compile_s, gpu_s, search_s] = report.spent;
+  return Document()
+      .set("startup_s", rounded(startup_s))
+      .set("compile_s", rounded(compile_s))
+      .set("gpu_s", rounded(gpu_s))
+      .set("search_s", rounded(search_s))
+      .set("idle_s", rounded(report.elapsed_s - startup_s - compile_s - gpu_s - search_s));
+}
+
+}  // namespace
 
 std::string summary_of(const TuneReport& report, const Path& result) {
   const std::string text = join(report.problems, "", [](const Tuned& tuned) { return summary_of(tuned); });
+  if (std::ranges::all_of(report.problems, &Tuned::recalled)) {
+    return text + fmt::format("Nothing has changed, so {} stands; --fresh measures again.\n", result.string());
+  }
   if (result.empty() || std::ranges::none_of(report.problems, &Tuned::saved)) return text;
   return text + fmt::format("Wrote {} in {:.1f} s.\n", result.string(), report.elapsed_s);
 }
@@ -33,11 +49,14 @@ Document document_of(const TuneReport& report, const Path& result) {
     }
     trials.set(word, count);
   }
+  Document compiles = Document().set("compiled", report.compiles.compiled).set("cached", report.compiles.cached);
+  if (report.compiles.busy) compiles.set("cores_busy", rounded(100 * *report.compiles.busy));
   return Document()
       .set("best", best)
       .set("findings", findings)
       .set("trials", trials)
-      .set("compiles", Document().set("compiled", report.compiles.compiled).set("cached", report.compiles.cached))
+      .set("compiles", compiles)
+      .set("time", time_of(report))
       .set("elapsed_s", rounded(report.elapsed_s))
       .set("result", result.string())
       .set("journal", result.empty() ? std::string() : journal_path_for(result).string());

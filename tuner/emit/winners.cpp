@@ -161,6 +161,7 @@ Winners winners_of(const Result& result, const Path& file, const Recipe& recipe,
       winners.warnings.push_back(fmt::format("{} is stale, and dropped: {}", entry, *misfit));
       continue;
     }
+    if (best.drift) winners.warnings.push_back(entry + " was timed while the GPU's pace drifted");
     if (best.measured == Measured::replay) winners.warnings.push_back(entry + " was replayed from a recording");
     winners.usable.push_back(std::move(best));
   }

@@ -45,6 +45,7 @@ Best read_best(const Document& table) {
   table.read("cluster", best.cluster, read_dim3);
   table.read("default_us", best.default_us, &Document::number);
   table.read("occupancy_api_us", best.occupancy_api_us, &Document::number);
+  table.read("drift", best.drift, &Document::number);
   table.read("default_doubted", best.default_doubted, &Document::truth);
   table.read("metrics", best.metrics, read_metrics);
   table.read("default_metrics", best.default_metrics, read_metrics);
@@ -73,7 +74,8 @@ Document to_document(const Best& best) {
       .set("verdict", best.verdict)
       .set("other_sizes", best.other_sizes);
   if (best.default_doubted) table.set("default_doubted", true);
-  table.set("l2", best.l2)
+  table.set("drift", rounded(best.drift))
+      .set("l2", best.l2)
       .set("measured", best.measured)
       .set("fingerprint", best.fingerprint)
       .set("code_hash", best.code_hash)

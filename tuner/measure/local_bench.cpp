@@ -123,7 +123,9 @@ class LocalBench : public Bench {
   // The samples that a candidate is worth after its first launch, which took `first_us`.
   std::vector<double> more_samples(const LoadedKernel& kernel, double first_us, const Effort& effort) {
     if (effort.stage == Stage::ragged) return {};
-    if (effort.stage == Stage::final) return first_us > long_kernel_us ? std::vector<double>() : sample(kernel, 3);
+    if (effort.stage == Stage::final || effort.stage == Stage::control) {
+      return first_us > long_kernel_us ? std::vector<double>() : sample(kernel, effort.stage == Stage::final ? 3 : 5);
+    }
     if (first_us > 1.5 * effort.best_us + 100) return {};
 
     std::vector<double> samples_us = sample(kernel, first_us > long_kernel_us ? 2 : 3);

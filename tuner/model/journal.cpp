@@ -12,27 +12,47 @@ void fail_duplicates(std::vector<Trial>& trials, const Trial& failed) {
   }
 }
 
+// The trial that a duplicate copied may have been doubted, or measured again, since.
+void follow_originals(std::vector<Trial>& trials) {
+  std::map<std::string_view, const Trial*> originals;
+  for (const Trial& trial : trials) {
+    if (!trial.duplicate) originals[trial.launch_hash] = &trial;
+  }
+  for (Trial& trial : trials) {
+    const auto original = originals.find(trial.launch_hash);
+    if (trial.duplicate && trial.ok() && original != originals.end()) trial.measurement = original->second->measurement;
+  }
+}
+
 }  // namespace
+
+bool has_same_setup(const Run& old, const Run& run) {
+  return old.measured == Measured::gpu && old.device.name == run.device.name && same_sizes(old.sizes, run.sizes) &&
+         old.fingerprint == run.fingerprint && old.setup_hash == run.setup_hash && old.versions == run.versions &&
+         old.l2 == run.l2;
+}
 
 std::vector<Trial> finished_trials(const Journal& journal, const Run& run) {
   std::vector<Trial> trials;
   std::map<std::string, std::size_t> places;
   for (const Run& old : journal) {
-    if (old.measured != Measured::gpu || old.device.name != run.device.name || !same_sizes(old.sizes, run.sizes) ||
-        old.fingerprint != run.fingerprint || old.setup_hash != run.setup_hash || old.versions != run.versions ||
-        old.l2 != run.l2) {
-      continue;
-    }
+    if (!has_same_setup(old, run)) continue;
     for (const auto& [stage, trial] : old.entries) {
       const bool failed_late = stage == Stage::final && !trial.ok();
-      if (stage != Stage::trial && !failed_late) continue;
+      if (stage != Stage::trial && stage != Stage::drifted && !failed_late) continue;
       if (trial.measurement.status == Status::timed_out && old.timeout_s != run.timeout_s) continue;
       const auto [place, added] = places.try_emplace(key_of(trial.config), trials.size());
       if (added) trials.emplace_back();
-      trials[place->second] = trial;
+      Trial& kept = trials[place->second];
+      if (stage == Stage::drifted && !added) {
+        kept.measurement = trial.measurement;
+      } else {
+        kept = trial;
+      }
       if (failed_late) fail_duplicates(trials, trial);
     }
   }
+  follow_originals(trials);
   return trials;
 }
 

@@ -16,8 +16,12 @@ enum class Stage : std::uint8_t {
   baseline,  // as the occupancy API's pick, which the spec does not allow to win
   final,     // again, in the final round: one sample for each turn
   ragged,    // at a nearby size, to clear it for other sizes
+  control,   // again and again, to see whether the GPU's pace drifts
+  drifted,   // not measured: its last trial was timed while the pace drifted, and is not to be used again
 };
-constexpr auto words_of(Stage) { return std::to_array<std::string_view>({"trial", "baseline", "final", "ragged"}); }
+constexpr auto words_of(Stage) {
+  return std::to_array<std::string_view>({"trial", "baseline", "final", "ragged", "control", "drifted"});
+}
 
 struct Entry {
   Stage stage = Stage::trial;
@@ -49,6 +53,9 @@ struct Run {
 
 // Oldest first.
 using Journal = std::vector<Run>;
+
+// Whether the timings of `old` say anything about `run`.
+bool has_same_setup(const Run& old, const Run& run);
 
 // The trials of earlier runs that still hold for `run`.
 std::vector<Trial> finished_trials(const Journal& journal, const Run& run);

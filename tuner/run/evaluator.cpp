@@ -17,22 +17,28 @@ std::string launch_hash(const Candidate& candidate) {
   return Hash().add(candidate.code_hash).add(wire::encode(candidate.launch, arguments)).hex();
 }
 
+bool has_failed(const Trial& trial) { return !trial.ok() && trial.measurement.status != Status::skipped; }
+
 }  // namespace
 
-Evaluator::Evaluator(const Problem& problem, Compiler& compiler, Bench& bench, double timeout_s, Hooks hooks)
+std::optional<std::string> obstacle_before_compiling(const Problem& problem, const Config& config) {
+  if (auto obstacle = obstacle_in_block(problem.device, config.block)) return obstacle;
+  return obstacle_in_launch(problem.device, launch_of(problem, config));
+}
+
+Evaluator::Evaluator(const Problem& problem, Compiler& compiler, Bench& bench, TimeSpent& spent, Hooks hooks)
     : problem_(problem),
       compiler_(compiler),
       bench_(bench),
-      timeout_s_(timeout_s),
+      spent_(spent),
       hooks_(std::move(hooks)),
       in_order_(bench.gpu().measured == Measured::replay) {}
 
 // The default has shown that the spec's rules work. One that fails at another config only rules that config out.
 Evaluator::Pending Evaluator::begin(const Problem& problem, const Config& config) {
   try {
-    std::optional<std::string> obstacle = obstacle_in_block(problem.device, config.block);
-    if (!obstacle) obstacle = obstacle_in_launch(problem.device, launch_of(problem, config));
-    if (obstacle) return {.config = config, .obstacle = *obstacle};
+    if (const auto obstacle = obstacle_before_compiling(problem, config))
+      return {.config = config, .obstacle = *obstacle};
     return {.config = config, .code = compiler_.compile(problem, config)};
   } catch (const Error& error) {
     return {.config = config, .obstacle = error.what()};
@@ -49,7 +55,7 @@ Trial Evaluator::finish(const Problem& problem, const Pending& pending, Stage st
   if (!pending.code) return end({Status::skipped, pending.obstacle});
   while (!pending.ready()) {
     hooks_.checkpoint();
-    pending.code->wait_for(Seconds(0.02));
+    charged_to(spent_.compile_s, [&] { pending.code->wait_for(Seconds(0.02)); });
   }
 
   Candidate candidate;
@@ -72,7 +78,38 @@ Trial Evaluator::finish(const Problem& problem, const Pending& pending, Stage st
     trial.duplicate = true;
     return end(twin->second->measurement);
   }
-  return end(bench_.measure(candidate, {stage, best_ != nullptr ? best_->time_us() : HUGE_VAL, timeout_s_}));
+  const Effort effort{stage, best_ != nullptr ? best_->time_us() : HUGE_VAL, timeout_for(stage)};
+  return end(charged_to(spent_.gpu_s, [&] { return bench_.measure(candidate, effort); }));
+}
+
+// A candidate that has taken several times as long as the best has lost. Ending its launch costs a new worker, about a
+// second, so it is given longer than that.
+double Evaluator::timeout_for(Stage stage) const {
+  const double timeout_s = hooks_.prepare();
+  if (stage != Stage::trial || best_ == nullptr || problem_.spec.timeout_s) return timeout_s;
+  return std::min(timeout_s, std::max(2.0, std::ceil(4 * best_->time_us() / 1e6)));
+}
+
+std::size_t Evaluator::repeat(const std::vector<Config>& configs, Clock::time_point deadline) {
+  std::size_t done = 0;
+  for (; done < configs.size() && Clock::now() < deadline; ++done) {
+    Trial& trial = *by_config_.at(key_of(configs[done]));
+    by_launch_.erase(trial.launch_hash);
+    trial = measure(problem_, configs[done], Stage::trial);
+    by_launch_[trial.launch_hash] = &trial;
+    hooks_.finished(trial);
+  }
+  for (Trial& trial : trials_) {
+    if (trial.duplicate) trial.measurement = by_launch_.at(trial.launch_hash)->measurement;
+  }
+  failed_ = static_cast<std::size_t>(std::ranges::count_if(trials_, has_failed));
+  find_best();
+  return done;
+}
+
+void Evaluator::find_best() {
+  const std::vector<const Trial*> correct = ranking();
+  best_ = correct.empty() ? nullptr : correct.front();
 }
 
 const Trial& Evaluator::keep(Trial trial) {
@@ -81,11 +118,9 @@ const Trial& Evaluator::keep(Trial trial) {
   const Status status = kept.measurement.status;
   if (!kept.launch_hash.empty() && status != Status::skipped) by_launch_.try_emplace(kept.launch_hash, &kept);
   if (kept.ok() && (best_ == nullptr || kept.time_us() < best_->time_us())) best_ = &kept;
-  if (!kept.ok() && status != Status::skipped) ++failed_;
+  if (has_failed(kept)) ++failed_;
   return kept;
 }
-
-void Evaluator::adopt(const Trial& trial) { keep(trial); }
 
 bool Evaluator::submit(const Config& config) {
   if (!by_config_.try_emplace(key_of(config), nullptr).second) return false;
@@ -99,7 +134,7 @@ const Trial* Evaluator::next(Clock::time_point deadline) {
     const auto end = in_order_ ? std::next(pending_.begin()) : pending_.end();
     const auto ready = std::ranges::find_if(pending_.begin(), end, &Pending::ready);
     if (ready == end) {
-      pending_.front().code->wait_for(Seconds(0.002));
+      charged_to(spent_.compile_s, [&] { pending_.front().code->wait_for(Seconds(0.001)); });
       continue;
     }
     const Trial& trial = keep(finish(problem_, *ready, Stage::trial));
@@ -141,9 +176,7 @@ void Evaluator::overrule(const Trial& failed) {
     trial.measurement = failed.measurement;
     ++failed_;
   }
-  if (failed_ == failed_before) return;
-  const std::vector<const Trial*> correct = ranking();
-  best_ = correct.empty() ? nullptr : correct.front();
+  if (failed_ != failed_before) find_best();
 }
 
 const Trial* Evaluator::find(const Config& config) const {

@@ -9,10 +9,14 @@
 
 #include "tuner/compile/compiler.hpp"
 #include "tuner/measure/bench.hpp"
+#include "tuner/run/time_spent.hpp"
 
 namespace lt {
 
 inline bool gave_wrong_output(const Trial& trial) { return trial.measurement.status == Status::wrong; }
+
+// Why a config cannot launch, where that needs no compile to tell. Refuses one at which a rule fails.
+std::optional<std::string> obstacle_before_compiling(const Problem& problem, const Config& config);
 
 // Turns one problem's configs into trials. Compiles run ahead on the pool while the bench measures what is ready.
 class Evaluator {
@@ -20,12 +24,14 @@ class Evaluator {
   struct Hooks {
     std::function<void(const Trial&)> finished;
     Checkpoint checkpoint;
+    // Makes the bench ready, if it is not, and gives the seconds that a launch may take.
+    std::function<double()> prepare;
   };
 
-  Evaluator(const Problem& problem, Compiler& compiler, Bench& bench, double timeout_s, Hooks hooks);
+  Evaluator(const Problem& problem, Compiler& compiler, Bench& bench, TimeSpent& spent, Hooks hooks);
 
   // A trial of an earlier run.
-  void adopt(const Trial& trial);
+  void adopt(Trial trial) { keep(std::move(trial)); }
 
   // False, and nothing happens, if the config was tried or is pending.
   bool submit(const Config& config);
@@ -39,6 +45,8 @@ class Evaluator {
   const Trial& evaluate(const Config& config);
   // Measures outside the search, and keeps no trial.
   Trial measure(const Problem& problem, const Config& config, Stage stage);
+  // Measures trials again, each in its place, and says how many it got to by the deadline.
+  std::size_t repeat(const std::vector<Config>& configs, Clock::time_point deadline);
   // Fails the correct trials that `failed` speaks for: its duplicates and, where its output was wrong, those that
   // differ only in the split between L1 and shared memory. That split cannot mend a kernel, so they only had better
   // luck.
@@ -47,6 +55,7 @@ class Evaluator {
   Code code_for(const Config& config) { return wait_for(compiler_.compile(problem_, config), hooks_.checkpoint); }
 
   const std::deque<Trial>& trials() const { return trials_; }
+  std::deque<Trial> take_trials() && { return std::move(trials_); }
   const Trial* find(const Config& config) const;
   // The correct ones, fastest first. Of duplicates, the one that sets fewest knobs.
   std::vector<const Trial*> ranking() const;
@@ -63,12 +72,14 @@ class Evaluator {
 
   Pending begin(const Problem& problem, const Config& config);
   Trial finish(const Problem& problem, const Pending& pending, Stage stage);
+  double timeout_for(Stage stage) const;
+  void find_best();
   const Trial& keep(Trial trial);
 
   const Problem& problem_;
   Compiler& compiler_;
   Bench& bench_;
-  double timeout_s_;
+  TimeSpent& spent_;
   Hooks hooks_;
   bool in_order_;
   Clock::time_point started_ = Clock::now();

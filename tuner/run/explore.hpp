@@ -19,7 +19,8 @@ struct Allowance {
 class Search {
  public:
   // Tells the strategy of the trials made so far.
-  Search(const ConfigSpace& configs, Evaluator& evaluator, const TuneOptions& options, std::vector<Outcome> hints);
+  Search(const ConfigSpace& configs, Evaluator& evaluator, const TuneOptions& options, std::vector<Outcome> hints,
+         TimeSpent& spent);
 
   // How many points of the space it means to try.
   std::size_t budget() const { return budget_; }
@@ -31,12 +32,17 @@ class Search {
 
   const ConfigSpace& configs_;
   Evaluator& evaluator_;
+  TimeSpent& spent_;
   bool may_settle_;
   std::size_t budget_;
-  std::size_t in_flight_;
+  std::size_t in_flight_ = 0;
   std::size_t tried_ = 0;
   std::unique_ptr<Strategy> strategy_;
 };
+
+// What a search will ask for before it has any result, as far as that can be known before the default is compiled.
+std::vector<Config> opening_of(const Problem& problem, const Config& today, const TuneOptions& options,
+                               const Recording& hints);
 
 // Tries the register caps and carve-outs that "auto" stands for: on the leading configs, and on all where that is
 // cheap. `planned` is told how many more configs each step brings.

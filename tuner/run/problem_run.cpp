@@ -8,17 +8,11 @@
 #include "tuner/run/counting.hpp"
 #include "tuner/run/doubts.hpp"
 #include "tuner/run/explore.hpp"
-#include "tuner/run/identity.hpp"
+#include "tuner/run/logbook.hpp"
+#include "tuner/run/recall.hpp"
 
 namespace lt {
 namespace {
-
-constexpr double reference_timeout_s = 60;
-
-double candidate_timeout_s(const Spec& spec, const Measurement& reference) {
-  const double reference_s = reference.samples_us.empty() ? 0 : timing_of(reference.samples_us).time_us / 1e6;
-  return spec.timeout_s.value_or(std::max(5.0, std::ceil(20 * reference_s)));
-}
 
 // Sizes that no tile divides, each a little below its own so that no limit is passed. Small sizes are settings, such as
 // a filter's width, and stay. Data from a file fits only its own sizes, and a program's gives way to the spec's.
@@ -40,54 +34,30 @@ class ProblemRun {
   ProblemRun(const Problem& problem, Equipment& equipment)
       : problem_(problem),
         with_(equipment),
-        start_(start_of(problem, with_.compiler, with_.listener.checkpoint)),
+        start_(charged_to(with_.spent.compile_s,
+                          [&] { return start_of(problem, with_.compiler, with_.listener.checkpoint); })),
         configs_(problem, start_.blocks),
-        reference_(with_.reference.beside(problem, start_.candidate)),
-        run_(run_of(problem, with_.compiler.recipe(), reference_, with_.bench.gpu())),
+        log_(problem, start_, with_, [this] { report_progress(); }),
         tuned_{.problem = problem, .measured = run_.measured, .points = configs_.space().count()} {}
 
   Tuned tune(const Recording& hints, Clock::time_point deadline) {
     require_a_config(problem_, configs_.space());
+    occupancy_api_ = occupancy_api_config(problem_, configs_, today(), start_.candidate.resources);
     with_.listener.started(problem_, run_.measured);
     std::ranges::for_each(start_.notes, with_.listener.note);
-    if (!run_reference()) return std::move(tuned_);
-    resume();
-    explore(hints, deadline);
-    if (const std::optional<Finalist> winner = hold_final_round()) {
-      tuned_.best = describe(*winner);
-      count_finalists(problem_, run_, finalists_, *evaluator_, with_, *tuned_.best);
-      tuned_.best->other_sizes = holds_at_other_sizes(winner->trial.config);
-      tuned_.saved = with_.store.save(*tuned_.best);
+    try {
+      tuned_.resumed = log_.resume([this](const Config& config) { return is_allowed(config); });
+      explore(hints, deadline);
+      if (!recall_earlier_verdict()) reach_a_verdict();
+      conclude();
+    } catch (const ReferenceFailed& failure) {
+      tuned_.failure = failure.what();
     }
-    conclude();
     return std::move(tuned_);
   }
 
  private:
   const Config& today() const { return start_.candidate.config; }
-
-  Reference prepare(const Candidate& reference) {
-    const Spec& spec = problem_.spec;
-    return with_.bench.prepare({problem_.sizes, run_.fingerprint, reference, spec.tolerance, spec.l2,
-                                spec.timeout_s.value_or(reference_timeout_s)});
-  }
-
-  bool run_reference() {
-    const Reference reference = prepare(reference_);
-    if (reference.measurement.status != Status::ok) {
-      tuned_.failure = blame_reference(problem_.spec, reference_, reference.measurement);
-      return false;
-    }
-    std::ranges::for_each(reference.warnings, with_.listener.warn);
-    with_.store.open(run_);
-    const auto finished = [this](const Trial& trial) {
-      with_.store.record(run_, Entry{Stage::trial, trial});
-      report_progress();
-    };
-    evaluator_.emplace(problem_, with_.compiler, with_.bench, candidate_timeout_s(problem_.spec, reference.measurement),
-                       Evaluator::Hooks{finished, with_.listener.checkpoint});
-    return true;
-  }
 
   // Whether the spec lets this config win. Every trial's config is such a one.
   bool is_allowed(const Config& config) const {
@@ -100,91 +70,139 @@ class ProblemRun {
     return key_of(listed) == key_of(without_derived_knobs(today())) || configs_.point_of(listed);
   }
 
-  void resume() {
-    if (with_.options.fresh || run_.measured == Measured::replay) return;
-    for (const Trial& trial : finished_trials(with_.store.earlier_runs(), run_)) {
-      // These cost no GPU time to find again, and their cause may be gone.
-      const Status status = trial.measurement.status;
-      if (status != Status::skipped && status != Status::compile_failed && is_allowed(trial.config)) {
-        evaluator_->adopt(trial);
-      }
-    }
-    tuned_.resumed = evaluator_->trials().size();
-  }
-
   void explore(const Recording& hints, Clock::time_point deadline) {
     const std::size_t budget = with_.options.budget.value_or(std::numeric_limits<std::size_t>::max());
     const bool refines = start_.derives_caps || start_.derives_carveouts;
     deadline_ = deadline;
-    evaluator_->evaluate(today());
+    evaluator_.evaluate(today());
+    compile_occupancy_api_early();
     std::vector<Outcome> fitting = hints_for(configs_.space(), hints);
     if (with_.options.warm_start && fitting.empty() && tuned_.points != 1) {
       with_.listener.warn(with_.options.warm_start->string() + " has no config that fits this space");
     }
-    Search search(configs_, *evaluator_, with_.options, std::move(fitting));
+    Search search(configs_, evaluator_, with_.options, std::move(fitting), with_.spent);
     plan(std::min(search.budget() - std::min(search.budget(), search.tried()),
-                  budget - std::min(budget, evaluator_->trials().size())));
+                  budget - std::min(budget, evaluator_.trials().size())));
 
     // A search that cannot cover the space leaves a little for the knobs, and takes back what they do not use.
     const bool covers = tuned_.points && *tuned_.points <= budget;
     const std::size_t reserved = refines && !covers ? std::min<std::size_t>(budget / 5, 24) : 0;
     search.run({budget - reserved, refines ? deadline - (deadline - Clock::now()) / 8 : deadline});
-    refine_hardware_knobs(problem_, start_, *evaluator_, {budget, deadline}, [this](std::size_t more) { plan(more); });
+    refine_hardware_knobs(problem_, start_, evaluator_, {budget, deadline}, [this](std::size_t more) { plan(more); });
     if (reserved > 0) search.run({budget, deadline});
     tuned_.points_tried = search.tried();
   }
 
-  void plan(std::size_t more) { planned_ = evaluator_->trials().size() + more; }
+  // Else it would be the one compile that the final round waits for.
+  void compile_occupancy_api_early() {
+    try {
+      if (occupancy_api_ && evaluator_.find(*occupancy_api_) == nullptr)
+        with_.compiler.compile(problem_, *occupancy_api_);
+    } catch (const Error&) {  // NOLINT(bugprone-empty-catch): a define fails at this config, and its trial will say so
+    }
+  }
+
+  void plan(std::size_t more) { planned_ = evaluator_.trials().size() + more; }
 
   void report_progress() const {
     if (planned_ == 0) return;  // the default comes before there is a plan
-    Progress progress{.done = evaluator_->trials().size(), .failed = evaluator_->failed()};
+    Progress progress{.done = evaluator_.trials().size(), .failed = evaluator_.failed()};
     progress.planned = std::max(planned_, progress.done);
-    if (const Trial* best = evaluator_->best()) {
+    if (const Trial* best = evaluator_.best()) {
       progress.best = best->config;
       progress.best_us = best->time_us();
     }
     if (const std::size_t fresh = progress.done - tuned_.resumed; fresh > 1) {
-      const double each_s = *evaluator_->trials().back().elapsed_s / static_cast<double>(fresh);
+      const double each_s = *evaluator_.trials().back().elapsed_s / static_cast<double>(fresh);
       progress.seconds_left = std::clamp(Seconds(deadline_ - Clock::now()).count(), 0.0,
                                          each_s * static_cast<double>(progress.planned - progress.done));
     }
     with_.listener.progressed(progress);
   }
 
-  std::optional<Trial> measure_occupancy_api() {
-    const std::optional<Config> config = occupancy_api_config(problem_, configs_, today(), start_.candidate.resources);
-    if (!config) return std::nullopt;
-    if (const Trial* tried = evaluator_->find(*config)) return *tried;
-    Trial trial = evaluator_->measure(problem_, *config, Stage::baseline);
-    with_.store.record(run_, Entry{Stage::baseline, trial});
-    return trial;
+  // `unlisted` gives the trial of a pick that the search did not try.
+  void find_occupancy_api(const std::function<std::optional<Trial>(const Config&)>& unlisted) {
+    const std::optional<Config>& config = occupancy_api_;
+    if (config)
+      tuned_.occupancy_api = evaluator_.find(*config) != nullptr ? *evaluator_.find(*config) : unlisted(*config);
+    for (const Trial& trial : evaluator_.trials()) {
+      if (gave_wrong_output(trial)) evaluator_.overrule(trial);
+    }
   }
 
-  // A finalist that fails is overruled, and the round is held again without it.
+  // False if no config is correct.
+  bool enter_finalists() {
+    tuned_.today = *evaluator_.find(today());
+    if (const Trial* tried = tuned_.occupancy_api ? evaluator_.find(tuned_.occupancy_api->config) : nullptr)
+      tuned_.occupancy_api = *tried;
+    if (evaluator_.best() == nullptr) return false;
+    finalists_ = choose_finalists(evaluator_, tuned_.today, tuned_.occupancy_api);
+    for (Finalist& finalist : finalists_) finalist.may_win = is_allowed(finalist.trial.config);
+    return true;
+  }
+
+  void note_baselines() {
+    for (const Finalist& finalist : finalists_) {
+      if (finalist.is_default) tuned_.today = finalist.trial;
+      if (finalist.is_occupancy_api) tuned_.occupancy_api->measurement = finalist.trial.measurement;
+    }
+  }
+
+  bool recall_earlier_verdict() {
+    const Run* earlier = log_.unchanged_since();
+    const std::optional<Best> saved = earlier != nullptr ? with_.store.saved_for(run_) : std::nullopt;
+    if (!saved) return false;
+    bool is_complete = true;
+    find_occupancy_api([&](const Config& config) {
+      const Trial* trial = recall(*earlier, Stage::baseline, {.config = config});
+      is_complete = trial != nullptr;
+      return is_complete ? std::optional(*trial) : std::nullopt;
+    });
+    if (!is_complete || !enter_finalists() ||
+        !recall_verdict(*earlier, finalists_, *saved, problem_.spec, with_.options.metrics))
+      return false;
+    note_baselines();
+    tuned_.best = saved;
+    tuned_.best->device = problem_.device;
+    return tuned_.saved = tuned_.recalled = true;
+  }
+
+  // It is held again without a finalist that fails, and once more if the GPU's pace drifts.
   std::optional<Finalist> hold_final_round() {
-    tuned_.occupancy_api = measure_occupancy_api();
-    for (const Trial& trial : evaluator_->trials()) {
-      if (gave_wrong_output(trial)) evaluator_->overrule(trial);
+    for (bool may_repeat = true; enter_finalists();) {
+      run_final_round(problem_, finalists_, evaluator_);
+      for (const Finalist& finalist : finalists_) log_.record({Stage::final, finalist.trial});
+      note_baselines();
+      if (!std::ranges::all_of(finalists_, &Trial::ok, &Finalist::trial)) continue;
+      drift_ = log_.drift_during(finalists_);
+      if (drift_ == 0 || !std::exchange(may_repeat, false)) return *judge(finalists_);
     }
-    while (true) {
-      tuned_.today = *evaluator_->find(today());
-      if (const Trial* tried = tuned_.occupancy_api ? evaluator_->find(tuned_.occupancy_api->config) : nullptr)
-        tuned_.occupancy_api = *tried;
-      if (evaluator_->best() == nullptr) return std::nullopt;
-      finalists_ = choose_finalists(*evaluator_, tuned_.today, tuned_.occupancy_api);
-      for (Finalist& finalist : finalists_) finalist.may_win = is_allowed(finalist.trial.config);
-      run_final_round(problem_, finalists_, *evaluator_);
-      for (const Finalist& finalist : finalists_) {
-        with_.store.record(run_, Entry{Stage::final, finalist.trial});
-        if (finalist.is_default) tuned_.today = finalist.trial;
-        if (finalist.is_occupancy_api) tuned_.occupancy_api->measurement = finalist.trial.measurement;
-      }
-      if (std::ranges::all_of(finalists_, &Trial::ok, &Finalist::trial)) return *judge(finalists_);
-    }
+    return std::nullopt;
   }
 
-  Candidate candidate_for(const Config& config) { return candidate_of(problem_, config, evaluator_->code_for(config)); }
+  void reach_a_verdict() {
+    log_.repeat_drifted(deadline_);
+    find_occupancy_api([this](const Config& config) {
+      Trial trial = evaluator_.measure(problem_, config, Stage::baseline);
+      log_.record({Stage::baseline, trial});
+      return trial;
+    });
+    const std::optional<Finalist> winner = hold_final_round();
+    if (!winner) return;
+    Best& best = tuned_.best.emplace(describe(*winner));
+    if (drift_ > 0) {
+      best.drift = 100 * drift_;
+      with_.listener.warn(
+          fmt::format("the GPU's pace drifted by {:.0f}% in the final round, so its times may be too long; tune again "
+                      "when the GPU is quiet",
+                      *best.drift));
+    }
+    charged_to(with_.spent.gpu_s, [&] { count_finalists(problem_, run_, finalists_, evaluator_, with_, best); });
+    best.other_sizes = holds_at_other_sizes(best.config);
+    tuned_.saved = with_.store.save(best);
+  }
+
+  Candidate candidate_for(const Config& config) { return candidate_of(problem_, config, evaluator_.code_for(config)); }
 
   Best describe(const Finalist& winner) {
     const Config& config = winner.trial.config;
@@ -195,8 +213,6 @@ class ProblemRun {
     const auto baseline_of = [](const std::optional<Trial>& trial) {
       return trial ? std::optional(Baseline{trial->config, trial->usage}) : std::nullopt;
     };
-    tuned_.winning_code = variant_of(with_.compiler.recipe(), problem_, config);
-    tuned_.winning_code.macros = macros_to_define(with_.compiler.recipe().source, tuned_.winning_code.macros);
     return {.device = problem_.device,
             .sizes = problem_.sizes,
             .config = config,
@@ -208,7 +224,7 @@ class ProblemRun {
             .default_us = time_of(tuned_.today),
             .occupancy_api_us = time_of(tuned_.occupancy_api),
             .verdict = winner.is_default ? Verdict::tie : Verdict::faster,
-            .default_doubted = default_is_doubted(problem_.spec, today(), evaluator_->trials()),
+            .default_doubted = default_is_doubted(problem_.spec, today(), evaluator_.trials()),
             .l2 = run_.l2,
             .measured = run_.measured,
             .fingerprint = run_.fingerprint,
@@ -229,10 +245,12 @@ class ProblemRun {
             with_.compiler.variant_key(*ragged, config) != with_.compiler.variant_key(problem_, config);
         if (has_sizes_compiled_in || !meets_where(*ragged, config)) return false;
       }
-      const Candidate ragged_default = candidate_of(*ragged, today(), evaluator_->code_for(today()));
-      if (prepare(with_.reference.beside(*ragged, ragged_default)).measurement.status != Status::ok) return false;
-      const Trial trial = evaluator_->measure(*ragged, winner, Stage::ragged);
-      with_.store.record(run_, Entry{Stage::ragged, trial});
+      const Candidate ragged_default = candidate_of(*ragged, today(), evaluator_.code_for(today()));
+      const Candidate reference = with_.reference.beside(*ragged, ragged_default);
+      if (charged_to(with_.spent.gpu_s, [&] { return log_.prepare(reference); }).measurement.status != Status::ok)
+        return false;
+      const Trial trial = evaluator_.measure(*ragged, winner, Stage::ragged);
+      log_.record({Stage::ragged, trial});
       return trial.ok();
     } catch (const Error& error) {
       if (error.cause() != Cause::bad_input) throw;
@@ -241,7 +259,7 @@ class ProblemRun {
   }
 
   void conclude() {
-    tuned_.trials = evaluator_->trials();
+    tuned_.trials = std::move(evaluator_).take_trials();
     std::ranges::for_each(warnings_from(with_.compiler.recipe(), today(), tuned_.trials), with_.listener.warn);
     if (!tuned_.best) {
       const FailureGroup commonest = group_failures(tuned_.trials).front();
@@ -253,6 +271,8 @@ class ProblemRun {
     if (const Dim3& block = tuned_.best->config.block; block != today().block && has_expected_output(problem_.spec)) {
       with_.listener.note(fmt::format("block {} was verified on this input only", to_string(block)));
     }
+    tuned_.winning_code = variant_of(with_.compiler.recipe(), problem_, tuned_.best->config);
+    tuned_.winning_code.macros = macros_to_define(with_.compiler.recipe().source, tuned_.winning_code.macros);
     std::size_t bytes = 0;
     for (const Buffer& buffer : start_.candidate.arguments.buffers) bytes += buffer.bytes();
     if (run_.l2 == L2::cold && std::cmp_less_equal(bytes, problem_.device.l2_bytes)) {
@@ -265,10 +285,12 @@ class ProblemRun {
   Equipment& with_;
   Start start_;
   ConfigSpace configs_;
-  Candidate reference_;
-  Run run_;
+  std::optional<Config> occupancy_api_;
+  Logbook log_;
+  Evaluator& evaluator_ = log_.evaluator();
+  const Run& run_ = log_.run();
   Tuned tuned_;
-  std::optional<Evaluator> evaluator_;
+  double drift_ = 0;  // in the final round
   std::vector<Finalist> finalists_;
   std::size_t planned_ = 0;
   Clock::time_point deadline_;

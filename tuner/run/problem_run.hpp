@@ -15,6 +15,7 @@ struct Equipment {
   ReferenceKernel& reference;
   Bench& bench;
   Store& store;
+  TimeSpent& spent;
   bool has_counters = true;  // until reading them fails
 };
 

@@ -65,13 +65,14 @@ Problem reference_problem(Problem problem, const Config& today) {
 
 }  // namespace
 
-Compiler compiler_for(const Problem& problem, CompilePool& pool, const Checkpoint& checkpoint) {
+Compiler compiler_for(const Problem& problem, CompilePool& pool, const Checkpoint& checkpoint, const Opening& opening) {
   const Config first = default_config(problem, problem.device.max_threads_per_block);
   // A compiler's account of clusters on a GPU without them is far less clear.
   if (!problem.spec.launch.cluster.empty()) {
     refuse_if(obstacle_in_launch(problem.device, launch_of(problem, first)), problem, first, "the default");
   }
-  return {read_recipe(problem), problem, first, pool, checkpoint};
+  const Recipe recipe = read_recipe(problem);
+  return {recipe, problem, first, pool, checkpoint, opening ? opening(recipe, first) : std::vector<Config>()};
 }
 
 CodeFor code_from(Compiler& compiler, const Problem& problem, const Checkpoint& checkpoint) {

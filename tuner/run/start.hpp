@@ -17,7 +17,10 @@ struct Start {
   std::vector<std::string> notes;
 };
 
-Compiler compiler_for(const Problem& problem, CompilePool& pool, const Checkpoint& checkpoint);
+// The configs that are likely to be tried first, given the recipe and the default.
+using Opening = std::function<std::vector<Config>(const Recipe&, const Config&)>;
+Compiler compiler_for(const Problem& problem, CompilePool& pool, const Checkpoint& checkpoint,
+                      const Opening& opening = {});
 
 using CodeFor = std::function<Code(const Config&)>;
 // It refers to all three.

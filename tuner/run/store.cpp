@@ -61,6 +61,13 @@ void Store::adopt(const Path& journal) {
   }
 }
 
+std::optional<Best> Store::saved_for(const Run& run) const {
+  for (Best& best : read().best) {
+    if (best.device.name == run.device.name && same_sizes(best.sizes, run.sizes)) return std::move(best);
+  }
+  return std::nullopt;
+}
+
 bool Store::save(const Best& best) const {
   const Descriptor lock = lock_folder(result_.parent_path());
   Result result = read();

@@ -21,6 +21,9 @@ class Store {
   // Appends the runs of another journal that this one lacks.
   void adopt(const Path& journal);
 
+  // The result's entry for a run's GPU and sizes.
+  std::optional<Best> saved_for(const Run& run) const;
+
   // False where a replay would have replaced a measured entry.
   bool save(const Best& best) const;
 

@@ -1,5 +1,6 @@
 #include "tuner/run/tune.hpp"
 
+#include <algorithm>
 #include <set>
 
 #include "tuner/formats/journal_file.hpp"
@@ -8,6 +9,7 @@
 #include "tuner/measure/replay_bench.hpp"
 #include "tuner/measure/worker.hpp"
 #include "tuner/model/baselines.hpp"
+#include "tuner/run/explore.hpp"
 #include "tuner/run/hints.hpp"
 #include "tuner/run/problem_run.hpp"
 #include "tuner/search/strategy.hpp"
@@ -55,6 +57,7 @@ TuneReport tune(const Spec& spec, const TuneOptions& options, const Listener& ou
   Recording hints = options.warm_start ? read_recording(*options.warm_start, problems.front().sizes) : Recording();
   Store store(spec, options.result);
 
+  TuneReport report;
   CompilePool pool(options.compiling);
   const std::unique_ptr<Bench> bench = open_bench(options, pool, listener.checkpoint);
   check_metrics(spec, bench->gpu().device.arch);  // without CUPTI, counting will say so
@@ -64,13 +67,23 @@ TuneReport tune(const Spec& spec, const TuneOptions& options, const Listener& ou
     // Refuses sizes that have no config, before any time goes into the others.
     default_config(problem, problem.device.max_threads_per_block);
   }
-  Compiler compiler = compiler_for(problems.front(), pool, listener.checkpoint);
+  report.spent.startup_s = Seconds(Clock::now() - start).count();
+  const auto opening = [&](const Recipe& recipe, const Config& today) {
+    const auto is_resumed = [&](const Run& run) {
+      return run.fingerprint == recipe.fingerprint && run.device.name == problems.front().device.name &&
+             same_sizes(run.sizes, problems.front().sizes);
+    };
+    return options.fresh || std::ranges::none_of(store.earlier_runs(), is_resumed)
+               ? opening_of(problems.front(), today, options, hints)
+               : std::vector<Config>();
+  };
+  Compiler compiler = charged_to(report.spent.compile_s,
+                                 [&] { return compiler_for(problems.front(), pool, listener.checkpoint, opening); });
   std::ranges::for_each(compiler.recipe().notes, listener.note);
   std::ranges::for_each(compiler.recipe().warnings, listener.warn);
   ReferenceKernel reference(pool, listener.checkpoint);
-  Equipment equipment{options, listener, compiler, reference, *bench, store};
+  Equipment equipment{options, listener, compiler, reference, *bench, store, report.spent};
 
-  TuneReport report;
   for (const Problem& problem : problems) {
     const Clock::time_point deadline = deadline_for(options, start, problems.size() - report.problems.size());
     const Tuned& tuned = report.problems.emplace_back(tune_problem(problem, equipment, hints, deadline));

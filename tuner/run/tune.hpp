@@ -24,11 +24,13 @@ struct Tuned {
   Variant winning_code;
   std::string failure;  // why there is no winner
   bool saved = false;
+  bool recalled = false;  // nothing was new, so the verdict is the earlier run's
 };
 
 struct TuneReport {
   std::vector<Tuned> problems;
   CompileCounts compiles;
+  TimeSpent spent;
   double elapsed_s = 0;
 };
 

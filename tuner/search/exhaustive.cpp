@@ -9,6 +9,7 @@ class Exhaustive : public StrategyWithHistory {
   Exhaustive(const Space& space, const SearchOptions& options)
       : StrategyWithHistory(space, options), hinted_(fastest_first(options.hints)), next_(space.first()) {}
 
+  bool learns() const override { return false; }
   bool settled() const override { return false; }
 
  protected:

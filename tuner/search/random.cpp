@@ -8,6 +8,8 @@ class Random : public StrategyWithHistory {
  public:
   using StrategyWithHistory::StrategyWithHistory;
 
+  bool learns() const override { return false; }
+
  protected:
   std::optional<Point> propose() override { return std::nullopt; }
 };

@@ -25,6 +25,9 @@ class Strategy {
   // In any order. Also takes points that it did not propose: the default, and a resumed run's trials.
   virtual void tell(const Outcome& outcome) = 0;
 
+  // Whether its proposals depend on what it is told.
+  virtual bool learns() const { return true; }
+
   // Whether more search is unlikely to pay. Only a run that was given no budget heeds it.
   virtual bool settled() const { return false; }
 };

@@ -16,7 +16,8 @@ std::vector<Trial> trials_beside(const Offer& winner, const Shipment& shipment, 
   const auto is_beside = [&](const Run& run) {
     const auto is_winners = [&](const Binding& size) { return std::ranges::count(winner.problem.sizes, size) > 0; };
     return run.device.name == winner.problem.device.name && run.measured == Measured::gpu &&
-           run.fingerprint == shipment.recipe.fingerprint && std::ranges::all_of(run.sizes, is_winners);
+           run.l2 == winner.problem.spec.l2 && run.fingerprint == shipment.recipe.fingerprint &&
+           std::ranges::all_of(run.sizes, is_winners);
   };
   const auto newest = std::find_if(journal.rbegin(), journal.rend(), is_beside);
   if (newest == journal.rend()) return {};

@@ -1,0 +1,90 @@
+"""How long each tuner takes."""
+
+import itertools
+import json
+import os
+import statistics
+import subprocess
+from pathlib import Path
+
+from bench import ROOT, Bench, Run
+
+NO_KNOBS = 'max_registers = "default"\ncarveout = "default"'
+PEERS_SHARE_S = 60
+
+
+def describe(run: Run) -> str:
+    parts = ", ".join(f"{name[:-2]} {seconds:.2f}" for name, seconds in run.report["time"].items())
+    compiles = run.report["compiles"]
+    busy = f", cores {compiles['cores_busy']:.0f}% busy" if "cores_busy" in compiles else ""
+    return f"{run.wall_s:.2f} s for {sum(run.report['trials'].values())} configs ({parts}); {compiles['compiled']} compiles{busy}"
+
+
+def race(bench: Bench, spec: Path, options: list[str], peers_settings: list[list[str]]) -> Run:
+    runs = sorted((bench.tune(spec, *options) for _ in range(3)), key=lambda run: run.wall_s)
+    own = runs[1]
+    print(f"launchtune: {describe(own)}; the median of {runs[0].wall_s:.2f} to {runs[2].wall_s:.2f} s")
+    for settings in peers_settings if bench.with_peer else []:
+        peer = bench.peer(spec, *settings)
+        print(f"Kernel Tuner {peer.report['version']} {' '.join(settings)}: {peer.wall_s:.1f} s for {peer.report['configs']} configs, "
+              f"{peer.wall_s / own.wall_s:.1f}× as long")
+    again = bench.tune(spec, *options, after=own)
+    print(f"the same spec again: {describe(again)}")
+    return own
+
+
+def compile_bound(bench: Bench) -> None:
+    spec = bench.spec("convolution", NO_KNOBS, BLOCK_X="[16, 32, 64]", BLOCK_Y="[8]")
+    spec.write_text(spec.read_text().replace("BLOCK_Y = 16", "BLOCK_Y = 8"))
+    options = ["--strategy", "exhaustive"]
+    own = race(bench, spec, options, [["--backend", "cupy"]])
+    print(f"a new size: {describe(bench.tune(spec, *options, '--size', 'width=2000', after=own))}")
+
+
+def run_bound(bench: Bench) -> None:
+    race(bench, bench.spec("add"), ["--metrics", "none"], [["--backend", "cupy"], ["--backend", "nvcuda"], ["--unverified"]])
+
+
+def search(bench: Bench) -> None:
+    spec = bench.spec("sgemm")
+    runs = [bench.tune(spec, "--seed", str(seed)) for seed in range(5)]
+    *winners_us, gallery_us = json.loads(bench.retime(spec, runs, more=(ROOT / "configs/sgemm.tuned.toml",)))["times_us"]
+    best_us = min(*winners_us, gallery_us)
+    print(f"the best known takes {best_us:.1f} µs; five winners, timed together, are {100 * (max(winners_us) / min(winners_us) - 1):.1f}% apart")
+    waits_s = [run.seconds_until(1.05 * best_us) or float("inf") for run in runs]
+    for run, wait_s, winner_us in zip(runs, waits_s, winners_us):
+        print(f"launchtune: within 5% after {wait_s:.2f} s, and {winner_us:.1f} µs after {describe(run)}")
+    print(f"the same spec again: {describe(bench.tune(spec, after=runs[0]))}")
+    for settings in [[], ["--strategy", "genetic_algorithm"]] if bench.with_peer else []:
+        peer = bench.peer(spec, "--time-limit", str(PEERS_SHARE_S), *settings)
+        reached_s = peer.seconds_until(1.05 * best_us)
+        bound = "" if reached_s else "more than "
+        waited_s = reached_s or peer.wall_s
+        print(f"Kernel Tuner {' '.join(settings) or 'by default'}: within 5% after {bound}{waited_s:.1f} s, "
+              f"{bound}{waited_s / statistics.median(waits_s):.1f}× the median; {min(us for _, us in peer.arrivals):.1f} µs after {peer.report['configs']} configs")
+
+
+def memory(bench: Bench) -> None:
+    """Replays 100,000 made-up trials of five parameters that need no compile."""
+    names, folder = "abcde", bench.new_folder()
+    spec = bench.spec("saxpy", f"block = [256]\n{NO_KNOBS}")
+    lists = "".join(f'p_{name} = "range(10)"\n' for name in names)
+    digits = " + ".join(f"p_{name} * {10**place}" for place, name in enumerate(names))
+    spec.write_text(spec.read_text().replace("value = 2.0", f'value = "{digits}"') + f"[parameters]\n{lists}")
+
+    lines = [json.loads(line) for line in (ROOT / "configs/sketch.recorded.jsonl").read_text().splitlines()]
+    opening = lines[0] | {"sizes": {"n": 2**24}}
+    with (folder / "recording.jsonl").open("w") as recording:
+        recording.write(json.dumps(opening) + "\n")
+        for row, values in enumerate(itertools.product(range(10), repeat=len(names))):
+            parameters = {f"p_{name}": value for name, value in zip(names, values)}
+            recording.write(json.dumps(lines[1] | {"block": [256, 1, 1], "parameters": parameters, "samples_us": [50.0 + row % 977] * 3}) + "\n")
+
+    command = [bench.program, "tune", spec, "-o", folder / "run.toml", "--replay", folder / "recording.jsonl", "--strategy", "exhaustive", "--json"]
+    environment = os.environ | {"LAUNCHTUNE_CACHE_DIR": str(folder / "cache")}
+    subprocess.run([bench.program, "check", spec], env=environment, capture_output=True, check=True)
+    with (folder / "out").open("w") as out:
+        process = subprocess.Popen(list(map(str, command)), env=environment, stdout=out, stderr=subprocess.DEVNULL)
+        usage = os.wait4(process.pid, 0)[2]
+    report = json.loads((folder / "out").read_text())
+    print(f"{report['trials']['ok']:,} replayed trials in {report['elapsed_s']:.1f} s: at most {usage.ru_maxrss * 1024 / 1e6:.0f} MB")

@@ -1,0 +1,131 @@
+#include "tuner/run/logbook.hpp"
+
+#include <algorithm>
+
+#include "tuner/model/text.hpp"
+#include "tuner/run/doubts.hpp"
+#include "tuner/run/identity.hpp"
+#include "tuner/run/recall.hpp"
+
+namespace lt {
+namespace {
+
+constexpr double reference_timeout_s = 60;
+
+double candidate_timeout_s(const Spec& spec, const Measurement& reference) {
+  const double reference_s = reference.samples_us.empty() ? 0 : timing_of(reference.samples_us).time_us / 1e6;
+  return spec.timeout_s.value_or(std::max(5.0, std::ceil(20 * reference_s)));
+}
+
+bool was_timed(const Trial& trial) { return trial.ok() && !trial.duplicate; }
+
+}  // namespace
+
+Logbook::Logbook(const Problem& problem, const Start& start, Equipment& equipment, std::function<void()> progressed)
+    : problem_(problem),
+      with_(equipment),
+      progressed_(std::move(progressed)),
+      reference_(charged_to(with_.spent.compile_s, [&] { return with_.reference.beside(problem, start.candidate); })),
+      run_(run_of(problem, with_.compiler.recipe(), reference_, with_.bench.gpu())),
+      today_(start.candidate.config),
+      evaluator_(problem, with_.compiler, with_.bench, with_.spent,
+                 {.finished = [this](const Trial& trial) { finished(trial); },
+                  .checkpoint = with_.listener.checkpoint,
+                  .prepare = [this] { return timeout_s(); }}),
+      watch_({[this] { return measure_control(); }, [this](const Entry& entry) { record(entry); }}) {}
+
+std::size_t Logbook::resume(const std::function<bool(const Config&)>& is_allowed) {
+  if (with_.options.fresh || run_.measured == Measured::replay) return 0;
+  const Trial* control = nullptr;
+  for (const Run& run : with_.store.earlier_runs()) {
+    if (!has_same_setup(run, run_)) continue;
+    earlier_ = &run;
+    if (const Trial* calmest = calmest_control(run)) control = calmest;
+  }
+  std::vector<Config> timed;
+  std::vector<Config> unsettled;
+  for (Trial& trial : finished_trials(with_.store.earlier_runs(), run_)) {
+    if (!is_allowed(trial.config)) continue;
+    // These cost no GPU time to find again, and their cause may be gone.
+    const Status status = trial.measurement.status;
+    if (status == Status::skipped || status == Status::compile_failed) {
+      known_failures_[key_of(trial.config)] = status;
+      unsettled.push_back(trial.config);
+      continue;
+    }
+    if (was_timed(trial)) timed.push_back(trial.config);
+    evaluator_.adopt(std::move(trial));
+  }
+  if (control != nullptr) watch_.inherit(std::move(timed), *control);
+  const std::size_t adopted = evaluator_.trials().size();
+
+  evaluator_.evaluate(today_);
+  for (const Config& config : unsettled) {
+    if (evaluator_.trials().size() + evaluator_.pending() < with_.options.budget.value_or(SIZE_MAX))
+      evaluator_.submit(config);
+  }
+  while (evaluator_.next(Clock::time_point::max()) != nullptr) {
+  }
+  return adopted;
+}
+
+Reference Logbook::prepare(const Candidate& reference) {
+  const Spec& spec = problem_.spec;
+  return with_.bench.prepare({problem_.sizes, run_.fingerprint, reference, spec.tolerance, spec.l2,
+                              spec.timeout_s.value_or(reference_timeout_s)});
+}
+
+double Logbook::timeout_s() {
+  if (timeout_s_) return *timeout_s_;
+  const Reference reference = charged_to(with_.spent.startup_s, [&] { return prepare(reference_); });
+  if (reference.measurement.status != Status::ok)
+    throw ReferenceFailed(blame_reference(problem_.spec, reference_, reference.measurement));
+  std::ranges::for_each(reference.warnings, with_.listener.warn);
+  with_.store.open(run_);
+  return timeout_s_.emplace(candidate_timeout_s(problem_.spec, reference.measurement));
+}
+
+void Logbook::record(const Entry& entry) {
+  timeout_s();
+  with_.store.record(run_, entry);
+}
+
+void Logbook::finished(const Trial& trial) {
+  const auto known = known_failures_.find(key_of(trial.config));
+  if (known == known_failures_.end() || known->second != trial.measurement.status) record({Stage::trial, trial});
+  if (was_timed(trial) && run_.measured == Measured::gpu) watch_.timed(trial.config);
+  progressed_();
+}
+
+Trial Logbook::measure_control() {
+  if (!control_) {
+    const Trial* today = evaluator_.find(today_);
+    const Trial* chosen = today != nullptr && today->ok() ? today : evaluator_.best();
+    if (chosen == nullptr) return {.measurement = {Status::skipped}};
+    control_ = chosen->config;
+  }
+  return evaluator_.measure(problem_, *control_, Stage::control);
+}
+
+void Logbook::repeat_drifted(Clock::time_point deadline) {
+  if (run_.measured != Measured::gpu) return;
+  watch_.check();
+  const std::vector<Config> doubted = watch_.take_doubted();
+  if (doubted.empty()) return;
+  const std::size_t repeated = evaluator_.repeat(doubted, deadline);
+  watch_.check();
+  const std::size_t left = doubted.size() - repeated + watch_.take_doubted().size();
+  with_.listener.warn(
+      fmt::format("the GPU's pace drifted by up to {:.0f}%, as with throttling or another process on it; {} repeated{}",
+                  100 * watch_.worst(), counted(repeated, "timing"),
+                  left > 0 ? fmt::format(", and {} still in doubt, which the next run measures again", left) : ""));
+}
+
+double Logbook::drift_during(const std::vector<Finalist>& finalists) {
+  if (run_.measured != Measured::gpu) return 0;
+  double drift = watch_.check();
+  for (const Finalist& finalist : finalists) drift = std::max(drift, watch_.drift_of(finalist.trial));
+  return drift;
+}
+
+}  // namespace lt
