@@ -67,6 +67,14 @@ TEST_F(Library, TakesASpecAndItsSourceFromMemory) {
   EXPECT_TRUE(ends_with(testing::launchtune({"header", project / "spec.tuned.toml"}), 2, {"a spec in memory"}));
 }
 
+TEST_F(Library, FindsASpecsFilesAfterTheProgramChangesItsFolder) {
+  const Path before = std::filesystem::current_path();
+  std::filesystem::current_path(project.path());
+  const launchtune::Spec relative = launchtune::Spec::load("spec.toml");
+  std::filesystem::current_path(before);
+  EXPECT_EQ(launchtune::tune(relative, options).best().size(), 1);
+}
+
 TEST_F(Library, StopsWhenCancelled) {
   std::size_t done = 0;
   options.progress = [&](const launchtune::Progress& progress) { done = progress.done; };
@@ -101,6 +109,10 @@ TEST_F(Library, ThrowsOnlyItsOwnError) {
   refuses([&] { launchtune::Kernel(spec(), project / "new.toml").set_constant("c", "", 1); }, "no constant 'c'");
   options.progress = [](const launchtune::Progress&) { throw std::logic_error("mine"); };
   EXPECT_EQ(failure_of([&] { launchtune::tune(spec(), options); }), std::pair(Why::failed, std::string("mine")));
+  options.progress = [](const launchtune::Progress&) {
+    throw 1;
+  };  // NOLINT(bugprone-std-exception-baseclass): as a caller may
+  EXPECT_EQ(failure_of([&] { launchtune::tune(spec(), options); }).first, Why::failed);
 }
 
 TEST_F(Library, RefusesToSelectFromAStaleResult) {

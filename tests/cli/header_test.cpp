@@ -4,6 +4,7 @@
 #include "drivers/toolkit.hpp"
 #include "tests/support/consumer.hpp"
 #include "tests/support/project.hpp"
+#include "tuner/formats/npy.hpp"
 
 namespace lt::testing {
 namespace {
@@ -103,6 +104,85 @@ arguments = [{ name = "y", count = "grid_x" }, { name = "n", value = "block_x //
   EXPECT_THAT(complaints(project, R"(auto config = k::select({80, "A100"}, {7});)"), HasSubstr("g++ failed"));
 }
 
+TEST(Header, RulesOutSizesAtWhichAValueOrACompiledInFigureWouldBeWrong) {
+  Project project(R"toml(kernel.defines = { tile = "sm_count" }
+constants = [{ name = "square", value = "n * n" }]
+arguments = [{ name = "y", count = "n" }, { name = "n", value = "65536 // (n // block_x)" }])toml");
+  edit(project, "kernel.cu", "__global__", "__constant__ int square;\n__global__");
+  project.tuned();
+  EXPECT_EQ(complaints(project, R"(
+    static_assert(k::select({90, "Scripted GPU", 132}, {46340}).match == Match::nearest_size);
+    static_assert(k::select({90, "Scripted GPU", 132}, {46341}).match == Match::none);
+    static_assert(k::select({90, "Scripted GPU", 132}, {100}).match == Match::none);
+    static_assert(k::select({90, "Scripted GPU", 66}, {4096}).match == Match::none);
+  )"),
+            "");
+}
+
+TEST(Header, TakesLengthsFromWhatWasMeasuredAndNeedsNoData) {
+  Project project(R"toml(launch.threads = ["len(y)"]
+arguments = [{ name = "y", file = "y.npy" }, { name = "n", value = "len(y)" }])toml");
+  project.write("y.npy", to_npy({Scalar::float32, {1000}, std::string(4000, '\0')}));
+  project.tuned();
+  std::filesystem::remove(project / "y.npy");
+  EXPECT_EQ(complaints(project, R"(
+    static_assert(k::select({90, "Scripted GPU"}, {4096, 1000}).match == Match::exact);
+    static_assert(k::select({90, "Scripted GPU"}, {4096, 1025}).match == Match::untuned);
+    static_assert(k::entries[0].config.grid({4096, 1025}).x == 5);
+  )"),
+            "");
+}
+
+TEST(Header, LetsABuildWithACapLaunchAsTheDefaultDoes) {
+  Project project("launch.max_registers = ['default', 32]\nkernel.name = 'heavy'");
+  project.write("kernel.cu",
+                "__global__ void heavy(float* y, int n) { float a[40]; for (int i = 0; i < 40; ++i) a[i] = y[i * n];"
+                "__syncthreads(); for (int i = 0; i < 40; ++i) y[i] = a[39 - i]; }");
+  project.script = {.time_us = "50 if max_registers == 32 else 100", .fate = "'wrong' if stage == 'ragged' else 'ok'"};
+  project.tuned();
+  EXPECT_EQ(
+      complaints(
+          project,
+          R"(static_assert(k::build<90>::has_register_cap && k::build<90>::select({90, ""}, {77}).match == Match::untuned);)",
+          {"--namespace", "tuned::scale"}),
+      "");
+}
+
+TEST(Header, StaysApartFromAnotherOfItsNameInAnotherFile) {
+  Project project("launch.block = [[128], [256]]");
+  for (const char* file : {"a", "b"}) {
+    project.script.time_us = *file == 'a' ? "block_x" : "1000 - block_x";
+    project.tuned({"--fresh"});
+    header(project, {}, fmt::format("{}.hpp", file));
+    project.write(
+        fmt::format("{}.cpp", file),
+        fmt::format(
+            "#include \"{0}.hpp\"\nunsigned {0}(int n) {{ return tuned::scale::select({{90, \"\"}}, {{n}}).block.x; }}",
+            file));
+  }
+  EXPECT_EQ(
+      output_of({"g++", project / "a.cpp", project / "b.cpp"}, project,
+                "#include <cstdio>\nunsigned a(int), b(int); int main() { std::printf(\"%u %u\", a(5000), b(5000)); }"),
+      "128 256");
+}
+
+TEST(Header, DropsAWinnerThatTheSpecNoLongerListsOrThatNoGpuCouldHave) {
+  Project project("parameters.tile = [1, 2, 4]\nlaunch.block = [[128], [256]]");
+  project.script.time_us = "block_x / tile";
+  project.tuned();
+  const std::string result = read_file(project / "spec.tuned.toml");
+  for (const auto& [from, to] :
+       {std::pair{"warp_size = 32", "warp_size = 0"}, {"[128, 1, 1]", "[2048, 1, 1]"}, {"n = 4096", "n = 'x'"}}) {
+    project.write("spec.tuned.toml", replace_all(result, from, to));
+    EXPECT_TRUE(ends_with(header(project), 2, {"dropped"})) << to;
+  }
+  project.write("spec.tuned.toml", result);
+  for (const char* rules : {"parameters.tile = [1, 2]\nlaunch.block = [[128], [256]]", "parameters.tile = [1, 2, 4]"}) {
+    project.set_rules(rules);
+    EXPECT_TRUE(ends_with(header(project), 2, {"now rules it out"})) << rules;
+  }
+}
+
 TEST(Header, GivesOneBuildTheCodeThatCostsLeastAndSaysWhatThatIs) {
   Project project("sizes.n = [1000, 100000]\nparameters.tile = [1, 2, 4]\nlaunch.block = [[128], [256]]");
   project.script.time_us =
@@ -121,7 +201,7 @@ TEST(Header, GivesOneBuildTheCodeThatCostsLeastAndSaysWhatThatIs) {
   )"),
             "");
   std::filesystem::remove(project / "spec.trials.jsonl");
-  EXPECT_TRUE(ends_with(header(project), 0, {"was not measured on"}));
+  EXPECT_TRUE(ends_with(header(project), 0, {"was not measured"}));
 }
 
 TEST(Header, DefinesMacrosOnlyOnRequestAndSurvivesThoseOfTheBuild) {

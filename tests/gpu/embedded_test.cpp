@@ -117,6 +117,7 @@ TEST_F(Embedded, SetsConstantsAndTheArgumentsThatFollowTheConfig) {
     int calls = 0;
     OK(k::launch(nullptr, {300}, View{y, 0}, 300)); show(y, 300);
     OK(k::constants::table.set(nullptr, table, sizeof table));
+    OK(k::constants::table.set(nullptr, table, sizeof(float)));
     OK(k::launch(nullptr, {100}, View{y, 0}, 100)); show(y, 300);
     OK(k::constants::bias.set(nullptr, &bias, sizeof bias));
     OK(k::launch(nullptr, {300}, View{y, 0}, 300)); show(y, 300);

@@ -6,7 +6,9 @@
 
 #include "drivers/cuda.hpp"
 
+#include "drivers/replace.hpp"
 #include "tests/gpu/gpu_test.hpp"
+#include "tuner/formats/npy.hpp"
 
 namespace lt::testing {
 namespace {
@@ -142,6 +144,24 @@ TEST_F(LiveKernel, SetsConstantsAndFollowsRulesThatReadTheConfig) {
   small(stream, sums, 0);
   EXPECT_THAT(read(sums + 3, 2), ElementsAre(3256, 6256));
   EXPECT_THAT(read(small.address("length"), 1), ElementsAre(1000));
+}
+
+TEST_F(LiveKernel, TakesEnumsAndTheProgramsOwnLengths) {
+  enum Step { none, one };  // NOLINT(performance-enum-size): as the kernel declares it
+  const Path file = scratch.write("y.npy", to_npy({Scalar::float32, {10}, std::string(40, '\0')}));
+  launchtune::Kernel k = kernel(
+      "enum Step { none, one }; __global__ void k(float* y, Step step, int n) {" + thread_index +
+          "y[i] += step + (v == 1 && i > 500); }",
+      replace_all(variants(2), "['n']", "['len(y)']") +
+          arguments({"name='y';file='" + file.string() + "'", "name='step';value=1", "name='n';value='len(y)'"}));
+  float* y = filled(0);
+  EXPECT_THAT(message_of([&] { k.tune(stream, {{"n", 1}}, y, one, n); }), HasSubstr("'len(y)' is missing"));
+  k.tune(stream, {{"n", 1}, {"len(y)", n}}, y, one, n);
+  EXPECT_EQ(live_statuses(), "ok wrong");
+  const launchtune::Launch launch = k.select({{"n", 1}, {"len(y)", n}});
+  EXPECT_EQ(launch.match(), launchtune::Match::exact);
+  launch(stream, y, one, n);
+  EXPECT_EQ(std::ranges::count(read(y), 1), n);
 }
 
 TEST_F(LiveKernel, IsSafeInGraphCapture) {

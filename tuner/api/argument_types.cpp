@@ -28,6 +28,8 @@ bool fits(const Type& given, const Type& wanted) {
   if (wanted.is_pointer && !given.is_pointer) return given.kind == Kind::address;
   if (given.is_pointer != wanted.is_pointer || (given.is_const && !wanted.is_const)) return false;
   if (given.kind == Kind::nothing || wanted.kind == Kind::nothing) return true;
+  // Compilers disagree on whether a plain enum has a sign.
+  if (given.kind == Kind::enumeration) return given.bytes == wanted.bytes && wanted.kind != Kind::real;
   const Kind kind = given.kind == Kind::address ? Kind::unsigned_integer : given.kind;
   // Only the size is known of a struct, and whether a char has a sign depends on the compiler.
   const bool any_kind = (wanted.kind == Kind::other && wanted.is_pointer) || wanted.bytes == 1;
@@ -35,7 +37,8 @@ bool fits(const Type& given, const Type& wanted) {
 }
 
 std::string text_of(const Type& type) {
-  constexpr std::array words{"void", "bool", "int{}", "uint{}", "uint{}", "float{}", "a struct of {1} bytes"};
+  constexpr std::array words{"void",   "bool",    "int{}",   "uint{}",
+                             "uint{}", "float{}", "an enum", "a struct of {1} bytes"};
   const std::string element =
       fmt::format(fmt::runtime(words.at(static_cast<std::size_t>(type.kind))), 8 * type.bytes, type.bytes);
   return type.is_pointer ? fmt::format("a pointer to {}{}", type.is_const ? "const " : "", element) : element;

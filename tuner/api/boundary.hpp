@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cxxabi.h>
 #include "tuner/api/include/launchtune/launchtune.hpp"
 #include "tuner/run/tune.hpp"
 
@@ -30,6 +31,10 @@ auto guarded(const Work& work) {
     throw Error(static_cast<Error::Cause>(error.cause()), error.what());
   } catch (const std::exception& error) {
     throw Error(Error::Cause::failed, error.what());
+  } catch (const abi::__forced_unwind&) {
+    throw;  // the thread is being cancelled
+  } catch (...) {
+    throw Error(Error::Cause::failed, "a callback threw");
   }
 }
 

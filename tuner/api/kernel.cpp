@@ -40,6 +40,22 @@ lt::Bindings sizes_of(const Sizes& given, const lt::Spec& spec, const std::vecto
   return sizes;
 }
 
+// What the spec expects of its own data says nothing of a program's.
+lt::Spec without_expected_files(lt::Spec spec) {
+  for (const auto& [name, argument] : all_arguments(spec)) const_cast<lt::Argument*>(argument)->expected.clear();
+  return spec;
+}
+
+// Of the arguments that the spec reads from files. Only the program knows how long its own are.
+std::vector<std::string> lengths_of_files(const lt::Spec& spec) {
+  std::vector<std::string> names;
+  const lt::Spec arguments{.arguments = spec.arguments, .buffers = spec.buffers};
+  for (const auto& [name, argument] : all_arguments(arguments)) {
+    if (!argument->file.empty() && !argument->texture) names.push_back("len(" + argument->name + ")");
+  }
+  return names;
+}
+
 std::vector<Patch> patches_of(const std::vector<lt::RuledValue>& values, const lt::Bindings& scope) {
   std::vector<Patch> patches;
   patches.reserve(values.size());
@@ -52,7 +68,9 @@ std::vector<Patch> patches_of(const std::vector<lt::RuledValue>& values, const l
 class Tuner {
  public:
   Tuner(lt::Spec spec, const lt::Path& result, Options options)
-      : spec_(std::make_shared<const lt::Spec>(std::move(spec))), result_(result), options_(std::move(options)) {
+      : spec_(std::make_shared<const lt::Spec>(std::move(spec))),
+        result_(absolute(result)),
+        options_(std::move(options)) {
     read();
   }
 
@@ -92,12 +110,17 @@ class Tuner {
     Options options = options_;
     const lt::TemporaryFolder folder;
     std::unique_lock lock(mutex_);
-    const lt::Bindings wanted = sizes_of(sizes, *spec_, {});
+    const lt::Spec spec = without_expected_files(*spec_);
+    const lt::Bindings wanted = sizes_of(sizes, spec, {});
+    lt::Bindings lengths = sizes_of(sizes, spec, lengths_of_files(spec));
+    lengths.erase(lengths.begin(), lengths.begin() + std::ssize(wanted));
     const Place place = Place::of(stream);
     const auto [index, device] = gpu_of(place);
-    const lt::Problem problem = load_problem(*spec_, wanted, device);
+    lt::Problem problem = load_problem(spec, wanted, device);
+    set_lengths(problem, lengths);
     const auto [config, code, max_threads] = compile_default(problem);
     ArgumentTypes(*spec_, code.signature).check(types);
+    require_room(code.signature);
     const auto live = std::make_shared<lt::LiveArguments>();
     {
       const Visit visit(place);
@@ -108,6 +131,7 @@ class Tuner {
       *live =
           copy_arguments(*spec_, candidate_of(problem, config, code), code.signature, values, settings_, folder.path());
     }
+    live->lengths = lengths;
     // Other threads go on launching meanwhile, and a callback may call this kernel.
     lock.unlock();
 
@@ -115,13 +139,13 @@ class Tuner {
     options.result = result_;
     options.sizes = sizes;
     std::erase_if(options.sizes, [](const Size& size) { return size.name.starts_with("len("); });
-    Result result = detail::tune(*spec_, options, live);
+    Result result = detail::tune(spec, options, live);
     lock.lock();
     read();
     return result;
   }
 
-  void set_constant(std::string_view name, std::string bytes) {
+  void set_constant(std::string_view name, const std::string& bytes) {
     const std::size_t index = constant_index(*spec_, name);
     const std::scoped_lock lock(mutex_);
     for (const auto& [key, loaded] : modules_) {
@@ -132,7 +156,7 @@ class Tuner {
       loaded.module->write({{index, 0, bytes}});
       loaded.module->write(loaded.ruled);
     }
-    settings_[index] = std::move(bytes);
+    settings_[index].replace(0, bytes.size(), bytes);
   }
 
   std::vector<std::string> warnings() const {
@@ -147,9 +171,8 @@ class Tuner {
   };
 
   void read() {
-    recipe_ = recipe_of(*spec_);
-    const lt::Result result =
-        std::filesystem::exists(result_) ? lt::parse_result(lt::read_file(result_), result_) : lt::Result();
+    const lt::Result result = lt::load_result_if_any(result_);
+    recipe_ = recipe_of(*spec_, result);
     has_entries_ = !result.best.empty();
     winners_ = {};
     lt::Winners found = winners_of(result, result_, recipe_, false);
@@ -187,6 +210,17 @@ class Tuner {
     return lt::compile_default(problem, recipe_, [&](const lt::Config& config) { return code_for(problem, config); });
   }
 
+  // Before any compile a constant's size is unknown, so a setting that is too long is refused here, once.
+  void require_room(const lt::Signature& signature) {
+    for (const auto& [index, bytes] : settings_) {
+      const std::size_t room = signature.constants.at(index).bytes;
+      if (bytes.size() <= room) continue;
+      const auto refused = settings_.extract(std::size_t{index});
+      lt::refuse({}, "set_constant gave '{}' {}, but it holds {}", spec_->constants[refused.key()].name,
+                 lt::counted(refused.mapped().size(), "byte"), room);
+    }
+  }
+
   // Launches that differ in a knob or a constant each get a module, so that none changes what another reads.
   std::shared_ptr<Module> module_for(const Place& place, const lt::Code& code, const lt::Launch& launch,
                                      const lt::Bindings& scope) {
@@ -198,6 +232,7 @@ class Tuner {
       std::erase_if(values, [](const lt::RuledValue& value) { return value.rule.names().empty(); });
       const Loaded loaded{std::make_shared<Module>(place, code), patches_of(values, scope)};
       loaded.module->write(all);
+      require_room(code.signature);
       for (const auto& [index, bytes] : settings_) loaded.module->write({{index, 0, bytes}});
       loaded.module->write(loaded.ruled);
       modules_[key] = loaded;

@@ -91,6 +91,16 @@ lt::Listener listener_of(const Options& options) {
               }};
 }
 
+// The program may change its working directory before the spec is used.
+Parsed anchored(lt::Spec spec) {
+  spec.path = absolute(spec.path);
+  for (lt::KernelRules* kernel : {&spec.kernel, spec.reference ? &spec.reference->kernel : &spec.kernel}) {
+    if (!kernel->source.empty()) kernel->source = absolute(kernel->source);
+    for (lt::Path& folder : kernel->include) folder = absolute(folder / "");
+  }
+  return {std::move(spec)};
+}
+
 // Empty where every set of sizes has a winner.
 std::string failures_of(const Outcome& outcome, const lt::Listener& listener) {
   std::vector<std::string> failures;
@@ -153,12 +163,12 @@ Result tune(const lt::Spec& spec, const Options& options, std::shared_ptr<const 
 using detail::guarded;
 
 Spec Spec::load(const std::filesystem::path& path) {
-  return guarded([&] { return Spec(std::make_shared<detail::Parsed>(detail::Parsed{lt::load_spec(path)})); });
+  return guarded([&] { return Spec(std::make_shared<detail::Parsed>(detail::anchored(lt::load_spec(path)))); });
 }
 
 Spec Spec::parse(std::string_view text, std::optional<std::string> source) {
   return guarded([&] {
-    return Spec(std::make_shared<detail::Parsed>(detail::Parsed{lt::parse_spec_in_memory(text, std::move(source))}));
+    return Spec(std::make_shared<detail::Parsed>(detail::anchored(lt::parse_spec_in_memory(text, std::move(source)))));
   });
 }
 

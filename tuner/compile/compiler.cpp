@@ -46,7 +46,7 @@ Compiler::Compiler(const Recipe& recipe, const Problem& problem, const Config& f
 }
 
 FutureCode Compiler::compile(const Problem& problem, const Config& config, bool keep_ptx) {
-  constexpr std::size_t most_recent = 1024;
+  constexpr std::size_t most_recent = 4096;
   Variant variant = variant_of(*recipe_, problem, config);
   variant.keep_ptx = keep_ptx;
   const std::string key = wire::encode(variant);

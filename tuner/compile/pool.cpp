@@ -7,7 +7,9 @@ namespace lt {
 
 void CompilePool::submit(Task task, Traits traits) {
   const std::scoped_lock lock(mutex_);
-  waiting_.push_back({std::move(task), std::move(traits)});
+  const auto place =
+      traits.empty() ? std::ranges::find_if_not(waiting_, &Traits::empty, &Waiting::traits) : waiting_.end();
+  waiting_.insert(place, {std::move(task), std::move(traits)});
   if (idle_threads_ < waiting_.size() && std::cmp_less(threads_.size(), options_.jobs)) {
     threads_.emplace_back([this](const std::stop_token& stop) { work(stop); });
   }
@@ -25,9 +27,10 @@ CompileCounts CompilePool::counts() const {
 }
 
 CompilePool::Waiting CompilePool::take_next() {
-  const auto next = std::ranges::max_element(waiting_, {}, [this](const Waiting& each) {
-    return each.traits.empty() ? HUGE_VAL : times_.length_of(each.traits);
-  });
+  constexpr std::ptrdiff_t most_compared = 64;
+  const auto next = std::ranges::max_element(
+      waiting_.begin(), waiting_.begin() + std::min(most_compared, std::ssize(waiting_)), {},
+      [this](const Waiting& each) { return each.traits.empty() ? HUGE_VAL : times_.length_of(each.traits); });
   Waiting taken = std::move(*next);
   waiting_.erase(next);
   return taken;

@@ -1,6 +1,7 @@
 #include "tuner/emit/ruled_values.hpp"
 
 #include "tuner/emit/winners.hpp"
+#include "tuner/model/syntax.hpp"
 #include "tuner/model/text.hpp"
 
 namespace lt {
@@ -39,6 +40,13 @@ std::vector<RuledValue> ruled_arguments(const Spec& spec, const Signature& signa
 
 std::vector<RuledValue> ruled_constants(const Spec& spec, const Signature& signature) {
   return values_of(spec.constants, signature.constants);
+}
+
+std::vector<Expression> numbers_of(const RuledValue& value) {
+  if (value.rule.tree().kind != Node::Kind::list) return {value.rule};
+  std::vector<Expression> numbers;
+  for (const Node& number : value.rule.tree().children) numbers.emplace_back(to_string(number), value.rule.location());
+  return numbers;
 }
 
 std::string bytes_of(const RuledValue& value, const Bindings& scope) {

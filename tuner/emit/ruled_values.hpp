@@ -24,6 +24,9 @@ std::vector<RuledValue> ruled_arguments(const Spec& spec, const Signature& signa
 // Every constant, or field of one, that has a value.
 std::vector<RuledValue> ruled_constants(const Spec& spec, const Signature& signature);
 
+// The rule of each number, where the value is a vector or an array.
+std::vector<Expression> numbers_of(const RuledValue& value);
+
 std::string bytes_of(const RuledValue& value, const Bindings& scope);
 
 }  // namespace lt

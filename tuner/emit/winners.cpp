@@ -32,18 +32,6 @@ bool put_in_order(Bindings& values, const std::vector<Rule>& rules) {
   return complete;
 }
 
-std::optional<std::string> misfit_of(Best& best, const Spec& spec) {
-  if (!put_in_order(best.sizes, spec.size_tables.front())) return "the spec now has other sizes";
-  if (!put_in_order(best.config.parameters, spec.parameters)) return "the spec now has other parameters";
-  const Problem problem = problem_at(spec, best.sizes, best.device);
-  const Bindings scope = scope_of(problem, best.config);
-  for (const Expression& condition : spec.launch.where) {
-    if (!condition.holds(scope)) return fmt::format("{} now rules it out", in_quotes(condition.text()));
-  }
-  best.sizes = problem.sizes;
-  return std::nullopt;
-}
-
 Expression is_one_of(const std::vector<ShapeRule>& shapes) {
   const auto is_shape = [](const ShapeRule& shape) {
     const auto extent = [&](std::size_t axis) { return axis < shape.size() ? shape[axis].canonical_text() : "1"; };
@@ -72,13 +60,53 @@ std::vector<Expression> conditions_of(const Problem& problem, bool for_default) 
     const Expression* given = for_default ? find(spec.defaults, parameter.name) : nullptr;
     if (given == nullptr) {
       conditions.push_back(is_listed(parameter, scope));
-    } else if (const Value value = given->evaluate(scope);
-               value.get_if<std::string>() != nullptr && std::ranges::count(values_of(parameter, scope), value) == 0) {
-      conditions.push_back(is_listed({parameter.name, Expression(to_plain_text(value), given->location())}, scope));
+    } else {
+      // Text that the parameter does not list is an expression.
+      const Value value = given->evaluate(scope);
+      const bool is_rule =
+          value.get_if<std::string>() != nullptr && std::ranges::count(values_of(parameter, scope), value) == 0;
+      conditions.push_back(
+          is_listed({parameter.name, is_rule ? Expression(to_plain_text(value), given->location()) : *given}, scope));
     }
   }
+  return conditions;
+}
+
+std::vector<Expression> those_that_vary(std::vector<Expression> conditions, const Spec& spec) {
   std::erase_if(conditions, [&](const Expression& condition) { return !varies(spec, condition); });
   return conditions;
+}
+
+// False if one that the rules read is not among `lengths`.
+bool add_lengths(Bindings& sizes, const Spec& spec, const Bindings& lengths) {
+  return std::ranges::all_of(lengths_read(spec), [&](const std::string& name) {
+    const Value* length = find(lengths, name);
+    if (length != nullptr) assign(sizes, name, *length);
+    return length != nullptr;
+  });
+}
+
+std::optional<std::string> misfit_of(Best& best, const Spec& spec) {
+  const auto is_alike = [](const Binding& size, const Binding& usual) {
+    return size.value.get_if<List>() == nullptr &&
+           (size.value.get_if<std::string>() == nullptr) == (usual.value.get_if<std::string>() == nullptr);
+  };
+  if (!put_in_order(best.sizes, spec.size_tables.front()) ||
+      !std::ranges::equal(best.sizes, expand_sizes(spec, {}).front(), is_alike) ||
+      !add_lengths(best.sizes, spec, best.lengths)) {
+    return "the spec now has other sizes";
+  }
+  if (!put_in_order(best.config.parameters, spec.parameters)) return "the spec now has other parameters";
+  if (best.device.warp_size < 1 || best.device.sm_count < 1) return "no GPU is like that";
+  if (auto obstacle = obstacle_in_block(best.device, best.config.block)) return obstacle;
+
+  const Problem problem{spec, best.sizes, best.device};
+  const Bindings scope = scope_of(problem, best.config);
+  const auto holds = [&](const Expression& condition) { return condition.holds(scope); };
+  const std::vector<Expression> conditions = conditions_of(problem, false);
+  const auto failed = std::ranges::find_if_not(conditions, holds);
+  if (failed == conditions.end() || std::ranges::all_of(conditions_of(problem, true), holds)) return std::nullopt;
+  return fmt::format("{} now rules it out", to_string(failed->location()));
 }
 
 // Every rule that is worked out where a program launches.
@@ -127,7 +155,8 @@ bool adapts(const Best& winner, const Recipe& recipe, const Problem& wanted) {
 
 bool serves(const Best& winner, const Recipe& recipe, const Problem& wanted, bool is_exact) {
   try {
-    if (!is_exact && !adapts(winner, recipe, wanted)) return false;
+    if ((!is_exact || winner.device.sm_count != wanted.device.sm_count) && !adapts(winner, recipe, wanted))
+      return false;
     Launch launch = launch_of(wanted, winner.config, winner.cluster);
     launch.shared_bytes += winner.usage.static_shared_bytes;
     return launch.grid.volume() == 0 || !obstacle_in_launch(wanted.device, launch);
@@ -138,8 +167,11 @@ bool serves(const Best& winner, const Recipe& recipe, const Problem& wanted, boo
 
 }  // namespace
 
-Recipe recipe_of(const Spec& spec) {
-  return read_recipe(problem_at(spec, expand_sizes(spec, {}).front(), typical_device(90)));
+Recipe recipe_of(const Spec& spec, const Result& result) {
+  Problem problem{spec, expand_sizes(spec, {}).front(), typical_device(90)};
+  const bool has_lengths =
+      add_lengths(problem.sizes, spec, result.best.empty() ? Bindings() : result.best.front().lengths);
+  return read_recipe(has_lengths ? problem : load_problem(spec, problem.sizes, problem.device));
 }
 
 Winners winners_of(const Result& result, const Path& file, const Recipe& recipe, bool allow_stale) {
@@ -253,8 +285,12 @@ std::vector<std::string> pinned_names(const Recipe& recipe, const Bindings& size
   return names;
 }
 
-std::vector<Expression> conditions_for_winners(const Problem& problem) { return conditions_of(problem, false); }
-std::vector<Expression> conditions_for_default(const Problem& problem) { return conditions_of(problem, true); }
+std::vector<Expression> conditions_for_winners(const Problem& problem) {
+  return those_that_vary(conditions_of(problem, false), problem.spec);
+}
+std::vector<Expression> conditions_for_default(const Problem& problem) {
+  return those_that_vary(conditions_of(problem, true), problem.spec);
+}
 
 std::vector<std::string> lengths_read(const Spec& spec) {
   Names names;
@@ -264,15 +300,6 @@ std::vector<std::string> lengths_read(const Spec& spec) {
     }
   }
   return names;
-}
-
-Problem problem_at(const Spec& spec, const Bindings& sizes, const Device& device) {
-  Problem problem{.spec = spec, .sizes = sizes, .device = device};
-  const Names lengths = lengths_read(spec);
-  if (lengths.empty()) return problem;
-  const Bindings scope = scope_of(load_problem(spec, sizes, device));
-  for (const std::string& name : lengths) assign(problem.sizes, name, *find(scope, name));
-  return problem;
 }
 
 }  // namespace lt

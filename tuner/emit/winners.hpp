@@ -10,8 +10,8 @@
 // Which of a result's winners a program may use, and how far from the sizes that they were tuned at.
 namespace lt {
 
-// A spec's source, read with no GPU and no data.
-Recipe recipe_of(const Spec& spec);
+// A spec's source, read with no GPU. Data files are opened only for a length that the result does not give.
+Recipe recipe_of(const Spec& spec, const Result& result);
 
 struct Winners {
   std::vector<Best> usable;  // each with its architecture's limits, and its sizes in the spec's order
@@ -53,8 +53,5 @@ std::vector<Expression> conditions_for_default(const Problem& problem);
 
 // The names of the form "len(buffer)" that a launch's rules read. A program gives them as it gives sizes.
 std::vector<std::string> lengths_read(const Spec& spec);
-
-// A winner's problem, with those lengths among its sizes. Data files are opened only to learn a length.
-Problem problem_at(const Spec& spec, const Bindings& sizes, const Device& device);
 
 }  // namespace lt

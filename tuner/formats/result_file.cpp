@@ -42,6 +42,10 @@ Best read_best(const Document& table) {
             .code_hash = table.at("code_hash").text(),
             .versions = read_versions(table.at("versions")),
             .usage = read_usage(table.at("resources"))};
+  if (const Document* lengths = table.find("lengths")) {
+    for (const Document& length : lengths->entries())
+      best.lengths.push_back({"len(" + length.key() + ")", {length.integer()}});
+  }
   table.read("cluster", best.cluster, read_dim3);
   table.read("default_us", best.default_us, &Document::number);
   table.read("occupancy_api_us", best.occupancy_api_us, &Document::number);
@@ -65,6 +69,9 @@ Document to_document(const Best& best) {
                           .set("sm_count", best.device.sm_count)
                           .set("warp_size", best.device.warp_size));
   table.set("sizes", best.sizes);
+  Bindings lengths = best.lengths;
+  for (auto& [name, length] : lengths) name = name.substr(4, name.size() - 5);
+  if (!lengths.empty()) table.set("lengths", lengths);
   add_config(table, best.config).set("grid", to_value(best.grid)).set("shared_bytes", best.shared_bytes);
   if (best.cluster) table.set("cluster", to_value(*best.cluster));
   table.set("time_us", rounded(best.time_us))
@@ -110,6 +117,12 @@ Result parse_result(std::string_view text, const std::string& file) {
                 .size_names = root.at("size_names").texts()};
   for (const Document& table : root.at("best").items()) result.best.push_back(read_best(table));
   return result;
+}
+
+Result load_result_if_any(const Path& file) {
+  const bool is_blank =
+      !std::filesystem::exists(file) || (std::filesystem::is_regular_file(file) && std::filesystem::is_empty(file));
+  return is_blank ? Result() : parse_result(read_file(file), file);
 }
 
 Path result_path_for(const Path& spec) {

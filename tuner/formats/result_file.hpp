@@ -13,6 +13,8 @@ Document to_document(const Best& best);
 
 std::string to_toml(const Result& result);
 Result parse_result(std::string_view text, const std::string& file);
+// One with no kernel and no entries where the file is missing or empty.
+Result load_result_if_any(const Path& file);
 
 // saxpy.toml gives saxpy.tuned.toml, and that gives saxpy.trials.jsonl.
 Path result_path_for(const Path& spec);

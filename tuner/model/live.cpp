@@ -42,4 +42,18 @@ Arguments with_live_data(const Arguments& made, const LiveArguments& live) {
   return arguments;
 }
 
+Bindings lengths_of(const Problem& problem) {
+  Bindings lengths = scope_of(problem);
+  std::erase_if(lengths, [](const Binding& binding) { return !binding.name.starts_with("len("); });
+  return lengths;
+}
+
+void set_lengths(Problem& problem, const Bindings& lengths) {
+  for (const auto& [name, argument] : all_arguments(problem.spec)) {
+    const Value* length = find(lengths, "len(" + argument->name + ")");
+    if (length != nullptr && !argument->file.empty())
+      problem.files.at(argument->file).count = Expression::constant(*length).integer({});
+  }
+}
+
 }  // namespace lt

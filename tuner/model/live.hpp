@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "tuner/model/candidate.hpp"
+#include "tuner/model/problem.hpp"
 
 namespace lt {
 
@@ -22,9 +23,15 @@ struct LiveArguments {
   std::vector<Buffer> buffers;
   std::vector<Kept> kept;
   std::map<std::size_t, std::string> constants;  // by their place among the spec's
+  Bindings lengths;                              // of the buffers that the spec reads from files
   std::string hash;
 };
 
 Arguments with_live_data(const Arguments& made, const LiveArguments& live);
+
+// Of the buffers that come from files, as "len(x)".
+Bindings lengths_of(const Problem& problem);
+// Makes those files count as so long.
+void set_lengths(Problem& problem, const Bindings& lengths);
 
 }  // namespace lt

@@ -33,6 +33,7 @@ struct Baseline {
 struct Best {
   Device device;  // a result keeps only its name, arch, sm_count and warp_size
   Bindings sizes;
+  Bindings lengths;  // of the buffers that came from files, as "len(x)"
   Config config;
   Dim3 grid;
   std::int64_t shared_bytes = 0;

@@ -4,6 +4,7 @@
 
 #include "tuner/compile/declarations.hpp"
 #include "tuner/model/baselines.hpp"
+#include "tuner/model/live.hpp"
 #include "tuner/model/text.hpp"
 #include "tuner/run/counting.hpp"
 #include "tuner/run/doubts.hpp"
@@ -215,6 +216,7 @@ class ProblemRun {
     };
     return {.device = problem_.device,
             .sizes = problem_.sizes,
+            .lengths = lengths_of(problem_),
             .config = config,
             .grid = launch.grid,
             .shared_bytes = launch.shared_bytes,

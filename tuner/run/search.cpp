@@ -22,7 +22,8 @@ std::size_t near_sight(const TuneOptions& options) { return static_cast<std::siz
 
 // One that does not may run far ahead, which keeps the cores busy when many configs share a compile.
 std::size_t in_flight_for(const TuneOptions& options, const Strategy& strategy) {
-  return strategy.learns() ? near_sight(options) : static_cast<std::size_t>(options.compiling.jobs) * 32;
+  return strategy.learns() ? near_sight(options)
+                           : near_sight(options) + std::min<std::size_t>(20 * near_sight(options), 512);
 }
 
 std::unique_ptr<Strategy> strategy_over(const Space& space, const TuneOptions& options, std::vector<Outcome> hints) {

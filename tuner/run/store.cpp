@@ -23,13 +23,9 @@ Store::Store(const Spec& spec, Path result)
 
 Result Store::read() const {
   const std::string spec = std::filesystem::proximate(spec_.path, std::filesystem::absolute(result_).parent_path());
-  Result result;
-  if (std::filesystem::exists(result_) &&
-      !(std::filesystem::is_regular_file(result_) && std::filesystem::is_empty(result_))) {
-    result = parse_result(read_file(result_), result_);
-    if (result.kernel != spec_.kernel.name && result.spec != spec) {
-      refuse({result_}, "this is the result of another kernel, {}; choose another file with -o", result.kernel);
-    }
+  Result result = load_result_if_any(result_);
+  if (!result.kernel.empty() && result.kernel != spec_.kernel.name && result.spec != spec) {
+    refuse({result_}, "this is the result of another kernel, {}; choose another file with -o", result.kernel);
   }
   result.kernel = spec_.kernel.name;
   if (std::filesystem::exists(spec_.path)) result.spec = spec;

@@ -9,6 +9,7 @@
 #include "tuner/measure/replay_bench.hpp"
 #include "tuner/measure/worker.hpp"
 #include "tuner/model/baselines.hpp"
+#include "tuner/model/live.hpp"
 #include "tuner/run/explore.hpp"
 #include "tuner/run/hints.hpp"
 #include "tuner/run/problem_run.hpp"
@@ -64,6 +65,7 @@ TuneReport tune(const Spec& spec, const TuneOptions& options, const Listener& ou
   for (Problem& problem : problems) {
     problem.device = bench->gpu().device;
     problem.live = options.live;
+    if (options.live) set_lengths(problem, options.live->lengths);
     // Refuses sizes that have no config, before any time goes into the others.
     default_config(problem, problem.device.max_threads_per_block);
   }

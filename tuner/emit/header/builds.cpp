@@ -64,7 +64,7 @@ Attempt attempt(const Offer& leader, const std::vector<Offer>& winners,
     const auto found = fastest[index].find(leader.code);
     if (found == fastest[index].end()) {
       ++result.unmeasured;
-      costs.push_back("was not measured on " + place);
+      costs.push_back("was not measured, and may have no launch, on " + place);
       continue;
     }
     result.build.offers.push_back(found->second);

@@ -4,7 +4,6 @@
 #include "tuner/compile/spelling.hpp"
 #include "tuner/emit/header/cpp_parts.hpp"
 #include "tuner/emit/ruled_values.hpp"
-#include "tuner/model/syntax.hpp"
 #include "tuner/model/text.hpp"
 
 namespace lt::cpp {
@@ -34,13 +33,9 @@ inline constexpr std::uint64_t words_{0}[] = {{{4}
                      join(binary.symbols, ", ", string_literal), words_of(binary.bytes));
 }
 
-std::string patch_text(std::size_t index, std::size_t offset, const std::string& bytes) {
-  return fmt::format("\n        runtime::Patch{{{}, {}, {}}},", index, offset, bytes);
-}
-
 std::string fixed_patch(const RuledValue& value) {
-  const std::string bytes = bytes_of(value, {});
-  return patch_text(value.index, value.offset, fmt::format("std::string({})", string_literal(bytes)));
+  return fmt::format("\n        runtime::Patch{{{}, {}, std::string({})}},", value.index, value.offset,
+                     string_literal(bytes_of(value, {})));
 }
 
 std::string ruled_patches(Names& names, const RuledValue& value) {
@@ -49,12 +44,11 @@ std::string ruled_patches(Names& names, const RuledValue& value) {
     refuse(value.rule.location(), "a header cannot work out '{}', which is {}; give it a fixed value, or a wider type",
            value.name, to_string(value.type.scalar));
   }
-  const Node& tree = value.rule.tree();
   std::string text;
   std::size_t offset = value.offset;
-  for (const Node& number : tree.kind == Node::Kind::list ? tree.children : std::vector{tree}) {
-    const std::string rule = names.rule(Expression(to_string(number), value.rule.location()), "config.");
-    text += patch_text(value.index, offset, fmt::format("runtime::bytes_of(runtime::number_of<{}>({}))", type, rule));
+  for (const Expression& number : numbers_of(value)) {
+    text += fmt::format("\n        runtime::Number({}, {}, runtime::number_of<{}>({})),", value.index, offset, type,
+                        names.rule(number, "config."));
     offset += bytes_of(value.type.scalar);
   }
   return text;
@@ -88,8 +82,12 @@ std::string kernel_struct(Names& names) {
       constants += ruled_patches(names, value);
     }
   }
-  const std::string arguments = join(ruled_arguments(names.spec, shipment.signature), "",
-                                     [&](const RuledValue& value) { return ruled_patches(names, value); });
+  std::string arguments;
+  std::size_t numbers = 0;
+  for (const RuledValue& value : ruled_arguments(names.spec, shipment.signature)) {
+    arguments += ruled_patches(names, value);
+    numbers += numbers_of(value).size();
+  }
   return fmt::format(R"(using KernelDevice = Device;
 using KernelSizes = Sizes;
 
@@ -97,6 +95,7 @@ struct Kernel {{
   using Device = KernelDevice;
   using Sizes = KernelSizes;
   using Patches = std::vector<runtime::Patch>;
+  using Numbers = std::array<runtime::Number, {}>;
 
   static constexpr runtime::Image images[] = {{
 {}  }};
@@ -108,13 +107,13 @@ struct Kernel {{
   static Patches constants([[maybe_unused]] const Config& config, [[maybe_unused]] const Sizes& sizes) {{
     return {{{}}};
   }}
-  static Patches arguments([[maybe_unused]] const Config& config, [[maybe_unused]] const Sizes& sizes) {{
+  static Numbers arguments([[maybe_unused]] const Config& config, [[maybe_unused]] const Sizes& sizes) {{
     return {{{}}};
   }}
 }};
 
 )",
-                     images, same_sizes(names), fixed, constants, arguments);
+                     numbers, images, same_sizes(names), fixed, constants, arguments);
 }
 
 std::string element_type(const Type& type) {

@@ -156,6 +156,8 @@ std::string cpp_header(const Shipment& shipment, const HeaderOptions& options) {
 #include <limits>
 
 {runtime}namespace {name_space} {{
+// Else the linker would take another header of this name, in another file, for this one.
+inline namespace version_{hash} {{
 
 namespace runtime = ::{runtime_name};
 using runtime::Cache;
@@ -167,13 +169,15 @@ using runtime::Value;
 inline constexpr std::string_view kernel_name = {kernel_literal};
 inline constexpr int warp_size = {warp_size};
 
-{body}}}  // namespace {name_space}
+{body}}}  // namespace version_{hash}
+}}  // namespace {name_space}
 
 {show}{macros})",
       fmt::arg("title", cpp::comment(options.title)), fmt::arg("name_space", name_space),
       fmt::arg("runtime", runtime.text()), fmt::arg("runtime_name", runtime.name()),
       fmt::arg("kernel_literal", cpp::string_literal(shipment.spec().kernel.name)),
       fmt::arg("warp_size", shipment.offers.front().problem.device.warp_size), fmt::arg("body", body),
+      fmt::arg("hash", Hash().add(body).add(runtime.name()).add(shipment.spec().kernel.name).hex().substr(0, 12)),
       fmt::arg("hide", join(words, "",
                             [](const std::string& word) {
                               return fmt::format("#pragma push_macro(\"{0}\")\n#undef {0}\n", word);

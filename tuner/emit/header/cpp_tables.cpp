@@ -71,8 +71,20 @@ std::string build_select(std::string_view table, int code) {
 std::string tuned_build(Names& names, const Build& build) {
   const Offer& leader = build.offers.front();
   std::string rows = join(build.offers, "", row);
-  for (const Offer& offer : names.shipment.offers) {
-    if (offer.is_default && offer.code == leader.code) rows += row(offer);
+  // A cap changes no result, so the default's launch also fits code that differs only in that, if its registers do.
+  const auto choices_of = [&](const Offer& offer) {
+    return names.shipment.codes.at(static_cast<std::size_t>(offer.code)).values;
+  };
+  for (Offer offer : names.shipment.offers) {
+    // Registers are dealt out to four warps at a time.
+    const std::int64_t warps = (offer.config.block.volume() + 127) / 128 * 4;
+    const bool has_room = warps * 32 * registers_for(leader) <= leader.problem.device.registers_per_block;
+    if (!offer.is_default || (offer.code != leader.code && (choices_of(offer) != choices_of(leader) || !has_room)))
+      continue;
+    offer.code = leader.code;
+    offer.config.max_registers = leader.config.max_registers;
+    offer.config.load_cache = leader.config.load_cache;
+    rows += row(offer);
   }
   const std::string table = fmt::format("entries_of_sm_{}", build.arch);
   return fmt::format(R"(namespace detail {{

@@ -17,7 +17,8 @@ constexpr std::string_view reserved =
     "mutable namespace new noexcept not not_eq nullptr operator or or_eq private protected public register "
     "reinterpret_cast requires return short signed sizeof static static_assert static_cast struct switch template this "
     "thread_local throw true try typedef typeid typename typeof union unsigned using virtual void volatile wchar_t "
-    "while xor xor_eq contract_assert defined linux unix errno NULL EOF stdin stdout stderr assert std runtime detail "
+    "while xor xor_eq contract_assert defined linux unix errno NULL EOF INT32_MAX INT64_MAX INT64_MIN stdin stdout "
+    "stderr assert std runtime detail "
     "Value Device Sizes Parameters Config Entry Counts Values Match Cache LoadCache ";
 
 bool is_among(const std::string& word, std::string_view words) {

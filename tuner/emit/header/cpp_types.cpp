@@ -72,6 +72,30 @@ struct Figures {
   }
 };
 
+std::string soundness(Names& names) {
+  std::string test = "true";
+  const auto require = [&](std::string_view type, const Expression& rule) {
+    test += fmt::format(" &&\n           runtime::fits<{}>({})", type, names.rule(rule));
+  };
+  for (const auto& [name, argument] : all_arguments(names.spec)) {
+    if (argument->count && reads_config(names.spec, *argument->count)) require("std::size_t", *argument->count);
+  }
+  const Signature& signature = names.shipment.signature;
+  for (const auto& values : {ruled_arguments(names.spec, signature), ruled_constants(names.spec, signature)}) {
+    for (const RuledValue& value : values) {
+      if (value.rule.names().empty() || type_of(value.type.scalar).empty()) continue;
+      for (const Expression& number : numbers_of(value)) require(type_of(value.type.scalar), number);
+    }
+  }
+  return fmt::format(R"(
+  // Whether every count and value that a launch takes from the spec can be worked out, and fits its type.
+  constexpr bool has_figures([[maybe_unused]] const Sizes& sizes) const {{
+    return {};
+  }}
+)",
+                     test);
+}
+
 std::string figures_of_arguments(Names& names) {
   Figures counts;
   for (const auto& [name, argument] : all_arguments(names.spec)) {
@@ -87,7 +111,7 @@ std::string figures_of_arguments(Names& names) {
     values.rules.push_back(fmt::format("runtime::number_of<{}>({})", type, names.rule(value.rule)));
   }
   return counts.text("The elements that these buffers need with this config.", "Counts", "counts") +
-         values.text("What these arguments must be with this config.", "Values", "values");
+         values.text("What these arguments must be with this config.", "Values", "values") + soundness(names);
 }
 
 std::string config_type(Names& names) {
@@ -175,7 +199,7 @@ struct Entry {{
 
   // Whether the config can serve other sizes, or another GPU, than it was tuned for.
   constexpr bool adapts(Config& fitted, [[maybe_unused]] const Sizes& wanted) const {{
-    if (fitted.match == Match::exact) return true;
+    if (fitted.match == Match::exact && fitted.sm_count == config.sm_count) return true;
     if (config.match != Match::untuned) {{
 {}      return true;
     }}

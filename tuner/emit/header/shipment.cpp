@@ -193,7 +193,7 @@ int code_index(const Shipment& shipment, const Problem& problem, const Config& c
 Shipment ship(const Path& file, const ShipOptions& options, const Checkpoint& checkpoint) {
   const Result result = parse_result(read_file(file), file);
   const Spec spec = spec_of(result, file);
-  Shipment shipment{.recipe = recipe_of(spec)};
+  Shipment shipment{.recipe = recipe_of(spec, result)};
   const Winners winners = winners_of(result, file, shipment.recipe, options.allow_stale);
   if (winners.usable.empty()) {
     refuse_as_stale(winners, file, spec, options.allow_stale ? "" : "\nor pass --allow-stale to use it as it is");

@@ -171,7 +171,16 @@ namespace detail {
 
 // What can be told of an argument's type without its name. Of a pointer, the kind and bytes are those of its target.
 struct Type {
-  enum class Kind : std::uint8_t { nothing, boolean, signed_integer, unsigned_integer, address, real, other };
+  enum class Kind : std::uint8_t {
+    nothing,
+    boolean,
+    signed_integer,
+    unsigned_integer,
+    address,
+    real,
+    enumeration,
+    other
+  };
   Kind kind = Kind::nothing;
   bool is_pointer = false;
   bool is_const = false;
@@ -185,7 +194,7 @@ constexpr Type type_of() {
   if constexpr (std::is_void_v<T> || std::is_null_pointer_v<T>) {
     return {.is_pointer = std::is_null_pointer_v<T>};
   } else if constexpr (std::is_enum_v<T>) {
-    return type_of<std::underlying_type_t<T>>();
+    return {.kind = Kind::enumeration, .bytes = sizeof(T)};
   } else if constexpr (std::is_pointer_v<T>) {
     using Target = std::remove_pointer_t<T>;
     const Type target = type_of<std::remove_cv_t<Target>>();

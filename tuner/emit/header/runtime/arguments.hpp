@@ -27,12 +27,12 @@ struct Struct {
   std::array<unsigned char, Bytes> bytes{};
 };
 
-template <class Number>
+template <class Underlying>
 struct Enum {
   template <class T, std::enable_if_t<std::is_enum_v<T> || std::is_integral_v<T>, int> = 0>
-  Enum(T given) : value(static_cast<Number>(given)) {}
+  Enum(T given) : value(static_cast<Underlying>(given)) {}
 
-  Number value;
+  Underlying value;
 };
 
 template <class From, class To>
@@ -40,7 +40,8 @@ constexpr bool can_point_at() {
   if constexpr (std::is_void_v<From> || std::is_void_v<To>) {
     return true;
   } else if constexpr (std::is_enum_v<From>) {
-    return can_point_at<std::underlying_type_t<From>, To>();
+    // Compilers disagree on whether a plain enum has a sign.
+    return sizeof(From) == sizeof(To) && !std::is_floating_point_v<To>;
   } else if constexpr (std::is_integral_v<From> && std::is_integral_v<To>) {
     return sizeof(From) == sizeof(To) && (sizeof(To) == 1 || std::is_signed_v<From> == std::is_signed_v<To>);
   } else {
@@ -67,9 +68,18 @@ struct Patch {
   std::string bytes;
 };
 
-template <class T>
-std::string bytes_of(T number) {
-  return {reinterpret_cast<const char*>(&number), sizeof number};
-}
+// A patch that owns no memory.
+struct Number {
+  template <class T>
+  Number(std::size_t of, std::size_t at, T value) : index(of), offset(at), size(sizeof value) {
+    std::memcpy(bytes.data(), &value, size);
+  }
+  operator Patch() const { return {index, offset, std::string(bytes.data(), size)}; }
+
+  std::size_t index;
+  std::size_t offset;
+  std::size_t size;
+  std::array<char, sizeof(double)> bytes{};
+};
 
 }  // namespace launchtune_runtime

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <limits>
 
 #include "tuner/emit/header/runtime/closest.hpp"
 
@@ -104,6 +105,16 @@ constexpr std::size_t count_of(const Value& rule) {
 }
 
 template <class T>
+constexpr bool fits(const Value& rule) {
+  using Limits = std::numeric_limits<T>;
+  if constexpr (std::is_floating_point_v<T>) {
+    return rule.is_number() && abs(to_float(rule)).real <= static_cast<double>(Limits::max());
+  } else {
+    return both(whole(rule) >= Limits::min(), either(sizeof(T) == sizeof(std::int64_t), rule <= Limits::max())).holds();
+  }
+}
+
+template <class T>
 constexpr T number_of(const Value& rule) {
   if constexpr (std::is_floating_point_v<T>) {
     return static_cast<T>(rule.real);
@@ -132,7 +143,7 @@ constexpr auto select(const Entries& entries, const Device& device, const Sizes&
     config.match = rank.match;
     if (device.sm_count > 0) config.sm_count = static_cast<int>(device.sm_count);
     if (device.max_shared_bytes > 0) config.max_shared_bytes = static_cast<int>(device.max_shared_bytes);
-    if (!entry.adapts(config, sizes) || !config.shape(sizes).is_valid) continue;
+    if (!entry.adapts(config, sizes) || !config.shape(sizes).is_valid || !config.has_figures(sizes)) continue;
     chosen = config;
     best = rank;
   }

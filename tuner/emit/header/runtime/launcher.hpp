@@ -18,14 +18,15 @@ class Launcher {
   static CUresult launch(CUstream stream, const Sizes& sizes, void** arguments) {
     // A thread that launches the same sizes again takes no lock and makes no choice.
     thread_local Plan plan;
+    static_assert(std::is_trivially_destructible_v<Plan>, "it must outlast the destructors of statics");
     Place place;
     Status status;
     if (!status(place.find(stream))) return status.code;
     if (plan.context != place.id || !plan.sizes || !Kernel::same(*plan.sizes, sizes)) {
       if (!status(make(plan, place, sizes))) return status.code;
     }
-    for (const Patch& patch : plan.arguments) {
-      std::memcpy(static_cast<char*>(arguments[patch.index]) + patch.offset, patch.bytes.data(), patch.bytes.size());
+    for (const Number& number : *plan.arguments) {
+      std::memcpy(static_cast<char*>(arguments[number.index]) + number.offset, number.bytes.data(), number.size);
     }
     return start(plan, stream, arguments);
   }
@@ -48,7 +49,8 @@ class Launcher {
     const std::lock_guard<std::mutex> lock(state().mutex);
     Resident* resident = nullptr;
     if (!status(settle(place, resident))) return status.code;
-    resident->settings[constant] = setting;
+    resident->settings[constant].index = constant;
+    resident->settings[constant].bytes.replace(0, bytes, setting.bytes);
     return aside(place.context, [&](CUstream own) {
       for (const auto& [key, module] : resident->modules) {
         if (status && status(module.write(setting, own))) status(write(module, module.constants, own));
@@ -87,7 +89,7 @@ class Launcher {
     const Module* module = nullptr;
     Knobs knobs;
     Shape shape;
-    std::vector<Patch> arguments;
+    std::optional<typename Kernel::Numbers> arguments;
   };
 
   struct State {
