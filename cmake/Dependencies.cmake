@@ -9,3 +9,10 @@ find_package(PkgConfig REQUIRED)
 pkg_check_modules(nlopt REQUIRED IMPORTED_TARGET nlopt)
 pkg_check_modules(tomlplusplus REQUIRED IMPORTED_TARGET tomlplusplus)
 pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
+
+# Open MPI is optional, and loaded at run time.
+pkg_check_modules(ompi ompi-c)
+if(ompi_FOUND)
+  list(TRANSFORM ompi_INCLUDE_DIRS PREPEND -isystem OUTPUT_VARIABLE ompi_options)
+  set_source_files_properties(drivers/mpi.cpp PROPERTIES COMPILE_OPTIONS "${ompi_options};-DLAUNCHTUNE_HAS_OPEN_MPI")
+endif()

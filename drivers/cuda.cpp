@@ -29,6 +29,12 @@ std::string name_of(CUdevice device) {
   return name.data();
 }
 
+std::string uuid_of(CUdevice device) {
+  CUuuid uuid{};
+  check(api().device_uuid(&uuid, device));
+  return {std::data(uuid.bytes), std::size(uuid.bytes)};
+}
+
 int attribute_of(CUdevice device, CUdevice_attribute attribute) {
   int value = 0;
   check(api().device_attribute(&value, attribute, device));

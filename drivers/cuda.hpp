@@ -35,6 +35,8 @@ int device_count();
 // Fails with Cause::no_gpu where there is no such device.
 CUdevice device_at(int index);
 std::string name_of(CUdevice device);
+// Its raw bytes, which also tell the parts of a partitioned GPU apart.
+std::string uuid_of(CUdevice device);
 int attribute_of(CUdevice device, CUdevice_attribute attribute);
 std::size_t total_bytes_of(CUdevice device);
 

@@ -13,6 +13,7 @@
   X(device_count, cuDeviceGetCount, 2000)                             \
   X(device_get, cuDeviceGet, 2000)                                    \
   X(device_name, cuDeviceGetName, 2000)                               \
+  X(device_uuid, cuDeviceGetUuid, 11040)                              \
   X(device_attribute, cuDeviceGetAttribute, 2000)                     \
   X(device_memory, cuDeviceTotalMem, 3020)                            \
   X(context_retain, cuDevicePrimaryCtxRetain, 7000)                   \

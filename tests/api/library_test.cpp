@@ -38,6 +38,7 @@ class Library : public ::testing::Test {
 TEST_F(Library, TunesInSilenceAndWritesOnlyWhenToldTo) {
   std::vector<launchtune::Progress> steps;
   options.progress = [&](const launchtune::Progress& progress) { steps.push_back(progress); };
+  std::signal(SIGINT, SIG_DFL);
   ::testing::internal::CaptureStdout();
   ::testing::internal::CaptureStderr();
   const launchtune::Result result = launchtune::tune(spec(), options);

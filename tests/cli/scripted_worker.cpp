@@ -8,6 +8,8 @@
 #include <cstdlib>
 #include <thread>
 
+#include <sstream>
+#include "drivers/toolkit.hpp"
 #include "tuner/compile/job.hpp"
 #include "tuner/measure/worker.hpp"
 #include "tuner/model/problem.hpp"
@@ -21,23 +23,38 @@ std::string setting(const char* name) {
   return value;
 }
 
+std::string setting_or(const char* name, const std::string& usual) {
+  return std::getenv(name) != nullptr ? setting(name) : usual;
+}
+
+std::vector<GpuIdentity> gpus() {
+  std::vector<GpuIdentity> all;
+  std::istringstream names(setting("SCRIPT_DEVICE"));
+  for (std::string name; std::getline(names, name, '|');) all.push_back({name, std::to_string(all.size())});
+  return all;
+}
+
 [[noreturn]] void hang() {
   while (true) pause();
 }
 
 class ScriptedBench : public Bench {
  public:
-  ScriptedBench(Channel& channel, Deadline deadline) : channel_(channel), deadline_(std::move(deadline)) {}
+  ScriptedBench(Channel& channel, int index, Deadline deadline)
+      : channel_(channel), index_(index), deadline_(std::move(deadline)) {}
 
   Gpu gpu() override {
     Device device = typical_device(90);
-    device.name = setting("SCRIPT_DEVICE");
+    device.name = gpus().at(static_cast<std::size_t>(index_)).name;
     return {device, "99.9"};
   }
 
   Reference prepare(const Setup& setup) override {
     sizes_ = setup.sizes;
     replace_file(folder_ / "reference", wire::encode(setup.reference), /*durable=*/false);
+    for (const Buffer& buffer : setup.reference.arguments.buffers) {
+      if (!buffer.file.empty()) replace_file(folder_ / "reference-data", read_file(buffer.file), /*durable=*/false);
+    }
     deadline_(setup.timeout_s);
     return {play(setup.reference.config, "reference")};
   }
@@ -57,9 +74,11 @@ class ScriptedBench : public Bench {
  private:
   Measurement play(const Config& config, const std::string& stage) {
     requests_.append(stage + " " + to_string(config));
+    requests_.append(fmt::format("gpu-of-{} {}{}", stage, index_, setting_or("SCRIPT_LABEL", "")));
     Bindings scope = scope_of({.sizes = sizes_}, config);
     for (const std::string& knob : knob_names()) assign(scope, knob, knob_of(config, knob));
     assign(scope, "stage", {stage});
+    assign(scope, "gpu", {index_});
     assign(scope, "step", {steps_++});
 
     const std::string fate = to_plain_text(fate_.evaluate(scope));
@@ -77,10 +96,12 @@ class ScriptedBench : public Bench {
     if (fate == "garbage") channel_.send("not a reply");
     if (fate == "slow") std::this_thread::sleep_for(Seconds(0.1));
     if (fate == "interrupt") kill(getppid(), SIGINT);
-    if (fate == "hang" || fate == "interrupt") hang();
+    if (fate == "kill") kill(getppid(), SIGKILL);
+    if (fate == "hang" || fate == "interrupt" || fate == "kill") hang();
   }
 
   Channel& channel_;
+  std::int64_t index_;
   Deadline deadline_;
   Path folder_ = setting("SCRIPT_FOLDER");
   Expression time_us_{setting("SCRIPT_TIME_US")};
@@ -98,10 +119,16 @@ void relay_compiles(Channel& coordinator) {
   const std::jthread compiler([&] { serve_compiles(theirs); });
   Channel ours{Descriptor(ends[1])};
   const std::string poison = setting("SCRIPT_COMPILER_DIES_ON");
+  const bool compiles_once = !setting_or("SCRIPT_COMPILES_ONCE", "").empty();  // for each kernel, in a benchmark
+  std::map<std::string, std::string> answers;
   while (const std::optional<std::string> job = coordinator.receive()) {
     if (!poison.empty() && job->find(poison) != std::string::npos) std::abort();
-    ours.send(*job);
-    coordinator.send(ours.receive().value());
+    std::string& answer = answers[compiles_once ? join(wire::decode<Job>(*job).request.names, " ") : ""];
+    if (answer.empty() || !compiles_once) {
+      ours.send(*job);
+      answer = ours.receive().value();
+    }
+    coordinator.send(answer);
   }
 }
 
@@ -115,9 +142,13 @@ int main(int argc, char** argv) {
   lt::Channel channel = lt::channel_to_parent();
   if (std::string_view(argv[argc - 1]) == "compile") {
     lt::testing::relay_compiles(channel);
+  } else if (std::string_view(argv[argc - 1]) == "about") {
+    channel.receive();
+    channel.send(lt::wire::encode(
+        lt::About{"here", lt::testing::setting_or("SCRIPT_NVRTC", lt::nvrtc_build()), lt::testing::gpus()}));
   } else {
-    lt::serve_bench(channel, [&](int, lt::Deadline deadline) {
-      return std::make_unique<lt::testing::ScriptedBench>(channel, std::move(deadline));
+    lt::serve_bench(channel, [&](int index, lt::Deadline deadline) {
+      return std::make_unique<lt::testing::ScriptedBench>(channel, index, std::move(deadline));
     });
   }
 }

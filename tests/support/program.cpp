@@ -19,8 +19,9 @@ Command with_environment(Environment environment, const Command& program) {
   return command;
 }
 
-Finished launchtune(const std::vector<std::string>& arguments, Environment environment) {
-  Command command = with_environment(std::move(environment), {programs_folder() / "launchtune"});
+Finished launchtune(const std::vector<std::string>& arguments, Environment environment, Command launcher) {
+  launcher.push_back(programs_folder() / "launchtune");
+  Command command = with_environment(std::move(environment), launcher);
   command.insert(command.end(), arguments.begin(), arguments.end());
   return run_program(command);
 }

@@ -22,7 +22,7 @@ Path source_folder();
 Command with_environment(Environment environment, const Command& program);
 
 // Runs the built program to its end.
-Finished launchtune(const std::vector<std::string>& arguments, Environment environment = {});
+Finished launchtune(const std::vector<std::string>& arguments, Environment environment = {}, Command launcher = {});
 
 // Its standard output. Throws, with all that it printed, where that is not JSON.
 Document json_of(const Finished& finished);

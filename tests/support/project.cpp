@@ -57,7 +57,7 @@ Project::Project(std::string_view rules) {
 
 Finished Project::run(const std::string& command, Words options) const {
   options.insert(options.begin(), {command, path() / "spec.toml"});
-  return launchtune(options, environment);
+  return launchtune(options, environment, launcher);
 }
 
 Environment Project::scripted_environment() const {
@@ -75,7 +75,7 @@ Finished Project::tune(const Words& options) const {
   write("requests", "");
   Words arguments{"tune", path() / "spec.toml"};
   arguments.insert(arguments.end(), options.begin(), options.end());
-  return launchtune(arguments, scripted_environment());
+  return launchtune(arguments, scripted_environment(), launcher);
 }
 
 Document Project::checked(Words options) const {

@@ -17,13 +17,13 @@ using Words = std::vector<std::string>;
 
 // What the scripted worker makes of each config. The expressions see the sizes, the parameters, block_x/y/z, the knobs
 // (as 'default' where left alone) and `stage`, which is a journal's stage, 'reference' or 'counters'.
-// `step` counts the worker's requests from 0.
+// `step` counts the worker's requests from 0, and `gpu` is its GPU's index.
 struct Script {
   std::string time_us = "100";
   // A status to report, or: 'dissent' (wrong, all in the same way), 'dispute' (ok, but the driver's occupancy differs),
-  // 'slow' (ok after 0.1 s), 'abort', 'exit', 'hang', 'garbage', 'interrupt' (as Ctrl-C does).
+  // 'slow' (ok after 0.1 s), 'abort', 'exit', 'hang', 'garbage', 'interrupt' (as Ctrl-C does), 'kill'.
   std::string fate = "'ok'";
-  std::string device = "Scripted GPU";  // an sm_90
+  std::string device = "Scripted GPU";  // each an sm_90; several as "A|B"
   std::string compiler_dies_on;         // any job that holds this text
 };
 
@@ -60,6 +60,7 @@ class Project : public Scratch {
 
   Script script;
   Environment environment;
+  Command launcher;  // such as mpirun
 };
 
 // Whether a command ended with this status, and said all of `phrases` on standard error.

@@ -43,7 +43,7 @@ Config to_public(const lt::Config& config, const lt::Dim3& grid, std::int64_t sh
 // Each size as a rule that replaces the spec's own. Refuses one that is given twice.
 std::vector<lt::Rule> rules_of(const Sizes& sizes, const lt::Spec& spec);
 
-// `live` takes the place of the spec's own data.
-Result tune(const lt::Spec& spec, const Options& options, std::shared_ptr<const lt::LiveArguments> live);
+// `adjust` sets what the public options do not offer.
+Result tune(const lt::Spec& spec, const Options& options, const std::function<void(lt::TuneOptions&)>& adjust);
 
 }  // namespace launchtune::detail

@@ -139,7 +139,7 @@ class Tuner {
     options.result = result_;
     options.sizes = sizes;
     std::erase_if(options.sizes, [](const Size& size) { return size.name.starts_with("len("); });
-    Result result = detail::tune(spec, options, live);
+    Result result = detail::tune(spec, options, [&](lt::TuneOptions& inner) { inner.live = live; });
     lock.lock();
     read();
     return result;

@@ -53,7 +53,7 @@ lt::TuneOptions options_of(const Options& options, const lt::Spec& spec) {
                         .budget = options.budget,
                         .time_limit_s = options.time_limit_s,
                         .seed = options.seed,
-                        .device = options.device,
+                        .devices = std::vector{options.device},
                         .sizes = rules_of(options.sizes, spec),
                         // CUPTI would stay in the program, and slow its launches.
                         .metrics = static_cast<lt::CountWhich>(options.in_process ? Metrics::none : options.metrics),
@@ -103,9 +103,15 @@ Parsed anchored(lt::Spec spec) {
 
 // Empty where every set of sizes has a winner.
 std::string failures_of(const Outcome& outcome, const lt::Listener& listener) {
+  const bool has_several_gpus =
+      outcome.report.problems.front().problem.device != outcome.report.problems.back().problem.device;
   std::vector<std::string> failures;
   for (const lt::Tuned& tuned : outcome.report.problems) {
-    const std::string where = outcome.report.problems.size() > 1 ? "at " + to_string(tuned.problem.sizes) + ", " : "";
+    const std::string where = outcome.report.problems.size() > 1
+                                  ? (has_several_gpus ? "on " + place_text(tuned.problem.device, tuned.problem.sizes)
+                                                      : "at " + to_string(tuned.problem.sizes)) +
+                                        ", "
+                                  : "";
     if (!tuned.best) failures.push_back(where + tuned.failure);
     if (tuned.best && !tuned.saved) {
       listener.note(
@@ -140,13 +146,13 @@ std::vector<lt::Rule> rules_of(const Sizes& sizes, const lt::Spec& spec) {
   return rules;
 }
 
-Result tune(const lt::Spec& spec, const Options& options, std::shared_ptr<const lt::LiveArguments> live) {
+Result tune(const lt::Spec& spec, const Options& options, const std::function<void(lt::TuneOptions&)>& adjust) {
   const auto outcome = std::make_shared<Outcome>();
   outcome->spec = spec;
   outcome->result = options.result.empty() ? outcome->scratch.emplace().path() / "result.toml" : options.result;
   lt::TuneOptions inner = options_of(options, spec);
   inner.result = outcome->result;
-  inner.live = std::move(live);
+  adjust(inner);
   const lt::Listener listener = listener_of(options);
 
   outcome->report = lt::tune(spec, inner, listener);
@@ -173,7 +179,7 @@ Spec Spec::parse(std::string_view text, std::optional<std::string> source) {
 }
 
 Result tune(const Spec& spec, const Options& options) {
-  return guarded([&] { return detail::tune(detail::Access::spec_of(spec), options, nullptr); });
+  return guarded([&] { return detail::tune(detail::Access::spec_of(spec), options, [](lt::TuneOptions&) {}); });
 }
 
 const std::vector<Best>& Result::best() const { return outcome_->best; }

@@ -16,6 +16,8 @@ struct TuneCommand {
   Path spec;
   std::vector<std::string> sizes;
   launchtune::Options options;
+  std::optional<std::string> devices;
+  bool mpi = false;
   bool json = false;
 };
 void run(const TuneCommand& command);

@@ -89,7 +89,8 @@ void add_tune(CLI::App& program) {
       });
   app.add_option("--seed", options.seed, "Seed of the search")->check(CLI::NonNegativeNumber.description(""));
   app.add_option("-j,--jobs", options.jobs, "Compiles at a time (default: one for each core)")->check(from(1, 4096));
-  app.add_option("--device", options.device, "The GPU, as `devices` numbers them")->check(from(0));
+  app.add_option("--device", command.devices, "The GPUs, as `devices` numbers them: 0 (the default), 0,2 or all");
+  app.add_flag("--mpi", command.mpi, "Share the work among the ranks that mpirun started");
   add_sizes(app, command.sizes);
   app.add_option_function<std::string>(
          "--metrics",
@@ -215,6 +216,8 @@ void serve(std::string_view kind) {
   Channel channel = channel_to_parent();
   if (kind == "compile") {
     serve_compiles(channel);
+  } else if (kind == "about") {
+    serve_about(channel);
   } else {
     serve_bench(channel, make_local_bench);
   }

@@ -1,3 +1,6 @@
+#include <charconv>
+#include "drivers/cluster.hpp"
+#include "tuner/api/boundary.hpp"
 #include "tuner/cli/commands.hpp"
 #include "tuner/cli/console.hpp"
 #include "tuner/cli/progress.hpp"
@@ -6,7 +9,34 @@
 namespace lt::cli {
 namespace {
 
-launchtune::Result tune_with_progress(const launchtune::Spec& spec, launchtune::Options options) {
+// Absent for all.
+std::optional<std::vector<int>> parse_devices(std::string_view text) {
+  if (text == "all") return std::nullopt;
+  std::vector<int> indices;
+  for (const char* next = text.begin();; ++next) {
+    const auto [end, error] = std::from_chars(next, text.end(), indices.emplace_back());
+    if (error != std::errc() || indices.back() < 0 || (end != text.end() && *end != ','))
+      refuse({"--device"}, "'{}' is not of the form 0, 0,2 or all", text);
+    if (end == text.end()) return indices;
+    next = end;
+  }
+}
+
+// The library tunes on one GPU. Several, and other ranks, are the command line's own.
+launchtune::Result tune_on(const TuneCommand& command, const launchtune::Options& options, Cluster* cluster) {
+  const launchtune::Spec spec = launchtune::Spec::load(command.spec);
+  if (!command.devices && cluster == nullptr) return launchtune::tune(spec, options);
+  return launchtune::detail::guarded([&] {
+    return launchtune::detail::tune(launchtune::detail::Access::spec_of(spec), options, [&](TuneOptions& inner) {
+      inner.devices = parse_devices(command.devices.value_or("all"));
+      inner.cluster = cluster;
+      if (cluster != nullptr && cluster->size() > 1)
+        inner.compiling.jobs = std::max(options.jobs, 1) * (cluster->size() - 1);
+    });
+  });
+}
+
+launchtune::Result tune_with_progress(const TuneCommand& command, launchtune::Options options, Cluster* cluster) {
   ProgressLine line;
   options.progress = [&](const launchtune::Progress& progress) { line.show(progress); };
   options.cancelled = is_interrupted;
@@ -15,7 +45,7 @@ launchtune::Result tune_with_progress(const launchtune::Spec& spec, launchtune::
     say(kind, text);
   };
   try {
-    return launchtune::tune(spec, options);
+    return tune_on(command, options, cluster);
   } catch (const launchtune::Error& error) {
     const launchtune::Progress& latest = line.latest();
     if (error.cause() != launchtune::Error::Cause::cancelled || latest.best.empty()) throw;
@@ -25,9 +55,7 @@ launchtune::Result tune_with_progress(const launchtune::Spec& spec, launchtune::
   }
 }
 
-}  // namespace
-
-void run(const TuneCommand& command) {
+void coordinate(const TuneCommand& command, Cluster* cluster) {
   catch_interrupts();
   launchtune::Options options = command.options;
   options.sizes = sizes_of(command.sizes);
@@ -35,11 +63,21 @@ void run(const TuneCommand& command) {
 
   const auto show = [&](const launchtune::Result& result) { print(command.json ? result.json() : result.summary()); };
   try {
-    show(tune_with_progress(launchtune::Spec::load(command.spec), options));
+    show(tune_with_progress(command, options, cluster));
   } catch (const launchtune::NoWinner& failure) {
     show(failure.result());
     throw;
   }
+}
+
+}  // namespace
+
+void run(const TuneCommand& command) {
+  if (!command.mpi) return coordinate(command, nullptr);
+  Mpi mpi;
+  if (mpi.rank() != 0) return relay(mpi, worker_command);
+  Cluster cluster(mpi);
+  coordinate(command, &cluster);
 }
 
 }  // namespace lt::cli

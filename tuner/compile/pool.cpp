@@ -11,7 +11,8 @@ void CompilePool::submit(Task task, Traits traits) {
       traits.empty() ? std::ranges::find_if_not(waiting_, &Traits::empty, &Waiting::traits) : waiting_.end();
   waiting_.insert(place, {std::move(task), std::move(traits)});
   if (idle_threads_ < waiting_.size() && std::cmp_less(threads_.size(), options_.jobs)) {
-    threads_.emplace_back([this](const std::stop_token& stop) { work(stop); });
+    const Host& host = options_.hosts[threads_.size() % options_.hosts.size()];
+    threads_.emplace_back([this, &host](const std::stop_token& stop) { work(host, stop); });
   }
   woken_.notify_one();
 }
@@ -47,8 +48,8 @@ void CompilePool::note_change(int more_running) {
   running_ += more_running;
 }
 
-void CompilePool::work(const std::stop_token& stop) {
-  std::optional<Child> compiler;
+void CompilePool::work(const Host& host, const std::stop_token& stop) {
+  std::unique_ptr<Link> compiler;
   std::unique_lock lock(mutex_);
   while (true) {
     ++idle_threads_;
@@ -58,13 +59,14 @@ void CompilePool::work(const std::stop_token& stop) {
     const auto [task, traits] = take_next();
     lock.unlock();
     const Clock::time_point start = Clock::now();
-    task([&](const Job& job) { return compile(job, compiler, stop); });
+    task([&](const Job& job) { return compile(job, host, compiler, stop); });
     lock.lock();
     if (!traits.empty()) times_.learn(traits, Seconds(Clock::now() - start).count());
   }
 }
 
-CompileOutput CompilePool::compile(const Job& job, std::optional<Child>& compiler, const std::stop_token& stop) {
+CompileOutput CompilePool::compile(const Job& job, const Host& host, std::unique_ptr<Link>& compiler,
+                                   const std::stop_token& stop) {
   const std::string hash = content_hash(job);
   if (std::optional<CompileOutput> output = cache_.find(hash)) {
     ++cached_;
@@ -73,16 +75,17 @@ CompileOutput CompilePool::compile(const Job& job, std::optional<Child>& compile
 
   note_change(+1);
   const std::shared_ptr<void> running(nullptr, [this](void*) { note_change(-1); });
-  if (!compiler) compiler.emplace(options_.worker);
-  compiler->channel().send(wire::encode(job));
+  if (!compiler) compiler = host.start(options_.worker);
+  compiler->send(wire::encode(job));
   const Clock::time_point start = Clock::now();
-  while (!compiler->channel().ready(Seconds(0.01))) {
+  // With a thousand jobs, waking each often would keep a core busy.
+  while (!compiler->ready(Seconds(0.01 + 2e-4 * options_.jobs))) {
     if (stop.stop_requested() || Clock::now() - start > options_.time_limit) {
       compiler.reset();
       return {.log = fmt::format("{} did not finish within {:g} s", compiler_lost, options_.time_limit.count())};
     }
   }
-  const std::optional<std::string> message = compiler->channel().receive();
+  const std::optional<std::string> message = compiler->receive();
   if (!message) {
     const std::string end = compiler->stop();
     compiler.reset();

@@ -11,6 +11,7 @@
 #include <thread>
 #include <vector>
 
+#include "drivers/link.hpp"
 #include "tuner/compile/cache.hpp"
 #include "tuner/compile/compile_times.hpp"
 #include "tuner/compile/job.hpp"
@@ -24,7 +25,8 @@ struct PoolOptions {
   Command worker;  // starts a process that runs `serve_compiles`
   int jobs = 1;
   Path cache_folder;
-  Seconds time_limit{600};  // of one compile
+  Seconds time_limit{600};          // of one compile
+  std::vector<Host> hosts{Host()};  // the jobs are dealt out among these
 };
 
 struct CompileCounts {
@@ -59,8 +61,8 @@ class CompilePool {
 
   Waiting take_next();
   void note_change(int more_running);
-  void work(const std::stop_token& stop);
-  CompileOutput compile(const Job& job, std::optional<Child>& compiler, const std::stop_token& stop);
+  void work(const Host& host, const std::stop_token& stop);
+  CompileOutput compile(const Job& job, const Host& host, std::unique_ptr<Link>& compiler, const std::stop_token& stop);
 
   PoolOptions options_;
   CompileCache cache_;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cmath>
+#include <future>
 #include <string>
 #include <vector>
 
@@ -38,6 +39,12 @@ struct Effort {
   double timeout_s = 0;       // of one launch
 };
 
+inline std::shared_future<Measurement> already(Measurement measurement) {
+  std::promise<Measurement> known;
+  known.set_value(std::move(measurement));
+  return known.get_future();
+}
+
 // Where candidates become measurements: on a GPU in this process, on one in a worker, or in a journal.
 class Bench {
  public:
@@ -50,6 +57,13 @@ class Bench {
 
   // Verifies, then times. In the final round it gives one sample; at a ragged size its time means nothing.
   virtual Measurement measure(const Candidate& candidate, const Effort& effort) = 0;
+
+  // A bench of several GPUs measures several candidates at once. Any other has finished by the time `start` returns.
+  virtual std::size_t gpu_count() const { return 1; }
+  virtual bool can_start() const { return true; }
+  virtual std::shared_future<Measurement> start(const Candidate& candidate, const Effort& effort) {
+    return already(measure(candidate, effort));
+  }
 
   // Hardware counters, with the `extra` ones under their CUPTI names. Fails, with the remedy, where there are none.
   virtual Metrics count(const Candidate& candidate, const std::vector<std::string>& extra) = 0;

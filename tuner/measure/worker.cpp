@@ -61,24 +61,25 @@ class Lost : public Error {
 
 class WorkerBench : public Bench {
  public:
-  WorkerBench(Command worker, int device_index, CompilePool& pool, Checkpoint checkpoint)
+  WorkerBench(Command worker, const Seat& seat, CompilePool& pool, Checkpoint checkpoint)
       : command_(std::move(worker)),
-        device_index_(device_index),
+        seat_(seat),
         checkpoint_(std::move(checkpoint)),
-        gpu_(start()),
+        gpu_(open()),
         harness_(gpu_, pool, checkpoint_) {}
 
   Gpu gpu() override { return gpu_; }
 
   Reference prepare(const Setup& setup) override {
     setup_ = harness_.added_to(setup);
+    setup_.reference = at_host(setup.reference);
     return run_reference();
   }
 
   Measurement measure(const Candidate& candidate, const Effort& effort) override {
     revive();
     try {
-      auto measurement = ask<Measurement>(MeasureRequest{candidate, effort}, effort.timeout_s);
+      auto measurement = ask<Measurement>(MeasureRequest{at_host(candidate), effort}, effort.timeout_s);
       // A fault poisons every context in the process, so only a new process recovers.
       if (measurement.status == Status::crashed) worker_.reset();
       return measurement;
@@ -89,17 +90,24 @@ class WorkerBench : public Bench {
 
   Metrics count(const Candidate& candidate, const std::vector<std::string>& extra) override {
     revive();
-    return ask<Metrics>(CountRequest{candidate, extra}, setup_.timeout_s);
+    return ask<Metrics>(CountRequest{at_host(candidate), extra}, setup_.timeout_s);
   }
 
  private:
-  Gpu start() {
-    worker_.emplace(command_);
-    return ask<Gpu>(OpenRequest{device_index_}, first_word_limit.count());
+  Candidate at_host(Candidate candidate) const {
+    for (Buffer& buffer : candidate.arguments.buffers) {
+      for (std::string* file : {&buffer.file, &buffer.expected}) *file = seat_.host.path_of(*file);
+    }
+    return candidate;
+  }
+
+  Gpu open() {
+    worker_ = seat_.host.start(command_);
+    return ask<Gpu>(OpenRequest{seat_.index}, first_word_limit.count());
   }
 
   Reference run_reference() {
-    if (!worker_) start();
+    if (!worker_) open();
     try {
       auto reference = ask<Reference>(setup_, setup_.timeout_s);
       if (reference.measurement.status == Status::crashed) worker_.reset();
@@ -118,12 +126,12 @@ class WorkerBench : public Bench {
 
   Reply receive(Seconds limit, double timeout_s) {
     const Clock::time_point start = Clock::now();
-    while (!worker_->channel().ready(Seconds(0.02))) {
+    while (!worker_->ready(Seconds(0.02))) {
       checkpoint_();
       if (Clock::now() - start > limit + grace)
         throw Lost(Status::timed_out, fmt::format("did not finish within {:g} s", timeout_s));
     }
-    const std::optional<std::string> message = worker_->channel().receive();
+    const std::optional<std::string> message = worker_->receive();
     if (!message) throw Lost(Status::crashed, "the worker ended with " + worker_->stop());
     try {
       return wire::decode<Reply>(*message);
@@ -136,7 +144,7 @@ class WorkerBench : public Bench {
   template <class Answer>
   Answer ask(const Request& request, double timeout_s) {
     try {
-      worker_->channel().send(wire::encode(request));
+      worker_->send(wire::encode(request));
       Reply reply = receive(first_word_limit, first_word_limit.count());
       while (const auto* pulse = std::get_if<Pulse>(&reply)) reply = receive(Seconds(pulse->seconds), timeout_s);
       if (const auto* failure = std::get_if<Failure>(&reply)) throw Error(failure->cause, failure->message);
@@ -149,9 +157,9 @@ class WorkerBench : public Bench {
   }
 
   Command command_;
-  int device_index_;
+  Seat seat_;
   Checkpoint checkpoint_;
-  std::optional<Child> worker_;
+  std::unique_ptr<Link> worker_;
   Gpu gpu_;
   HarnessCode harness_;
   Setup setup_;
@@ -184,8 +192,8 @@ Setup HarnessCode::added_to(Setup setup) const {
   return setup;
 }
 
-std::unique_ptr<Bench> make_worker_bench(Command worker, int device_index, CompilePool& pool, Checkpoint checkpoint) {
-  return std::make_unique<WorkerBench>(std::move(worker), device_index, pool, std::move(checkpoint));
+std::unique_ptr<Bench> make_worker_bench(Command worker, const Seat& seat, CompilePool& pool, Checkpoint checkpoint) {
+  return std::make_unique<WorkerBench>(std::move(worker), seat, pool, std::move(checkpoint));
 }
 
 void serve_bench(Channel& channel, const BenchMaker& make_bench) {

@@ -27,12 +27,12 @@ void follow_originals(std::vector<Trial>& trials) {
 }  // namespace
 
 bool has_same_setup(const Run& old, const Run& run) {
-  return old.measured == Measured::gpu && old.device.name == run.device.name && same_sizes(old.sizes, run.sizes) &&
+  return old.measured == run.measured && old.device.name == run.device.name && same_sizes(old.sizes, run.sizes) &&
          old.fingerprint == run.fingerprint && old.setup_hash == run.setup_hash && old.versions == run.versions &&
          old.l2 == run.l2;
 }
 
-std::vector<Trial> finished_trials(const Journal& journal, const Run& run) {
+std::vector<Trial> finished_trials(std::span<const Run> journal, const Run& run) {
   std::vector<Trial> trials;
   std::map<std::string, std::size_t> places;
   for (const Run& old : journal) {

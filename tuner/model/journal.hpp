@@ -3,6 +3,7 @@
 #include <array>
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -58,6 +59,6 @@ using Journal = std::vector<Run>;
 bool has_same_setup(const Run& old, const Run& run);
 
 // The trials of earlier runs that still hold for `run`.
-std::vector<Trial> finished_trials(const Journal& journal, const Run& run);
+std::vector<Trial> finished_trials(std::span<const Run> journal, const Run& run);
 
 }  // namespace lt

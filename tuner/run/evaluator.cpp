@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <set>
+#include <thread>
 
 #include "drivers/hash.hpp"
 #include "tuner/model/launch.hpp"
@@ -45,41 +46,46 @@ Evaluator::Pending Evaluator::begin(const Problem& problem, const Config& config
   }
 }
 
-Trial Evaluator::finish(const Problem& problem, const Pending& pending, Stage stage) {
-  Trial trial{.config = pending.config};
-  const auto end = [&](Measurement measurement) {
-    trial.measurement = std::move(measurement);
-    trial.elapsed_s = Seconds(Clock::now() - started_).count();
-    return trial;
-  };
-  if (!pending.code) return end({Status::skipped, pending.obstacle});
-  while (!pending.ready()) {
-    hooks_.checkpoint();
-    charged_to(spent_.compile_s, [&] { pending.code->wait_for(Seconds(0.02)); });
-  }
+std::shared_future<Measurement> Evaluator::start(const Problem& problem, Pending& pending, Stage stage,
+                                                 bool on_any_gpu) {
+  Trial& trial = pending.trial = {.config = pending.config};
+  if (!pending.code) return already({Status::skipped, pending.obstacle});
 
   Candidate candidate;
   try {
     const Code& code = pending.code->get();
     trial.compile_s = code.compile_s;
-    if (!code.output.ok) return end({Status::compile_failed, first_error(code.output.log)});
+    if (!code.output.ok) return already({Status::compile_failed, first_error(code.output.log)});
     candidate = candidate_of(problem, pending.config, code);
   } catch (const Error& error) {
     if (error.cause() != Cause::bad_input) throw;
-    return end({Status::skipped, error.what()});
+    return already({Status::skipped, error.what()});
   }
   trial.code_hash = candidate.code_hash;
   trial.usage = usage_of(problem.device, candidate.launch, candidate.resources);
   if (auto obstacle = obstacle_in_code(problem.device, candidate.launch, candidate.resources)) {
-    return end({Status::skipped, *obstacle});
+    return already({Status::skipped, *obstacle});
   }
   trial.launch_hash = launch_hash(candidate);
   if (const auto twin = by_launch_.find(trial.launch_hash); stage == Stage::trial && twin != by_launch_.end()) {
     trial.duplicate = true;
-    return end(twin->second->measurement);
+    return already(twin->second->measurement);
+  }
+  if (const auto twin = under_way_.find(trial.launch_hash); on_any_gpu && twin != under_way_.end()) {
+    trial.duplicate = true;
+    return twin->second;
   }
   const Effort effort{stage, best_ != nullptr ? best_->time_us() : HUGE_VAL, timeout_for(stage)};
-  return end(charged_to(spent_.gpu_s, [&] { return bench_.measure(candidate, effort); }));
+  return charged_to(spent_.gpu_s, [&] {
+    return on_any_gpu ? under_way_[trial.launch_hash] = bench_.start(candidate, effort)
+                      : already(bench_.measure(candidate, effort));
+  });
+}
+
+Trial Evaluator::finish(Pending& pending) const {
+  pending.trial.measurement = pending.measurement.get();
+  pending.trial.elapsed_s = Seconds(Clock::now() - started_).count();
+  return std::move(pending.trial);
 }
 
 // A candidate that has taken several times as long as the best has lost. Ending its launch costs a new worker, about a
@@ -132,12 +138,18 @@ const Trial* Evaluator::next(Clock::time_point deadline) {
   while (!pending_.empty() && Clock::now() < deadline) {
     hooks_.checkpoint();
     const auto end = in_order_ ? std::next(pending_.begin()) : pending_.end();
-    const auto ready = std::ranges::find_if(pending_.begin(), end, &Pending::ready);
+    const bool can_start = bench_.can_start();
+    const auto ready = std::ranges::find_if(pending_.begin(), end, [&](const Pending& each) {
+      return each.measurement.valid() ? each.is_measured() : can_start && each.is_compiled();
+    });
     if (ready == end) {
-      charged_to(spent_.compile_s, [&] { pending_.front().code->wait_for(Seconds(0.001)); });
+      charged_to(can_start ? spent_.compile_s : spent_.gpu_s, [] { std::this_thread::sleep_for(Seconds(0.0005)); });
       continue;
     }
-    const Trial& trial = keep(finish(problem_, *ready, Stage::trial));
+    if (!ready->measurement.valid()) ready->measurement = start(problem_, *ready, Stage::trial, true);
+    if (!ready->is_measured()) continue;
+    const Trial& trial = keep(finish(*ready));
+    under_way_.erase(trial.launch_hash);
     pending_.erase(ready);
     hooks_.finished(trial);
     return &trial;
@@ -149,6 +161,7 @@ void Evaluator::abandon_pending() {
   if (pending_.empty()) return;
   for (const Pending& pending : pending_) by_config_.erase(key_of(pending.config));
   pending_.clear();
+  under_way_.clear();
   compiler_.abandon();
 }
 
@@ -160,7 +173,13 @@ const Trial& Evaluator::evaluate(const Config& config) {
 
 Trial Evaluator::measure(const Problem& problem, const Config& config, Stage stage) {
   hooks_.checkpoint();
-  return finish(problem, begin(problem, config), stage);
+  Pending pending = begin(problem, config);
+  while (!pending.is_compiled()) {
+    hooks_.checkpoint();
+    charged_to(spent_.compile_s, [&] { pending.code->wait_for(Seconds(0.02)); });
+  }
+  pending.measurement = start(problem, pending, stage, false);
+  return finish(pending);
 }
 
 void Evaluator::overrule(const Trial& failed) {

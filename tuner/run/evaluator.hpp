@@ -35,6 +35,7 @@ class Evaluator {
 
   // False, and nothing happens, if the config was tried or is pending.
   bool submit(const Config& config);
+  std::size_t gpu_count() const { return bench_.gpu_count(); }
   std::size_t pending() const { return pending_.size(); }
   // The trial of whichever pending config compiles first; in a replay, which must repeat itself, of the oldest.
   // Empty if none is ready by the deadline.
@@ -67,11 +68,18 @@ class Evaluator {
     Config config;
     std::optional<FutureCode> code;  // absent: it needs no compile to be skipped
     std::string obstacle;
-    bool ready() const { return !code || code->wait_for(Seconds(0)) == std::future_status::ready; }
+    Trial trial;
+    std::shared_future<Measurement> measurement;  // not valid until the config is compiled and started
+
+    bool is_compiled() const { return !code || code->wait_for(Seconds(0)) == std::future_status::ready; }
+    bool is_measured() const {
+      return measurement.valid() && measurement.wait_for(Seconds(0)) == std::future_status::ready;
+    }
   };
 
   Pending begin(const Problem& problem, const Config& config);
-  Trial finish(const Problem& problem, const Pending& pending, Stage stage);
+  std::shared_future<Measurement> start(const Problem& problem, Pending& pending, Stage stage, bool on_any_gpu);
+  Trial finish(Pending& pending) const;
   double timeout_for(Stage stage) const;
   void find_best();
   const Trial& keep(Trial trial);
@@ -88,6 +96,7 @@ class Evaluator {
   std::deque<Trial> trials_;
   std::map<std::string, Trial*> by_config_;  // null while pending
   std::map<std::string, const Trial*> by_launch_;
+  std::map<std::string, std::shared_future<Measurement>> under_way_;  // by launch
   const Trial* best_ = nullptr;
   std::size_t failed_ = 0;
 };

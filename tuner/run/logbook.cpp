@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "drivers/hash.hpp"
 #include "tuner/model/text.hpp"
 #include "tuner/run/doubts.hpp"
 #include "tuner/run/identity.hpp"
@@ -19,6 +20,15 @@ double candidate_timeout_s(const Spec& spec, const Measurement& reference) {
 
 bool was_timed(const Trial& trial) { return trial.ok() && !trial.duplicate; }
 
+// A replay shows what a search would do from the start, so it takes over only from one that was cut short.
+std::span<const Run> runs_to_resume(const Journal& journal, const Run& run) {
+  const auto has_ended = [&](const Run& old) {
+    return run.measured == Measured::replay && has_same_setup(old, run) &&
+           std::ranges::count(old.entries, Stage::final, &Entry::stage) > 0;
+  };
+  return {std::find_if(journal.rbegin(), journal.rend(), has_ended).base(), journal.end()};
+}
+
 }  // namespace
 
 Logbook::Logbook(const Problem& problem, const Start& start, Equipment& equipment, std::function<void()> progressed)
@@ -32,19 +42,23 @@ Logbook::Logbook(const Problem& problem, const Start& start, Equipment& equipmen
                  {.finished = [this](const Trial& trial) { finished(trial); },
                   .checkpoint = with_.listener.checkpoint,
                   .prepare = [this] { return timeout_s(); }}),
-      watch_({[this] { return measure_control(); }, [this](const Entry& entry) { record(entry); }}) {}
+      watch_({[this] { return measure_control(); }, [this](const Entry& entry) { record(entry); }}) {
+  if (with_.options.replay)
+    run_.setup_hash = Hash().add(run_.setup_hash).add(MappedFile(*with_.options.replay).bytes()).hex();
+}
 
 std::size_t Logbook::resume(const std::function<bool(const Config&)>& is_allowed) {
-  if (with_.options.fresh || run_.measured == Measured::replay) return 0;
+  if (with_.options.fresh) return 0;
+  const std::span<const Run> runs = runs_to_resume(with_.store.earlier_runs(), run_);
   const Trial* control = nullptr;
-  for (const Run& run : with_.store.earlier_runs()) {
+  for (const Run& run : runs) {
     if (!has_same_setup(run, run_)) continue;
     earlier_ = &run;
     if (const Trial* calmest = calmest_control(run)) control = calmest;
   }
   std::vector<Config> timed;
   std::vector<Config> unsettled;
-  for (Trial& trial : finished_trials(with_.store.earlier_runs(), run_)) {
+  for (Trial& trial : finished_trials(runs, run_)) {
     if (!is_allowed(trial.config)) continue;
     // These cost no GPU time to find again, and their cause may be gone.
     const Status status = trial.measurement.status;

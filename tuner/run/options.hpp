@@ -22,7 +22,7 @@ struct TuneOptions {
   std::optional<std::size_t> budget;  // configs at each set of sizes, the default and the "auto" knobs included
   std::optional<double> time_limit_s;
   std::uint64_t seed = 0;
-  int device = 0;
+  std::optional<std::vector<int>> devices = std::vector{0};  // absent: all
   std::vector<Rule> sizes;
   CountWhich metrics = CountWhich::winner;
   bool fresh = false;
@@ -31,6 +31,7 @@ struct TuneOptions {
   PoolOptions compiling;
   Command measuring_worker;  // empty: measure in this process
   std::shared_ptr<const LiveArguments> live;
+  Cluster* cluster = nullptr;  // its other ranks do the compiling, and lend their GPUs
 };
 
 struct Progress {

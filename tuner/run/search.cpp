@@ -60,7 +60,7 @@ Search::Search(const ConfigSpace& configs, Evaluator& evaluator, const TuneOptio
       may_settle_(!options.budget),
       budget_(budget_for(options, configs.space())),
       strategy_(strategy_over(configs.space(), options, std::move(hints))) {
-  in_flight_ = in_flight_for(options, *strategy_);
+  in_flight_ = in_flight_for(options, *strategy_) + evaluator.gpu_count() - 1;
   budget_ = std::min<std::size_t>(budget_, configs.space().count().value_or(budget_));
   for (const Trial& trial : evaluator.trials()) tell(trial);
 }

@@ -3,9 +3,11 @@
 #include <algorithm>
 #include <set>
 
+#include "drivers/cluster.hpp"
 #include "tuner/formats/journal_file.hpp"
 #include "tuner/formats/spec_file.hpp"
 #include "tuner/measure/counters_check.hpp"
+#include "tuner/measure/crew.hpp"
 #include "tuner/measure/replay_bench.hpp"
 #include "tuner/measure/worker.hpp"
 #include "tuner/model/baselines.hpp"
@@ -29,11 +31,28 @@ Listener saying_each_thing_once(Listener listener) {
   return listener;
 }
 
-std::unique_ptr<Bench> open_bench(const TuneOptions& options, CompilePool& pool, const Checkpoint& checkpoint) {
-  if (!options.replay && options.measuring_worker.empty())
-    return make_in_process_bench(options.device, pool, checkpoint);
-  if (!options.replay) return make_worker_bench(options.measuring_worker, options.device, pool, checkpoint);
-  return make_replay_bench(parse_journal(MappedFile(*options.replay).bytes(), *options.replay), *options.replay);
+PoolOptions pool_options(const TuneOptions& options) {
+  PoolOptions pool = options.compiling;
+  if (options.cluster == nullptr || options.cluster->size() == 1) return pool;
+  pool.hosts.clear();
+  for (int rank = 1; rank < options.cluster->size(); ++rank) pool.hosts.push_back({options.cluster, rank});
+  return pool;
+}
+
+// Asking what GPUs there are starts the driver once more, so a run on one GPU of this machine does not.
+std::vector<std::vector<Seat>> find_seats(const TuneOptions& options, const Checkpoint& checkpoint) {
+  const bool is_plain = options.cluster == nullptr && options.devices && options.devices->size() == 1;
+  if (is_plain) return {{{.index = options.devices->front()}}};
+  const std::vector<About> hosts = ask_hosts(options.measuring_worker, options.cluster, !options.replay, checkpoint);
+  return options.replay ? std::vector<std::vector<Seat>>(1) : seats_by_model(hosts, options.cluster, options.devices);
+}
+
+std::unique_ptr<Bench> open_bench(const TuneOptions& options, const std::vector<Seat>& seats, CompilePool& pool,
+                                  const Checkpoint& checkpoint) {
+  if (options.replay)
+    return make_replay_bench(parse_journal(MappedFile(*options.replay).bytes(), *options.replay), *options.replay);
+  if (options.measuring_worker.empty()) return make_in_process_bench(seats.front().index, pool, checkpoint);
+  return make_crew(options.measuring_worker, seats, pool, checkpoint);
 }
 
 // An even share of the time that is left.
@@ -41,6 +60,54 @@ Clock::time_point deadline_for(const TuneOptions& options, Clock::time_point sta
   constexpr double longest_s = 1e8;
   const Seconds left = Seconds(std::min(options.time_limit_s.value_or(longest_s), longest_s)) - (Clock::now() - start);
   return Clock::now() + std::chrono::duration_cast<Clock::duration>(left / static_cast<double>(problems_left));
+}
+
+// What the GPU models of one `tune` share.
+struct Campaign {
+  const TuneOptions& options;
+  const Listener& listener;
+  CompilePool& pool;
+  Store& store;
+  TuneReport& report;
+  Clock::time_point start;
+  std::size_t problem_count;
+};
+
+// Each problem's trials are the next one's hints.
+void tune_model(std::vector<Problem> problems, const std::vector<Seat>& seats, Recording& hints,
+                const Campaign& campaign) {
+  const auto& [options, listener, pool, store, report, start, problem_count] = campaign;
+  const std::unique_ptr<Bench> bench =
+      charged_to(report.spent.startup_s, [&] { return open_bench(options, seats, pool, listener.checkpoint); });
+  check_metrics(problems.front().spec, bench->gpu().device.arch);  // without CUPTI, counting will say so
+  for (Problem& problem : problems) {
+    problem.device = bench->gpu().device;
+    problem.live = options.live;
+    if (options.live) set_lengths(problem, options.live->lengths);
+    // Refuses sizes that have no config, before any time goes into the others.
+    default_config(problem, problem.device.max_threads_per_block);
+  }
+  const auto opening = [&](const Recipe& recipe, const Config& today) {
+    const auto is_resumed = [&](const Run& run) {
+      return run.fingerprint == recipe.fingerprint && run.device.name == problems.front().device.name &&
+             same_sizes(run.sizes, problems.front().sizes);
+    };
+    return options.fresh || std::ranges::none_of(store.earlier_runs(), is_resumed)
+               ? opening_of(problems.front(), today, options, hints)
+               : std::vector<Config>();
+  };
+  Compiler compiler = charged_to(report.spent.compile_s,
+                                 [&] { return compiler_for(problems.front(), pool, listener.checkpoint, opening); });
+  std::ranges::for_each(compiler.recipe().notes, listener.note);
+  std::ranges::for_each(compiler.recipe().warnings, listener.warn);
+  ReferenceKernel reference(pool, listener.checkpoint);
+  Equipment equipment{options, listener, compiler, reference, *bench, store, report.spent};
+
+  for (const Problem& problem : problems) {
+    const Clock::time_point deadline = deadline_for(options, start, problem_count - report.problems.size());
+    const Tuned& tuned = report.problems.emplace_back(tune_problem(problem, equipment, hints, deadline));
+    if (tuned.best && report.problems.size() < problem_count) hints = recording_of(tuned.trials);
+  }
 }
 
 }  // namespace
@@ -59,38 +126,12 @@ TuneReport tune(const Spec& spec, const TuneOptions& options, const Listener& ou
   Store store(spec, options.result);
 
   TuneReport report;
-  CompilePool pool(options.compiling);
-  const std::unique_ptr<Bench> bench = open_bench(options, pool, listener.checkpoint);
-  check_metrics(spec, bench->gpu().device.arch);  // without CUPTI, counting will say so
-  for (Problem& problem : problems) {
-    problem.device = bench->gpu().device;
-    problem.live = options.live;
-    if (options.live) set_lengths(problem, options.live->lengths);
-    // Refuses sizes that have no config, before any time goes into the others.
-    default_config(problem, problem.device.max_threads_per_block);
-  }
+  CompilePool pool(pool_options(options));
   report.spent.startup_s = Seconds(Clock::now() - start).count();
-  const auto opening = [&](const Recipe& recipe, const Config& today) {
-    const auto is_resumed = [&](const Run& run) {
-      return run.fingerprint == recipe.fingerprint && run.device.name == problems.front().device.name &&
-             same_sizes(run.sizes, problems.front().sizes);
-    };
-    return options.fresh || std::ranges::none_of(store.earlier_runs(), is_resumed)
-               ? opening_of(problems.front(), today, options, hints)
-               : std::vector<Config>();
-  };
-  Compiler compiler = charged_to(report.spent.compile_s,
-                                 [&] { return compiler_for(problems.front(), pool, listener.checkpoint, opening); });
-  std::ranges::for_each(compiler.recipe().notes, listener.note);
-  std::ranges::for_each(compiler.recipe().warnings, listener.warn);
-  ReferenceKernel reference(pool, listener.checkpoint);
-  Equipment equipment{options, listener, compiler, reference, *bench, store, report.spent};
-
-  for (const Problem& problem : problems) {
-    const Clock::time_point deadline = deadline_for(options, start, problems.size() - report.problems.size());
-    const Tuned& tuned = report.problems.emplace_back(tune_problem(problem, equipment, hints, deadline));
-    if (tuned.best && report.problems.size() < problems.size()) hints = recording_of(tuned.trials);
-  }
+  const std::vector<std::vector<Seat>> models =
+      charged_to(report.spent.startup_s, [&] { return find_seats(options, listener.checkpoint); });
+  const Campaign campaign{options, listener, pool, store, report, start, models.size() * problems.size()};
+  for (const std::vector<Seat>& seats : models) tune_model(problems, seats, hints, campaign);
   report.compiles = pool.counts();
   if (report.compiles.unstored > 0) {
     listener.warn(fmt::format("cannot write to {}, so compiles are not cached; set LAUNCHTUNE_CACHE_DIR",

@@ -53,7 +53,9 @@ def follow(command: list[str | Path], environment: dict[str, str], journal: Path
             wall_s = time.perf_counter() - start
             *whole, unread = (unread + lines.read()).split("\n")
             trials = (json.loads(line) for line in whole)
-            arrivals += [(wall_s, trial["time_us"]) for trial in trials if trial["type"] == "trial" and "time_us" in trial]
+            arrivals += [
+                (wall_s, trial["time_us"]) for trial in trials if trial["type"] == "trial" and "time_us" in trial
+            ]
     if process.returncode != 0:
         sys.exit(f"{' '.join(map(str, command))} failed:\n{err.read_text()}")
     return Run(journal.parent, wall_s, json.loads(out.read_text()), err.read_text(), arrivals)
@@ -94,12 +96,16 @@ class Bench:
         folder = self.new_folder()
         environment = {"CUPY_CACHE_IN_MEMORY": "1", "CUDA_CACHE_PATH": str(folder / "cache")}
         journal = folder / "run.trials.jsonl"
-        return follow([sys.executable, Path(__file__).with_name("peer.py"), spec, journal, *options], environment, journal)
+        return follow(
+            [sys.executable, Path(__file__).with_name("peer.py"), spec, journal, *options], environment, journal
+        )
 
     def retime(self, spec: Path, runs: list[Run], *before: str, more: tuple[Path, ...] = ()) -> str:
         command = [*before, self.programs / "retime", self.program, spec, *(run.result for run in runs), *more]
         environment = os.environ | {"LAUNCHTUNE_CACHE_DIR": str(runs[0].folder / "cache")}
-        return subprocess.run(list(map(str, command)), env=environment, stdout=subprocess.PIPE, text=True, check=True).stdout
+        return subprocess.run(
+            list(map(str, command)), env=environment, stdout=subprocess.PIPE, text=True, check=True
+        ).stdout
 
     @contextmanager
     def compiling(self) -> Iterator[None]:
@@ -109,7 +115,12 @@ class Bench:
         def compile_until_stopped() -> None:
             while not stop.is_set():
                 environment = os.environ | {"LAUNCHTUNE_CACHE_DIR": str(self.new_folder())}
-                subprocess.run([self.program, "check", ROOT / "configs/softmax.toml"], env=environment, capture_output=True, check=True)
+                subprocess.run(
+                    [self.program, "check", ROOT / "configs/softmax.toml"],
+                    env=environment,
+                    capture_output=True,
+                    check=True,
+                )
 
         threads = [threading.Thread(target=compile_until_stopped) for _ in os.sched_getaffinity(0)]
         for thread in threads:

@@ -38,7 +38,12 @@ def convolution(spec: dict[str, Any]) -> dict[str, Any]:
     width, height = spec["sizes"]["width"], spec["sizes"]["height"]
     return {
         "problem_size": (width, height),
-        "arguments": [numbers(width * height), numbers((width + 14) * (height + 14)), np.int32(width), np.int32(height)],
+        "arguments": [
+            numbers(width * height),
+            numbers((width + 14) * (height + 14)),
+            np.int32(width),
+            np.int32(height),
+        ],
         "cmem_args": {"filter": numbers(15 * 15)},
         "tune_params": spec["parameters"],
         "block_size_names": ["BLOCK_X", "BLOCK_Y"],
@@ -100,8 +105,16 @@ def main() -> None:
                 raise SystemExit  # its default search takes no time limit
             return 0
 
-        kernel_tuner.tune_kernel(name, Path(spec["kernel"]["source"]).read_text(), lang=options.backend,
-            compiler_options=["--std=c++17"], strategy=options.strategy, metrics={"logged": log}, quiet=True, **settings)
+        kernel_tuner.tune_kernel(
+            name,
+            Path(spec["kernel"]["source"]).read_text(),
+            lang=options.backend,
+            compiler_options=["--std=c++17"],
+            strategy=options.strategy,
+            metrics={"logged": log},
+            quiet=True,
+            **settings,
+        )
     print(json.dumps({"version": kernel_tuner.__version__, "configs": len(times_ms)}))
 
 

@@ -26,8 +26,10 @@ def race(bench: Bench, spec: Path, options: list[str], peers_settings: list[list
     print(f"launchtune: {describe(own)}; the median of {runs[0].wall_s:.2f} to {runs[2].wall_s:.2f} s")
     for settings in peers_settings if bench.with_peer else []:
         peer = bench.peer(spec, *settings)
-        print(f"Kernel Tuner {peer.report['version']} {' '.join(settings)}: {peer.wall_s:.1f} s for {peer.report['configs']} configs, "
-              f"{peer.wall_s / own.wall_s:.1f}× as long")
+        print(
+            f"Kernel Tuner {peer.report['version']} {' '.join(settings)}: {peer.wall_s:.1f} s for {peer.report['configs']} configs, "
+            f"{peer.wall_s / own.wall_s:.1f}× as long"
+        )
     again = bench.tune(spec, *options, after=own)
     print(f"the same spec again: {describe(again)}")
     return own
@@ -42,15 +44,24 @@ def compile_bound(bench: Bench) -> None:
 
 
 def run_bound(bench: Bench) -> None:
-    race(bench, bench.spec("add"), ["--metrics", "none"], [["--backend", "cupy"], ["--backend", "nvcuda"], ["--unverified"]])
+    race(
+        bench,
+        bench.spec("add"),
+        ["--metrics", "none"],
+        [["--backend", "cupy"], ["--backend", "nvcuda"], ["--unverified"]],
+    )
 
 
 def search(bench: Bench) -> None:
     spec = bench.spec("sgemm")
     runs = [bench.tune(spec, "--seed", str(seed)) for seed in range(5)]
-    *winners_us, gallery_us = json.loads(bench.retime(spec, runs, more=(ROOT / "configs/sgemm.tuned.toml",)))["times_us"]
+    *winners_us, gallery_us = json.loads(bench.retime(spec, runs, more=(ROOT / "configs/sgemm.tuned.toml",)))[
+        "times_us"
+    ]
     best_us = min(*winners_us, gallery_us)
-    print(f"the best known takes {best_us:.1f} µs; five winners, timed together, are {100 * (max(winners_us) / min(winners_us) - 1):.1f}% apart")
+    print(
+        f"the best known takes {best_us:.1f} µs; five winners, timed together, are {100 * (max(winners_us) / min(winners_us) - 1):.1f}% apart"
+    )
     waits_s = [run.seconds_until(1.05 * best_us) or float("inf") for run in runs]
     for run, wait_s, winner_us in zip(runs, waits_s, winners_us):
         print(f"launchtune: within 5% after {wait_s:.2f} s, and {winner_us:.1f} µs after {describe(run)}")
@@ -60,8 +71,10 @@ def search(bench: Bench) -> None:
         reached_s = peer.seconds_until(1.05 * best_us)
         bound = "" if reached_s else "more than "
         waited_s = reached_s or peer.wall_s
-        print(f"Kernel Tuner {' '.join(settings) or 'by default'}: within 5% after {bound}{waited_s:.1f} s, "
-              f"{bound}{waited_s / statistics.median(waits_s):.1f}× the median; {min(us for _, us in peer.arrivals):.1f} µs after {peer.report['configs']} configs")
+        print(
+            f"Kernel Tuner {' '.join(settings) or 'by default'}: within 5% after {bound}{waited_s:.1f} s, "
+            f"{bound}{waited_s / statistics.median(waits_s):.1f}× the median; {min(us for _, us in peer.arrivals):.1f} µs after {peer.report['configs']} configs"
+        )
 
 
 def memory(bench: Bench) -> None:
@@ -78,13 +91,31 @@ def memory(bench: Bench) -> None:
         recording.write(json.dumps(opening) + "\n")
         for row, values in enumerate(itertools.product(range(10), repeat=len(names))):
             parameters = {f"p_{name}": value for name, value in zip(names, values)}
-            recording.write(json.dumps(lines[1] | {"block": [256, 1, 1], "parameters": parameters, "samples_us": [50.0 + row % 977] * 3}) + "\n")
+            recording.write(
+                json.dumps(
+                    lines[1] | {"block": [256, 1, 1], "parameters": parameters, "samples_us": [50.0 + row % 977] * 3}
+                )
+                + "\n"
+            )
 
-    command = [bench.program, "tune", spec, "-o", folder / "run.toml", "--replay", folder / "recording.jsonl", "--strategy", "exhaustive", "--json"]
+    command = [
+        bench.program,
+        "tune",
+        spec,
+        "-o",
+        folder / "run.toml",
+        "--replay",
+        folder / "recording.jsonl",
+        "--strategy",
+        "exhaustive",
+        "--json",
+    ]
     environment = os.environ | {"LAUNCHTUNE_CACHE_DIR": str(folder / "cache")}
     subprocess.run([bench.program, "check", spec], env=environment, capture_output=True, check=True)
     with (folder / "out").open("w") as out:
         process = subprocess.Popen(list(map(str, command)), env=environment, stdout=out, stderr=subprocess.DEVNULL)
         usage = os.wait4(process.pid, 0)[2]
     report = json.loads((folder / "out").read_text())
-    print(f"{report['trials']['ok']:,} replayed trials in {report['elapsed_s']:.1f} s: at most {usage.ru_maxrss * 1024 / 1e6:.0f} MB")
+    print(
+        f"{report['trials']['ok']:,} replayed trials in {report['elapsed_s']:.1f} s: at most {usage.ru_maxrss * 1024 / 1e6:.0f} MB"
+    )

@@ -1,0 +1,30 @@
+#include "drivers/link.hpp"
+
+#include "drivers/cluster.hpp"
+
+namespace lt {
+namespace {
+
+class LocalLink : public Link {
+ public:
+  explicit LocalLink(const Command& worker) : child_(worker) {}
+  void send(std::string message) override { child_.channel().send(message); }
+  bool ready(Seconds limit) override { return child_.channel().ready(limit); }
+  std::optional<std::string> receive() override { return child_.channel().receive(); }
+  std::string stop() override { return child_.stop(); }
+
+ private:
+  Child child_;
+};
+
+}  // namespace
+
+std::unique_ptr<Link> Host::start(const Command& worker) const {
+  return rank == 0 ? std::make_unique<LocalLink>(worker) : cluster->start(rank, worker.back());
+}
+
+std::string Host::path_of(const std::string& file) const {
+  return rank == 0 || file.empty() ? file : cluster->copy(rank, file);
+}
+
+}  // namespace lt

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "drivers/process.hpp"
+
+namespace lt {
+
+// A worker, here or on another machine. It ends with this object. The calls are those of a Child and its Channel.
+class Link {
+ public:
+  virtual ~Link() = default;
+  virtual void send(std::string message) = 0;
+  virtual bool ready(Seconds limit) = 0;
+  virtual std::optional<std::string> receive() = 0;
+  virtual std::string stop() = 0;
+};
+
+class Cluster;
+
+// Where a worker runs: under one rank of a cluster, or under this process, which is rank 0.
+struct Host {
+  Cluster* cluster = nullptr;
+  int rank = 0;
+
+  // `worker` ends with its kind. Another rank starts a worker of that kind from its own program.
+  std::unique_ptr<Link> start(const Command& worker) const;
+  // Where a worker there finds the contents of one of our files.
+  std::string path_of(const std::string& file) const;
+};
+
+}  // namespace lt
