@@ -17,6 +17,7 @@ class ReplayBench : public Bench {
     if (journal_.back().measured == Measured::imported) {
       refuse({file_}, "an imported journal lacks its GPU's limits, so it cannot stand in for one; use --warm-start");
     }
+    for (Run& run : journal_) keep_only_outcomes(run);
   }
 
   Gpu gpu() override { return {journal_.back().device, journal_.back().versions.driver, Measured::replay}; }
@@ -29,34 +30,44 @@ class ReplayBench : public Bench {
     } else {
       std::erase_if(runs, [&](const Run* run) { return run->fingerprint != setup.fingerprint; });
     }
-    records_.clear();
-    for (const Run* run : runs) remember(*run);
+    turns_.clear();
+    chosen_ = std::move(runs);
     return reference;
   }
 
   Measurement measure(const Candidate& candidate, const Effort& effort) override {
-    Record& record = records_[key_of(candidate.config)];
+    const std::string key = key_of(candidate.config);
+    const Measurement* found = latest(&Outcomes::measurements, std::pair(key, effort.stage));
     // A config that was no finalist then still has its trial's samples.
-    const bool as_trial = effort.stage != Stage::ragged && !record.stages.contains(effort.stage);
-    const auto found = record.stages.find(as_trial ? Stage::trial : effort.stage);
-    if (found == record.stages.end()) return {Status::skipped, "not recorded in " + Path(file_).filename().string()};
-    Measurement measurement = found->second;
+    if (found == nullptr && effort.stage != Stage::ragged)
+      found = latest(&Outcomes::measurements, std::pair(key, Stage::trial));
+    if (found == nullptr) return {Status::skipped, "not recorded in " + Path(file_).filename().string()};
+    Measurement measurement = *found;
     if (effort.stage == Stage::final && measurement.status == Status::ok) {
-      measurement.samples_us = {measurement.samples_us[record.turns++ % measurement.samples_us.size()]};
+      measurement.samples_us = {measurement.samples_us[turns_[key]++ % measurement.samples_us.size()]};
     }
     return measurement;
   }
 
   Metrics count(const Candidate& candidate, const std::vector<std::string>& /*extra*/) override {
-    return records_[key_of(candidate.config)].metrics;
+    const Metrics* metrics = latest(&Outcomes::metrics, key_of(candidate.config));
+    return metrics != nullptr ? *metrics : Metrics();
   }
 
  private:
-  struct Record {
-    std::map<Stage, Measurement> stages;
-    Metrics metrics;
-    std::size_t turns = 0;
+  struct Outcomes {
+    std::map<std::pair<std::string, Stage>, Measurement> measurements;
+    std::map<std::string, Metrics> metrics;
   };
+
+  template <class Key, class Value>
+  const Value* latest(std::map<Key, Value> Outcomes::* kind, const Key& key) const {
+    for (auto run = chosen_.rbegin(); run != chosen_.rend(); ++run) {  // NOLINT(modernize-loop-convert): no <ranges>
+      const std::map<Key, Value>& known = outcomes_.at(*run).*kind;
+      if (const auto found = known.find(key); found != known.end()) return &found->second;
+    }
+    return nullptr;
+  }
 
   std::vector<const Run*> runs_for(const Setup& setup) const {
     std::vector<const Run*> runs;
@@ -73,18 +84,23 @@ class ReplayBench : public Bench {
     return runs;
   }
 
-  void remember(const Run& run) {
-    for (const auto& [stage, trial] : run.entries) {
+  // Whole trials take three times the memory.
+  void keep_only_outcomes(Run& run) {
+    Outcomes& outcomes = outcomes_[&run];
+    for (auto& [stage, trial] : std::exchange(run.entries, {})) {
       const Status status = trial.measurement.status;
       if (status == Status::skipped || status == Status::compile_failed) continue;
-      records_[key_of(trial.config)].stages[stage == Stage::baseline ? Stage::trial : stage] = trial.measurement;
+      outcomes.measurements[{key_of(trial.config), stage == Stage::baseline ? Stage::trial : stage}] =
+          std::move(trial.measurement);
     }
-    for (const auto& [config, metrics] : run.counts) records_[key_of(config)].metrics = metrics;
+    for (auto& [config, metrics] : std::exchange(run.counts, {})) outcomes.metrics[key_of(config)] = std::move(metrics);
   }
 
   Journal journal_;
   std::string file_;
-  std::map<std::string, Record> records_;
+  std::map<const Run*, Outcomes> outcomes_;
+  std::vector<const Run*> chosen_;
+  std::map<std::string, std::size_t> turns_;  // of the final round
 };
 
 }  // namespace
