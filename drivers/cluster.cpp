@@ -40,8 +40,8 @@ class Relay {
   bool listen() {
     for (auto& [link, worker] : workers_) {
       if (!worker.channel().ready(Seconds(0))) continue;
-      std::optional<std::string> message = worker.channel().receive();
-      tell(message ? Note{Kind::message, link, *std::move(message)} : Note{Kind::end, link, worker.stop()});
+      const std::optional<std::string> message = worker.channel().receive();
+      tell(message ? Note{Kind::message, link, *message} : Note{Kind::end, link, worker.stop()});
       if (!message) workers_.erase(std::uint64_t{link});
       return true;
     }

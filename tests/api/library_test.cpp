@@ -17,7 +17,7 @@ std::pair<Why, std::string> failure_of(const std::function<void()>& action) {
   } catch (const launchtune::Error& error) {
     return {error.cause(), error.what()};
   }
-  return {{}, "(no error)"};
+  return {Why::no_gpu, "(no error)"};
 }
 
 // The command line records a scripted run, and the library replays it with workers that it finds by itself.

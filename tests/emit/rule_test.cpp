@@ -6,6 +6,8 @@
 #include "tests/support/consumer.hpp"
 #include "tests/support/errors.hpp"
 #include "tuner/emit/header/cpp_text.hpp"
+#include "tuner/emit/header/runtime/launcher.hpp"
+#include "tuner/emit/header/runtime/runtime_api.hpp"
 #include "tuner/model/text.hpp"
 
 namespace lt::testing {
@@ -94,7 +96,10 @@ TEST(HeaderRule, AgreesWithTheTunerOnRandomRulesAtAnySize) {
   std::vector<Expression> rules;
   std::vector<std::pair<std::int64_t, std::int64_t>> sizes{{0, 0}, {INT64_MAX, INT64_MIN}, {INT64_MIN, -1}, {49, 4}};
   while (rules.size() < 250) rules.emplace_back(dice.rule(2));
-  while (sizes.size() < 200) sizes.push_back({dice.size(), dice.size()});
+  while (sizes.size() < 200) {
+    const std::int64_t n = dice.size();
+    sizes.emplace_back(n, dice.size());
+  }
 
   const std::string source =
       fmt::format(R"(#include <cstdio>
@@ -140,6 +145,17 @@ TEST(HeaderRule, RefusesWhatItCouldOnlyGetWrong) {
                 ::testing::StartsWith("spec.toml:7: "))
         << text;
   }
+}
+
+TEST(HeaderImage, IsTheMeasuredCubinElseTheNewestPtxThatRuns) {
+  const std::vector<launchtune_runtime::Image> images{{0, 75, true}, {0, 90, true}, {0, 90, false}, {1, 80, false}};
+  const auto place_for = [&](int code, int arch) {
+    const auto* image = image_for(images, code, arch);
+    return image != nullptr ? image - images.data() : -1;
+  };
+  EXPECT_THAT((std::array{place_for(0, 90), place_for(0, 120), place_for(0, 86), place_for(0, 70), place_for(1, 86),
+                          place_for(1, 90)}),
+              ::testing::ElementsAre(2, 1, 0, -1, 3, -1));
 }
 
 TEST(HeaderName, IsAnIdentifierOfItsOwnWhateverTheUserWrote) {

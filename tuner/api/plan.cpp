@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include <bit>
 #include "tuner/api/boundary.hpp"
 #include "tuner/measure/loaded_kernel.hpp"
 #include "tuner/model/text.hpp"
@@ -121,10 +122,8 @@ std::size_t Launch::count(std::string_view buffer) const {
 }
 
 void* Launch::address(std::string_view constant) const {
-  // NOLINTNEXTLINE(performance-no-int-to-ptr): the runtime's spelling of a device address
-  return detail::guarded([&] {
-    return reinterpret_cast<void*>(plan_->module->address_of(detail::constant_index(*plan_->spec, constant)));
-  });
+  const std::size_t index = detail::guarded([&] { return detail::constant_index(*plan_->spec, constant); });
+  return std::bit_cast<void*>(plan_->module->address_of(index));
 }
 
 }  // namespace launchtune

@@ -21,7 +21,7 @@ Document time_of(const TuneReport& report) {
 }  // namespace
 
 std::string summary_of(const TuneReport& report, const Path& result) {
-  const std::string text = join(report.problems, "", [](const Tuned& tuned) { return summary_of(tuned); });
+  std::string text = join(report.problems, "", [](const Tuned& tuned) { return summary_of(tuned); });
   if (std::ranges::all_of(report.problems, &Tuned::recalled)) {
     return text + fmt::format("Nothing has changed, so {} stands; --fresh measures again.\n", result.string());
   }

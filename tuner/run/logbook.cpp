@@ -26,7 +26,7 @@ std::span<const Run> runs_to_resume(const Journal& journal, const Run& run) {
     return run.measured == Measured::replay && has_same_setup(old, run) &&
            std::ranges::count(old.entries, Stage::final, &Entry::stage) > 0;
   };
-  return {std::find_if(journal.rbegin(), journal.rend(), has_ended).base(), journal.end()};
+  return {std::ranges::find_if(journal.rbegin(), journal.rend(), has_ended).base(), journal.end()};
 }
 
 }  // namespace

@@ -7,7 +7,7 @@
 namespace lt {
 
 const Trial* recall(const Run& run, Stage stage, const Trial& like) {
-  const auto found = std::find_if(run.entries.rbegin(), run.entries.rend(), [&](const Entry& entry) {
+  const auto found = std::ranges::find_if(run.entries.rbegin(), run.entries.rend(), [&](const Entry& entry) {
     const bool same_launch = !like.launch_hash.empty() && entry.trial.launch_hash == like.launch_hash;
     return entry.stage == stage && (same_launch || key_of(entry.trial.config) == key_of(like.config));
   });

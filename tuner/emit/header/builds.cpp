@@ -19,7 +19,7 @@ std::vector<Trial> trials_beside(const Offer& winner, const Shipment& shipment, 
            run.l2 == winner.problem.spec.l2 && run.fingerprint == shipment.recipe.fingerprint &&
            std::ranges::all_of(run.sizes, is_winners);
   };
-  const auto newest = std::find_if(journal.rbegin(), journal.rend(), is_beside);
+  const auto newest = std::ranges::find_if(journal.rbegin(), journal.rend(), is_beside);
   if (newest == journal.rend()) return {};
   std::vector<Trial> trials = finished_trials(journal, *newest);
   std::erase_if(trials, [&](const Trial& trial) {

@@ -68,7 +68,8 @@ class Runtime {
     std::istringstream lines{std::string(std::ranges::find(runtime_parts, name, &Part::name)->text)};
     for (std::string line; std::getline(lines, line);) {
       if (line.starts_with("#include <")) includes += line + "\n";
-      if (!line.starts_with('#') && !(line.empty() && code.empty())) code += line + "\n";
+      if (!line.starts_with('#') && !line.starts_with("// NOLINT") && !(line.empty() && code.empty()))
+        code += line + "\n";
     }
     const std::string end = condition.empty() ? "" : "#endif\n";
     text_ += fmt::format("{0}#ifndef LAUNCHTUNE_HAS_{1}_{2}\n#define LAUNCHTUNE_HAS_{1}_{2}\n{3}\n{4}#endif\n{5}\n",

@@ -73,7 +73,7 @@ std::string comment(std::string_view text) {
 }
 
 std::string type_of(const List& values, std::string_view integer) {
-  const auto all_are = [&]<class T>(T) {
+  const auto all_are = [&]<class T>(const T&) {
     return std::ranges::all_of(values, [](const Value& value) { return value.get_if<T>() != nullptr; });
   };
   if (all_are(bool{})) return "bool";

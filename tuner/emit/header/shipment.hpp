@@ -69,7 +69,7 @@ struct ShipOptions {
   PoolOptions compiling;
 };
 
-Shipment ship(const Path& result, const ShipOptions& options, const Checkpoint& checkpoint);
+Shipment ship(const Path& file, const ShipOptions& options, const Checkpoint& checkpoint);
 
 // Chooses each architecture's build. It reads the journal only where winners disagree.
 void choose_builds(Shipment& shipment, const Path& journal);

@@ -76,6 +76,7 @@ class Spec {
   std::shared_ptr<const detail::Parsed> parsed_;
 };
 
+// NOLINTBEGIN(readability-redundant-member-init): with these, -Wextra lets a caller leave members out
 struct Progress {
   std::size_t done = 0;
   std::size_t failed = 0;
@@ -139,6 +140,8 @@ struct Best {
   bool faster = false;                 // than the default; else it is a tie
 };
 
+// NOLINTEND(readability-redundant-member-init)
+
 class Result {
  public:
   // One for each set of sizes.
@@ -189,6 +192,15 @@ struct Type {
 };
 
 template <class T>
+constexpr Type::Kind kind_of() {
+  if (std::is_same_v<T, bool>) return Type::Kind::boolean;
+  if (std::is_same_v<T, unsigned long long>) return Type::Kind::address;  // CUdeviceptr
+  if (std::is_floating_point_v<T>) return Type::Kind::real;
+  if (std::is_signed_v<T>) return Type::Kind::signed_integer;
+  return std::is_unsigned_v<T> ? Type::Kind::unsigned_integer : Type::Kind::other;
+}
+
+template <class T>
 constexpr Type type_of() {
   using Kind = Type::Kind;
   if constexpr (std::is_void_v<T> || std::is_null_pointer_v<T>) {
@@ -201,13 +213,7 @@ constexpr Type type_of() {
     return {target.is_pointer ? Kind::nothing : target.kind, true, std::is_const_v<Target>, target.bytes};
   } else {
     static_assert(std::is_trivially_destructible_v<T>, "a kernel takes pointers, numbers and plain structs");
-    const Kind kind = std::is_same_v<T, bool>                 ? Kind::boolean
-                      : std::is_same_v<T, unsigned long long> ? Kind::address  // CUdeviceptr
-                      : std::is_floating_point_v<T>           ? Kind::real
-                      : std::is_signed_v<T>                   ? Kind::signed_integer
-                      : std::is_unsigned_v<T>                 ? Kind::unsigned_integer
-                                                              : Kind::other;
-    return {.kind = kind, .bytes = sizeof(T)};
+    return {.kind = kind_of<T>(), .bytes = sizeof(T)};
   }
 }
 

@@ -10,6 +10,7 @@
 
 // The parameters of an embedded launch. A type of the user's own has no name here, so it is checked by its size.
 namespace launchtune_runtime {
+// NOLINTBEGIN(modernize-use-*, readability-redundant-member-init): C++17, in users' builds
 
 template <std::size_t Bytes>
 struct Struct {
@@ -82,4 +83,5 @@ struct Number {
   std::array<char, sizeof(double)> bytes{};
 };
 
+// NOLINTEND(modernize-use-*, readability-redundant-member-init)
 }  // namespace launchtune_runtime

@@ -9,6 +9,7 @@ struct dim3;
 
 // What the configs of all kernels share, and the choice among them.
 namespace launchtune_runtime {
+// NOLINTBEGIN(modernize-use-*, readability-redundant-member-init): C++17, in users' builds
 
 // A size of any integer type. It has no default, so none can be forgotten.
 struct Integer {
@@ -150,4 +151,5 @@ constexpr auto select(const Entries& entries, const Device& device, const Sizes&
   return chosen;
 }
 
+// NOLINTEND(modernize-use-*, readability-redundant-member-init)
 }  // namespace launchtune_runtime

@@ -13,6 +13,7 @@
 
 // Embedded code, loaded into the contexts that ask for it.
 namespace launchtune_runtime {
+// NOLINTBEGIN(modernize-use-*, readability-redundant-member-init): C++17, in users' builds
 
 struct Image {
   int code = 0;
@@ -158,4 +159,5 @@ inline CUresult describe_current_gpu(Resident& resident) {
   return status.code;
 }
 
+// NOLINTEND(modernize-use-*, readability-redundant-member-init)
 }  // namespace launchtune_runtime

@@ -9,6 +9,7 @@
 
 // For a program that builds the kernel itself, and launches it through CUDA's runtime.
 namespace launchtune_runtime {
+// NOLINTBEGIN(modernize-use-*, readability-redundant-member-init): C++17, in users' builds
 
 // With no usable GPU, its architecture is 0.
 template <class Device>
@@ -38,4 +39,5 @@ inline cudaError_t set_attributes(const void* kernel, const Knobs& knobs, const 
   return status != cudaSuccess ? status : cudaFuncSetCacheConfig(kernel, static_cast<cudaFuncCache>(knobs.cache));
 }
 
+// NOLINTEND(modernize-use-*, readability-redundant-member-init)
 }  // namespace launchtune_runtime

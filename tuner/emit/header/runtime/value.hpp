@@ -6,6 +6,7 @@
 
 // The arithmetic of a spec's rules, which is Python's. What would raise there gives an invalid Value here.
 namespace launchtune_runtime {
+// NOLINTBEGIN(modernize-use-*, readability-redundant-member-init, bugprone-float-loop-counter): C++17, in users' builds
 
 struct Value {
   enum class Kind : std::uint8_t { invalid, boolean, integer, real, text };
@@ -225,4 +226,5 @@ constexpr Value greater(const Value& a, const Value& b) { return when(b > a, b, 
 // An extent or a count. A float will do where it is whole.
 constexpr Value whole(const Value& a) { return when(equal(to_int(a), a), to_int(a), invalid); }
 
+// NOLINTEND(modernize-use-*, readability-redundant-member-init, bugprone-float-loop-counter)
 }  // namespace launchtune_runtime
