@@ -55,9 +55,19 @@ TEST(ManyGpus, GiveEachModelItsOwnWinner) {
 
 TEST(ManyGpus, MeasureEqualLaunchesOnceAndGoOnWithoutOneThatCannotRunTheReference) {
   Project project("parameters.unused = 'range(6)'\nlaunch.block = [[128], [256]]");
-  project.script = {.fate = "'crashed' if gpu == 2 else 'slow' if stage == 'trial' else 'ok'", .device = "A|A|A"};
-  EXPECT_TRUE(ends_with(project.tune({"--device", "all"}), 0, {"GPU 2 of rank 0 is left out"}));
+  project.script = {.fate = "'crashed' if gpu == 0 else 'slow' if stage == 'trial' else 'ok'", .device = "A|A|A"};
+  EXPECT_TRUE(ends_with(project.tune({"--device", "all"}), 0, {"GPU 0 of rank 0 is left out"}));
   EXPECT_THAT(project.requests("trial"), SizeIs(2));
+}
+
+TEST(ManyGpus, RestOneThatLags) {
+  Project project(twelve_configs);
+  project.script = {.time_us = "(" + bowl + ") * (1.5 if gpu == 0 else 1)",
+                    .fate = "'slow' if stage == 'trial' else 'ok'",
+                    .device = "A|A"};
+  EXPECT_EQ(field(project.tuned({"--device", "all"}), "best.0.time_us"), "100.0");
+  EXPECT_THAT(gpus_at(project, "final"), ElementsAre("1"));
+  EXPECT_EQ(std::ranges::count(project.requests("gpu-of-trial"), "0"), 1);  // the default, before any control
 }
 
 TEST(ManyGpus, AreNamedByIndexOrAll) {

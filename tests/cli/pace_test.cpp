@@ -107,6 +107,47 @@ TEST(Drift, DoubtsEarlierTimingsWhenTheGpuNowHasAnotherPace) {
   EXPECT_THAT(project.requests("trial"), SizeIs(3));
 }
 
+TEST(Drift, DoesNotLetALaterCalmRunVouchForAnEarlierSlowOne) {
+  Project project(three_blocks);
+  project.script.time_us = "10 * block_x";
+  project.tuned();
+  project.script.time_us = "block_x";
+  project.tuned({"--fresh", "--budget", "1"});
+  EXPECT_EQ(field(project.tuned(), "best.0.block.0"), "64");
+}
+
+TEST(Drift, PutsATimeOutInDoubtToo) {
+  Project project(three_blocks);
+  project.script = {.time_us = "block_x * (10 if 3 <= step <= 6 else 1)", .fate = "'timed_out' if step == 3 else 'ok'"};
+  EXPECT_EQ(field(project.tuned(), "trials.ok"), "3");
+}
+
+TEST(Drift, KeepsDoubtedTimingsOutOfAReplayAndOfATimeLimitThatHasRunOut) {
+  Project project(three_blocks);
+  project.script.time_us = "block_x * (2 if step >= 3 else 1)";
+  project.tuned();
+  const Finished replayed =
+      project.run("tune", {"--replay", project / "spec.trials.jsonl", "-o", project / "r.toml", "--json"});
+  EXPECT_EQ(field(json_of(replayed), "trials.skipped"), "2");
+  project.tuned({"--time-limit", "1e-9"});
+  EXPECT_THAT(project.requests("trial"), IsEmpty());
+}
+
+TEST(Again, AlsoStandsWhereCountersCannotBeRead) {
+  Project project(three_blocks);
+  project.script.fate = "'crashed' if stage == 'counters' else 'ok'";
+  project.tuned();
+  project.tuned();
+  EXPECT_EQ(read_file(project / "requests"), "");
+}
+
+TEST(Counting, GoesOnAfterOneConfigFails) {
+  Project project(three_blocks + "\nsizes.n = [1000, 2000]");
+  project.script = {.time_us = "block_x", .fate = "'abort' if stage == 'counters' and block_x == 128 else 'ok'"};
+  EXPECT_TRUE(ends_with(project.tune({"--metrics", "all"}), 0, {"no hardware counters for block=128"}));
+  EXPECT_THAT(project.result().best.at(1).metrics, Not(IsEmpty()));
+}
+
 TEST(Loser, IsEndedInsideItsFirstLaunch) {
   Project project("launch.block = [[128], [256]]");
   project.script.fate = "'hang' if block_x == 128 else 'ok'";

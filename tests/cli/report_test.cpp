@@ -149,5 +149,30 @@ TEST(Explaining, OccupancyIsDrawnWithTheSharedMemoryOfEachBlock) {
             R"({"fewer_registers":6,"fewer_shared_bytes":0,"occupancy":50.0})");
 }
 
+TEST(ReportedRun, IsTheOneThatGaveTheVerdictAlsoInAJournalWithAByteOrderMark) {
+  Project project("parameters.tile = [1, 2, 4]");
+  project.tuned();
+  project.script = {.time_us = "1000", .fate = "'interrupt' if tile > 1 else 'ok'"};
+  project.tune({"--fresh"});
+  const auto trials_of = [&](const std::string& file) {
+    return field(json_of(launchtune({"report", project / file, "-o", project / "r.html", "--json"})), "trials");
+  };
+  EXPECT_EQ(trials_of("spec.tuned.toml"), "3");
+  project.write("saved.jsonl", "\xef\xbb\xbf" + read_file(project / "spec.trials.jsonl"));
+  EXPECT_EQ(trials_of("saved.jsonl"), "1");
+}
+
+TEST(RangeEdge, OfAParameterDoesNotHideTheBlocks) {
+  Project project("parameters.tile = [1, 2, 4]\nlaunch.block = [[64], [128], [256]]");
+  project.script.time_us = "100 / tile + 3000 / block_x";
+  EXPECT_EQ(times_said(project.tune().out, "edge of a range"), 2);
+}
+
+TEST(OccupancyOfASpec, RefusesABlockBeyondItsLaunchBound) {
+  const Project project;
+  project.write("kernel.cu", "__global__ void __launch_bounds__(256) scale(float* y, int n) { y[n] = 1; }");
+  EXPECT_TRUE(ends_with(project.run("occupancy", {"--block", "512"}), 2, {"launch bound of 256"}));
+}
+
 }  // namespace
 }  // namespace lt::testing

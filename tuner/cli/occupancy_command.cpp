@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include <climits>
 #include "tuner/cli/commands.hpp"
 #include "tuner/cli/console.hpp"
 #include "tuner/formats/spec_file.hpp"
@@ -100,6 +101,11 @@ void run(const OccupancyCommand& command) {
     fail(Cause::bad_input, "occupancy needs a spec, or --block and --registers");
   }
   const Dim3 block = command.block ? shape_in(*command.block, device) : subject.checked->today.block;
+  if (const auto bound = subject.checked ? subject.checked->start->candidate.resources.max_threads : std::nullopt;
+      block.volume() > bound.value_or(INT_MAX)) {
+    refuse({"--block"}, "block {} cannot launch: the default's code has a launch bound of {} threads", to_string(block),
+           *bound);
+  }
   const Footprint footprint = subject.with(block);
   const std::optional<OccupancyStep> step = next_step(device, footprint);
   const Occupancy found = occupancy(device, footprint);

@@ -16,7 +16,8 @@ void keep_apart(const Path& input, const Path& output) {
 ReportData read_report(const ReportCommand& command) {
   keep_apart(command.result, command.output);
   const MappedFile file(command.result);
-  if (file.bytes().starts_with('{')) return report_of(parse_journal(file.bytes(), command.result));
+  if (file.bytes().starts_with('{') || file.bytes().starts_with("\xef\xbb\xbf{"))
+    return report_of(parse_journal(file.bytes(), command.result));
 
   const Result result = parse_result(file.bytes(), command.result);
   const Path journal = command.result.parent_path() / result.journal;

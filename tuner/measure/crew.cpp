@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <atomic>
 
+#include "tuner/measure/pace.hpp"
 #include "tuner/measure/worker.hpp"
 
 namespace lt {
@@ -25,12 +26,14 @@ class Crew : public Bench {
       }));
     }
     try {
-      for (const auto& gpu : gpus) wait_for(gpu, checkpoint_);
+      for (std::size_t place = 0; place < seats.size(); ++place) {
+        members_[place].trouble = trouble_in([&] { gpu_ = wait_for(gpus[place], checkpoint_); });
+      }
+      if (std::ranges::none_of(members_, &Member::is_open)) gpus.front().get();
     } catch (...) {
       is_dismissed_ = true;
       throw;
     }
-    gpu_ = gpus.front().get();
   }
   Crew(const Crew&) = delete;
   Crew& operator=(const Crew&) = delete;
@@ -40,28 +43,36 @@ class Crew : public Bench {
 
   // A GPU on which the reference does not run, for lack of memory say, sits this problem out.
   Reference prepare(const Setup& setup) override {
-    std::vector<std::shared_future<Reference>> references;
-    references.reserve(members_.size());
-    for (Member& member : members_)
-      references.push_back(assign(member, [&member, setup] { return member.bench->prepare(setup); }));
-    Reference first = wait_for(references.front(), checkpoint_);
-    for (std::size_t place = 1; place < members_.size(); ++place) {
-      Member& member = members_[place];
-      const std::optional<std::string> trouble = trouble_with(references[place]);
-      member.sits_out = trouble.has_value();
-      if (trouble)
-        first.warnings.push_back(
-            fmt::format("GPU {} of rank {} is left out: {}", member.seat.index, member.seat.host.rank, *trouble));
+    std::vector<std::pair<Member*, std::shared_future<Reference>>> references;
+    for (Member& member : members_) {
+      if (member.is_open())
+        references.emplace_back(&member, assign(member, [&member, setup] { return member.bench->prepare(setup); }));
     }
-    return first;
+    std::optional<Reference> good;
+    for (auto& [member, future] : references) {
+      member->lags = false;
+      member->trouble = trouble_in([&, &outcome = future] {
+        const Reference reference = wait_for(outcome, checkpoint_);
+        if (reference.measurement.status != Status::ok) throw Error(Cause::failed, reference.measurement.detail);
+        if (!good) good = reference;
+      });
+    }
+    if (!good) return references.front().second.get();
+    for (const Member& member : members_) {
+      if (member.trouble)
+        good->warnings.push_back(fmt::format("GPU {} of rank {} is left out: {}", member.seat.index,
+                                             member.seat.host.rank, *member.trouble));
+    }
+    return *good;
   }
 
   Measurement measure(const Candidate& candidate, const Effort& effort) override {
-    return wait_for(start_on(members_.front(), candidate, effort), checkpoint_);
+    if (effort.stage == Stage::control) return compare_paces(candidate, effort);
+    return wait_for(start_on(leader(), candidate, effort), checkpoint_);
   }
 
   Metrics count(const Candidate& candidate, const std::vector<std::string>& extra) override {
-    Member& first = members_.front();
+    Member& first = leader();
     return wait_for(assign(first, [&first, candidate, extra] { return first.bench->count(candidate, extra); }),
                     checkpoint_);
   }
@@ -71,17 +82,21 @@ class Crew : public Bench {
 
   std::shared_future<Measurement> start(const Candidate& candidate, const Effort& effort) override {
     const auto free = std::ranges::find_if(members_, &Member::is_free);
-    return start_on(free != members_.end() ? *free : members_.front(), candidate, effort);
+    return start_on(free != members_.end() ? *free : leader(), candidate, effort);
   }
 
  private:
   struct Member {
     Seat seat;
     std::unique_ptr<Bench> bench;
-    bool sits_out = false;
-    std::future<void> job;  // last, so that it ends before the bench does
+    std::optional<std::string> trouble;
+    bool lags = false;        // behind the fastest, at the last control
+    bool has_worked = false;  // since the control before
+    std::future<void> job;    // last, so that it ends before the bench does
 
-    bool is_free() const { return !sits_out && job.wait_for(Seconds(0)) == std::future_status::ready; }
+    bool is_open() const { return bench != nullptr; }
+    bool is_fit() const { return !trouble && !lags; }
+    bool is_free() const { return is_fit() && job.wait_for(Seconds(0)) == std::future_status::ready; }
   };
 
   // On a thread of its own, once the member's earlier job is done.
@@ -95,13 +110,41 @@ class Crew : public Bench {
   }
 
   std::shared_future<Measurement> start_on(Member& member, const Candidate& candidate, const Effort& effort) {
+    if (effort.stage != Stage::control) {
+      for (Member& each : members_) each.has_worked &= !is_after_control_;
+      member.has_worked = true;
+    }
+    is_after_control_ = effort.stage == Stage::control;
     return assign(member, [&member, candidate, effort] { return member.bench->measure(candidate, effort); });
   }
 
-  std::optional<std::string> trouble_with(const std::shared_future<Reference>& reference) const {
+  Member& leader() {
+    const auto fit = std::ranges::find_if(members_, &Member::is_fit);
+    return fit != members_.end() ? *fit : *std::ranges::find_if(members_, &Member::is_open);
+  }
+
+  // Times the control on every GPU, and rests those that lag. It gives the slowest of those that have been at work, so
+  // that what they timed comes into doubt.
+  Measurement compare_paces(const Candidate& candidate, const Effort& effort) {
+    std::vector<std::pair<Member*, std::shared_future<Measurement>>> controls;
+    for (Member& member : members_) {
+      if (!member.trouble) controls.emplace_back(&member, start_on(member, candidate, effort));
+    }
+    const auto timing = [this](const auto& control) {
+      return timing_of(wait_for(control.second, checkpoint_).samples_us);
+    };
+    const auto time_us = [&](const auto& control) { return timing(control).time_us; };
+    const Timing fastest = timing(*std::ranges::min_element(controls, {}, time_us));
+    for (const auto& control : controls) control.first->lags = drift_between(fastest, time_us(control)) > 0;
+    return std::ranges::max_element(
+               controls, {}, [&](const auto& control) { return control.first->has_worked ? time_us(control) : 0; })
+        ->second.get();
+  }
+
+  static std::optional<std::string> trouble_in(const std::function<void()>& action) {
     try {
-      const Measurement measurement = wait_for(reference, checkpoint_).measurement;
-      return measurement.status == Status::ok ? std::nullopt : std::optional(measurement.detail);
+      action();
+      return std::nullopt;
     } catch (const Error& error) {
       if (error.cause() == Cause::interrupted) throw;
       return error.what();
@@ -111,6 +154,7 @@ class Crew : public Bench {
   Checkpoint checkpoint_;
   std::atomic<bool> is_dismissed_ = false;
   Gpu gpu_;
+  bool is_after_control_ = false;
   std::vector<Member> members_;
 };
 

@@ -89,6 +89,7 @@ class ReplayBench : public Bench {
     Outcomes& outcomes = outcomes_[&run];
     for (auto& [stage, trial] : std::exchange(run.entries, {})) {
       const Status status = trial.measurement.status;
+      if (stage == Stage::drifted) outcomes.measurements[{key_of(trial.config), Stage::trial}] = trial.measurement;
       if (status == Status::skipped || status == Status::compile_failed) continue;
       outcomes.measurements[{key_of(trial.config), stage == Stage::baseline ? Stage::trial : stage}] =
           std::move(trial.measurement);

@@ -81,7 +81,7 @@ Found last_wave(const Best& best) {
   const double waves = static_cast<double>(blocks) / static_cast<double>(wave);
   const double idle_percent = 100 * (1 - waves / std::ceil(waves));
   // Fewer blocks run faster each, so a tail costs little where some unit stays near its peak.
-  if (idle_percent < 20 || busiest_unit(best).percent >= 80) return {};
+  if (idle_percent < 20 || !(busiest_unit(best).percent < 80)) return {};
   return Finding{Topic::last_wave,
                  fmt::format("The last wave is part-filled: {} make {:.2f} waves of {}, which can cost up to {:.0f}% "
                              "of the time.",

@@ -110,11 +110,13 @@ std::optional<Finding> edge_of(const Range& range, const Config& winner, const s
   const auto& [neighbour, neighbour_us] = largest ? *std::next(fastest_us.rbegin()) : *std::next(fastest_us.begin());
   const double ratio = neighbour_us / fastest_us.at(*own);
   if (!std::isfinite(ratio) || ratio < 1.03) return std::nullopt;
-  return Finding{Topic::range_edge,
-                 fmt::format("The winner is at the edge of a range: {} is the {} {} tried, and {:.2f}× as fast as the "
-                             "best with {}.",
-                             *own, largest ? "largest" : "smallest", range.name, ratio, neighbour),
-                 fmt::format("Add a {} value, if the kernel allows one.", largest ? "larger" : "smaller")};
+  return Finding{
+      Topic::range_edge,
+      fmt::format("The winner is at the edge of a range: {} is the {} {} tried, and {:.2f}× as fast as the "
+                  "best with {}.",
+                  *own, largest ? "largest" : "smallest", range.name, ratio, neighbour),
+      fmt::format("Try a {} value: add one if the kernel allows it, or raise the budget if the spec has one.",
+                  largest ? "larger" : "smaller")};
 }
 
 }  // namespace
@@ -142,7 +144,12 @@ std::vector<Finding> range_edges(const Best& best, const std::deque<Trial>& tria
     if (const auto edge = edge_of(range, best.config, trials)) findings.push_back(*edge);
   }
   // Parameters often give the block, which would then say the same again.
-  if (!findings.empty()) return findings;
+  std::map<std::string, Dim3> blocks;
+  const bool block_is_free = std::ranges::any_of(trials, [&](const Trial& trial) {
+    return blocks.try_emplace(to_string(trial.config.parameters), trial.config.block).first->second !=
+           trial.config.block;
+  });
+  if (!findings.empty() && !block_is_free) return findings;
   if (const auto edge = edge_of({"block size", threads_of, warp_size, most_threads}, best.config, trials))
     findings.push_back(*edge);
   return findings;

@@ -20,7 +20,7 @@ void follow_originals(std::vector<Trial>& trials) {
   }
   for (Trial& trial : trials) {
     const auto original = originals.find(trial.launch_hash);
-    if (trial.duplicate && trial.ok() && original != originals.end()) trial.measurement = original->second->measurement;
+    if (trial.duplicate && original != originals.end()) trial.measurement = original->second->measurement;
   }
 }
 

@@ -30,8 +30,11 @@ void count_finalists(const Problem& problem, const Run& run, const std::vector<F
       if (!metrics.empty()) equipment.store.record(run, Count{trial.config, metrics});
     } catch (const Error& error) {
       if (error.cause() == Cause::interrupted) throw;
-      equipment.has_counters = false;
-      equipment.listener.warn(std::string("no hardware counters: ") + error.what());
+      // Once one config has been counted, a failure is that config's own.
+      equipment.has_counters = each > Seconds(0);
+      equipment.listener.warn(fmt::format(
+          "no hardware counters{}: {}", equipment.has_counters ? " for " + to_string(trial.config) : "", error.what()));
+      equipment.store.record(run, Count{trial.config, {}});
     }
     return metrics;
   };

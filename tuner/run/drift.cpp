@@ -1,6 +1,7 @@
 #include "tuner/run/drift.hpp"
 
 #include <algorithm>
+#include "tuner/measure/pace.hpp"
 
 namespace lt {
 namespace {
@@ -9,12 +10,15 @@ constexpr Seconds least_interval{0.25};
 constexpr int interval_in_controls = 20;
 
 double drift_between(const Trial& calm, double time_us) {
-  const Timing timing = timing_of(calm.measurement.samples_us);
-  const double noise_us = std::max({0.05 * timing.time_us, 3 * timing.spread_us, 0.5});
-  return time_us - timing.time_us > noise_us ? time_us / timing.time_us - 1 : 0;
+  return lt::drift_between(timing_of(calm.measurement.samples_us), time_us);
 }
 
 }  // namespace
+
+double difference_in_pace(const Trial& a, const Trial& b) {
+  if (!a.ok() || !b.ok() || a.launch_hash != b.launch_hash) return 0;
+  return std::max(drift_between(a, b.time_us()), drift_between(b, a.time_us()));
+}
 
 void DriftWatch::inherit(std::vector<Config> configs, const Trial& control) {
   inherited_ = std::move(configs);
@@ -53,9 +57,7 @@ double DriftWatch::check() {
   stretches_.push_back({std::exchange(open_, {}), std::max(latest_us_, control.time_us())});
   latest_us_ = control.time_us();
   for (Stretch& stretch : stretches_) doubt(stretch.configs, drift_between(*calm_, stretch.control_us));
-  if (inherited_control_ && inherited_control_->launch_hash == calm_->launch_hash) {
-    doubt(inherited_, std::max(drift_of(*inherited_control_), drift_between(*inherited_control_, calm_->time_us())));
-  }
+  if (inherited_control_) doubt(inherited_, difference_in_pace(*inherited_control_, *calm_));
   return drift_between(*calm_, stretches_.back().control_us);
 }
 

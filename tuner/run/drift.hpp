@@ -9,6 +9,9 @@
 
 namespace lt {
 
+// By what fraction one of two timings of a launch is slower; 0 if noise explains it, or they are of different launches.
+double difference_in_pace(const Trial& a, const Trial& b);
+
 // Times one config again and again. When it runs slower than it can, the GPU is throttling or serving another process,
 // and the timings taken meanwhile are in doubt.
 class DriftWatch {

@@ -18,15 +18,23 @@ double candidate_timeout_s(const Spec& spec, const Measurement& reference) {
   return spec.timeout_s.value_or(std::max(5.0, std::ceil(20 * reference_s)));
 }
 
-bool was_timed(const Trial& trial) { return trial.ok() && !trial.duplicate; }
+// A time-out is a timing too: another process may have caused it.
+bool was_timed(const Trial& trial) {
+  return (trial.ok() || trial.measurement.status == Status::timed_out) && !trial.duplicate;
+}
 
-// A replay shows what a search would do from the start, so it takes over only from one that was cut short.
+// Only runs at the pace of the last one compare with it. A replay shows what a search would do from the start, so it
+// takes over only from one that was cut short.
 std::span<const Run> runs_to_resume(const Journal& journal, const Run& run) {
-  const auto has_ended = [&](const Run& old) {
-    return run.measured == Measured::replay && has_same_setup(old, run) &&
-           std::ranges::count(old.entries, Stage::final, &Entry::stage) > 0;
+  const Trial* latest = nullptr;
+  const auto is_too_old = [&](const Run& old) {
+    if (!has_same_setup(old, run)) return false;
+    if (run.measured == Measured::replay) return std::ranges::count(old.entries, Stage::final, &Entry::stage) > 0;
+    const Trial* control = calmest_control(old);
+    if (latest == nullptr) latest = control;
+    return control != nullptr && difference_in_pace(*control, *latest) > 0;
   };
-  return {std::ranges::find_if(journal.rbegin(), journal.rend(), has_ended).base(), journal.end()};
+  return {std::ranges::find_if(journal.rbegin(), journal.rend(), is_too_old).base(), journal.end()};
 }
 
 }  // namespace
@@ -47,7 +55,7 @@ Logbook::Logbook(const Problem& problem, const Start& start, Equipment& equipmen
     run_.setup_hash = Hash().add(run_.setup_hash).add(MappedFile(*with_.options.replay).bytes()).hex();
 }
 
-std::size_t Logbook::resume(const std::function<bool(const Config&)>& is_allowed) {
+std::size_t Logbook::resume(const std::function<bool(const Config&)>& is_allowed, Clock::time_point deadline) {
   if (with_.options.fresh) return 0;
   const std::span<const Run> runs = runs_to_resume(with_.store.earlier_runs(), run_);
   const Trial* control = nullptr;
@@ -78,8 +86,9 @@ std::size_t Logbook::resume(const std::function<bool(const Config&)>& is_allowed
     if (evaluator_.trials().size() + evaluator_.pending() < with_.options.budget.value_or(SIZE_MAX))
       evaluator_.submit(config);
   }
-  while (evaluator_.next(Clock::time_point::max()) != nullptr) {
+  while (evaluator_.next(deadline) != nullptr) {
   }
+  evaluator_.abandon_pending();
   return adopted;
 }
 

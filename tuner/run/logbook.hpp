@@ -29,7 +29,7 @@ class Logbook {
   const Run* unchanged_since() const { return timeout_s_ ? nullptr : earlier_; }
 
   // Takes over the earlier trials that `is_allowed` accepts, and says how many need no measuring.
-  std::size_t resume(const std::function<bool(const Config&)>& is_allowed);
+  std::size_t resume(const std::function<bool(const Config&)>& is_allowed, Clock::time_point deadline);
   void record(const Entry& entry);
   // Replaces the reference.
   Reference prepare(const Candidate& reference);

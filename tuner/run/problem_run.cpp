@@ -47,7 +47,7 @@ class ProblemRun {
     with_.listener.started(problem_, run_.measured);
     std::ranges::for_each(start_.notes, with_.listener.note);
     try {
-      tuned_.resumed = log_.resume([this](const Config& config) { return is_allowed(config); });
+      tuned_.resumed = log_.resume([this](const Config& config) { return is_allowed(config); }, deadline);
       explore(hints, deadline);
       if (!recall_earlier_verdict()) reach_a_verdict();
       conclude();

@@ -30,8 +30,10 @@ bool recall_verdict(const Run& run, std::vector<Finalist>& finalists, const Best
     finalist.trial.measurement = timed->measurement;
   }
   const auto is_saved = [&](const std::string& name) { return find(saved.metrics, name) != nullptr; };
-  const bool has_counters = metrics == CountWhich::none || (metrics == CountWhich::winner && !saved.metrics.empty() &&
-                                                            std::ranges::all_of(spec.metrics, is_saved));
+  const bool were_refused = !run.counts.empty() && run.counts.front().metrics.empty();
+  const bool has_counters = metrics == CountWhich::none ||
+                            (metrics == CountWhich::winner &&
+                             (were_refused || (!saved.metrics.empty() && std::ranges::all_of(spec.metrics, is_saved))));
   const Finalist* winner = judge(finalists);
   return has_counters && !saved.drift && !saved.default_doubted && saved.measured == Measured::gpu &&
          saved.fingerprint == run.fingerprint && key_of(winner->trial.config) == key_of(saved.config) &&

@@ -3,6 +3,7 @@
 import itertools
 import json
 import os
+import re
 import statistics
 import subprocess
 from pathlib import Path
@@ -53,7 +54,9 @@ def run_bound(bench: Bench) -> None:
 
 
 def search(bench: Bench) -> None:
+    # Without the gallery's good default, both start from the first value of each parameter.
     spec = bench.spec("sgemm")
+    spec.write_text(re.sub(r"\[default\].*?\n\n", "", spec.read_text(), flags=re.DOTALL))
     runs = [bench.tune(spec, "--seed", str(seed)) for seed in range(5)]
     *winners_us, gallery_us = json.loads(bench.retime(spec, runs, more=(ROOT / "configs/sgemm.tuned.toml",)))[
         "times_us"

@@ -67,7 +67,7 @@ function timeScale(times) {
 
 // One band for each label, by index. Labels that have no room are skipped.
 function bandScale(labels, labelPixels) {
-  const short = labels.map((label) => (label.length > 9 ? `${label.slice(0, 8)}…` : label));
+  const short = labels.map((label) => (label.length > 9 ? `${label.slice(0, 4)}…${label.slice(-4)}` : label));
   const pairs = short.map((label, index) => label.length + (short[index + 1] ?? "").length);
   const room = labelPixels ?? 5 + 3.2 * extent(pairs)[1];
   const ticks = (pixels) => {

@@ -19,12 +19,30 @@ function fastestBy(data, trials, keyOf) {
   return fastest;
 }
 
-// A setting, with what a value picked blindly costs when all the others are at their best for it.
-function weighed(data, correct, column) {
+// The mean log of how much slower trials are than the fastest of their group. Groups of one say nothing.
+function meanLoss(data, trials, groupOf) {
+  const fastest = fastestBy(data, trials, groupOf);
+  const compared = new Set(trials.filter((trial) => fastest.get(groupOf(trial)) !== trial).map(groupOf));
+  const losses = trials
+    .filter((trial) => compared.has(groupOf(trial)))
+    .map((trial) => Math.log(data.time_us[trial] / data.time_us[fastest.get(groupOf(trial))]));
+  return losses.length > 0 ? losses.reduce((sum, loss) => sum + loss, 0) / losses.length : null;
+}
+
+// A number for each trial and a step for each setting, such that taking a setting's steps off leaves the others.
+function settingCodes(data, columns) {
+  const steps = columns.map((_, index) => Math.floor(2 ** 32 * (Math.sqrt(2 + index * 1.37) % 1)));
+  const codeOf = (trial) => columns.reduce((code, column, index) => code + steps[index] * column.of[trial], 0);
+  return { steps, codes: Float64Array.from(data.time_us.keys(), codeOf) };
+}
+
+// A setting, with what a value picked blindly costs: among trials that differ in nothing else or, where there are none,
+// among each value's best.
+function weighed(data, correct, column, step, codes) {
   const trials = correct.filter((trial) => column.of[trial] >= 0);
   const fastest = [...fastestBy(data, trials, (trial) => column.of[trial]).values()];
-  const logs = fastest.map((trial) => Math.log(data.time_us[trial]));
-  const cost = Math.exp(logs.reduce((sum, log) => sum + log, 0) / logs.length - extent(logs)[0]);
+  const others = (trial) => codes[trial] - step * column.of[trial];
+  const cost = Math.exp(meanLoss(data, trials, others) ?? meanLoss(data, fastest, () => 0) ?? 0);
   return { ...column, trials, fastest: fastest.sort((a, b) => column.of[a] - column.of[b]), cost };
 }
 
@@ -188,9 +206,10 @@ function drawPlots(holder, data) {
   const correct = [...data.time_us.keys()].filter((trial) => data.time_us[trial] !== null);
   if (correct.length === 0) return;
   const y = timeScale(correct.map((trial) => data.time_us[trial]));
-  const settings = data.columns
-    .filter((column) => column.kind === "setting")
-    .map((column) => weighed(data, correct, column))
+  const columns = data.columns.filter((column) => column.kind === "setting");
+  const { steps, codes } = settingCodes(data, columns);
+  const settings = columns
+    .map((column, index) => weighed(data, correct, column, steps[index], codes))
     .filter((setting) => setting.trials.length > 0)
     .sort((a, b) => b.cost - a.cost);
   if (settings.length > 0) drawSettings(holder, data, settings, y);

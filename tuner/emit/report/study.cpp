@@ -5,6 +5,7 @@
 #include <cmath>
 #include <set>
 
+#include "tuner/formats/parts.hpp"
 #include "tuner/model/findings_search.hpp"
 
 namespace lt {
@@ -15,19 +16,30 @@ bool belongs_to(const Best& best, const Run& run) {
          run.fingerprint == best.fingerprint && run.measured == best.measured && run.versions == best.versions;
 }
 
-// The last run and those that it resumed, oldest first. A run that measured a correct config again began afresh.
+// The run that gave the verdict, else the last, and those that it resumed, oldest first. A run that measured a correct
+// and undoubted config again began afresh.
 Journal resumed_runs(const Best& best, const Journal& journal) {
   const auto belongs = [&](const Run& run) { return belongs_to(best, run); };
-  const auto last = std::ranges::find_if(journal.rbegin(), journal.rend(), belongs);
+  const auto gave_verdict = [&](const Run& run) {
+    return belongs(run) && std::ranges::any_of(run.entries, [&](const Entry& entry) {
+             return entry.stage == Stage::final && entry.trial.ok() &&
+                    rounded(entry.trial.time_us()) == rounded(best.time_us);
+           });
+  };
+  auto last = std::ranges::find_if(journal.rbegin(), journal.rend(), gave_verdict);
+  if (last == journal.rend()) last = std::ranges::find_if(journal.rbegin(), journal.rend(), belongs);
   Journal runs;
   std::set<std::string> earlier;
-  for (const Run& run : journal) {
+  std::set<std::string> doubted;
+  for (const Run& run : std::span(journal.begin(), last.base())) {
     if (!belongs(run) || run.setup_hash != last->setup_hash) continue;
     std::set<std::string> correct;
     for (const auto& [stage, trial] : run.entries) {
       if (stage == Stage::trial && trial.ok()) correct.insert(key_of(trial.config));
+      if (stage == Stage::drifted) doubted.insert(key_of(trial.config));
     }
-    if (std::ranges::any_of(correct, [&](const std::string& key) { return earlier.contains(key); })) {
+    if (std::ranges::any_of(correct,
+                            [&](const std::string& key) { return earlier.contains(key) && !doubted.contains(key); })) {
       runs.clear();
       earlier.clear();
     }
