@@ -109,6 +109,10 @@ TEST_F(KernelTunerStyle, TakesItsBranchesUnlessOnlyTheOthersGiveAValue) {
               HasSubstr("12345"));
 }
 
+TEST_F(KernelTunerStyle, HasItsMacroInExpressionsToo) {
+  EXPECT_THAT(built("__global__ void k(int* p) { *p = 12344 + kernel_tuner; }", "").second, HasSubstr("12345"));
+}
+
 TEST_F(KernelTunerStyle, HasNoPragmaForAnUnrollFactorOfZero) {
   const auto ptx = [&](const std::string& pragma, const std::string& factor) {
     return built("__global__ void k(int* p) {\n" + pragma + "\nfor (int i = 0; i < 8; ++i) p[p[i]] += i; }",

@@ -221,6 +221,19 @@ TEST_F(T1, OptionsBecomeSingleWordsAndTheSourceIsFoundAFolderUp) {
               ElementsAre(HasSubstr("is not beside this file"), HasSubstr("-O3 is for a host compiler")));
 }
 
+TEST_F(T1, OptionsForOtherToolsKeepTheirValuesAndArchitecturesAreLeftOut) {
+  kernel = R"("KernelName": "k", "KernelFile": "k.cu",
+              "CompilerOptions": ["-Xptxas", "-O3", "-Xcompiler -Wall", "-gencode arch=compute_80,code=sm_80", "-arch=sm_80"])";
+  EXPECT_THAT(load().kernel.options, ElementsAre("-Xptxas=-O3"));
+}
+
+TEST_F(T1, SaysWhatItMakesOfADivisorWithNoExtentAndOfARandomScalar) {
+  launch = R"("ProblemSize": [4096], "GridDivY": ["2"])";
+  arguments = R"({"Name": "a", "Type": "int32", "MemoryType": "Scalar", "FillType": "Random", "FillValue": 10})";
+  EXPECT_THAT(load().warnings, AllOf(::testing::Contains(HasSubstr("GridDivY has no extent")),
+                                     ::testing::Contains(HasSubstr("cannot be Random"))));
+}
+
 TEST_F(T1, HipAndOpenClAreKnownByLanguageOrByName) {
   kernel = R"("Language": "CUDA", "KernelName": "k", "KernelFile": "k.cu.hip")";
   EXPECT_EQ(load().kernel.language, "HIP");

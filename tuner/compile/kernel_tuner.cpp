@@ -64,10 +64,11 @@ std::vector<std::string> names_left_open(const Spec& spec, const Source& source,
   return open;
 }
 
-// Says whether the source tests the macro.
+// Says whether the source uses the macro.
 bool define_marker(Recipe& recipe) {
   Spec& spec = recipe.spec;
   std::optional<Source> marked = with_marker_defined(recipe.source);
+  if (!marked && find_mention(recipe.source, marker).kind == Mention::Kind::macro) marked = recipe.source;
   if (!marked) return false;
   if (is_ours_to_set(spec, marker)) {
     if (const std::vector<std::string> open = names_left_open(spec, recipe.source, *marked); !open.empty()) {

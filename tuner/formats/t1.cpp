@@ -37,13 +37,19 @@ std::string language_of(Reading& reading) {
   return language;
 }
 
+// Their value is itself an option.
+constexpr auto flags_for_other_tools =
+    std::to_array<std::string_view>({"-Xptxas", "--ptxas-options", "-Xcompiler", "--compiler-options"});
+constexpr auto architecture_flags = std::to_array<std::string_view>(
+    {"-arch", "--gpu-architecture", "-code", "--gpu-code", "-gencode", "--generate-code"});
+
 // PyCUDA hands them to nvcc as a shell would, and NVRTC takes each as one word.
 std::vector<std::string> option_words(const Document& kernel) {
   std::vector<std::string> words;
   for (const Document& option : items_at(kernel, "CompilerOptions")) {
     std::istringstream stream(option.text());
     for (std::string word; stream >> word;) {
-      if (words.empty() || word.starts_with('-')) {
+      if (words.empty() || (word.starts_with('-') && std::ranges::count(flags_for_other_tools, words.back()) == 0)) {
         words.push_back(word);
         continue;
       }
@@ -68,6 +74,9 @@ void read_options(Reading& reading, Document& kernel) {
       include.push_back(Path(folder).is_absolute() ? folder : from_spec(reading, reading.path.parent_path() / folder));
     } else if (sets_level || flag == "-Xcompiler" || flag == "--compiler-options" || flag == "-ccbin") {
       reading.warn(reading.kernel.at("CompilerOptions"), "{} is for a host compiler; left it out", word);
+    } else if (std::ranges::count(architecture_flags, flag) > 0) {
+      reading.warn(reading.kernel.at("CompilerOptions"), "left out {}, since the code is compiled for the GPU in use",
+                   word);
     } else {
       options.push_back(word);
     }

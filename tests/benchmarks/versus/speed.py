@@ -11,7 +11,7 @@ from pathlib import Path
 from bench import ROOT, Bench, Run
 
 NO_KNOBS = 'max_registers = "default"\ncarveout = "default"'
-PEERS_SHARE_S = 60
+PEERS_SHARE_S = 45
 
 
 def describe(run: Run) -> str:

@@ -113,6 +113,7 @@ Document value_of(Reading& reading, const Document& argument, const Data& data) 
   Document plain = placed({}, argument);
   if (const Document* value = argument.find("FillValue")) plain.set("FillValue", *value);
   const bool is_generated = fill_of(argument) == "generator";
+  if (fill_of(argument) == "random") reading.warn(argument, "a scalar cannot be Random; took its FillValue");
   Expression value = *formula_of(reading, is_generated ? argument : plain.set("FillType", "Constant"), data);
   if (std::ranges::count(value.names(), "i") > 0 && is_generated) {
     value = Expression::constant(value.evaluate({{"i", {0}}}), value.location());

@@ -113,6 +113,13 @@ class LaunchReader {
       if (is_one(extent) || is_one(divisor)) continue;
       extent = Expression(fmt::format("ceil_div({}, {})", extent.text(), divisor.text()), divisor.location());
     }
+    for (std::size_t axis = 0; axis < axes.size(); ++axis) {
+      const bool has_extent = axis < reading_.problem_size.size() && !is_one(reading_.problem_size[axis]);
+      if (has_extent || divisors(axis) == nullptr) continue;
+      reading_.warn(*divisors(axis),
+                    "GridDiv{} has no extent of ProblemSize to divide; took one block, as Kernel Tuner does",
+                    axes[axis]);
+    }
     rules.extent = without_last_ones(rules.extent);
     return rules;
   }
