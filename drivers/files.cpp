@@ -10,6 +10,7 @@
 #include <system_error>
 #include <utility>
 
+#include <sys/resource.h>
 #include "drivers/error.hpp"
 
 namespace lt {
@@ -75,6 +76,10 @@ MappedFile::~MappedFile() {
 std::string read_file(const Path& path) { return std::string(MappedFile(path).bytes()); }
 
 void replace_file(const Path& path, std::string_view bytes, bool durable) {
+  // Writing past the limit would end the process with SIGXFSZ.
+  if (rlimit most{}; getrlimit(RLIMIT_FSIZE, &most) == 0 && bytes.size() > most.rlim_cur) {
+    fail(Cause::failed, "cannot write {}: it is larger than `ulimit -f` allows", path.string());
+  }
   // Renaming onto a symbolic link would replace the link, and onto /dev/null the device.
   std::error_code ignored;
   const Path target = behind_links(path);

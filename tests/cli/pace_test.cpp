@@ -97,6 +97,13 @@ TEST(Drift, FlagsWhatStaysInDoubtAndNeverReusesIt) {
   EXPECT_FALSE(project.result().best.at(0).drift);
 }
 
+TEST(Drift, MarksAWinnerThatWasChosenAmongDoubtedTimings) {
+  Project project(three_blocks);
+  project.script.time_us = "block_x * (2 if 3 <= step <= 10 else 1)";
+  EXPECT_THAT(project.tune().err, ::testing::AllOf(HasSubstr("still in doubt"), Not(HasSubstr("final round"))));
+  EXPECT_EQ(project.result().best.at(0).drift, 100);
+}
+
 TEST(Drift, DoubtsEarlierTimingsWhenTheGpuNowHasAnotherPace) {
   Project project("launch.block = [[128], [256]]");
   project.script.time_us = "2 * block_x";

@@ -174,5 +174,23 @@ TEST(OccupancyOfASpec, RefusesABlockBeyondItsLaunchBound) {
   EXPECT_TRUE(ends_with(project.run("occupancy", {"--block", "512"}), 2, {"launch bound of 256"}));
 }
 
+TEST(Output, ThatPassesTheLimitOnFilesIsAnErrorAndNoSignal) {
+  const Project project;
+  project.tuned();
+  EXPECT_TRUE(ends_with(
+      launchtune({"report", project / "spec.tuned.toml", "-o", project / "r.html"}, {}, {"prlimit", "--fsize=4096"}), 1,
+      {"ulimit -f"}));
+}
+
+TEST(Output, OfAScanIsKeptUntilThereIsANewOneAndALostReaderChangesNoStatus) {
+  const Scratch scratch;
+  launchtune({"scan", "-o", scratch.write("old", "text"), "--", scratch / "absent"});
+  EXPECT_EQ(read_file(scratch / "old"), "text");
+  EXPECT_EQ(launchtune({"scan", "--", "sh", "-c", "sleep 0.3; exit 7"}, {},
+                       {"bash", "-c", R"("$@" | true; exit ${PIPESTATUS[0]})", "-"})
+                .exit_status,
+            7);
+}
+
 }  // namespace
 }  // namespace lt::testing

@@ -114,7 +114,7 @@ TEST(Findings, PointAtAnEdgeOnlyWhereTheRangeCouldGoOnAndPay) {
   };
   EXPECT_THAT(edge_of({{8, 10}, {4, 15}, {2, 30}}),
               HasSubstr("8 is the largest tile tried, and 1.50× as fast as the best with 4"));
-  EXPECT_THAT(edge_of({{2, 10}, {4, 15}, {8, 30}}), HasSubstr("Add a smaller value"));
+  EXPECT_THAT(edge_of({{2, 10}, {4, 15}, {8, 30}}), HasSubstr("Try a smaller value"));
   EXPECT_EQ(edge_of({{8, 10}, {4, 10.1}, {2, 30}}), "");
   EXPECT_EQ(edge_of({{8, 10}, {4, 15}, {2, 30}, {16, 0}}), "");
   EXPECT_EQ(edge_of({{1, 10}, {2, 15}, {4, 30}}), "");

@@ -26,20 +26,12 @@ void say(std::string_view kind, std::string_view text) {
   std::fputs(fmt::format("{}: {}\n", kind, text).c_str(), stderr);
 }
 
-std::string shell_word(const std::string& text) {
-  const auto is_plain = [](unsigned char c) {
-    return std::isalnum(c) != 0 || c >= 0x80 ||
-           std::string_view("_-+./:").find(static_cast<char>(c)) != std::string_view::npos;
-  };
-  if (std::ranges::all_of(text, is_plain)) return text;
-  return "'" + join(text, "", [](char c) { return c == '\'' ? std::string(R"('\'')") : std::string(1, c); }) + "'";
-}
-
 void catch_interrupts() {
   struct sigaction action{};
   action.sa_handler = [](int) { interrupted = 1; };
   action.sa_flags = SA_RESTART;
   for (const int signal : {SIGINT, SIGTERM}) sigaction(signal, &action, nullptr);
+  if (std::signal(SIGHUP, action.sa_handler) == SIG_IGN) std::signal(SIGHUP, SIG_IGN);  // as under nohup
 }
 
 bool is_interrupted() { return interrupted != 0; }

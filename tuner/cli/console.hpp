@@ -20,10 +20,7 @@ void print_json(const Document& json);
 // To standard error, as "warning: text".
 void say(std::string_view kind, std::string_view text);
 
-// As a shell takes it for one word.
-std::string shell_word(const std::string& text);
-
-// From this call on, SIGINT and SIGTERM make `stop_if_interrupted` throw.
+// From this call on, SIGINT, SIGTERM and SIGHUP make `stop_if_interrupted` throw.
 void catch_interrupts();
 bool is_interrupted();
 void stop_if_interrupted();

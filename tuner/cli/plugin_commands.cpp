@@ -2,6 +2,8 @@
 #include <cctype>
 #include <set>
 
+#include <csignal>
+#include <fstream>
 #include "drivers/cubin.hpp"
 #include "tuner/cli/commands.hpp"
 #include "tuner/cli/console.hpp"
@@ -25,6 +27,7 @@ Path plugin_library() {
 Watched watch_aloud(const Command& program, const Path& folder, const std::optional<Wanted>& wanted, Ending& ending) {
   Watched watched = watch(program, plugin_library(), folder, wanted);
   ending = watched.ending;
+  std::signal(SIGPIPE, SIG_IGN);  // a reader that has left must not keep captured data from being removed
   for (const std::string& warning : watched.warnings) say("warning", warning);
   return watched;
 }
@@ -138,7 +141,8 @@ void report(const CaptureCommand& command, const Capture& capture, std::uint64_t
 void run(const ScanCommand& command) {
   require_program(command.program);
   // A path that cannot be written is better found before a long run than after it.
-  if (command.output) replace_file(*command.output, "");
+  if (command.output && !std::ofstream(*command.output, std::ios::app))
+    fail(Cause::failed, "cannot write {}: {}", command.output->string(), system_error_text());
   pass_ending_through([&](Ending& ending) {
     const TemporaryFolder folder;
     const Watched watched = watch_aloud(command.program, folder.path(), std::nullopt, ending);

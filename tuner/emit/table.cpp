@@ -1,6 +1,7 @@
 #include "tuner/emit/table.hpp"
 
 #include <algorithm>
+#include "tuner/model/text.hpp"
 
 namespace lt {
 namespace {
@@ -33,6 +34,15 @@ std::string table_text(const std::vector<std::vector<std::string>>& rows, std::s
 
 std::string place_text(const Device& device, const Bindings& sizes) {
   return sizes.empty() ? device.name : device.name + ", " + to_string(sizes);
+}
+
+std::string shell_word(const std::string& text) {
+  const auto is_plain = [](unsigned char c) {
+    return std::isalnum(c) != 0 || c >= 0x80 ||
+           std::string_view("_-+./:").find(static_cast<char>(c)) != std::string_view::npos;
+  };
+  if (std::ranges::all_of(text, is_plain)) return text;
+  return "'" + join(text, "", [](char c) { return c == '\'' ? std::string(R"('\'')") : std::string(1, c); }) + "'";
 }
 
 }  // namespace lt

@@ -16,4 +16,7 @@ std::string table_text(const std::vector<std::vector<std::string>>& rows, std::s
 // "NVIDIA H200, n=1024"
 std::string place_text(const Device& device, const Bindings& sizes);
 
+// As a shell takes it for one word.
+std::string shell_word(const std::string& text);
+
 }  // namespace lt

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "drivers/replace.hpp"
 #include "drivers/toolkit.hpp"
 #include "tuner/emit/table.hpp"
 #include "tuner/formats/spec_file.hpp"
@@ -129,13 +128,6 @@ std::vector<Expression> launch_rules(const Spec& spec) {
     }
   }
   return rules;
-}
-
-std::string shell_word(const std::string& text) {
-  const auto is_plain = [](unsigned char c) {
-    return std::isalnum(c) != 0 || c == '.' || c == '/' || c == '_' || c == '-';
-  };
-  return std::ranges::all_of(text, is_plain) ? text : "'" + replace_all(text, "'", R"('\'')") + "'";
 }
 
 launchtune_runtime::Value for_runtime(const Value& value) {

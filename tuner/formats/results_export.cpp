@@ -25,13 +25,11 @@ Run settled_run(const Journal& journal, const Run& last) {
   Run run = last;
   run.entries.clear();
   run.counts.clear();
-  Journal earlier;
   for (const Run& old : journal) {
     if (!is_same_problem(old, last) || old.measured != last.measured || old.fingerprint != last.fingerprint) continue;
     run.counts.insert(run.counts.end(), old.counts.begin(), old.counts.end());
-    earlier.emplace_back(old).measured = Measured::gpu;
   }
-  for (Trial& trial : finished_trials(earlier, last)) run.entries.push_back({Stage::trial, std::move(trial)});
+  for (Trial& trial : finished_trials(journal, last)) run.entries.push_back({Stage::trial, std::move(trial)});
   return run;
 }
 

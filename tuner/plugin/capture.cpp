@@ -73,8 +73,10 @@ Snapshot snapshot_of(const std::vector<Report>& reports, const Wanted& wanted) {
     // The driver cannot be asked for a cache preference, but the launch's record has it.
     Snapshot snapshot = *report.snapshot;
     const auto total = std::ranges::find(report.kernels, snapshot.symbol, &KernelTotal::symbol);
-    if (!snapshot.launch.carveout && total != report.kernels.end() && total->shapes.size() == 1)
-      snapshot.launch.carveout = total->shapes.front().carveout;
+    for (const Shape& shape : total != report.kernels.end() ? total->shapes : std::vector<Shape>()) {
+      const bool is_its = shape.grid == snapshot.launch.grid && shape.block == snapshot.launch.block;
+      if (!snapshot.launch.carveout && (is_its || total->shapes.size() == 1)) snapshot.launch.carveout = shape.carveout;
+    }
     return snapshot;
   }
   if (matches.empty()) refuse_name(symbols, wanted.kernel);
@@ -130,7 +132,7 @@ std::variant<double, Error> replay(const CaptureFolder& folder, TuneOptions opti
   options.fresh = true;
   options.budget = 1;
   options.metrics = CountWhich::none;
-  options.device = device;
+  options.devices = std::vector{device};
   try {
     const TuneReport report = tune(load_spec(folder.path()), options, {.checkpoint = checkpoint});
     const Tuned& tuned = report.problems.front();

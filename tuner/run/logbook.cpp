@@ -130,11 +130,11 @@ Trial Logbook::measure_control() {
   return evaluator_.measure(problem_, *control_, Stage::control);
 }
 
-void Logbook::repeat_drifted(Clock::time_point deadline) {
-  if (run_.measured != Measured::gpu) return;
+double Logbook::repeat_drifted(Clock::time_point deadline) {
+  if (run_.measured != Measured::gpu) return 0;
   watch_.check();
   const std::vector<Config> doubted = watch_.take_doubted();
-  if (doubted.empty()) return;
+  if (doubted.empty()) return 0;
   const std::size_t repeated = evaluator_.repeat(doubted, deadline);
   watch_.check();
   const std::size_t left = doubted.size() - repeated + watch_.take_doubted().size();
@@ -142,6 +142,7 @@ void Logbook::repeat_drifted(Clock::time_point deadline) {
       fmt::format("the GPU's pace drifted by up to {:.0f}%, as with throttling or another process on it; {} repeated{}",
                   100 * watch_.worst(), counted(repeated, "timing"),
                   left > 0 ? fmt::format(", and {} still in doubt, which the next run measures again", left) : ""));
+  return left > 0 ? watch_.worst() : 0;
 }
 
 double Logbook::drift_during(const std::vector<Finalist>& finalists) {

@@ -34,8 +34,9 @@ class Logbook {
   // Replaces the reference.
   Reference prepare(const Candidate& reference);
 
-  // Measures again what was timed while the GPU's pace drifted, and warns of it.
-  void repeat_drifted(Clock::time_point deadline);
+  // Measures again what was timed while the GPU's pace drifted, and warns of it. Gives the drift, as a fraction, if any
+  // timing stays in doubt.
+  double repeat_drifted(Clock::time_point deadline);
   // How far the pace drifted during the final round of these, as a fraction.
   double drift_during(const std::vector<Finalist>& finalists);
 

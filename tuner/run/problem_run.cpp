@@ -182,7 +182,7 @@ class ProblemRun {
   }
 
   void reach_a_verdict() {
-    log_.repeat_drifted(deadline_);
+    const double search_drift = log_.repeat_drifted(deadline_);
     find_occupancy_api([this](const Config& config) {
       Trial trial = evaluator_.measure(problem_, config, Stage::baseline);
       log_.record({Stage::baseline, trial});
@@ -191,12 +191,12 @@ class ProblemRun {
     const std::optional<Finalist> winner = hold_final_round();
     if (!winner) return;
     Best& best = tuned_.best.emplace(describe(*winner));
+    if (drift_ > 0 || search_drift > 0) best.drift = 100 * std::max(drift_, search_drift);
     if (drift_ > 0) {
-      best.drift = 100 * drift_;
       with_.listener.warn(
           fmt::format("the GPU's pace drifted by {:.0f}% in the final round, so its times may be too long; tune again "
                       "when the GPU is quiet",
-                      *best.drift));
+                      100 * drift_));
     }
     charged_to(with_.spent.gpu_s, [&] { count_finalists(problem_, run_, finalists_, evaluator_, with_, best); });
     best.other_sizes = holds_at_other_sizes(best.config);

@@ -86,8 +86,7 @@ Study study_of(const Best& best, const Journal& journal) {
   Journal runs = resumed_runs(best, journal);
   if (runs.empty()) return study;
   join_clocks(runs);
-  for (Run& run : runs) {
-    run.measured = Measured::gpu;  // no run may resume from a replay, but a report may show one
+  for (const Run& run : runs) {
     for (const auto& [config, metrics] : run.counts) study.counts[key_of(config)] = metrics;
   }
   for (Trial& trial : finished_trials(runs, runs.back())) {
