@@ -135,6 +135,7 @@ double Logbook::repeat_drifted(Clock::time_point deadline) {
   watch_.check();
   const std::vector<Config> doubted = watch_.take_doubted();
   if (doubted.empty()) return 0;
+  watch_.check();  // so that the control which raised the doubt does not also stand before the repeats
   const std::size_t repeated = evaluator_.repeat(doubted, deadline);
   watch_.check();
   const std::size_t left = doubted.size() - repeated + watch_.take_doubted().size();

@@ -40,7 +40,7 @@ def compile_bound(bench: Bench) -> None:
     spec = bench.spec("convolution", NO_KNOBS, BLOCK_X="[16, 32, 64]", BLOCK_Y="[8]")
     spec.write_text(spec.read_text().replace("BLOCK_Y = 16", "BLOCK_Y = 8"))
     options = ["--strategy", "exhaustive"]
-    own = race(bench, spec, options, [["--backend", "cupy"]])
+    own = race(bench, spec, options, [["--backend", "nvcuda"], ["--backend", "cupy"]])
     print(f"a new size: {describe(bench.tune(spec, *options, '--size', 'width=2000', after=own))}")
 
 
