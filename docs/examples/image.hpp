@@ -44,7 +44,7 @@ class Image {
   // Prints the time of `launch` and whether its output is right, and gives the exit status.
   template <class Launch>
   int report(const Launch& launch) const {
-    const double time_us = time(launch);
+    const double time_us = time(launch) - time([] {});
     const bool correct = is_correct();
     std::printf("%d x %d: %.1f us, %s\n", width, height, time_us, correct ? "correct" : "WRONG");
     return correct ? 0 : 1;
@@ -66,7 +66,7 @@ class Image {
     return reinterpret_cast<float*>(memory);  // NOLINT(performance-no-int-to-ptr): as the runtime spells an address
   }
 
-  // As the tuner does: the median between two events, with L2 emptied before each launch.
+  // As the tuner does: the median between two events, with L2 emptied before each launch. An empty pair is taken off.
   template <class Launch>
   static double time(const Launch& launch) {
     constexpr std::size_t count = 32 << 20;

@@ -39,7 +39,10 @@ class GpuTest : public ::testing::Test {
     std::vector<Trial> all;
     const Journal journal = parse_journal(read_file(scratch / "k.trials.jsonl"), "journal");
     for (const Entry& entry : journal.back().entries) {
-      if (entry.stage == Stage::trial) all.push_back(entry.trial);
+      if (entry.stage != Stage::trial) continue;
+      // Beside other tests the GPU's pace drifts, and trials are repeated.
+      std::erase_if(all, [&](const Trial& trial) { return trial.config == entry.trial.config; });
+      all.push_back(entry.trial);
     }
     return all;
   }

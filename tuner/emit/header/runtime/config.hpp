@@ -5,6 +5,7 @@
 
 #include "tuner/emit/header/runtime/closest.hpp"
 
+// NOLINTNEXTLINE(readability-identifier-naming): CUDA's
 struct dim3;
 
 // What the configs of all kernels share, and the choice among them.

@@ -8,7 +8,7 @@
 #include "tuner/emit/header/runtime/modules.hpp"
 
 namespace launchtune_runtime {
-// NOLINTBEGIN(modernize-use-*, readability-redundant-member-init): C++17, in users' builds
+// NOLINTBEGIN(modernize-use-*, readability-redundant-*): C++17, in users' builds
 
 // Launches the embedded code of one `Kernel`, which is a generated struct of its tables and rules.
 template <class Kernel>
@@ -200,5 +200,5 @@ struct Constant {
   }
 };
 
-// NOLINTEND(modernize-use-*, readability-redundant-member-init)
+// NOLINTEND(modernize-use-*, readability-redundant-*)
 }  // namespace launchtune_runtime
