@@ -49,7 +49,10 @@ set_target_properties(launchtune PROPERTIES LINK_DEPENDS ${PROJECT_SOURCE_DIR}/c
 
 launchtune_layer(plugin tuner/plugin launchtune_run)
 
-# It is loaded into other people's programs, so it takes only the code and the libraries that it calls.
+# It is loaded into other people's programs, so it takes only the code and the libraries that it calls. The linker
+# takes whole objects, so those files stay out of the batches.
+set_target_properties(launchtune_drivers launchtune_plugin PROPERTIES UNITY_BUILD OFF)
+set_source_files_properties(tuner/model/text.cpp tuner/compile/spelling.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 add_library(launchtune_injected MODULE $<FILTER:$<TARGET_OBJECTS:launchtune_plugin>,INCLUDE,injection>)
 target_link_libraries(launchtune_injected PRIVATE launchtune_plugin)
 target_link_options(launchtune_injected PRIVATE LINKER:--as-needed,--no-undefined,-z,nodelete

@@ -9,6 +9,18 @@ target_compile_options(launchtune_settings INTERFACE
 # GCC 12 reports overlaps that cannot happen inside std::string (GCC bug 105329).
 target_compile_options(launchtune_settings INTERFACE $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>)
 
+# Files are compiled in batches, which instantiate the same templates once and not once each. So a name in an anonymous
+# namespace must be unique within its layer or test program.
+if(PROJECT_IS_TOP_LEVEL)
+  option(CMAKE_UNITY_BUILD "Compile several files as one" ON)
+else()
+  set(CMAKE_UNITY_BUILD ON)
+endif()
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 10)
+# GCC takes each file of a batch for a header. The prefix keeps __FILE__, and so ccache's key, the same in any checkout.
+target_compile_options(launchtune_settings INTERFACE $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>
+                       -fmacro-prefix-map=${PROJECT_SOURCE_DIR}/=)
+
 include(${CMAKE_CURRENT_LIST_DIR}/Precompiled.cmake)
 
 # Builds every .cpp file below `folder` into launchtune_<name>, which links to the remaining arguments.

@@ -21,6 +21,7 @@ function(launchtune_precompile name)
   add_library(launchtune_${name}_headers OBJECT ${PROJECT_BINARY_DIR}/empty.cpp)
   target_link_libraries(launchtune_${name}_headers PRIVATE launchtune_settings fmt::fmt ${arg_LIBRARIES})
   target_precompile_headers(launchtune_${name}_headers PRIVATE ${headers})
+  set_target_properties(launchtune_${name}_headers PROPERTIES UNITY_BUILD OFF)
 endfunction()
 
 function(launchtune_use_precompiled target name)

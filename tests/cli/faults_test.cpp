@@ -15,8 +15,6 @@ using ::testing::IsEmpty;
 using ::testing::Not;
 using ::testing::SizeIs;
 
-constexpr std::string_view four_blocks = "launch.block = [[32], [64], [128], [256]]\n";
-
 void expect_trial(const Project& project, const std::string& config, Status status, const std::string& reason) {
   const Measurement measurement = project.trial(config).measurement;
   EXPECT_EQ(to_string(measurement.status), to_string(status)) << config;

@@ -12,7 +12,6 @@ using ::testing::IsEmpty;
 using ::testing::Not;
 using ::testing::SizeIs;
 
-constexpr std::string_view four_blocks = "launch.block = [[32], [64], [128], [256]]\n";
 constexpr const char* best_at_128 = "50 + abs(block_x - 128)";
 
 // Tunes with the scripted worker, and keeps only the journal, under another name.

@@ -7,7 +7,7 @@ namespace {
 
 using ::testing::HasSubstr;
 
-Finished check(const std::string& source, const std::string& rules = "", const Words& options = {}) {
+Finished check_source(const std::string& source, const std::string& rules = "", const Words& options = {}) {
   const Project project(rules);
   project.write("kernel.cu", source);
   return project.run("check", options);
@@ -21,8 +21,9 @@ Finished check(const std::string& source, const std::string& rules = "", const W
 std::string scale_with(const std::string& body) { return "__global__ void scale(float* y, int n) { " + body + " }\n"; }
 
 Finished check_view(const std::string& members) {
-  return check("struct View { float* p; " + members + " };\n__global__ void scale(View v) { v.p[0] = v.n; }",
-               R"(arguments = [{ name = "v", fields = [{ name = "p", count = "n" }, { name = "n", value = 1 }] }])");
+  return check_source(
+      "struct View { float* p; " + members + " };\n__global__ void scale(View v) { v.p[0] = v.n; }",
+      R"(arguments = [{ name = "v", fields = [{ name = "p", count = "n" }, { name = "n", value = 1 }] }])");
 }
 
 TEST(Pitfalls, RefusesAMissingFieldThatLooksLikePadding) {
@@ -43,34 +44,35 @@ TEST(Pitfalls, AnEmptyStructNeedsOnlyItsName) {
   const auto with = [](const std::string& keys) {
     return R"(arguments = [{ name = "y", count = "n" }, { name = "f")" + keys + " }]";
   };
-  EXPECT_TRUE(is_quiet(check(source, with(""))));
-  EXPECT_TRUE(is_quiet(check(source, with(", fields = []"))));
-  EXPECT_TRUE(ends_with(check(source, with(", count = 1")), 2, {"give only its name"}));
+  EXPECT_TRUE(is_quiet(check_source(source, with(""))));
+  EXPECT_TRUE(is_quiet(check_source(source, with(", fields = []"))));
+  EXPECT_TRUE(ends_with(check_source(source, with(", count = 1")), 2, {"give only its name"}));
 }
 
 TEST(Pitfalls, WarnsOfArgumentsInAnotherOrder) {
   const std::string rules = R"(arguments = [{ name = "x", count = "n" }, { name = "y", count = "n" }])";
-  EXPECT_TRUE(ends_with(check("__global__ void scale(float* y, float* x) { *y = *x; }", rules), 0,
+  EXPECT_TRUE(ends_with(check_source("__global__ void scale(float* y, float* x) { *y = *x; }", rules), 0,
                         {"spec.toml:1:", "'x' is argument 1 here, but parameter 2 of scale"}));
-  EXPECT_TRUE(is_quiet(check("__global__ void scale(float* a, float* b) { *a = *b; }", rules)));
+  EXPECT_TRUE(is_quiet(check_source("__global__ void scale(float* a, float* b) { *a = *b; }", rules)));
 }
 
 TEST(Pitfalls, WarnsOfAConstantThatHoldsOnlyZeros) {
   const std::string reader = scale_with("y[0] = taps[n];");
-  EXPECT_TRUE(ends_with(check("__constant__ float taps[9];" + reader), 0, {"reads 'taps'", "[[constants]]"}));
-  EXPECT_TRUE(is_quiet(check("__constant__ float taps[9];" + reader, R"(constants = [{ name = "taps" }])")));
-  EXPECT_TRUE(is_quiet(check("__constant__ float taps[9] = {1, 2};" + reader)));
-  EXPECT_TRUE(is_quiet(
-      check("__constant__ float taps[9]; __global__ void other(float* y) { *y = *taps; }" + scale_with("y[0] = n;"))));
+  EXPECT_TRUE(ends_with(check_source("__constant__ float taps[9];" + reader), 0, {"reads 'taps'", "[[constants]]"}));
+  EXPECT_TRUE(is_quiet(check_source("__constant__ float taps[9];" + reader, R"(constants = [{ name = "taps" }])")));
+  EXPECT_TRUE(is_quiet(check_source("__constant__ float taps[9] = {1, 2};" + reader)));
+  EXPECT_TRUE(is_quiet(check_source("__constant__ float taps[9]; __global__ void other(float* y) { *y = *taps; }" +
+                                    scale_with("y[0] = n;"))));
 }
 
 TEST(Pitfalls, WarnsOfAnOutputThatIsNeverCompared) {
   const std::string variable = "__device__ float totals[4] = {1, 2};";
   for (const char* body : {"atomicAdd(totals, y[0]);", "totals[n] = y[0];"}) {
-    EXPECT_TRUE(ends_with(check(variable + scale_with(body)), 0, {"can write 'totals'", "[[constants]]"}));
+    EXPECT_TRUE(ends_with(check_source(variable + scale_with(body)), 0, {"can write 'totals'", "[[constants]]"}));
   }
-  EXPECT_TRUE(is_quiet(check(variable + scale_with("totals[n] = y[0];"), R"(constants = [{ name = "totals" }])")));
-  EXPECT_TRUE(is_quiet(check(variable + scale_with(R"(y[0] = totals[n]; printf("done");)"))));
+  EXPECT_TRUE(
+      is_quiet(check_source(variable + scale_with("totals[n] = y[0];"), R"(constants = [{ name = "totals" }])")));
+  EXPECT_TRUE(is_quiet(check_source(variable + scale_with(R"(y[0] = totals[n]; printf("done");)"))));
 }
 
 TEST(Pitfalls, RefusesAnArchitectureThatDoesNotRun) {
@@ -84,8 +86,8 @@ TEST(Pitfalls, RefusesAnArchitectureThatDoesNotRun) {
 
 TEST(Pitfalls, TakesTheSpecificTargetWhereAnInstructionNeedsIt) {
   const std::string source = scale_with(R"(asm volatile("wgmma.fence.sync.aligned;"); y[0] = n;)");
-  EXPECT_TRUE(ends_with(check(source, "", {"--arch", "sm_90"}), 0, {"-arch=sm_90a"}));
-  EXPECT_TRUE(ends_with(check(source, "", {"--arch", "sm_80"}), 2, {"wgmma"}));
+  EXPECT_TRUE(ends_with(check_source(source, "", {"--arch", "sm_90"}), 0, {"-arch=sm_90a"}));
+  EXPECT_TRUE(ends_with(check_source(source, "", {"--arch", "sm_80"}), 2, {"wgmma"}));
 }
 
 TEST(Pitfalls, RefusesKeysThatCannotMeanWhatTheySay) {

@@ -23,7 +23,7 @@ std::string file_of(std::string_view type, std::string_view shape, std::size_t d
       data_bytes);
 }
 
-std::string refusal(std::string_view bytes) {
+std::string npy_refusal(std::string_view bytes) {
   return testing::error_of([&] { parse_npy(bytes, "x.npy"); });
 }
 
@@ -64,51 +64,52 @@ TEST(Npy, CountsComplexNumbersAsPairs) {
 }
 
 TEST(Npy, RefusesAnotherOrderOnlyWhereTheBytesWouldDiffer) {
-  EXPECT_THAT(refusal(file_of("'<f4'", "(2, 3)", 24, true)), HasSubstr("Fortran order; save numpy.ascontiguousarray"));
+  EXPECT_THAT(npy_refusal(file_of("'<f4'", "(2, 3)", 24, true)),
+              HasSubstr("Fortran order; save numpy.ascontiguousarray"));
   EXPECT_EQ(parse_npy(file_of("'<f4'", "(1, 6)", 24, true), "x.npy").count(), 6);
-  EXPECT_EQ(refusal(file_of("'>f4'", "(1,)", 4)), "x.npy: is big-endian; save array.astype('<f4') instead");
+  EXPECT_EQ(npy_refusal(file_of("'>f4'", "(1,)", 4)), "x.npy: is big-endian; save array.astype('<f4') instead");
   EXPECT_EQ(parse_npy(file_of("'>i1'", "(1,)", 1), "x.npy").scalar, Scalar::int8);
 }
 
 TEST(Npy, RefusesTypesThatAreNotNumbers) {
-  EXPECT_THAT(refusal(file_of("[('a', '<f4')]", "(1,)", 4)), HasSubstr("structured"));
-  EXPECT_THAT(refusal(file_of("'|O'", "(1,)", 99)), HasSubstr("Python objects"));
-  EXPECT_THAT(refusal(file_of("'<U1'", "(1,)", 4)), HasSubstr(R"(holds the type "<U1")"));
-  EXPECT_THAT(refusal(file_of("''", "(1,)", 4)), HasSubstr("holds the type"));
+  EXPECT_THAT(npy_refusal(file_of("[('a', '<f4')]", "(1,)", 4)), HasSubstr("structured"));
+  EXPECT_THAT(npy_refusal(file_of("'|O'", "(1,)", 99)), HasSubstr("Python objects"));
+  EXPECT_THAT(npy_refusal(file_of("'<U1'", "(1,)", 4)), HasSubstr(R"(holds the type "<U1")"));
+  EXPECT_THAT(npy_refusal(file_of("''", "(1,)", 4)), HasSubstr("holds the type"));
 }
 
 TEST(Npy, RefusesDataOfAnotherSizeThanItsShape) {
-  EXPECT_THAT(refusal(file_of("'<f4'", "(2, 3)", 23)),
+  EXPECT_THAT(npy_refusal(file_of("'<f4'", "(2, 3)", 23)),
               HasSubstr("has 23 bytes of data, but float32 (2, 3) takes 24 bytes; it is cut short"));
-  EXPECT_THAT(refusal(file_of("'<f4'", "(2, 3)", 25)), HasSubstr("only one array"));
+  EXPECT_THAT(npy_refusal(file_of("'<f4'", "(2, 3)", 25)), HasSubstr("only one array"));
   EXPECT_THAT(testing::error_of([] { to_npy({Scalar::int8, {3}, "ab"}); }), HasSubstr("has 2 bytes of data"));
 }
 
 TEST(Npy, RefusesAShapeThatOverflows) {
   for (const char* shape : {"(4294967296, 4294967296)", "(4294967296, 4294967296, 0)", "(99999999999999999999,)"}) {
-    EXPECT_THAT(refusal(file_of("'|u1'", shape, 0)), HasSubstr("too large")) << shape;
+    EXPECT_THAT(npy_refusal(file_of("'|u1'", shape, 0)), HasSubstr("too large")) << shape;
   }
 }
 
 TEST(Npy, SaysWhatOtherFilesAre) {
-  EXPECT_THAT(refusal("PK\3\4"), HasSubstr(".npz archive"));
-  EXPECT_THAT(refusal("version https://git-lfs.github.com/spec/v1\n"), HasSubstr("git lfs pull"));
-  EXPECT_THAT(refusal("1, 2, 3\n"), HasSubstr("not a .npy file"));
-  EXPECT_THAT(refusal(file_with_header("{}", 0, 4)), HasSubstr("version 4.0"));
+  EXPECT_THAT(npy_refusal("PK\3\4"), HasSubstr(".npz archive"));
+  EXPECT_THAT(npy_refusal("version https://git-lfs.github.com/spec/v1\n"), HasSubstr("git lfs pull"));
+  EXPECT_THAT(npy_refusal("1, 2, 3\n"), HasSubstr("not a .npy file"));
+  EXPECT_THAT(npy_refusal(file_with_header("{}", 0, 4)), HasSubstr("version 4.0"));
 }
 
 TEST(Npy, RefusesADamagedHeader) {
   for (const std::string& bytes :
        {file_of("'<f4'", "(-1,)", 4), file_of("'<f4'", "(1 1)", 4), file_of("'<f4", "(1,)", 4),
         file_with_header("{'descr': '<f4'}", 4), file_with_header("", 0)}) {
-    EXPECT_THAT(refusal(bytes), HasSubstr("header is damaged"));
+    EXPECT_THAT(npy_refusal(bytes), HasSubstr("header is damaged"));
   }
 }
 
 TEST(Npy, RefusesAFileCutAnywhere) {
   const std::string bytes = to_npy({Scalar::int16, {2}, "abcd"});
   for (std::size_t size = 0; size < bytes.size(); ++size) {
-    EXPECT_THAT(refusal(bytes.substr(0, size)), StartsWith("x.npy: ")) << size;
+    EXPECT_THAT(npy_refusal(bytes.substr(0, size)), StartsWith("x.npy: ")) << size;
   }
 }
 

@@ -31,6 +31,8 @@ struct Script {
 // kernel.cu, on n = 4096 floats, in blocks of 256, with no cap and no carve-out.
 std::string spec_with(std::string_view rules);
 
+inline constexpr std::string_view four_blocks = "launch.block = [[32], [64], [128], [256]]\n";
+
 // A user's folder, with spec.toml and kernel.cu. The kernel is `scale(float* y, int n)`, with a macro `tile`.
 class Project : public Scratch {
  public:

@@ -12,7 +12,7 @@ namespace {
 
 using namespace cxx;
 
-constexpr const char* marker = "kernel_tuner";
+constexpr const char* kernel_tuner_macro = "kernel_tuner";
 constexpr auto launch_macros = std::to_array<std::string_view>(
     {"block_size_x", "block_size_y", "block_size_z", "grid_size_x", "grid_size_y", "grid_size_z"});
 
@@ -33,7 +33,7 @@ std::optional<Source> with_marker_defined(const Source& source) {
   bool is_tested = false;
   for (const Directive& directive : program.directives) {
     for (const Token& token : among(directive.name(), "if ifdef ifndef elif") ? directive.operands() : Tokens()) {
-      if (token != marker) continue;
+      if (token != kernel_tuner_macro) continue;
       edits.replace(token, "__CUDACC__");
       is_tested = true;
     }
@@ -68,17 +68,17 @@ std::vector<std::string> names_left_open(const Spec& spec, const Source& source,
 bool define_marker(Recipe& recipe) {
   Spec& spec = recipe.spec;
   std::optional<Source> marked = with_marker_defined(recipe.source);
-  if (!marked && find_mention(recipe.source, marker).kind == Mention::Kind::macro) marked = recipe.source;
+  if (!marked && find_mention(recipe.source, kernel_tuner_macro).kind == Mention::Kind::macro) marked = recipe.source;
   if (!marked) return false;
-  if (is_ours_to_set(spec, marker)) {
+  if (is_ours_to_set(spec, kernel_tuner_macro)) {
     if (const std::vector<std::string> open = names_left_open(spec, recipe.source, *marked); !open.empty()) {
       recipe.notes.push_back(fmt::format("'{}' is left undefined, since only then does the source give {} a value",
-                                         marker, join(open, ", ")));
+                                         kernel_tuner_macro, join(open, ", ")));
       return true;
     }
-    spec.kernel.defines.push_back({marker, Expression("1", spec.kernel.source_location)});
+    spec.kernel.defines.push_back({kernel_tuner_macro, Expression("1", spec.kernel.source_location)});
   }
-  const Expression* value = find(spec.kernel.defines, marker);
+  const Expression* value = find(spec.kernel.defines, kernel_tuner_macro);
   if (value != nullptr && value->text() == "1") recipe.source = *std::move(marked);
   return true;
 }
@@ -115,7 +115,7 @@ void add_kernel_tuner_defines(Recipe& recipe) {
     const auto holds = [&](const SourceFile& file) { return file.text.find(name) != std::string::npos; };
     return std::ranges::any_of(recipe.source.files, holds);
   };
-  const bool knows_kernel_tuner = is_in_text(marker) && define_marker(recipe);
+  const bool knows_kernel_tuner = is_in_text(kernel_tuner_macro) && define_marker(recipe);
 
   std::vector<std::string> used;
   for (const std::string_view name : launch_macros) {

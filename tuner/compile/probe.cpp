@@ -35,7 +35,7 @@ void probe_fields(const Argument& argument, const std::string& owner, std::strin
   }
 }
 
-Type read_type(const std::string& facts) {
+Type type_from_facts(const std::string& facts) {
   const std::vector<std::string> parts = template_arguments(facts);
   if (parts.empty()) return {};
   return {.name = usual_spelling(parts.at(0)),
@@ -49,7 +49,7 @@ Type read_type(const std::string& facts) {
 
 void read_fields(const Argument& argument, Type& owner, std::span<const std::string>& facts) {
   for (const Argument& field : argument.fields) {
-    owner.fields.push_back(read_type(facts.front()));
+    owner.fields.push_back(type_from_facts(facts.front()));
     facts = facts.subspan(1);
     read_fields(field, owner.fields.back(), facts);
   }
@@ -85,7 +85,7 @@ Signature read_probe(const std::string& kernel, const Spec& spec, std::span<cons
   const std::vector<std::string> report = template_arguments(tag.front());
 
   Signature signature{.kernel = kernel};
-  std::ranges::transform(template_arguments(report.at(0)), std::back_inserter(signature.parameters), read_type);
+  std::ranges::transform(template_arguments(report.at(0)), std::back_inserter(signature.parameters), type_from_facts);
   std::span<const std::string> facts = std::span(report).subspan(1);
   for (std::size_t index = 0; index < spec.arguments.size(); ++index) {
     Type surplus;
@@ -93,7 +93,7 @@ Signature read_probe(const std::string& kernel, const Spec& spec, std::span<cons
                 facts);
   }
   for (std::size_t index = 0; index < spec.constants.size(); ++index) {
-    Type& constant = signature.constants.emplace_back(read_type(facts.front()));
+    Type& constant = signature.constants.emplace_back(type_from_facts(facts.front()));
     if (index + 2 < symbols.size()) constant.symbol = symbols[index + 2];
     facts = facts.subspan(1);
     read_fields(spec.constants[index], constant, facts);

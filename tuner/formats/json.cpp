@@ -11,7 +11,7 @@ namespace {
 
 using Json = nlohmann::ordered_json;
 
-constexpr std::size_t max_depth = 32;
+constexpr std::size_t max_json_depth = 32;
 // In a file's head, or in one record. A part takes a hundred times the memory of its text.
 constexpr std::size_t max_parts = 1'000'000;
 
@@ -109,7 +109,7 @@ class Builder {
   }
 
   bool open(Document::Kind kind) {
-    if (open_.size() == max_depth) refuse(here(), "objects and lists nest more than {} deep", max_depth);
+    if (open_.size() == max_json_depth) refuse(here(), "objects and lists nest more than {} deep", max_json_depth);
     open_.push_back({placed(Document(kind)), std::exchange(key_, "")});
     return true;
   }

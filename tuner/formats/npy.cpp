@@ -133,7 +133,7 @@ class HeaderReader {
   const Location& file_;
 };
 
-void check_format(std::string_view bytes, const Location& file) {
+void check_npy_format(std::string_view bytes, const Location& file) {
   if (bytes.starts_with("version https://git-lfs")) {
     refuse(file, "is a Git LFS pointer, not the array itself; run 'git lfs pull'");
   }
@@ -205,7 +205,7 @@ std::int64_t NpyArray::count() const {
 
 NpyArray parse_npy(std::string_view bytes, const std::string& file) {
   const Location location{file};
-  check_format(bytes, location);
+  check_npy_format(bytes, location);
   const Header header = HeaderReader(take_header(bytes, location), location).read();
   const TypeCode& type = type_code_of(header.type, location);
   if (header.fortran_order && std::ranges::count_if(header.shape, [](std::int64_t n) { return n > 1; }) > 1) {

@@ -93,13 +93,13 @@ Value parse_value(const std::string& text) {
   return {text};
 }
 
-struct Header {
+struct CsvHeader {
   std::vector<std::string> names;
   std::size_t status = 0;
   std::size_t time = 0;
 };
 
-Header parse_header(const Row& row) {
+CsvHeader parse_header(const Row& row) {
   const std::vector<std::string>& names = row.fields;
   const auto column = [&](std::string_view name) {
     const auto found = std::ranges::find(names, name);
@@ -107,7 +107,7 @@ Header parse_header(const Row& row) {
       refuse(row.location, "no column '{}'; a recording has its parameters, then 'status' and 'time_ms'", name);
     return static_cast<std::size_t>(found - names.begin());
   };
-  Header header{names, column("status"), column("time_ms")};
+  CsvHeader header{names, column("status"), column("time_ms")};
   if (header.time < header.status) refuse(row.location, "'time_ms' is among the parameters; put it after 'status'");
   for (std::size_t i = 0; i <= header.time; ++i) {
     if (i < header.status && names[i].empty()) refuse(row.location, "column {} has no name", i + 1);
@@ -116,7 +116,7 @@ Header parse_header(const Row& row) {
   return header;
 }
 
-RecordedConfig parse_config(const Row& row, const Header& header) {
+RecordedConfig parse_config(const Row& row, const CsvHeader& header) {
   if (row.fields.size() != header.names.size()) {
     refuse(row.location, "this row has {}, but the header has {}", counted(row.fields.size(), "field"),
            header.names.size());
@@ -144,7 +144,7 @@ Recording parse_recording_csv(std::string_view text, const std::string& file) {
   Location location{file};
   const std::optional<Row> first = take_row(text, location);
   if (!first) refuse({file}, "the recording is empty");
-  const Header header = parse_header(*first);
+  const CsvHeader header = parse_header(*first);
 
   std::vector<RecordedConfig> configs;
   std::map<std::string, int> line_of;

@@ -10,7 +10,7 @@ namespace {
 
 constexpr std::size_t max_file_bytes = 16 << 20;
 constexpr int max_dots_in_line = 10'000;
-constexpr int max_depth = 32;
+constexpr int max_toml_depth = 32;
 
 // toml++ follows a dotted key by recursion, and has no limit of its own on that.
 void check_limits(std::string_view text, const std::string& file) {
@@ -30,7 +30,7 @@ Location location_of(const toml::source_region& region, const std::string& file)
 }
 
 Document convert(const toml::node& node, const Location& location, const std::string& path, int depth) {
-  if (depth > max_depth) refuse(location, "tables and lists nest more than {} deep", max_depth);
+  if (depth > max_toml_depth) refuse(location, "tables and lists nest more than {} deep", max_toml_depth);
   Document document;
   if (const toml::table* table = node.as_table()) {
     std::vector<std::pair<const toml::key*, const toml::node*>> entries;

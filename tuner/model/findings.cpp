@@ -34,16 +34,17 @@ std::string count_of(std::int64_t count, std::string_view noun) {
   return counted(static_cast<std::uint64_t>(count), noun);
 }
 
-struct Unit {
+struct UnitLoad {
   std::string_view name;
   double percent = NAN;
 };
 
 // Unknown without the SM's figure, which a long kernel does not get, unless another unit is busy anyway.
-Unit busiest_unit(const Best& best) {
-  Unit busiest{"the SM", figure(best, "sm_throughput")};
-  for (const Unit& unit : {Unit{"L1", figure(best, "l1_throughput")}, Unit{"L2", figure(best, "l2_throughput")},
-                           Unit{"DRAM", figure(best, "dram_throughput")}}) {
+UnitLoad busiest_unit(const Best& best) {
+  UnitLoad busiest{"the SM", figure(best, "sm_throughput")};
+  for (const UnitLoad& unit :
+       {UnitLoad{"L1", figure(best, "l1_throughput")}, UnitLoad{"L2", figure(best, "l2_throughput")},
+        UnitLoad{"DRAM", figure(best, "dram_throughput")}}) {
     if (unit.percent > (std::isnan(busiest.percent) ? busy_percent : busiest.percent)) busiest = unit;
   }
   return busiest;
@@ -180,7 +181,7 @@ std::string way_to_more_occupancy(const Best& best) {
 
 Found low_occupancy(const Best& best) {
   const Occupancy& occupancy = best.usage.occupancy;
-  const Unit busiest = busiest_unit(best);
+  const UnitLoad busiest = busiest_unit(best);
   // The grid may be what keeps the SMs from filling, which is another rule's business.
   if (2 * best.grid.volume() < wave_of(best) || wave_of(best) <= 0 || std::isnan(busiest.percent)) return {};
   const double filled = std::min(1.0, static_cast<double>(best.grid.volume()) / static_cast<double>(wave_of(best)));
@@ -207,7 +208,7 @@ Found low_occupancy(const Best& best) {
 }
 
 Found memory_bound(const Best& best) {
-  const Unit busiest = busiest_unit(best);
+  const UnitLoad busiest = busiest_unit(best);
   if (busiest.name != "DRAM" || busiest.percent < busy_percent || uncoalesced(best)) return {};
   const bool at_limit = busiest.percent >= 80;
   return Finding{Topic::memory_bound,

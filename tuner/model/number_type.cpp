@@ -14,7 +14,7 @@ namespace lt {
 namespace {
 
 using enum Scalar;
-using Names = std::map<std::string, NumberType, std::less<>>;
+using TypesByName = std::map<std::string, NumberType, std::less<>>;
 
 constexpr int max_lanes = 16;
 
@@ -29,7 +29,7 @@ std::string key_of(std::string_view name) {
   return join(words, " ");
 }
 
-void add_own_names(Names& names) {
+void add_own_names(TypesByName& names) {
   for (int i = 0; i <= static_cast<int>(float64); ++i) {
     for (int lanes = 1; lanes <= max_lanes; ++lanes) {
       const NumberType type{static_cast<Scalar>(i), lanes};
@@ -38,7 +38,7 @@ void add_own_names(Names& names) {
   }
 }
 
-void add_cpp_names(Names& names) {
+void add_cpp_names(TypesByName& names) {
   struct Integer {
     std::string words;
     Scalar with_sign, without_sign;
@@ -70,7 +70,7 @@ void add_cpp_names(Names& names) {
   }
 }
 
-void add_cuda_names(Names& names) {
+void add_cuda_names(TypesByName& names) {
   for (const auto& [stem, scalar] : std::initializer_list<std::pair<std::string, Scalar>>{{"char", int8},
                                                                                           {"uchar", uint8},
                                                                                           {"short", int16},
@@ -98,7 +98,7 @@ void add_cuda_names(Names& names) {
                 {"cuDoubleComplex", {float64, 2}}});
 }
 
-void add_numpy_names(Names& names) {
+void add_numpy_names(TypesByName& names) {
   names.insert({{"bool_", {boolean}},
                 {"byte", {int8}},
                 {"ubyte", {uint8}},
@@ -114,8 +114,8 @@ void add_numpy_names(Names& names) {
 }  // namespace
 
 std::optional<NumberType> parse_number_type(std::string_view name) {
-  static const Names names = [] {
-    Names all;
+  static const TypesByName names = [] {
+    TypesByName all;
     for (const auto add : {add_own_names, add_cpp_names, add_cuda_names, add_numpy_names}) add(all);
     return all;
   }();

@@ -42,8 +42,8 @@ std::vector<int> shared_splits_bytes(const Device& device) {
   std::vector<int> splits;
   if (device.arch >= first_arch_with_carveout) {
     const int least_kib = device.arch == 75 ? 32 : 0;
-    for (const int kib : {0, 8, 16, 32, 64, 100, 132, 164, 196, 228}) {
-      if (kib >= least_kib && kib * 1024 < device.shared_bytes_per_sm) splits.push_back(kib * 1024);
+    for (const int split_kib : {0, 8, 16, 32, 64, 100, 132, 164, 196, 228}) {
+      if (split_kib >= least_kib && split_kib * 1024 < device.shared_bytes_per_sm) splits.push_back(split_kib * 1024);
     }
   }
   splits.push_back(device.shared_bytes_per_sm);

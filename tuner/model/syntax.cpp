@@ -37,28 +37,28 @@ constexpr auto operators = std::to_array<Spelling>({
 });
 static_assert(operators.size() == static_cast<std::size_t>(Operator::invert) + 1);
 
-struct Signature {
+struct FunctionForm {
   std::string_view name;
   std::size_t least_arguments = 1;
   std::size_t most_arguments = 1;
 };
 
 // In the order of `Function`.
-constexpr auto functions = std::to_array<Signature>({{"range", 1, 3},
-                                                     {"list"},
-                                                     {"min", 1, SIZE_MAX},
-                                                     {"max", 1, SIZE_MAX},
-                                                     {"abs"},
-                                                     {"int"},
-                                                     {"float"},
-                                                     {"ceil"},
-                                                     {"floor"},
-                                                     {"log2"},
-                                                     {"ceil_div", 2, 2},
-                                                     {"len"},
-                                                     {"sum"},
-                                                     {"any"},
-                                                     {"all"}});
+constexpr auto functions = std::to_array<FunctionForm>({{"range", 1, 3},
+                                                        {"list"},
+                                                        {"min", 1, SIZE_MAX},
+                                                        {"max", 1, SIZE_MAX},
+                                                        {"abs"},
+                                                        {"int"},
+                                                        {"float"},
+                                                        {"ceil"},
+                                                        {"floor"},
+                                                        {"log2"},
+                                                        {"ceil_div", 2, 2},
+                                                        {"len"},
+                                                        {"sum"},
+                                                        {"any"},
+                                                        {"all"}});
 static_assert(functions.size() == static_cast<std::size_t>(Function::all) + 1);
 
 std::optional<Operator> operator_among(Operator first, Operator last, std::string_view spelling) {
@@ -68,7 +68,7 @@ std::optional<Operator> operator_among(Operator first, Operator last, std::strin
   return std::nullopt;
 }
 
-std::string arguments_text(const Signature& signature) {
+std::string arguments_text(const FunctionForm& signature) {
   if (signature.most_arguments == SIZE_MAX) return "at least " + counted(signature.least_arguments, "argument");
   std::string most = counted(signature.most_arguments, "argument");
   if (signature.least_arguments == signature.most_arguments) return most;
@@ -144,11 +144,11 @@ std::string_view to_string(Function function) { return functions.at(static_cast<
 
 Function function_called(std::string_view name, std::size_t arguments) {
   const std::string_view bare = name.starts_with("math.") ? name.substr(5) : name;
-  const auto* found = std::ranges::find(functions, bare, &Signature::name);
+  const auto* found = std::ranges::find(functions, bare, &FunctionForm::name);
   if (found == functions.end()) {
     std::vector<std::string> known;
     known.reserve(functions.size());
-    for (const Signature& signature : functions) known.emplace_back(signature.name);
+    for (const FunctionForm& form : functions) known.emplace_back(form.name);
     const std::string hint = did_you_mean(bare.substr(bare.rfind('.') + 1), known);
     refuse({}, "unknown function '{}'{}", name, hint.empty() ? "; the functions are " + join(known, ", ") : hint);
   }

@@ -24,7 +24,7 @@ constexpr std::size_t batch_size = 48;
 constexpr int climbs = 3;
 
 // In merit, whose deviation is 1. Asking for a clear gain keeps the search from polishing one peak for ever.
-constexpr double least_gain = 0.25;
+constexpr double merit_margin = 0.25;
 constexpr double odd_size_handicap = 0.4;
 
 double expected_improvement(double margin, double deviation) {
@@ -79,7 +79,7 @@ class Bayes : public StrategyWithHistory {
     const auto latest = std::span(pending()).last(std::min(pending().size(), most_pending));
     for (const Point& point : latest) waiting.push_back(features_.of(point));
     model_.condition(examples_of(modelled), waiting);
-    merit_to_beat_ = modelled.front().merit + least_gain;
+    merit_to_beat_ = modelled.front().merit + merit_margin;
     for (std::size_t i = 0; i < latest.size(); ++i)
       merit_to_beat_ = std::max(merit_to_beat_, prior_merit(latest[i]) + model_.predict_mean(waiting[i]));
   }

@@ -12,7 +12,7 @@ namespace lt {
 namespace {
 
 constexpr std::size_t opening_points = 12;
-constexpr std::size_t opening_hints = 4;
+constexpr std::size_t hinted_starts = 4;
 constexpr int most_repeats = 40;  // in a row, before a run counts as stuck
 constexpr double failure = 100;   // above the logarithm of any time; an infinite value would breed NaN
 
@@ -41,7 +41,7 @@ class DirectSearch : public StrategyWithHistory {
         axes_(varying()),
         how_(settings_for(algorithm, axes_.size())) {
     std::erase_if(hints_, [&](const Outcome& hint) { return !space.contains(hint.point); });
-    hints_.resize(std::min(hints_.size(), opening_hints));
+    hints_.resize(std::min(hints_.size(), hinted_starts));
     how_.most_evaluations = 600;
   }
 

@@ -6,7 +6,7 @@ namespace lt {
 namespace {
 
 constexpr std::size_t fewest_to_model = 12;
-constexpr std::size_t most_modelled = 160;
+constexpr std::size_t most_recalled = 160;
 // Hints that are right about all but the best points earn trust, and would hide those points for ever.
 constexpr double forgotten_after = 30;
 
@@ -24,7 +24,7 @@ WarmStart::WarmStart(std::vector<Outcome> hints, const Space& space, const Featu
   for (const Rated& hint : rated) merits_.emplace(hint.point, hint.merit);
 
   std::vector<Example> examples;
-  for (const Rated& hint : best_and_latest(rated, most_modelled))
+  for (const Rated& hint : best_and_latest(rated, most_recalled))
     examples.push_back({features.of(hint.point), hint.merit});
   model_.emplace(features.prior_weights());
   model_->fit(examples, 20);

@@ -63,7 +63,7 @@ class Reach {
   // Those that take effect without being named by device code.
   bool is_root(std::size_t u) const {
     const Unit& unit = units_[u];
-    const Traits& traits = code_.traits[u];
+    const UnitTraits& traits = code_.traits[u];
     if (traits.is_kernel) return true;
     if (traits.on_device) return (unit.parent ? code_.traits[*unit.parent] : traits).fit != Fit::host || is_operator(u);
     if (unit.parent || traits.is_plain_function(unit)) return false;
@@ -97,7 +97,7 @@ class Reach {
 
   bool comes_with_class(std::size_t u) const {
     const Unit& unit = units_[u];
-    const Traits& traits = code_.traits[u];
+    const UnitTraits& traits = code_.traits[u];
     if (unit.kind == Kind::field || unit.kind == Kind::invocation || traits.on_device) return true;
     return !traits.is_plain_function(unit) && traits.fit != Fit::host;
   }
@@ -105,7 +105,7 @@ class Reach {
   // Whether device code that uses its name may mean it.
   bool may_be_meant(std::size_t u, bool called) const {
     const Unit& unit = units_[u];
-    const Traits& traits = code_.traits[u];
+    const UnitTraits& traits = code_.traits[u];
     if (!traits.is_plain_function(unit)) return traits.on_device || traits.is_constant || unit.kind != Kind::variable;
     // nvcc lets device code name such a function only in decltype or sizeof, but other tuners let it call one.
     if (!called || ((unit.parent || unit.extends) && traits.fit != Fit::portable)) return false;
@@ -114,7 +114,7 @@ class Reach {
 
   bool suits_nvrtc(std::size_t u) const {
     const Unit& unit = units_[u];
-    const Traits& traits = code_.traits[u];
+    const UnitTraits& traits = code_.traits[u];
     // To drop an overload or a specialisation would silently select another.
     const bool has_rivals = unit.kind == Kind::function || unit.kind == Kind::type || unit.is_template;
     return traits.on_device ||
@@ -123,7 +123,7 @@ class Reach {
 
   bool is_spare(std::size_t u) const {
     const Unit& unit = units_[u];
-    const Traits& traits = code_.traits[u];
+    const UnitTraits& traits = code_.traits[u];
     if (traits.fit != Fit::portable || unit.kind == Kind::invocation || unit.tokens[0] == "namespace") return false;
     if (unit.parent) return code_.roles[*unit.parent] == Role::spare && comes_with_class(u) && names_only_kept(u);
     // An object may need its constructor run, and an array takes time to compile.

@@ -24,9 +24,9 @@ struct DeviceCode {
 
   Program program;
   Outline outline;
-  std::vector<Traits> traits;  // for each unit
-  std::vector<Role> roles;     // for each unit
-  std::vector<bool> removed;   // for each unit: the host's, or device code that only nvcc can compile
+  std::vector<UnitTraits> traits;  // for each unit
+  std::vector<Role> roles;         // for each unit
+  std::vector<bool> removed;       // for each unit: the host's, or device code that only nvcc can compile
   std::vector<std::optional<std::size_t>> owners;  // for each token of code, its innermost unit
   std::vector<bool> deciding;                      // for each chain's first branch: whether it selects device code
   Names macros;                                    // the user's macros that the device code uses

@@ -42,7 +42,7 @@ Fit fit_in_std(std::string_view name) {
 
 class Fitter {
  public:
-  Fitter(const Program& program, const Outline& outline, std::vector<Traits>& traits)
+  Fitter(const Program& program, const Outline& outline, std::vector<UnitTraits>& traits)
       : program_(program), outline_(outline), traits_(traits) {
     Names expanded;
     for (std::size_t u = 0; u < traits.size(); ++u) {
@@ -79,7 +79,7 @@ class Fitter {
 
   bool update(std::size_t u) {
     const Unit& unit = outline_.units[u];
-    Traits& traits = traits_[u];
+    UnitTraits& traits = traits_[u];
     if (traits.head_fit == Fit::host) return false;
     traits.head_fit = std::max(fit_of(unit.head, unit), fit_of(unit.parameters, unit));
     Fit fit = traits.head_fit;
@@ -90,7 +90,7 @@ class Fitter {
     return (shapes_class && worsen(*unit.parent, fit)) || changed;
   }
 
-  bool needs_host(const Unit& unit, const Traits& traits) const {
+  bool needs_host(const Unit& unit, const UnitTraits& traits) const {
     if (traits.on_device) return false;
     if (unit.kind == Kind::function) return !traits.is_constant && unit.head.has("__host__ virtual");
     if (unit.kind != Kind::variable)
@@ -175,7 +175,7 @@ class Fitter {
 
   const Program& program_;
   const Outline& outline_;
-  std::vector<Traits>& traits_;
+  std::vector<UnitTraits>& traits_;
   Index globals_;
   Index members_;
   std::unordered_set<std::string> namespaces_;
@@ -184,8 +184,8 @@ class Fitter {
 
 }  // namespace
 
-std::vector<Traits> traits_of(const Program& program, const Outline& outline) {
-  std::vector<Traits> traits;
+std::vector<UnitTraits> traits_of(const Program& program, const Outline& outline) {
+  std::vector<UnitTraits> traits;
   for (const Unit& unit : outline.units) {
     const bool on_device = is_on_device(program, unit);
     traits.push_back({.on_device = on_device,

@@ -14,7 +14,7 @@ enum class Fit : std::uint8_t {
   host,
 };
 
-struct Traits {
+struct UnitTraits {
   bool on_device = false;  // marked as __global__, __device__, __constant__ or the like
   bool is_kernel = false;
   bool is_constant = false;  // a constexpr function, or a const variable
@@ -28,7 +28,7 @@ struct Traits {
 };
 
 // One for each unit.
-std::vector<Traits> traits_of(const Program& program, const Outline& outline);
+std::vector<UnitTraits> traits_of(const Program& program, const Outline& outline);
 
 inline bool is_in_std(Tokens tokens, std::size_t index) {
   return tokens[index - 1] == "::" && tokens[index - 2] == "std" && tokens[index - 4] != "cuda";

@@ -50,7 +50,7 @@ std::string text_literal(std::string_view text) {
 std::string real_literal(double number) { return to_string(Value{number}) + "_c_double"; }
 
 // One component of a derived type. Values of mixed kinds become the text that TOML has for them, and so stay distinct.
-struct Column {
+struct Component {
   std::string name;
   List values;
 
@@ -85,21 +85,21 @@ struct Column {
 
 struct DerivedType {
   std::string name;
-  std::vector<Column> columns;
+  std::vector<Component> columns;
   FortranScope scope;
 
   void add(const std::string& component, List values) { columns.push_back({scope(component), std::move(values)}); }
 
   std::string declaration() const {
-    return fmt::format("  type :: {0}\n{1}  end type {0}\n\n", name, join(columns, "", &Column::declaration));
+    return fmt::format("  type :: {0}\n{1}  end type {0}\n\n", name, join(columns, "", &Component::declaration));
   }
   std::string literal(std::size_t row) const {
-    return name + "(" + join(columns, ",", [&](const Column& column) { return " &\n      " + column.literal(row); }) +
-           ")";
+    return name + "(" +
+           join(columns, ",", [&](const Component& column) { return " &\n      " + column.literal(row); }) + ")";
   }
 };
 
-std::string shape_literal(const Dim3& shape) { return fmt::format("[{}, {}, {}]", shape.x, shape.y, shape.z); }
+std::string shape_array(const Dim3& shape) { return fmt::format("[{}, {}, {}]", shape.x, shape.y, shape.z); }
 
 std::string launch_fields(const Offer& offer) {
   const Config& config = offer.config;
@@ -108,7 +108,7 @@ std::string launch_fields(const Offer& offer) {
       "    block={}, grid={}, cluster={}, &\n"
       "    shared_bytes={}, max_registers={}, carveout={}, cache={}, load_cache='{}', &\n"
       "    cooperative=.{}., other_sizes=.{}., time_us={}",
-      shape_literal(launch.block), shape_literal(launch.grid), shape_literal(launch.cluster.value_or(Dim3{0, 0, 0})),
+      shape_array(launch.block), shape_array(launch.grid), shape_array(launch.cluster.value_or(Dim3{0, 0, 0})),
       launch.shared_bytes, config.max_registers.value_or(0), config.carveout.value_or(-1),
       static_cast<int>(config.cache), to_string(config.load_cache), launch.cooperative, offer.other_sizes,
       real_literal(offer.time_us));
@@ -123,7 +123,7 @@ std::string fortran_module(const Shipment& shipment, const HeaderOptions& option
   DerivedType parameters{"tuned_parameters"};
   for (const Rule& parameter : shipment.spec().parameters)
     parameters.add(parameter.name, shipment.values_of_parameter(parameter));
-  Column gpus{"gpu"};
+  Component gpus{"gpu"};
   for (const Offer& offer : offers) gpus.values.push_back({offer.is_default ? "" : offer.problem.device.name});
 
   std::string rows;

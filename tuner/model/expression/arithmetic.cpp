@@ -132,7 +132,7 @@ Value whole_value(double whole) {
 }
 
 template <class Number>
-std::optional<Value> read_number(const std::string& text) {
+std::optional<Value> number_from_text(const std::string& text) {
   Number number{};
   const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
   if (error != std::errc{} || end != text.data() + text.size()) return std::nullopt;
@@ -197,8 +197,10 @@ Value calculate(Operator op, const Value& left, const Value& right) {
 
 Value calculate(Function function, const Value& argument) {
   if (const auto* text = argument.get_if<std::string>()) {
-    if (const auto number = function == Function::to_int ? read_number<Integer>(*text) : std::nullopt) return *number;
-    if (const auto number = function == Function::to_float ? read_number<double>(*text) : std::nullopt) return *number;
+    if (const auto number = function == Function::to_int ? number_from_text<Integer>(*text) : std::nullopt)
+      return *number;
+    if (const auto number = function == Function::to_float ? number_from_text<double>(*text) : std::nullopt)
+      return *number;
   }
   const std::optional<double> real = as_float(argument);
   if (!real) refuse({}, "{} takes a number, not {}", to_string(function), brief(argument));

@@ -13,8 +13,6 @@
 namespace lt::expression {
 namespace {
 
-using Kind = Token::Kind;
-
 constexpr auto keywords = std::to_array<std::string_view>({"and", "or", "not", "in", "if", "else", "for"});
 constexpr auto pairs = std::to_array<std::string_view>({"**", "//", "<<", ">>", "<=", ">=", "==", "!="});
 
@@ -49,7 +47,7 @@ Token read_number(std::string_view rest) {
          (decimal && is_among(at(rest, end), "+-") && is_among(rest[end - 1], "eE"))) {
     ++end;
   }
-  return {Kind::number, rest.substr(0, end)};
+  return {Token::Kind::number, rest.substr(0, end)};
 }
 
 Token read_word(std::string_view rest) {
@@ -57,9 +55,9 @@ Token read_word(std::string_view rest) {
   while (is_word(at(rest, end)) || (at(rest, end) == '.' && is_letter(at(rest, end + 1)))) ++end;
   if (end > max_name_bytes) refuse({}, "a name is longer than {}", counted(max_name_bytes, "character"));
   const std::string_view word = rest.substr(0, end);
-  if (word == "True" || word == "true") return {Kind::constant, word, Value{true}};
-  if (word == "False" || word == "false") return {Kind::constant, word, Value{false}};
-  return {std::ranges::count(keywords, word) != 0 ? Kind::symbol : Kind::name, word};
+  if (word == "True" || word == "true") return {Token::Kind::constant, word, Value{true}};
+  if (word == "False" || word == "false") return {Token::Kind::constant, word, Value{false}};
+  return {std::ranges::count(keywords, word) != 0 ? Token::Kind::symbol : Token::Kind::name, word};
 }
 
 // Reads the escape whose backslash is just before `i`, and moves past it.
@@ -84,18 +82,18 @@ Token read_text(std::string_view rest) {
   std::string text;
   for (std::size_t i = 1; i < rest.size();) {
     const char c = rest[i++];
-    if (c == rest.front()) return {Kind::constant, rest.substr(0, i), Value{std::move(text)}};
+    if (c == rest.front()) return {Token::Kind::constant, rest.substr(0, i), Value{std::move(text)}};
     text += c == '\\' ? read_escape(rest, i) : c;
   }
   refuse({}, "text lacks its closing {}", rest.front());
 }
 
 Token read_symbol(std::string_view rest) {
-  if (std::ranges::count(pairs, rest.substr(0, 2)) != 0) return {Kind::symbol, rest.substr(0, 2)};
+  if (std::ranges::count(pairs, rest.substr(0, 2)) != 0) return {Token::Kind::symbol, rest.substr(0, 2)};
   for (const auto& [symbol, advice] : foreign_symbols) {
     if (rest.starts_with(symbol)) refuse({}, "{}", advice);
   }
-  if (is_among(rest.front(), "+-*/%&|^~<>()[],")) return {Kind::symbol, rest.substr(0, 1)};
+  if (is_among(rest.front(), "+-*/%&|^~<>()[],")) return {Token::Kind::symbol, rest.substr(0, 1)};
   std::size_t end = 1;
   while (end < 4 && (at(rest, end) & 0xc0) == 0x80) ++end;  // the rest of a UTF-8 character
   refuse({}, "unexpected character {}", in_quotes(rest.substr(0, end)));
