@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include "tests/support/program.hpp"
 #include "tests/support/scratch.hpp"
 #include "tuner/compile/source.hpp"
 
@@ -14,9 +15,7 @@ namespace lt::testing {
 inline Source source_of(std::string_view text) { return read_source(Scratch().write("main.cu", text), {}, {}); }
 
 inline Source sample_program(const std::string& name) {
-  // A compiler cache may make __FILE__ relative to the build folder.
-  const Path build_folder = std::filesystem::read_symlink("/proc/self/exe").parent_path().parent_path();
-  return read_source((build_folder / __FILE__).parent_path() / "programs" / name, {}, {});
+  return read_source(source_folder() / "tests/compile/programs" / name, {}, {});
 }
 
 inline CompileOutput compile_device_code(const Source& source, const std::vector<Macro>& macros = {},
