@@ -11,6 +11,7 @@ file(GLOB support_sources CONFIGURE_DEPENDS support/*.cpp)
 add_library(test_support STATIC ${support_sources})
 target_link_libraries(test_support PUBLIC test_settings launchtune_drivers GTest::gtest_main rapidcheck)
 launchtune_use_precompiled(test_support test)
+set_target_properties(test_support PROPERTIES UNITY_BUILD OFF)  # some of it needs layers that some tests lack
 set_source_files_properties(support/program.cpp PROPERTIES
                             COMPILE_DEFINITIONS LAUNCHTUNE_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 
