@@ -186,22 +186,20 @@ Profiler::Profiler(const Context& context, std::vector<std::string> metrics)
   config_ = schedule(host_, metrics_);
 }
 
-Readings Profiler::read(const std::function<void()>& prepare, const std::function<void()>& launch) const {
+Readings Profiler::read(const std::function<void()>& prepare, const std::function<void()>& launch) {
   std::vector<const char*> names = pointers_to(metrics_);
-  std::vector<std::uint8_t> data;
-  // Enabling costs more than all the passes, but a profiler that stays enabled instruments only its first kernel.
-  const auto enabled = enable(context_);
-  CUpti_RangeProfiler_Object* const profiler = enabled.get();
-  data.resize(LT_CUPTI(cuptiRangeProfilerGetCounterDataSize, CUpti_RangeProfiler_GetCounterDataSize_Params,
-                       .pRangeProfilerObject = profiler, .pMetricNames = names.data(), .numMetrics = names.size(),
-                       .maxNumOfRanges = 1, .maxNumRangeTreeNodes = 1)
-                  .counterDataSize);
+  if (!enabled_) enabled_ = enable(context_);
+  CUpti_RangeProfiler_Object* const profiler = enabled_.get();
+  data_.resize(LT_CUPTI(cuptiRangeProfilerGetCounterDataSize, CUpti_RangeProfiler_GetCounterDataSize_Params,
+                        .pRangeProfilerObject = profiler, .pMetricNames = names.data(), .numMetrics = names.size(),
+                        .maxNumOfRanges = 1, .maxNumRangeTreeNodes = 1)
+                   .counterDataSize);
   LT_CUPTI(cuptiRangeProfilerCounterDataImageInitialize, CUpti_RangeProfiler_CounterDataImage_Initialize_Params,
-           .pRangeProfilerObject = profiler, .counterDataSize = data.size(), .pCounterData = data.data());
+           .pRangeProfilerObject = profiler, .counterDataSize = data_.size(), .pCounterData = data_.data());
   // CUPTI's own replay would copy the GPU's memory, and leave each pass the caches of the one before.
   LT_CUPTI(cuptiRangeProfilerSetConfig, CUpti_RangeProfiler_SetConfig_Params, .pRangeProfilerObject = profiler,
-           .configSize = config_.size(), .pConfig = config_.data(), .counterDataImageSize = data.size(),
-           .pCounterDataImage = data.data(), .range = CUPTI_AutoRange, .replayMode = CUPTI_UserReplay,
+           .configSize = config_.size(), .pConfig = config_.data(), .counterDataImageSize = data_.size(),
+           .pCounterDataImage = data_.data(), .range = CUPTI_AutoRange, .replayMode = CUPTI_UserReplay,
            .maxRangesPerPass = 1, .numNestingLevels = 1, .minNestingLevel = 1, .targetNestingLevel = 1);
 
   for (bool done = false; !done;) {
@@ -215,7 +213,7 @@ Readings Profiler::read(const std::function<void()>& prepare, const std::functio
 
   std::vector<double> values(names.size());
   LT_CUPTI(cuptiProfilerHostEvaluateToGpuValues, CUpti_Profiler_Host_EvaluateToGpuValues_Params,
-           .pHostObject = host_.get(), .pCounterDataImage = data.data(), .counterDataImageSize = data.size(),
+           .pHostObject = host_.get(), .pCounterDataImage = data_.data(), .counterDataImageSize = data_.size(),
            .rangeIndex = 0, .ppMetricNames = names.data(), .numMetrics = names.size(), .pMetricValues = values.data());
   Readings readings;
   for (std::size_t i = 0; i < values.size(); ++i) readings.emplace(metrics_[i], values[i]);

@@ -10,6 +10,7 @@
 #include "drivers/cuda.hpp"
 
 struct CUpti_Profiler_Host_Object;  // NOLINT(readability-identifier-naming): CUPTI's name
+struct CUpti_RangeProfiler_Object;  // NOLINT(readability-identifier-naming): CUPTI's name
 
 // Hardware counters through CUPTI, which is loaded at run time. Where they cannot be read, these fail with the cause
 // and the remedy.
@@ -44,14 +45,19 @@ class Profiler {
   Profiler(const Context& context, std::vector<std::string> metrics);
 
   // Of the one kernel that `launch` runs to its end. The hardware counts only a few things at a time, so this calls
-  // `prepare` and `launch` once for each pass. The profiler slows launches, so it is enabled only inside this call.
-  Readings read(const std::function<void()>& prepare, const std::function<void()>& launch) const;
+  // `prepare` and `launch` once for each pass.
+  Readings read(const std::function<void()>& prepare, const std::function<void()>& launch);
+  // Enabling costs more than all the passes, so a `read` leaves the profiler enabled, where it slows every launch. It
+  // instruments only modules that were loaded before it was.
+  void disable() { enabled_.reset(); }
 
  private:
   CUcontext context_;
   std::vector<std::string> metrics_;
   std::shared_ptr<CUpti_Profiler_Host_Object> host_;
   std::vector<std::uint8_t> config_;
+  std::vector<std::uint8_t> data_;
+  std::shared_ptr<CUpti_RangeProfiler_Object> enabled_;
 };
 
 }  // namespace lt::cuda

@@ -11,12 +11,20 @@
 #include <utility>
 
 #include <sys/resource.h>
+#include <random>
 #include "drivers/error.hpp"
 
 namespace lt {
 namespace {
 
+// At the end of the file.
 bool write_all(const Descriptor& file, std::string_view bytes) {
+  // Writing past `ulimit -f` would end the process with SIGXFSZ.
+  const auto size = static_cast<rlim_t>(lseek(file.get(), 0, SEEK_END)) + bytes.size();
+  if (rlimit most{}; getrlimit(RLIMIT_FSIZE, &most) == 0 && size > most.rlim_cur) {
+    errno = EFBIG;
+    return false;
+  }
   while (!bytes.empty()) {
     const ssize_t written = write(file.get(), bytes.data(), bytes.size());
     if (written < 0 && errno != EINTR) return false;
@@ -24,6 +32,8 @@ bool write_all(const Descriptor& file, std::string_view bytes) {
   }
   return true;
 }
+
+std::string write_error_text() { return errno == EFBIG ? "it is larger than `ulimit -f` allows" : system_error_text(); }
 
 [[noreturn]] void cannot_write(const Path& path, const std::string& reason) {
   fail(Cause::failed, "cannot write {}: {}", path.string(), reason);
@@ -39,6 +49,19 @@ Path behind_links(const Path& path) {
     target = target.parent_path() / std::filesystem::read_symlink(target, ignored);
   }
   return target;
+}
+
+constexpr std::string_view aside_suffix = ".partial";
+
+// Process numbers would repeat among the containers and machines that share a folder.
+std::string name_beside(const Path& target) {
+  return fmt::format("{}.{:08x}{}", target.string(), std::random_device()(), aside_suffix);
+}
+
+// Some network file systems have no locks. Writing without one is better than losing a run's result.
+void wait_for_lock(const Descriptor& file) {
+  while (flock(file.get(), LOCK_EX) != 0 && errno == EINTR) {
+  }
 }
 
 }  // namespace
@@ -76,46 +99,64 @@ MappedFile::~MappedFile() {
 std::string read_file(const Path& path) { return std::string(MappedFile(path).bytes()); }
 
 void replace_file(const Path& path, std::string_view bytes, bool durable) {
-  // Writing past the limit would end the process with SIGXFSZ.
-  if (rlimit most{}; getrlimit(RLIMIT_FSIZE, &most) == 0 && bytes.size() > most.rlim_cur) {
-    fail(Cause::failed, "cannot write {}: it is larger than `ulimit -f` allows", path.string());
-  }
   // Renaming onto a symbolic link would replace the link, and onto /dev/null the device.
   std::error_code ignored;
   const Path target = behind_links(path);
   if (std::filesystem::exists(target, ignored) && !std::filesystem::is_regular_file(target, ignored)) {
     cannot_write(path, "it is not a regular file");
   }
-  const std::string aside = fmt::format("{}.{}.partial", target.string(), gettid());
+  const std::string aside = name_beside(target);
   const Descriptor file(open(aside.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666));
   if (file.get() < 0 || !write_all(file, bytes) || (durable && fsync(file.get()) != 0) ||
       rename(aside.c_str(), target.c_str()) != 0) {
-    const std::string reason = system_error_text();
+    const std::string reason = write_error_text();
     unlink(aside.c_str());
     cannot_write(path, reason);
   }
 }
 
+void remove_leftovers_of(const Path& path) {
+  const Path target = std::filesystem::absolute(behind_links(path));
+  const std::size_t length = name_beside(target).size();
+  std::error_code ignored;
+  for (const Path& other : std::filesystem::directory_iterator(target.parent_path(), ignored)) {
+    const std::string& name = other.native();
+    if (name.size() == length && name.starts_with(target.native() + ".") && name.ends_with(aside_suffix))
+      unlink(name.c_str());
+  }
+}
+
+std::optional<std::string> obstacle_to_writing(const Path& path, std::size_t bytes) {
+  const std::string aside = name_beside(behind_links(path));
+  const Descriptor file(open(aside.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
+  if (file.get() < 0) return system_error_text();
+  unlink(aside.c_str());
+  return write_all(file, std::string(bytes, '.')) ? std::nullopt : std::optional(write_error_text());
+}
+
 LineAppender::LineAppender(const Path& path)
     : path_(path), file_(open(path.c_str(), O_RDWR | O_CREAT | O_APPEND | O_CLOEXEC, 0666)) {
   if (file_.get() < 0) cannot_write(path_, system_error_text());
-  // A writer that was killed may have left half a line, which must not swallow the next one.
-  const off_t size = lseek(file_.get(), 0, SEEK_END);
-  char last = '\n';
-  if (size > 0 && pread(file_.get(), &last, 1, size - 1) == 1 && last != '\n') append("");
 }
 
 void LineAppender::append(std::string_view line) {
-  if (!write_all(file_, std::string(line) + '\n')) cannot_write(path_, system_error_text());
+  wait_for_lock(file_);  // O_APPEND alone is not atomic over NFS
+  // A writer that was killed, or ran out of room, may have left half a line, which must not swallow this one.
+  char last = '\n';
+  const off_t size = lseek(file_.get(), 0, SEEK_END);
+  const bool is_torn = size > 0 && pread(file_.get(), &last, 1, size - 1) == 1 && last != '\n';
+  const std::string reason =
+      write_all(file_, fmt::format("{}{}\n", is_torn ? "\n" : "", line)) ? "" : write_error_text();
+  flock(file_.get(), LOCK_UN);
+  if (!reason.empty()) cannot_write(path_, reason);
 }
 
-Descriptor lock_folder(const Path& folder) {
-  Descriptor lock(open(folder.empty() ? "." : folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
-  if (lock.get() < 0) cannot_write(folder, system_error_text());
-  // Some network file systems have no locks. Writing without one is better than losing a run's result.
-  while (flock(lock.get(), LOCK_EX) != 0 && errno == EINTR) {
-  }
-  return lock;
+Descriptor lock_file(const Path& path) {
+  // NFS locks only what is open for writing.
+  Descriptor file(open(path.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0666));
+  if (file.get() < 0) cannot_write(path, system_error_text());
+  wait_for_lock(file);
+  return file;
 }
 
 TemporaryFolder::TemporaryFolder() {

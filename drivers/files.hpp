@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <filesystem>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -41,6 +42,10 @@ std::string read_file(const Path& path);
 // Writes aside and renames, so that a reader sees the old file or the new one, never a part.
 // `durable` waits for the disk, so that the same holds after a power cut.
 void replace_file(const Path& path, std::string_view bytes, bool durable = true);
+// Removes what writers that were killed left aside. No other may be at work.
+void remove_leftovers_of(const Path& path);
+// Why a file of that size could not be written there now, found by trying beside it.
+std::optional<std::string> obstacle_to_writing(const Path& path, std::size_t bytes);
 
 // A log that several processes may add to.
 class LineAppender {
@@ -53,8 +58,8 @@ class LineAppender {
   Descriptor file_;
 };
 
-// Waits until no other process holds the lock on `folder`, and holds it while the descriptor lives.
-Descriptor lock_folder(const Path& folder);
+// Opens a file, made if need be, once nobody else holds its lock, and holds that while the descriptor lives.
+Descriptor lock_file(const Path& path);
 
 // A new private folder, removed with all that it holds.
 class TemporaryFolder {

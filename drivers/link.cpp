@@ -1,5 +1,6 @@
 #include "drivers/link.hpp"
 
+#include "drivers/capacity.hpp"
 #include "drivers/cluster.hpp"
 
 namespace lt {
@@ -12,6 +13,7 @@ class LocalLink : public Link {
   bool ready(Seconds limit) override { return child_.channel().ready(limit); }
   std::optional<std::string> receive() override { return child_.channel().receive(); }
   std::string stop() override { return child_.stop(); }
+  std::uint64_t resident_bytes() const override { return resident_bytes_of(child_.pid()); }
 
  private:
   Child child_;

@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 
+#include <cstdint>
 #include "drivers/process.hpp"
 
 namespace lt {
@@ -16,6 +17,8 @@ class Link {
   virtual bool ready(Seconds limit) = 0;
   virtual std::optional<std::string> receive() = 0;
   virtual std::string stop() = 0;
+  // What it takes of this machine's memory.
+  virtual std::uint64_t resident_bytes() const { return 0; }
 };
 
 class Cluster;

@@ -83,6 +83,7 @@ CompileOutput compile_with_nvrtc(const CompileRequest& request) {
   std::ranges::transform(options, words.begin(), &std::string::c_str);
   const nvrtcResult result = nvrtcCompileProgram(program.get(), static_cast<int>(words.size()), words.data());
 
+  if (result == NVRTC_ERROR_OUT_OF_MEMORY) check(result);
   CompileOutput output{.ok = result == NVRTC_SUCCESS,
                        .log = fetch_text(program, nvrtcGetProgramLogSize, nvrtcGetProgramLog)};
   if (!output.ok) {

@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <poll.h>
-#include <sched.h>
 #include <spawn.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
@@ -166,9 +165,6 @@ Finished run_program(const Command& command) {
           .err = read_file(folder.path() / "err")};
 }
 
-int usable_cores() {
-  cpu_set_t cores;
-  return sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : 1;
-}
+bool was_killed(std::string_view end) { return end.starts_with("signal 9 ") || end.starts_with("signal 15 "); }
 
 }  // namespace lt

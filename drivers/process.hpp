@@ -43,6 +43,7 @@ class Child {
   Child& operator=(const Child&) = delete;
   ~Child();
 
+  pid_t pid() const { return pid_; }
   Channel& channel() { return channel_; }
   // Kills it if it still runs, and says how it ended: "exit status 1", "signal 11 (Segmentation fault)".
   std::string stop();
@@ -51,6 +52,9 @@ class Child {
   pid_t pid_ = 0;
   Channel channel_{Descriptor()};
 };
+
+// Whether such an end came from outside, as when the system runs out of memory, and says nothing of the child's work.
+bool was_killed(std::string_view end);
 
 // The child's end of the channel. From this call on, the child dies when its parent does.
 Channel channel_to_parent();
@@ -63,8 +67,5 @@ struct Finished {
 
 // Runs a program, looked up in PATH, to its end.
 Finished run_program(const Command& command);
-
-// The cores that this process may use.
-int usable_cores();
 
 }  // namespace lt

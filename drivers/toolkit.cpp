@@ -11,11 +11,13 @@
 namespace lt {
 namespace {
 
-Path nvrtc_library() {
+Path library_of(const void* function) {
   Dl_info library{};
-  dladdr(dlsym(RTLD_DEFAULT, "nvrtcVersion"), &library);
+  dladdr(function, &library);
   return std::filesystem::canonical(library.dli_fname);
 }
+
+Path nvrtc_library() { return library_of(dlsym(RTLD_DEFAULT, "nvrtcVersion")); }
 
 Path nvrtc_folder() { return nvrtc_library().parent_path(); }
 
@@ -42,6 +44,11 @@ int nvrtc_version() {
 std::string version_text(int version) { return fmt::format("{}.{}", version / 1000, version % 1000 / 10); }
 
 std::string nvrtc_build() { return fmt::format("{} {}", nvrtc_version(), std::filesystem::file_size(nvrtc_library())); }
+
+std::string build_of_library(const void* function) {
+  const Path library = library_of(function);
+  return fmt::format("{} {}", library.filename().string(), std::filesystem::file_size(library));
+}
 
 std::vector<int> supported_archs() {
   int count = 0;

@@ -16,6 +16,8 @@ std::string version_text(int version);
 
 // Also tells apart the patch releases of one version, which NVRTC itself does not.
 std::string nvrtc_build();
+// The same of the library that holds a function. A driver's has its release in its name.
+std::string build_of_library(const void* function);
 
 // What NVRTC can compile for: 90 is sm_90.
 std::vector<int> supported_archs();

@@ -5,6 +5,7 @@
 #include <cstdio>
 #include <map>
 
+#include "drivers/capacity.hpp"
 #include "tuner/compile/cache.hpp"
 #include "tuner/formats/result_file.hpp"
 #include "tuner/formats/spec_file.hpp"

@@ -65,7 +65,7 @@ TEST(Resume, AConfigThatTheSpecNoLongerAllowsCannotWin) {
 TEST(Resume, TrustsNoTrialFromAnotherSetUp) {
   const Project project(four_blocks);
   project.tuned();
-  for (const char* change : {"verify.rtol = 0.5", R"(measure.l2 = "warm")", "default.block = [128]",
+  for (const char* change : {"verify.rtol = 0.5", R"(measure.l2 = "warm")",
                              R"(arguments = [{ name = "y", count = "2 * n" }, { name = "n", value = "n" }])"}) {
     project.set_rules(std::string(four_blocks) + change);
     project.tuned();

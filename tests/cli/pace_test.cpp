@@ -140,12 +140,23 @@ TEST(Drift, KeepsDoubtedTimingsOutOfAReplayAndOfATimeLimitThatHasRunOut) {
   EXPECT_THAT(project.requests("trial"), IsEmpty());
 }
 
-TEST(Again, AlsoStandsWhereCountersCannotBeRead) {
+TEST(Again, AlsoStandsWhereCountersCannotBeReadUntilTheyCan) {
   Project project(three_blocks);
-  project.script.fate = "'crashed' if stage == 'counters' else 'ok'";
-  project.tuned();
+  project.environment["SCRIPT_NO_COUNTERS"] = "run as root";
+  EXPECT_TRUE(ends_with(project.tune(), 0, {"no hardware counters: run as root"}));
   project.tuned();
   EXPECT_EQ(read_file(project / "requests"), "");
+  project.environment.clear();
+  EXPECT_NE(field(project.tuned(), "best.0.metrics"), "(absent)");
+  EXPECT_THAT(project.requests("trial"), IsEmpty());
+}
+
+TEST(Counting, TakesEveryFinalistAndNoOther) {
+  Project project("launch.block = [[32], [64], [96], [128], [256]]");
+  project.script.time_us = "100 + block_x / 32 if block_x < 128 else 200";
+  project.tuned();
+  EXPECT_THAT(project.requests("counters"),
+              ::testing::UnorderedElementsAre("block=32", "block=64", "block=96", "block=256", "block=1024"));
 }
 
 TEST(Counting, GoesOnAfterOneConfigFails) {

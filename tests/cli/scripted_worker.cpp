@@ -8,6 +8,7 @@
 #include <cstdlib>
 #include <thread>
 
+#include <sys/mman.h>
 #include <sstream>
 #include "drivers/toolkit.hpp"
 #include "tuner/compile/job.hpp"
@@ -46,7 +47,7 @@ class ScriptedBench : public Bench {
   Gpu gpu() override {
     Device device = typical_device(90);
     device.name = gpus().at(static_cast<std::size_t>(index_)).name;
-    return {device, "99.9"};
+    return {.device = device, .driver_version = "99.9", .driver_build = setting_or("SCRIPT_DRIVER_BUILD", "")};
   }
 
   Reference prepare(const Setup& setup) override {
@@ -64,11 +65,21 @@ class ScriptedBench : public Bench {
     return play(candidate.config, std::string(to_string(effort.stage)));
   }
 
-  Metrics count(const Candidate& candidate, const std::vector<std::string>& extra) override {
-    if (play(candidate.config, "counters").status != Status::ok) fail(Cause::failed, "the script forbids them");
-    Metrics metrics{{"achieved_occupancy", static_cast<double>(candidate.config.block.x) / 16}};
-    for (const std::string& name : extra) metrics.push_back({name, 7});
-    return metrics;
+  std::optional<std::string> obstacle_to_counting(const std::vector<std::string>& /*extra*/) override {
+    const std::string obstacle = setting_or("SCRIPT_NO_COUNTERS", "");
+    return obstacle.empty() ? std::nullopt : std::optional(obstacle);
+  }
+
+  std::vector<Metrics> count(const std::vector<Candidate>& candidates, const std::vector<std::string>& extra) override {
+    std::vector<Metrics> counted;
+    for (const Candidate& candidate : candidates) {
+      if (play(candidate.config, "counters").status != Status::ok) break;
+      Metrics& metrics =
+          counted.emplace_back(Metrics{{"achieved_occupancy", static_cast<double>(candidate.config.block.x) / 16}});
+      for (const std::string& name : extra) metrics.push_back({name, 7});
+    }
+    if (counted.empty()) fail(Cause::failed, "the script forbids them");
+    return counted;
   }
 
  private:
@@ -80,6 +91,8 @@ class ScriptedBench : public Bench {
     assign(scope, "stage", {stage});
     assign(scope, "gpu", {index_});
     assign(scope, "step", {steps_++});
+    if (setting("SCRIPT_FATE").find("turn") != std::string::npos)
+      assign(scope, "turn", {std::ranges::count(read_file(folder_ / "requests"), '\n') / 2});
 
     const std::string fate = to_plain_text(fate_.evaluate(scope));
     misbehave(fate);
@@ -95,9 +108,11 @@ class ScriptedBench : public Bench {
     if (fate == "exit") _exit(7);
     if (fate == "garbage") channel_.send("not a reply");
     if (fate == "slow") std::this_thread::sleep_for(Seconds(0.1));
-    if (fate == "interrupt") kill(getppid(), SIGINT);
+    if (fate == "killed") raise(SIGKILL);
+    if (fate == "interrupt" || fate == "nudge") kill(getppid(), SIGINT);
+    if (fate == "terminate") kill(getppid(), SIGTERM);
     if (fate == "kill") kill(getppid(), SIGKILL);
-    if (fate == "hang" || fate == "interrupt" || fate == "kill") hang();
+    if (fate == "hang" || fate == "interrupt" || fate == "terminate" || fate == "kill") hang();
   }
 
   Channel& channel_;
@@ -111,6 +126,15 @@ class ScriptedBench : public Bench {
   std::int64_t steps_ = 0;
 };
 
+void misbehave_as_compiler(const std::string& fate) {
+  if (fate == "abort") std::abort();
+  if (fate == "hang") hang();
+  constexpr std::size_t bytes = 600 << 20;
+  void* const taken = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
+  std::this_thread::sleep_for(Seconds(0.5));
+  munmap(taken, bytes);
+}
+
 // Passes each job to the real compiler, on a thread of this process, unless it is one to die on.
 void relay_compiles(Channel& coordinator) {
   std::array<int, 2> ends{};
@@ -122,7 +146,8 @@ void relay_compiles(Channel& coordinator) {
   const bool compiles_once = !setting_or("SCRIPT_COMPILES_ONCE", "").empty();  // for each kernel, in a benchmark
   std::map<std::string, std::string> answers;
   while (const std::optional<std::string> job = coordinator.receive()) {
-    if (!poison.empty() && job->find(poison) != std::string::npos) std::abort();
+    if (!poison.empty() && job->find(poison) != std::string::npos)
+      misbehave_as_compiler(setting_or("SCRIPT_COMPILER_FATE", "abort"));
     std::string& answer = answers[compiles_once ? join(wire::decode<Job>(*job).request.names, " ") : ""];
     if (answer.empty() || !compiles_once) {
       ours.send(*job);

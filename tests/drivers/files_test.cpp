@@ -5,6 +5,9 @@
 #include <sys/file.h>
 #include <sys/stat.h>
 
+#include <fstream>
+#include "drivers/capacity.hpp"
+#include "drivers/process.hpp"
 #include "tests/support/errors.hpp"
 #include "tests/support/scratch.hpp"
 
@@ -57,11 +60,51 @@ TEST(Files, EndsAHalfLineBeforeAppending) {
   EXPECT_EQ(read_file(scratch / "log"), "whole\nha\nnext\nlast\n");
 }
 
-TEST(Files, HoldsAFoldersLockWhileItsDescriptorLives) {
+TEST(Files, EndsAHalfLineThatAnotherWriterLeftMeanwhile) {
   const Scratch scratch;
-  const Descriptor rival(open(scratch.path().c_str(), O_RDONLY));
+  LineAppender log(scratch / "log");
+  log.append("first");
+  std::ofstream(scratch / "log", std::ios::app) << "ha";
+  log.append("next");
+  EXPECT_EQ(read_file(scratch / "log"), "first\nha\nnext\n");
+}
+
+TEST(Files, RemovesOnlyItsOwnLeftovers) {
+  const Scratch scratch;
+  const Path leftover = scratch.write("file.0123abcd.partial", "");
+  for (const char* name : {"file", "file.old.partial", "filo.0123abcd.partial"}) scratch.write(name, "");
+  remove_leftovers_of(scratch / "file");
+  EXPECT_FALSE(std::filesystem::exists(leftover));
+  EXPECT_EQ(std::distance(std::filesystem::directory_iterator(scratch.path()), {}), 3);
+}
+
+TEST(Capacity, IsTheLeastThatAnyControlGroupAboveThisProcessAllows) {
+  const Scratch root;
+  root.write("proc/meminfo", "MemTotal: 9000 kB\nMemAvailable:    8000 kB\n");
+  root.write("proc/self/cgroup", "0::/job/step\n");
+  root.write("sys/fs/cgroup/job/step/cpu.max", "max 100000\n");
+  root.write("sys/fs/cgroup/job/step/memory.max", "max\n");
+  EXPECT_EQ(usable_memory_bytes(root.path()), 8000 * 1024);
+  EXPECT_EQ(usable_cores(root.path()), std::stoi(run_program({"env", "-i", "nproc"}).out));
+
+  root.write("sys/fs/cgroup/job/cpu.max", "50000 100000\n");
+  root.write("sys/fs/cgroup/job/memory.max", "4096\n");
+  EXPECT_EQ(usable_memory_bytes(root.path()), 4096);
+  EXPECT_EQ(usable_cores(root.path()), 1);
+
+  root.write("proc/self/cgroup", "4:memory:/hidden\n3:cpu,cpuacct:/\n");
+  root.write("sys/fs/cgroup/memory/memory.limit_in_bytes", "8192\n");
+  root.write("sys/fs/cgroup/cpu,cpuacct/cpu.cfs_quota_us", "100000\n");
+  root.write("sys/fs/cgroup/cpu,cpuacct/cpu.cfs_period_us", "100000\n");
+  EXPECT_EQ(usable_memory_bytes(root.path()), 8192);
+  EXPECT_EQ(usable_cores(root.path()), 1);
+}
+
+TEST(Files, HoldsAFilesLockWhileItsDescriptorLives) {
+  const Scratch scratch;
+  const Descriptor rival(open(scratch.write("file", "").c_str(), O_RDONLY));
   {
-    const Descriptor lock = lock_folder(scratch.path());
+    const Descriptor lock = lock_file(scratch / "file");
     EXPECT_NE(flock(rival.get(), LOCK_EX | LOCK_NB), 0);
   }
   EXPECT_EQ(flock(rival.get(), LOCK_EX | LOCK_NB), 0);

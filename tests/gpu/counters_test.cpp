@@ -69,5 +69,18 @@ TEST_F(Counting, GivesEachCandidateItsOwnFigures) {
   }
 }
 
+TEST_F(Counting, InstrumentsEveryCandidateOfABatchEvenWhereTheirBuffersDiffer) {
+  tune("__global__ void k(float* out, const float* in, int n) {" + thread_index + "out[i] = in[i << v] < 9; }",
+       variants(4, "'2**20'") + arguments({"name='out';count='n'", "name='in';count='n << v'", "name='n';value='n'"}),
+       "all");
+  const std::vector<Count> counts = parse_journal(read_file(scratch / "k.trials.jsonl"), "journal").back().counts;
+  ASSERT_GE(counts.size(), 4U) << last.err;
+  for (const auto& [config, metrics] : counts) {
+    ASSERT_NE(find(metrics, "load_efficiency"), nullptr) << to_string(config);
+    EXPECT_NEAR(*find(metrics, "load_efficiency"), 100.0 / (1 << *find(config.parameters, "v")->get_if<std::int64_t>()),
+                0.1);
+  }
+}
+
 }  // namespace
 }  // namespace lt::testing

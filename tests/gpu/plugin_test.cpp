@@ -22,7 +22,7 @@ class Plugin : public GpuTest {
   // Each test is a process of its own, so they share the program through the disk.
   static Path program() {
     Path built = programs_folder() / "launches";
-    const Descriptor lock = lock_folder(programs_folder());
+    const Descriptor lock = lock_file(programs_folder() / "launches.lock");
     if (std::filesystem::exists(built) && last_write_time(built) >= last_write_time(source())) return built;
     const Finished nvcc =
         run_program({*find_toolkit_program("nvcc"), "-std=c++20", "-arch=native", source(), "-o", built});

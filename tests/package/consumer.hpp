@@ -2,6 +2,7 @@
 
 #include <gmock/gmock.h>
 
+#include "drivers/capacity.hpp"
 #include "drivers/error.hpp"
 #include "tests/support/project.hpp"
 

@@ -17,11 +17,12 @@ using Words = std::vector<std::string>;
 
 // What the scripted worker makes of each config. The expressions see the sizes, the parameters, block_x/y/z, the knobs
 // (as 'default' where left alone) and `stage`, which is a journal's stage, 'reference' or 'counters'.
-// `step` counts the worker's requests from 0, and `gpu` is its GPU's index.
+// `step` counts the worker's requests from 0, `turn` those of all workers from 1, and `gpu` is its GPU's index.
 struct Script {
   std::string time_us = "100";
   // A status to report, or: 'dissent' (wrong, all in the same way), 'dispute' (ok, but the driver's occupancy differs),
-  // 'slow' (ok after 0.1 s), 'abort', 'exit', 'hang', 'garbage', 'interrupt' (as Ctrl-C does), 'kill'.
+  // 'slow' (ok after 0.1 s), 'abort', 'exit', 'hang', 'garbage', 'killed' (by SIGKILL). These signal the coordinator:
+  // 'interrupt' (as Ctrl-C does), 'nudge' (the same, and then ok), 'terminate', 'kill'.
   std::string fate = "'ok'";
   std::string device = "Scripted GPU";  // each an sm_90; several as "A|B"
   std::string compiler_dies_on;         // any job that holds this text

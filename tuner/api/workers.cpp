@@ -4,6 +4,7 @@
 #include <link.h>
 
 #include <cstdlib>
+#include "drivers/capacity.hpp"
 
 namespace lt {
 namespace {
@@ -22,6 +23,16 @@ std::string find_program() noexcept {
 // Found on loading, since the library's own path may be relative to a working directory that the program then leaves.
 const std::string program = find_program();
 
+std::optional<double> number_in(const char* variable) {
+  const char* text = std::getenv(variable);
+  if (text == nullptr || *text == '\0') return std::nullopt;
+  char* end = nullptr;
+  const double number = std::strtod(text, &end);
+  if (*end != '\0' || !(number > 0) || number > 1e9)
+    refuse({variable}, "'{}' is not a number above 0 and up to 1e9", text);
+  return number;
+}
+
 }  // namespace
 
 Command worker_command(const std::string& kind) {
@@ -30,7 +41,18 @@ Command worker_command(const std::string& kind) {
 }
 
 PoolOptions usual_pool_options() {
-  return {.worker = worker_command("compile"), .jobs = usable_cores(), .cache_folder = default_cache_folder()};
+  constexpr double mebibyte = 1 << 20;
+  // A quarter of the memory is left to the coordinator and the measurers.
+  PoolOptions options{.worker = worker_command("compile"),
+                      .jobs = usable_cores(),
+                      .cache_folder = default_cache_folder(),
+                      .memory_bytes = usable_memory_bytes() / 4 * 3};
+  if (const auto mib = number_in("LAUNCHTUNE_CACHE_MIB"))
+    options.cache_bytes = static_cast<std::uint64_t>(*mib * mebibyte);
+  if (const auto mib = number_in("LAUNCHTUNE_COMPILE_MIB"))
+    options.memory_bytes = static_cast<std::uint64_t>(*mib * mebibyte);
+  if (const auto seconds = number_in("LAUNCHTUNE_COMPILE_TIMEOUT_S")) options.time_limit = Seconds(*seconds);
+  return options;
 }
 
 }  // namespace lt

@@ -105,6 +105,13 @@ struct ExportCommand {
 };
 void run(const ExportCommand& command);
 
+struct MergeCommand {
+  Path base;
+  Path ours;
+  Path theirs;
+};
+void run(const MergeCommand& command);
+
 struct ScanCommand {
   Command program;
   std::optional<Path> output;

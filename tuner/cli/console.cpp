@@ -5,12 +5,27 @@
 #include <csignal>
 #include <cstdio>
 
+#include <unistd.h>
+#include <array>
 #include "tuner/api/boundary.hpp"
 
 namespace lt::cli {
 namespace {
 
 volatile std::sig_atomic_t interrupted = 0;
+std::array<char, 1024> last_words;
+volatile std::sig_atomic_t last_words_bytes = 0;
+
+void note_interrupt(int) {
+  if (interrupted == 0 && last_words_bytes > 0) alarm(1);
+  interrupted = 1;
+}
+
+void leave_at_once(int) {
+  [[maybe_unused]] const ssize_t written =
+      write(STDERR_FILENO, last_words.data(), static_cast<std::size_t>(last_words_bytes));
+  _exit(static_cast<int>(Cause::interrupted));
+}
 
 }  // namespace
 
@@ -28,10 +43,17 @@ void say(std::string_view kind, std::string_view text) {
 
 void catch_interrupts() {
   struct sigaction action{};
-  action.sa_handler = [](int) { interrupted = 1; };
+  action.sa_handler = note_interrupt;
   action.sa_flags = SA_RESTART;
   for (const int signal : {SIGINT, SIGTERM}) sigaction(signal, &action, nullptr);
   if (std::signal(SIGHUP, action.sa_handler) == SIG_IGN) std::signal(SIGHUP, SIG_IGN);  // as under nohup
+}
+
+void set_last_words(std::string_view text) {
+  if (is_interrupted()) return;
+  if (last_words_bytes == 0) std::signal(SIGALRM, leave_at_once);
+  const std::string line = fmt::format("launchtune: {:.900}\n", text);
+  last_words_bytes = static_cast<int>(line.copy(last_words.data(), last_words.size()));
 }
 
 bool is_interrupted() { return interrupted != 0; }

@@ -24,6 +24,9 @@ void say(std::string_view kind, std::string_view text);
 void catch_interrupts();
 bool is_interrupted();
 void stop_if_interrupted();
+// From this call on, a process that has not stopped a second after such a signal says this and exits at once. That is
+// only for work which may be killed at any moment.
+void set_last_words(std::string_view text);
 
 // Says its notes and warnings on standard error, and stops when interrupted.
 Listener console_listener();

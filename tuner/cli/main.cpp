@@ -181,6 +181,18 @@ void add_export(CLI::App& program) {
   add_required_path(app, "-o,--output", command.output, "The file to write");
 }
 
+void add_merge(CLI::App& program) {
+  const auto [app, command] =
+      add<MergeCommand>(program, "merge", "Merge two versions of a result, entry by entry; needs no GPU",
+                        "merge base.tuned.toml ours.tuned.toml theirs.tuned.toml\n\nFor git to call it:\n"
+                        "  git config merge.launchtune.driver 'launchtune merge %O %A %B'\n"
+                        "  echo '*.tuned.toml merge=launchtune' >> .gitattributes\n"
+                        "  git checkout --merge FILE    # if a merge has already stopped at FILE");
+  add_required_path(app, "base", command.base, "The version that both come from");
+  add_required_path(app, "ours", command.ours, "One version, which the merged one replaces");
+  add_required_path(app, "theirs", command.theirs, "The other");
+}
+
 // Takes the words after "--" off the command line. CLI11 would split one that looks like a list, such as "[1,2]".
 Command take_watched_program(int& argc, char** argv) {
   const Command words(argv, argv + argc);
@@ -242,6 +254,7 @@ int dispatch(int argc, char** argv) {
   add_replay(program);
   add_import(program);
   add_export(program);
+  add_merge(program);
   const Command watched = take_watched_program(argc, argv);
   add_scan(program, watched);
   add_capture(program, watched);

@@ -101,10 +101,9 @@ void run(const OccupancyCommand& command) {
     fail(Cause::bad_input, "occupancy needs a spec, or --block and --registers");
   }
   const Dim3 block = command.block ? shape_in(*command.block, device) : subject.checked->today.block;
-  if (const auto bound = subject.checked ? subject.checked->start->candidate.resources.max_threads : std::nullopt;
-      block.volume() > bound.value_or(INT_MAX)) {
+  if (const int bound = subject.checked ? subject.checked->start->candidate.resources.max_threads.value_or(INT_MAX) : INT_MAX; block.volume() > bound) {
     refuse({"--block"}, "block {} cannot launch: the default's code has a launch bound of {} threads", to_string(block),
-           *bound);
+           bound);
   }
   const Footprint footprint = subject.with(block);
   const std::optional<OccupancyStep> step = next_step(device, footprint);

@@ -31,7 +31,6 @@ std::string text_of(const launchtune::Progress& progress) {
 ProgressLine::ProgressLine() : live_(is_terminal()) {}
 
 void ProgressLine::show(const launchtune::Progress& progress) {
-  latest_ = progress;
   if (Clock::now() - shown_ < Seconds(live_ ? 0.1 : 5)) return;
   shown_ = Clock::now();
   drawn_ = live_;

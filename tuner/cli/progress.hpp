@@ -16,14 +16,12 @@ class ProgressLine {
   ~ProgressLine() { erase(); }
 
   void show(const launchtune::Progress& progress);
-  const launchtune::Progress& latest() const { return latest_; }
   void erase();
 
  private:
   bool live_;
   bool drawn_ = false;
   Clock::time_point shown_;
-  launchtune::Progress latest_;
 };
 
 }  // namespace lt::cli

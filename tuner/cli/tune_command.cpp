@@ -36,9 +36,25 @@ launchtune::Result tune_on(const TuneCommand& command, const launchtune::Options
   });
 }
 
+std::string interruption_text(const launchtune::Progress& progress, bool is_fresh) {
+  if (progress.best.empty()) return "interrupted";
+  return fmt::format("interrupted after {}; the best so far is {} at {}. The same command{} resumes.",
+                     counted(progress.done, "config"), progress.best, time_text(progress.best_us),
+                     is_fresh ? " without --fresh" : "");
+}
+
 launchtune::Result tune_with_progress(const TuneCommand& command, launchtune::Options options, Cluster* cluster) {
   ProgressLine line;
-  options.progress = [&](const launchtune::Progress& progress) { line.show(progress); };
+  std::string interruption;
+  const auto note_progress = [&](const launchtune::Progress& progress) {
+    interruption = interruption_text(progress, options.fresh);
+    if (cluster == nullptr) set_last_words(interruption);  // other ranks must be told to end
+  };
+  note_progress({});
+  options.progress = [&](const launchtune::Progress& progress) {
+    note_progress(progress);
+    line.show(progress);
+  };
   options.cancelled = is_interrupted;
   options.message = [&](std::string_view kind, std::string_view text) {
     line.erase();
@@ -47,11 +63,8 @@ launchtune::Result tune_with_progress(const TuneCommand& command, launchtune::Op
   try {
     return tune_on(command, options, cluster);
   } catch (const launchtune::Error& error) {
-    const launchtune::Progress& latest = line.latest();
-    if (error.cause() != launchtune::Error::Cause::cancelled || latest.best.empty()) throw;
-    fail(Cause::interrupted, "interrupted after {}; the best so far is {} at {}. The same command{} resumes.",
-         counted(latest.done, "config"), latest.best, time_text(latest.best_us),
-         options.fresh ? " without --fresh" : "");
+    if (error.cause() != launchtune::Error::Cause::cancelled) throw;
+    throw Error(Cause::interrupted, interruption);
   }
 }
 

@@ -3,6 +3,7 @@
 #include <optional>
 #include <string>
 
+#include <cstdint>
 #include "drivers/files.hpp"
 #include "drivers/nvrtc.hpp"
 
@@ -12,10 +13,10 @@ namespace lt {
 Path default_cache_folder();
 
 // Compiler outputs on disk, by the hash of their content. It only saves time: an entry that is damaged or cannot be
-// written is a miss.
+// written is a miss. When the entries pass the limit, those go that have been unused longest.
 class CompileCache {
  public:
-  explicit CompileCache(Path folder) : folder_(std::move(folder)) {}
+  CompileCache(const Path& folder, std::uint64_t limit_bytes);
 
   std::optional<CompileOutput> find(const std::string& hash) const;
   // False where it could not be written.
@@ -24,7 +25,12 @@ class CompileCache {
  private:
   Path path_of(const std::string& hash) const;
 
+  void account_for(std::uint64_t added_bytes) const;
+  // Gives the bytes that are left.
+  std::uint64_t trim() const;
+
   Path folder_;
+  std::uint64_t limit_bytes_;
 };
 
 }  // namespace lt

@@ -28,12 +28,15 @@ Compiler::Compiler(const Recipe& recipe, const Problem& problem, const Config& f
   const auto routing = run_on(pool_, [usual = recipe_, problem, first](const CompilePool::Compile& compile) {
     return find_route(*usual, problem, first, compile);
   });
-  for (const Config& config : likely) {
-    try {
-      if (variant_key(problem, config) != variant_key(problem, first)) compile(problem, config);
-    } catch (const Error&) {  // NOLINT(bugprone-empty-catch): a define fails at this config, and its trial will say so
+  pool_.submit_together([&] {
+    for (const Config& config : likely) {
+      try {
+        if (variant_key(problem, config) != variant_key(problem, first)) compile(problem, config);
+      } catch (
+          const Error&) {  // NOLINT(bugprone-empty-catch): a define fails at this config, and its trial will say so
+      }
     }
-  }
+  });
   Routed routed = wait_for(routing, checkpoint);
   if (!likely.empty() && !makes_same_jobs(recipe, routed.recipe)) {
     abandon();

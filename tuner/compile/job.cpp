@@ -2,6 +2,7 @@
 
 #include <sys/resource.h>
 
+#include <fstream>
 #include "drivers/hash.hpp"
 #include "drivers/nvcc.hpp"
 #include "drivers/ptx.hpp"
@@ -41,6 +42,8 @@ std::string content_hash(const Job& job) {
 void serve_compiles(Channel& channel) {
   // Compiles fill every core, and must not keep the processes that feed the GPU waiting.
   setpriority(PRIO_PROCESS, 0, getpriority(PRIO_PROCESS, 0) + 5);
+  // When memory runs out, the system is to end a compiler and not the run.
+  std::ofstream("/proc/self/oom_score_adj") << 1000;
   while (const std::optional<std::string> message = channel.receive()) {
     const auto job = wire::decode<Job>(*message);
     std::variant<CompileOutput, std::string> answer;

@@ -2,8 +2,31 @@
 
 #include <algorithm>
 #include <utility>
+#include "tuner/model/text.hpp"
 
 namespace lt {
+
+namespace {
+
+// The compilers say so in several ways, and call it an error in the source.
+bool ran_out_of_room(const std::string& log) {
+  return std::ranges::any_of(std::array{"out of memory", "Memory allocation failure", "No space left"},
+                             [&](const char* words) { return log.find(words) != std::string::npos; });
+}
+
+}  // namespace
+
+std::string log_of_hang(Seconds time_limit) {
+  return fmt::format("{} did not finish within {:g} s", compiler_lost, time_limit.count());
+}
+
+CompilePool::CompilePool(PoolOptions options)
+    : options_(std::move(options)), cache_(options_.cache_folder, options_.cache_bytes) {
+  constexpr std::uint64_t least_share_bytes = 256 << 20;
+  if (options_.hosts.front().rank != 0) return;
+  options_.jobs = static_cast<int>(
+      std::clamp<std::uint64_t>(options_.memory_bytes / least_share_bytes, 1, static_cast<unsigned>(options_.jobs)));
+}
 
 void CompilePool::submit(Task task, Traits traits) {
   const std::scoped_lock lock(mutex_);
@@ -15,6 +38,17 @@ void CompilePool::submit(Task task, Traits traits) {
     threads_.emplace_back([this, &host](const std::stop_token& stop) { work(host, stop); });
   }
   woken_.notify_one();
+}
+
+void CompilePool::submit_together(const std::function<void()>& submit_all) {
+  const auto gather = [this](bool is_on) {
+    const std::scoped_lock lock(mutex_);
+    is_gathering_ = is_on;
+    woken_.notify_all();
+  };
+  gather(true);
+  const std::shared_ptr<void> gathering(nullptr, [&](void*) { gather(false); });
+  submit_all();
 }
 
 void CompilePool::drop_waiting_tasks() {
@@ -34,6 +68,7 @@ CompilePool::Waiting CompilePool::take_next() {
       [this](const Waiting& each) { return each.traits.empty() ? HUGE_VAL : times_.length_of(each.traits); });
   Waiting taken = std::move(*next);
   waiting_.erase(next);
+  times_.note_start(taken.traits);
   return taken;
 }
 
@@ -53,7 +88,8 @@ void CompilePool::work(const Host& host, const std::stop_token& stop) {
   std::unique_lock lock(mutex_);
   while (true) {
     ++idle_threads_;
-    woken_.wait(lock, stop, [this] { return !waiting_.empty(); });
+    woken_.wait(lock, stop,
+                [this] { return !waiting_.empty() && (!is_gathering_ || waiting_.front().traits.empty()); });
     --idle_threads_;
     if (stop.stop_requested()) return;
     const auto [task, traits] = take_next();
@@ -65,6 +101,41 @@ void CompilePool::work(const Host& host, const std::stop_token& stop) {
   }
 }
 
+std::shared_ptr<void> CompilePool::reserve(int shares) {
+  const std::scoped_lock first_in_line(queue_for_memory_);
+  std::unique_lock lock(mutex_);
+  memory_freed_.wait(lock, [&] { return shares_taken_ + shares <= options_.jobs; });
+  shares_taken_ += shares;
+  return {nullptr, [this, shares](void*) {
+            const std::scoped_lock relock(mutex_);
+            shares_taken_ -= shares;
+            memory_freed_.notify_one();
+          }};
+}
+
+CompilePool::Attempt CompilePool::attempt(const Job& job, Link& compiler, int shares, const std::stop_token& stop) {
+  const std::shared_ptr<void> memory = reserve(shares);
+  const std::uint64_t allowed_bytes =
+      options_.memory_bytes / static_cast<unsigned>(options_.jobs) * static_cast<unsigned>(shares);
+  note_change(+1);
+  const std::shared_ptr<void> running(nullptr, [this](void*) { note_change(-1); });
+  compiler.send(wire::encode(job));
+  const Clock::time_point start = Clock::now();
+  // With a thousand jobs, waking each often would keep a core busy.
+  while (!compiler.ready(Seconds(0.03 + 2e-4 * options_.jobs))) {
+    if (stop.stop_requested() || Clock::now() - start > options_.time_limit)
+      return {.log = log_of_hang(options_.time_limit)};
+    if (compiler.resident_bytes() > allowed_bytes) {
+      compiler.stop();
+      return {.log = fmt::format("{} needs more than {} of memory", compiler_lost, bytes_text(allowed_bytes)),
+              .lacked_memory = true};
+    }
+  }
+  if (std::optional<std::string> answer = compiler.receive()) return {.answer = std::move(answer)};
+  const std::string end = compiler.stop();
+  return {.log = fmt::format("{} ended with {}", compiler_lost, end), .lacked_memory = was_killed(end)};
+}
+
 CompileOutput CompilePool::compile(const Job& job, const Host& host, std::unique_ptr<Link>& compiler,
                                    const std::stop_token& stop) {
   const std::string hash = content_hash(job);
@@ -73,31 +144,22 @@ CompileOutput CompilePool::compile(const Job& job, const Host& host, std::unique
     return *std::move(output);
   }
 
-  note_change(+1);
-  const std::shared_ptr<void> running(nullptr, [this](void*) { note_change(-1); });
-  if (!compiler) compiler = host.start(options_.worker);
-  compiler->send(wire::encode(job));
-  const Clock::time_point start = Clock::now();
-  // With a thousand jobs, waking each often would keep a core busy.
-  while (!compiler->ready(Seconds(0.01 + 2e-4 * options_.jobs))) {
-    if (stop.stop_requested() || Clock::now() - start > options_.time_limit) {
-      compiler.reset();
-      return {.log = fmt::format("{} did not finish within {:g} s", compiler_lost, options_.time_limit.count())};
-    }
+  // One that outgrows its share of the memory starts again with more, while fewer run beside it.
+  Attempt last;
+  for (int shares = 1;; shares = std::min(4 * shares, options_.jobs)) {
+    if (!compiler) compiler = host.start(options_.worker);
+    last = attempt(job, *compiler, shares, stop);
+    if (!last.answer || shares > 1) compiler.reset();
+    if (!last.lacked_memory || shares == options_.jobs || host.rank != 0) break;
   }
-  const std::optional<std::string> message = compiler->receive();
-  if (!message) {
-    const std::string end = compiler->stop();
-    compiler.reset();
-    return {.log = fmt::format("{} ended with {}", compiler_lost, end)};
-  }
-
+  if (!last.answer) return {.log = last.log};
   // Only a compiler's own verdict is worth keeping: what kept it from running may be gone next time.
-  const auto answer = wire::decode<std::variant<CompileOutput, std::string>>(*message);
+  const auto answer = wire::decode<std::variant<CompileOutput, std::string>>(*last.answer);
   if (const auto* trouble = std::get_if<std::string>(&answer)) return {.log = "error: " + *trouble};
   const auto& output = std::get<CompileOutput>(answer);
   ++compiled_;
-  if ((output.ok || job.tool == Tool::nvrtc) && !cache_.store(hash, output)) ++unstored_;
+  const bool is_verdict = output.ok || (job.tool == Tool::nvrtc && !ran_out_of_room(output.log));
+  if (is_verdict && !cache_.store(hash, output)) ++unstored_;
   return output;
 }
 

@@ -20,13 +20,17 @@ namespace lt {
 
 // How the log of a compiler that crashed or hung begins. That is no fault of the source.
 inline constexpr std::string_view compiler_lost = "error: the compiler";
+// The whole log of one that hung.
+std::string log_of_hang(Seconds time_limit);
 
 struct PoolOptions {
   Command worker;  // starts a process that runs `serve_compiles`
   int jobs = 1;
   Path cache_folder;
-  Seconds time_limit{600};          // of one compile
-  std::vector<Host> hosts{Host()};  // the jobs are dealt out among these
+  std::uint64_t cache_bytes = std::uint64_t{2} << 30;
+  std::uint64_t memory_bytes = UINT64_MAX;  // for all compilers on this machine together
+  Seconds time_limit{600};                  // of one compile
+  std::vector<Host> hosts{Host()};          // the jobs are dealt out among these
 };
 
 struct CompileCounts {
@@ -43,10 +47,12 @@ class CompilePool {
   using Compile = std::function<CompileOutput(const Job&)>;
   using Task = std::function<void(const Compile&)>;
 
-  explicit CompilePool(PoolOptions options) : options_(std::move(options)), cache_(options_.cache_folder) {}
+  explicit CompilePool(PoolOptions options);
 
   // Tasks without traits start first, in order. Of the others the longest does, so that none runs on alone at the end.
   void submit(Task task, Traits traits = {});
+  // Those that `submit_all` submits wait until it has finished, so that the first to start are chosen among them all.
+  void submit_together(const std::function<void()>& submit_all);
   // Those with traits, which nobody depends on.
   void drop_waiting_tasks();
 
@@ -61,8 +67,17 @@ class CompilePool {
 
   Waiting take_next();
   void note_change(int more_running);
+  // Waits for so many of the `jobs` equal shares of the memory, and holds them while the answer lives.
+  std::shared_ptr<void> reserve(int shares);
   void work(const Host& host, const std::stop_token& stop);
   CompileOutput compile(const Job& job, const Host& host, std::unique_ptr<Link>& compiler, const std::stop_token& stop);
+  // Without an answer the compiler is gone, and `log` says why.
+  struct Attempt {
+    std::optional<std::string> answer;
+    std::string log;
+    bool lacked_memory = false;
+  };
+  Attempt attempt(const Job& job, Link& compiler, int shares, const std::stop_token& stop);
 
   PoolOptions options_;
   CompileCache cache_;
@@ -80,6 +95,10 @@ class CompilePool {
   Clock::time_point changed_;
   std::optional<double> busy_;
   std::size_t idle_threads_ = 0;
+  bool is_gathering_ = false;
+  std::mutex queue_for_memory_;  // so that a large compile is not overtaken for ever
+  std::condition_variable memory_freed_;
+  int shares_taken_ = 0;
   std::vector<std::jthread> threads_;  // last, so that they end before what they use
 };
 

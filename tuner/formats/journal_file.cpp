@@ -23,6 +23,7 @@ Run read_run(const Document& line) {
   run.device = read_device(line.at("device"));
   run.fingerprint = line.at("fingerprint").text();
   run.setup_hash = line.at("setup_hash").text();
+  line.read("data_hash", run.data_hash, &Document::text);
   run.versions = read_versions(line.at("versions"));
   line.read("timeout_s", run.timeout_s, &Document::number);
   return run;
@@ -43,15 +44,18 @@ Entry read_entry(const Document& line, bool is_imported) {
   line.read("code_hash", trial.code_hash, &Document::text);
   line.read("launch_hash", trial.launch_hash, &Document::text);
   line.read("duplicate", trial.duplicate, &Document::truth);
+  line.read("cut_off_s", trial.cut_off_s, &Document::number);
   line.read("compile_s", trial.compile_s, &Document::number);
   line.read("elapsed_s", trial.elapsed_s, &Document::number);
   return {line.at("type").word<Stage>(), std::move(trial)};
 }
 
-void read_line(const Document& line, Journal& journal) {
+// After a damaged line, which may have opened a run, the lines of an unknown run are passed over.
+void read_line(const Document& line, Journal& journal, bool after_damage) {
   const std::string& type = line.at("type").text();
   if (type == "run") return journal.push_back(read_run(line));
   const auto run = std::ranges::find(journal.rbegin(), journal.rend(), line.at("run").text(), &Run::id);
+  if (run == journal.rend() && after_damage) return;
   if (run == journal.rend()) refuse(line.location(), "no earlier line opens run {}", line.at("run").text());
   const bool is_imported = run->measured == Measured::imported;
   if (type == "counters") {
@@ -70,7 +74,7 @@ std::string journal_line(const Run& run) {
     line.set("device", Document().set("name", run.device.name)).set("sizes", run.sizes);
   } else {
     line.set("device", to_document(run.device)).set("sizes", run.sizes).set("fingerprint", run.fingerprint);
-    line.set("setup_hash", run.setup_hash).set("versions", to_document(run.versions));
+    line.set("setup_hash", run.setup_hash).set("data_hash", run.data_hash).set("versions", to_document(run.versions));
   }
   return to_json(line.set("l2", run.l2).set("measured", run.measured).set("timeout_s", run.timeout_s));
 }
@@ -88,6 +92,7 @@ std::string journal_line(const Run& run, const Entry& entry) {
   if (!trial.code_hash.empty()) line.set("code_hash", trial.code_hash);
   if (!trial.launch_hash.empty()) line.set("launch_hash", trial.launch_hash);
   if (trial.duplicate) line.set("duplicate", true);
+  line.set("cut_off_s", trial.cut_off_s);
   return to_json(line.set("compile_s", rounded(trial.compile_s)).set("elapsed_s", rounded(trial.elapsed_s)));
 }
 
@@ -100,16 +105,18 @@ std::string journal_line(const Run& run, const Count& count) {
 Journal parse_journal(std::string_view text, const std::string& file) {
   constexpr std::string_view opening = R"({"type":")";
   Journal journal;
+  bool is_damaged = false;
   for (int number = 1; !text.empty(); ++number) {
     const std::string_view line = text.substr(0, text.find('\n'));
     text.remove_prefix(std::min(line.size() + 1, text.size()));
     if (const std::optional<Document> document = parse_json(line, {file, number})) {
-      read_line(*document, journal);
+      read_line(*document, journal, is_damaged);
       continue;
     }
     // After a power cut, what was not yet on the disk reads as zeros.
     const bool blank = line.find_first_not_of(std::string_view(" \t\r\0", 4)) == std::string_view::npos;
     const bool unfinished = line.starts_with(opening) || opening.starts_with(line) || line.starts_with('\0');
+    is_damaged |= unfinished && !line.empty();
     if (blank || unfinished) continue;
     refuse({file, number},
            "this is not a line of a launchtune journal; 'launchtune import' makes one of T4 or a cache");

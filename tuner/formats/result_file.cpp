@@ -1,5 +1,7 @@
 #include "tuner/formats/result_file.hpp"
 
+#include <algorithm>
+#include <set>
 #include "tuner/formats/parts.hpp"
 #include "tuner/formats/spec_file.hpp"
 
@@ -108,6 +110,10 @@ std::string to_toml(const Result& result) {
 }
 
 Result parse_result(std::string_view text, const std::string& file) {
+  if (const std::size_t marker = text.find("\n<<<<<<< "); marker != std::string_view::npos) {
+    refuse({file, 2 + static_cast<int>(std::ranges::count(text.substr(0, marker), '\n'))},
+           "git left a conflict here; 'launchtune merge --help' shows how to let it merge results");
+  }
   const Document root = parse_toml(text, file);
   if (const Document* format = root.find("format")) check_format(*format, result_format, "result");
   if (root.find("format") == nullptr || root.find("best") == nullptr) refuse({file}, "this is not a launchtune result");
@@ -115,7 +121,12 @@ Result parse_result(std::string_view text, const std::string& file) {
                 .spec = root.at("spec").text(),
                 .journal = root.at("journal").text(),
                 .size_names = root.at("size_names").texts()};
-  for (const Document& table : root.at("best").items()) result.best.push_back(read_best(table));
+  std::set<std::string> places;
+  for (const Document& table : root.at("best").items()) {
+    const Best& best = result.best.emplace_back(read_best(table));
+    if (!places.insert(best.device.name + " " + to_string(best.sizes)).second)
+      refuse(table.location(), "this is a second entry for the same GPU and sizes; keep one");
+  }
   return result;
 }
 

@@ -14,6 +14,7 @@ struct Gpu {
   Device device;
   std::string driver_version;
   Measured measured = Measured::gpu;
+  std::string driver_build;  // tells apart the releases of one version
 };
 
 struct Setup {
@@ -45,6 +46,14 @@ inline std::shared_future<Measurement> already(Measurement measurement) {
   return known.get_future();
 }
 
+// Nothing can be measured any more, and the last candidates that seemed to crash or hang may not be to blame.
+class BenchLost : public Error {
+ public:
+  using Error::Error;
+};
+// After so many of those in a row, a bench checks that it still works.
+constexpr int suspicious_losses = 5;
+
 // Where candidates become measurements: on a GPU in this process, on one in a worker, or in a journal.
 class Bench {
  public:
@@ -65,8 +74,13 @@ class Bench {
     return already(measure(candidate, effort));
   }
 
-  // Hardware counters, with the `extra` ones under their CUPTI names. Fails, with the remedy, where there are none.
-  virtual Metrics count(const Candidate& candidate, const std::vector<std::string>& extra) = 0;
+  // Hardware counters, with the `extra` ones under their CUPTI names. Getting ready for them takes a while, which
+  // `expect_counting` lets pass in the background. An obstacle comes with its remedy.
+  virtual void expect_counting(const std::vector<std::string>& /*extra*/) {}
+  virtual std::optional<std::string> obstacle_to_counting(const std::vector<std::string>& /*extra*/) { return {}; }
+  // Of the first candidate, or it fails; and of as many of the next as it can, which together cost less.
+  virtual std::vector<Metrics> count(const std::vector<Candidate>& candidates,
+                                     const std::vector<std::string>& extra) = 0;
 };
 
 }  // namespace lt

@@ -138,6 +138,13 @@ Metrics metrics_of(const cuda::Readings& readings, const std::vector<std::string
   return metrics;
 }
 
+void Counters::open(const cuda::Context& context, const std::vector<std::string>& extra, Depth depth) {
+  std::vector<std::string> names = counter_names(depth, extra);
+  if (profiler_ && names == names_) return;
+  profiler_.emplace(context, names);
+  names_ = std::move(names);
+}
+
 Metrics Counters::read(const cuda::Context& context, const Candidate& candidate, const std::vector<std::string>& extra,
                        const std::function<void()>& prepare, const std::function<void()>& launch) {
   // This launch also warms the instruction cache, and L2 where that is to be warm.
@@ -146,10 +153,7 @@ Metrics Counters::read(const cuda::Context& context, const Candidate& candidate,
   launch();
   const std::chrono::duration<double, std::micro> time = std::chrono::steady_clock::now() - start;
 
-  if (auto names = counter_names(affordable_depth(time.count()), extra); !profiler_ || names != names_) {
-    profiler_.emplace(context, names);
-    names_ = std::move(names);
-  }
+  open(context, extra, affordable_depth(time.count()));
   Metrics metrics = metrics_of(profiler_->read(prepare, launch), extra);
   // The hardware counts a little of its own traffic as shared memory's.
   if (candidate.resources.static_shared_bytes + candidate.launch.shared_bytes == 0) {

@@ -28,9 +28,15 @@ Metrics metrics_of(const cuda::Readings& readings, const std::vector<std::string
 // Reads the counters of one kernel after another.
 class Counters {
  public:
+  // Does ahead of time the slow part of the first `read`.
+  void open(const cuda::Context& context, const std::vector<std::string>& extra, Depth depth = Depth::instrumented);
   // `prepare` puts the data and the caches as they are before a timed launch. Both wait for the GPU.
   Metrics read(const cuda::Context& context, const Candidate& candidate, const std::vector<std::string>& extra,
                const std::function<void()>& prepare, const std::function<void()>& launch);
+  // After the last of several, since launches are slower until then. Their modules must be loaded before the first.
+  void rest() {
+    if (profiler_) profiler_->disable();
+  }
 
  private:
   std::vector<std::string> names_;

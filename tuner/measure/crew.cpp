@@ -71,10 +71,14 @@ class Crew : public Bench {
     return wait_for(start_on(leader(), candidate, effort), checkpoint_);
   }
 
-  Metrics count(const Candidate& candidate, const std::vector<std::string>& extra) override {
-    Member& first = leader();
-    return wait_for(assign(first, [&first, candidate, extra] { return first.bench->count(candidate, extra); }),
-                    checkpoint_);
+  void expect_counting(const std::vector<std::string>& extra) override {
+    ask_leader([extra](Bench& bench) { bench.expect_counting(extra); });
+  }
+  std::optional<std::string> obstacle_to_counting(const std::vector<std::string>& extra) override {
+    return ask_leader([extra](Bench& bench) { return bench.obstacle_to_counting(extra); });
+  }
+  std::vector<Metrics> count(const std::vector<Candidate>& candidates, const std::vector<std::string>& extra) override {
+    return ask_leader([candidates, extra](Bench& bench) { return bench.count(candidates, extra); });
   }
 
   std::size_t gpu_count() const override { return members_.size(); }
@@ -121,6 +125,12 @@ class Crew : public Bench {
   Member& leader() {
     const auto fit = std::ranges::find_if(members_, &Member::is_fit);
     return fit != members_.end() ? *fit : *std::ranges::find_if(members_, &Member::is_open);
+  }
+
+  template <class Question>
+  std::invoke_result_t<Question, Bench&> ask_leader(Question question) {
+    Member& first = leader();
+    return wait_for(assign(first, [&first, question] { return question(*first.bench); }), checkpoint_);
   }
 
   // Times the control on every GPU, and rests those that lag. It gives the slowest of those that have been at work, so

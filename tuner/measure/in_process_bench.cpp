@@ -22,8 +22,8 @@ class InProcessBench : public Bench {
     return measurement;
   }
 
-  Metrics count(const Candidate& candidate, const std::vector<std::string>& extra) override {
-    return local_->count(candidate, extra);
+  std::vector<Metrics> count(const std::vector<Candidate>& candidates, const std::vector<std::string>& extra) override {
+    return local_->count(candidates, extra);
   }
 
  private:

@@ -59,18 +59,25 @@ CUresult start(CUfunction function, const Launch& launch, CUstream stream, void*
   return cuda::api().launch(&config, function, parameters, nullptr);
 }
 
-LoadedKernel::LoadedKernel(const Candidate& candidate, const Workspace& workspace, const cuda::Stream& stream)
+std::shared_ptr<const cuda::Module> load_module(const Candidate& candidate) {
+  auto module = std::make_shared<const cuda::Module>(candidate.cubin);
+  module->function(candidate.symbol);  // the driver loads each one only when it is asked for
+  return module;
+}
+
+LoadedKernel::LoadedKernel(const Candidate& candidate, std::shared_ptr<const cuda::Module> module,
+                           const Workspace& workspace, const cuda::Stream& stream)
     : launch_(candidate.launch),
       stream_(stream),
-      module_(candidate.cubin),
-      function_(module_.function(candidate.symbol)) {
+      module_(std::move(module)),
+      function_(module_->function(candidate.symbol)) {
   set_attributes(function_, launch_);
   for (const Image& parameter : candidate.arguments.parameters)
     parameters_.push_back(with_pointers(parameter, workspace));
 
   workspace.restore_outputs();
   for (const Constant& constant : candidate.arguments.constants) {
-    const CUdeviceptr variable = module_.variable(constant.symbol).address;
+    const CUdeviceptr variable = module_->variable(constant.symbol).address;
     if (constant.buffer) {
       mirrors_.push_back({variable, span_of(workspace[*constant.buffer].view())});
       stream_.copy(variable, mirrors_.back().buffer);
@@ -79,7 +86,7 @@ LoadedKernel::LoadedKernel(const Candidate& candidate, const Workspace& workspac
     }
   }
   for (const std::string& symbol : candidate.variables) {
-    const cuda::Span variable = module_.variable(symbol);
+    const cuda::Span variable = module_->variable(symbol);
     snapshots_.push_back({variable.address, cuda::Memory(variable.bytes)});
     stream_.copy(snapshots_.back().original.span().address, variable);
   }

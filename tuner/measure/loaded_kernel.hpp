@@ -4,6 +4,7 @@
 #include <utility>
 #include <vector>
 
+#include <memory>
 #include "tuner/measure/workspace.hpp"
 
 namespace lt {
@@ -13,10 +14,14 @@ void set_attributes(CUfunction function, const Launch& launch);
 // Queues a launch, and allocates nothing.
 CUresult start(CUfunction function, const Launch& launch, CUstream stream, void** parameters);
 
+// A candidate's code, on the GPU.
+std::shared_ptr<const cuda::Module> load_module(const Candidate& candidate);
+
 // A candidate in a module of its own, with its attributes, arguments and constants set.
 class LoadedKernel {
  public:
-  LoadedKernel(const Candidate& candidate, const Workspace& workspace, const cuda::Stream& stream);
+  LoadedKernel(const Candidate& candidate, std::shared_ptr<const cuda::Module> module, const Workspace& workspace,
+               const cuda::Stream& stream);
 
   // These only queue work.
   void launch() const;
@@ -39,7 +44,7 @@ class LoadedKernel {
 
   Launch launch_;
   const cuda::Stream& stream_;
-  cuda::Module module_;
+  std::shared_ptr<const cuda::Module> module_;
   CUfunction function_;
   std::vector<std::string> parameters_;
   std::vector<Mirror> mirrors_;

@@ -35,9 +35,14 @@ class LocalBench : public Bench {
         deadline_(std::move(deadline)),
         early_(retain_early(handle_)) {}
 
-  Gpu gpu() override { return {device_, version_text(cuda::api().driver_version)}; }
+  Gpu gpu() override {
+    return {.device = device_,
+            .driver_version = version_text(cuda::api().driver_version),
+            .driver_build = build_of_library(reinterpret_cast<const void*>(cuda::api().launch))};
+  }
 
   Reference prepare(const Setup& setup) override {
+    if (counters_opened_.valid()) counters_opened_.wait();  // that uses the GPU, so nothing is timed meanwhile
     if (!stopwatch_) {
       context_.emplace(handle_);
       harness_.emplace(setup.harness_cubin, device_);
@@ -70,8 +75,40 @@ class LocalBench : public Bench {
     }
   }
 
-  Metrics count(const Candidate& candidate, const std::vector<std::string>& extra) override {
-    const LoadedKernel kernel = load(candidate);
+  void expect_counting(const std::vector<std::string>& extra) override {
+    if (counters_opened_.valid()) return;
+    counters_opened_ = std::async(std::launch::async, [this, extra]() -> std::optional<std::string> {
+      early_.wait();
+      try {
+        counters_.open(cuda::Context(handle_), extra);
+        return std::nullopt;
+      } catch (const Error& error) {
+        return error.what();
+      }
+    });
+  }
+
+  std::optional<std::string> obstacle_to_counting(const std::vector<std::string>& extra) override {
+    expect_counting(extra);
+    return counters_opened_.get();
+  }
+
+  std::vector<Metrics> count(const std::vector<Candidate>& candidates, const std::vector<std::string>& extra) override {
+    std::vector<std::shared_ptr<const cuda::Module>> modules(candidates.size());
+    std::ranges::transform(candidates, modules.begin(), load_module);
+    const std::shared_ptr<void> profiling(nullptr, [this](void*) { counters_.rest(); });
+    std::vector<Metrics> counted;
+    try {
+      for (const Candidate& candidate : candidates)
+        counted.push_back(count_one(candidate, load(candidate, modules[counted.size()]), extra));
+    } catch (const Error&) {
+      if (counted.empty()) throw;
+    }
+    return counted;
+  }
+
+ private:
+  Metrics count_one(const Candidate& candidate, const LoadedKernel& kernel, const std::vector<std::string>& extra) {
     const auto prepare = [&] {
       deadline_(housekeeping_s + timeout_s_);
       reset(kernel);
@@ -84,7 +121,6 @@ class LocalBench : public Bench {
     return counters_.read(*context_, candidate, extra, prepare, launch);
   }
 
- private:
   // An error that outlasts its call is a fault on the GPU.
   static Measurement surviving(const std::function<Measurement()>& work) {
     try {
@@ -96,9 +132,9 @@ class LocalBench : public Bench {
     }
   }
 
-  LoadedKernel load(const Candidate& candidate) {
+  LoadedKernel load(const Candidate& candidate, const std::shared_ptr<const cuda::Module>& module = nullptr) {
     workspace_->arrange(candidate.arguments.buffers);
-    return {candidate, *workspace_, harness_->stream()};
+    return {candidate, module ? module : load_module(candidate), *workspace_, harness_->stream()};
   }
 
   void reset(const LoadedKernel& kernel) {
@@ -161,6 +197,7 @@ class LocalBench : public Bench {
   std::optional<Stopwatch> stopwatch_;
   std::optional<Workspace> workspace_;
   Counters counters_;
+  std::shared_future<std::optional<std::string>> counters_opened_;  // gives the obstacle
 };
 
 }  // namespace

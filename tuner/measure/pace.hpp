@@ -12,4 +12,11 @@ inline double drift_between(const Timing& calm, double time_us) {
   return time_us - calm.time_us > noise_us ? time_us / calm.time_us - 1 : 0;
 }
 
+// The same between two measurements of one launch, whichever is the slower.
+inline double difference_in_pace(const Measurement& a, const Measurement& b) {
+  const Timing one = timing_of(a.samples_us);
+  const Timing other = timing_of(b.samples_us);
+  return std::max(drift_between(one, other.time_us), drift_between(other, one.time_us));
+}
+
 }  // namespace lt

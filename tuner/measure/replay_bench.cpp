@@ -49,9 +49,14 @@ class ReplayBench : public Bench {
     return measurement;
   }
 
-  Metrics count(const Candidate& candidate, const std::vector<std::string>& /*extra*/) override {
-    const Metrics* metrics = latest(&Outcomes::metrics, key_of(candidate.config));
-    return metrics != nullptr ? *metrics : Metrics();
+  std::vector<Metrics> count(const std::vector<Candidate>& candidates,
+                             const std::vector<std::string>& /*extra*/) override {
+    std::vector<Metrics> all;
+    for (const Candidate& candidate : candidates) {
+      const Metrics* metrics = latest(&Outcomes::metrics, key_of(candidate.config));
+      all.push_back(metrics != nullptr ? *metrics : Metrics());
+    }
+    return all;
   }
 
  private:

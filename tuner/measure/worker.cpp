@@ -8,7 +8,7 @@
 namespace lt {
 
 // NOLINTBEGIN(misc-use-internal-linkage): these must be found in the namespace of their types
-LT_WIRE(Gpu, device, driver_version, measured)
+LT_WIRE(Gpu, device, driver_version, measured, driver_build)
 LT_WIRE(Setup, sizes, fingerprint, reference, tolerance, l2, timeout_s, harness_cubin)
 LT_WIRE(Reference, measurement, warnings)
 LT_WIRE(Effort, stage, best_us, timeout_s)
@@ -23,8 +23,12 @@ struct MeasureRequest {
   Candidate candidate;
   Effort effort;
 };
+struct CountersRequest {
+  std::vector<std::string> extra;
+  bool waits = false;  // for them to be ready, or for the obstacle
+};
 struct CountRequest {
-  Candidate candidate;
+  std::vector<Candidate> candidates;
   std::vector<std::string> extra;
 };
 // Not an answer: the worker will speak again within this time.
@@ -38,12 +42,14 @@ struct Failure {
 
 LT_WIRE(OpenRequest, device_index)
 LT_WIRE(MeasureRequest, candidate, effort)
-LT_WIRE(CountRequest, candidate, extra)
+LT_WIRE(CountersRequest, extra, waits)
+LT_WIRE(CountRequest, candidates, extra)
 LT_WIRE(Pulse, seconds)
 LT_WIRE(Failure, cause, message)
 
-using Request = std::variant<OpenRequest, Setup, MeasureRequest, CountRequest>;
-using Reply = std::variant<Pulse, Failure, Gpu, Reference, Measurement, Metrics>;
+using Request = std::variant<OpenRequest, Setup, MeasureRequest, CountersRequest, CountRequest>;
+using Obstacle = std::optional<std::string>;
+using Reply = std::variant<Pulse, Failure, Gpu, Reference, Measurement, Obstacle, std::vector<Metrics>>;
 
 constexpr Seconds first_word_limit{300};
 // What surrounds a launch, restoring its data say, must not count against it.
@@ -52,11 +58,14 @@ constexpr Seconds grace{0.25};
 // The worker died, hung or spoke nonsense.
 class Lost : public Error {
  public:
-  Lost(Status status, const std::string& message) : Error(Cause::failed, message), status_(status) {}
+  Lost(Status status, const std::string& message, bool from_outside = false)
+      : Error(Cause::failed, message), status_(status), from_outside_(from_outside) {}
+  bool from_outside() const { return from_outside_; }
   Measurement measurement() const { return {status_, what()}; }
 
  private:
   Status status_;
+  bool from_outside_;
 };
 
 class WorkerBench : public Bench {
@@ -73,27 +82,66 @@ class WorkerBench : public Bench {
   Reference prepare(const Setup& setup) override {
     setup_ = harness_.added_to(setup);
     setup_.reference = at_host(setup.reference);
+    sound_.reset();
     return run_reference();
   }
 
   Measurement measure(const Candidate& candidate, const Effort& effort) override {
+    Measurement measurement = attempt({at_host(candidate), effort});
+    losses_ = worker_ ? 0 : losses_ + 1;
+    if (!sound_ && measurement.status == Status::ok)
+      sound_ = {at_host(candidate), {.stage = Stage::control, .timeout_s = effort.timeout_s}};
+    if (losses_ == suspicious_losses) check_soundness();
+    return measurement;
+  }
+
+  void expect_counting(const std::vector<std::string>& extra) override {
+    if (worker_) ask<Obstacle>(CountersRequest{extra}, 0);
+  }
+
+  Obstacle obstacle_to_counting(const std::vector<std::string>& extra) override {
+    revive();
+    return ask<Obstacle>(CountersRequest{extra, true}, 0);
+  }
+
+  std::vector<Metrics> count(const std::vector<Candidate>& candidates, const std::vector<std::string>& extra) override {
+    CountRequest request{.extra = extra};
+    for (const Candidate& candidate : std::span(candidates).first(counts_singly_ ? 1 : candidates.size()))
+      request.candidates.push_back(at_host(candidate));
     revive();
     try {
-      auto measurement = ask<Measurement>(MeasureRequest{at_host(candidate), effort}, effort.timeout_s);
+      return ask<std::vector<Metrics>>(request, setup_.timeout_s);
+    } catch (const Lost&) {
+      if (request.candidates.size() == 1) throw;
+    }
+    counts_singly_ = true;  // only so does it show which one is to blame
+    return count(candidates, extra);
+  }
+
+ private:
+  Measurement attempt(const MeasureRequest& request, bool may_repeat = true) {
+    revive();
+    try {
+      auto measurement = ask<Measurement>(request, request.effort.timeout_s);
       // A fault poisons every context in the process, so only a new process recovers.
       if (measurement.status == Status::crashed) worker_.reset();
       return measurement;
     } catch (const Lost& lost) {
-      return lost.measurement();
+      return lost.from_outside() && may_repeat ? attempt(request, false) : lost.measurement();
     }
   }
 
-  Metrics count(const Candidate& candidate, const std::vector<std::string>& extra) override {
-    revive();
-    return ask<Metrics>(CountRequest{at_host(candidate), extra}, setup_.timeout_s);
+  // Many neighbours in a space may share a fault. A config that ran before tells that from a GPU that fails.
+  void check_soundness() {
+    losses_ = 0;
+    if (!sound_) return;
+    const Measurement again = attempt(*sound_);
+    if (worker_) return;
+    throw BenchLost(Cause::failed,
+                    fmt::format("the worker or the GPU was lost {} times in a row, last with {}, which ran before: {}",
+                                suspicious_losses + 1, to_string(sound_->candidate.config), again.detail));
   }
 
- private:
   Candidate at_host(Candidate candidate) const {
     for (Buffer& buffer : candidate.arguments.buffers) {
       for (std::string* file : {&buffer.file, &buffer.expected}) *file = seat_.host.path_of(*file);
@@ -119,9 +167,15 @@ class WorkerBench : public Bench {
 
   void revive() {
     if (worker_) return;
-    const Measurement again = run_reference().measurement;
-    if (again.status != Status::ok)
-      fail(Cause::failed, "the reference no longer runs in a new worker: {}", again.detail);
+    try {
+      const Measurement again = run_reference().measurement;
+      if (again.status != Status::ok) fail(Cause::failed, "the reference no longer runs: {}", again.detail);
+    } catch (const Error& error) {
+      if (error.cause() == Cause::interrupted) throw;
+      worker_.reset();
+      throw BenchLost(error.cause() == Cause::no_gpu ? Cause::no_gpu : Cause::failed,
+                      fmt::format("the worker was lost, and a new one fails too: {}", error.what()));
+    }
   }
 
   Reply receive(Seconds limit, double timeout_s) {
@@ -132,7 +186,10 @@ class WorkerBench : public Bench {
         throw Lost(Status::timed_out, fmt::format("did not finish within {:g} s", timeout_s));
     }
     const std::optional<std::string> message = worker_->receive();
-    if (!message) throw Lost(Status::crashed, "the worker ended with " + worker_->stop());
+    if (!message) {
+      const std::string end = worker_->stop();
+      throw Lost(Status::crashed, "the worker ended with " + end, was_killed(end));
+    }
     try {
       return wire::decode<Reply>(*message);
     } catch (const Error&) {
@@ -163,13 +220,20 @@ class WorkerBench : public Bench {
   Gpu gpu_;
   HarnessCode harness_;
   Setup setup_;
+  std::optional<MeasureRequest> sound_;  // the first that was correct
+  int losses_ = 0;                       // in a row
+  bool counts_singly_ = false;
 };
 
 Reply answer(const Request& request, Bench& bench) {
   if (const auto* setup = std::get_if<Setup>(&request)) return bench.prepare(*setup);
   if (const auto* measure = std::get_if<MeasureRequest>(&request))
     return bench.measure(measure->candidate, measure->effort);
-  if (const auto* count = std::get_if<CountRequest>(&request)) return bench.count(count->candidate, count->extra);
+  if (const auto* count = std::get_if<CountRequest>(&request)) return bench.count(count->candidates, count->extra);
+  if (const auto* counters = std::get_if<CountersRequest>(&request)) {
+    bench.expect_counting(counters->extra);
+    return counters->waits ? bench.obstacle_to_counting(counters->extra) : Obstacle();
+  }
   return bench.gpu();
 }
 

@@ -26,10 +26,14 @@ void follow_originals(std::vector<Trial>& trials) {
 
 }  // namespace
 
+bool has_same_conditions(const Run& old, const Run& run) {
+  return old.measured == run.measured && same_gpu_and_sizes(old, run) && old.data_hash == run.data_hash &&
+         old.versions.driver == run.versions.driver && old.l2 == run.l2;
+}
+
 bool has_same_setup(const Run& old, const Run& run) {
-  return old.measured == run.measured && old.device.name == run.device.name && same_sizes(old.sizes, run.sizes) &&
-         old.fingerprint == run.fingerprint && old.setup_hash == run.setup_hash && old.versions == run.versions &&
-         old.l2 == run.l2;
+  return has_same_conditions(old, run) && old.fingerprint == run.fingerprint && old.setup_hash == run.setup_hash &&
+         old.versions == run.versions;
 }
 
 std::vector<Trial> finished_trials(std::span<const Run> journal, const Run& run) {

@@ -18,7 +18,7 @@ enum class Stage : std::uint8_t {
   final,     // again, in the final round: one sample for each turn
   ragged,    // at a nearby size, to clear it for other sizes
   control,   // again and again, to see whether the GPU's pace drifts
-  drifted,   // not measured: its last trial was timed while the pace drifted, and is not to be used again
+  drifted,   // not measured: its last trial is in doubt, as when the pace drifted, and is not to be used again
 };
 constexpr auto words_of(Stage) {
   return std::to_array<std::string_view>({"trial", "baseline", "final", "ragged", "control", "drifted"});
@@ -42,7 +42,8 @@ struct Run {
   Device device;
   Bindings sizes;
   std::string fingerprint;
-  std::string setup_hash;  // of all else that a trial depends on: the reference, the input files, the tolerances
+  std::string setup_hash;  // of all else that a trial depends on: the reference, the compiler's build and the data_hash
+  std::string data_hash;   // of what a launch's outcome depends on: the input files, the tolerances, the driver's build
   Versions versions;
   L2 l2 = L2::cold;
   Measured measured = Measured::gpu;
@@ -55,6 +56,8 @@ struct Run {
 // Oldest first.
 using Journal = std::vector<Run>;
 
+// Whether equal machine code, launched alike, would fare alike in both.
+bool has_same_conditions(const Run& old, const Run& run);
 // Whether the timings of `old` say anything about `run`.
 bool has_same_setup(const Run& old, const Run& run);
 

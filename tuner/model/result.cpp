@@ -7,10 +7,8 @@ namespace lt {
 bool same_sizes(const Bindings& a, const Bindings& b) { return std::ranges::is_permutation(a, b); }
 
 bool merge(Result& result, const Best& best) {
-  const auto old = std::ranges::find_if(result.best, [&](const Best& entry) {
-    return entry.device.name == best.device.name && same_sizes(entry.sizes, best.sizes);
-  });
-  if (old == result.best.end()) {
+  Best* const old = entry_for(result, best);
+  if (old == nullptr) {
     // Each GPU's entries stay together, so that runs on different GPUs change different lines.
     const auto by_name = [](const Best& a, const Best& b) { return a.device.name < b.device.name; };
     result.best.push_back(best);

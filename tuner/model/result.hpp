@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include <algorithm>
 #include "tuner/model/spec.hpp"
 #include "tuner/model/trial.hpp"
 
@@ -73,5 +74,17 @@ bool merge(Result& result, const Best& best);
 
 // Whether two sets of sizes are equal, whatever their order.
 bool same_sizes(const Bindings& a, const Bindings& b);
+
+// For entries, runs, and one of each.
+bool same_gpu_and_sizes(const auto& a, const auto& b) {
+  return a.device.name == b.device.name && same_sizes(a.sizes, b.sizes);
+}
+
+// Null where there is none for the GPU and the sizes of `like`.
+auto* entry_for(auto& result, const auto& like) {
+  const auto found =
+      std::ranges::find_if(result.best, [&](const Best& best) { return same_gpu_and_sizes(best, like); });
+  return found != result.best.end() ? &*found : nullptr;
+}
 
 }  // namespace lt

@@ -56,6 +56,7 @@ struct Trial {
   std::optional<double> compile_s;
   std::optional<double> elapsed_s;  // since the run began
   std::optional<double> stated_us;  // another tuner's own figure, often a mean, which stands in for the median
+  std::optional<double> cut_off_s;  // the limit that it ran into, where that was short only because the best was fast
 
   bool ok() const { return measurement.status == Status::ok; }
   double time_us() const { return stated_us ? *stated_us : timing_of(measurement.samples_us).time_us; }

@@ -2,62 +2,78 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 
 #include "tuner/measure/counters.hpp"
 
 namespace lt {
 namespace {
 
-// Of the time that tuning took: the most for the other finalists, whose counters only the report shows.
-constexpr double runners_up_share = 0.1;
+// The correct ones, each launch once.
+std::vector<const Trial*> trials_to_count(const std::vector<Finalist>& finalists, const Evaluator& evaluator,
+                                          const Config& winner, CountWhich which) {
+  std::vector<const Trial*> trials;
+  for (const Finalist& finalist : finalists)
+    trials.insert(finalist.trial.config == winner ? trials.begin() : trials.end(), &finalist.trial);
+  if (which == CountWhich::all) std::ranges::copy(evaluator.ranking(), std::back_inserter(trials));
+  std::set<std::string> launches;
+  std::erase_if(trials,
+                [&](const Trial* trial) { return !trial->ok() || !launches.insert(trial->launch_hash).second; });
+  return trials;
+}
+
+// By launch.
+std::map<std::string, Metrics> count_each(std::span<const Trial* const> trials, const Problem& problem, const Run& run,
+                                          Evaluator& evaluator, Equipment& with) {
+  constexpr std::size_t most_at_once = 16;
+  std::map<std::string, Metrics> counted;
+  const auto pass_over = [&](const std::string& obstacle) {
+    // Once one config has been counted, a failure is that config's own.
+    with.has_counters = !counted.empty();
+    const Config& config = trials.front()->config;
+    with.listener.warn(
+        fmt::format("no hardware counters{}: {}", with.has_counters ? " for " + to_string(config) : "", obstacle));
+    with.store.record(run, Count{config, {}});
+    trials = trials.subspan(1);
+  };
+  for (bool is_first = true; !trials.empty() && with.has_counters; is_first = false) {
+    try {
+      if (const auto obstacle = is_first ? with.bench.obstacle_to_counting(problem.spec.metrics) : std::nullopt)
+        throw Error(Cause::failed, *obstacle);
+      std::vector<Candidate> batch;
+      for (const Trial* trial : trials.first(std::min(most_at_once, trials.size())))
+        batch.push_back(candidate_of(problem, trial->config, evaluator.code_for(trial->config)));
+      for (const Metrics& metrics : with.bench.count(batch, problem.spec.metrics)) {
+        if (!metrics.empty()) with.store.record(run, Count{trials.front()->config, metrics});
+        counted[trials.front()->launch_hash] = metrics;
+        trials = trials.subspan(1);
+      }
+    } catch (const BenchLost&) {
+      throw;
+    } catch (const Error& error) {
+      if (error.cause() == Cause::interrupted) throw;
+      pass_over(error.what());
+    }
+  }
+  return counted;
+}
 
 }  // namespace
 
 void count_finalists(const Problem& problem, const Run& run, const std::vector<Finalist>& finalists,
                      Evaluator& evaluator, Equipment& equipment, Best& best) {
   if (equipment.options.metrics == CountWhich::none) return;
-  std::map<std::string, Metrics> by_launch;
-  Seconds each{0};
-  const auto count = [&](const Trial& trial) {
-    const auto [known, added] = by_launch.try_emplace(trial.launch_hash);
-    Metrics& metrics = known->second;
-    if (!added || !trial.ok() || !equipment.has_counters) return metrics;
-    try {
-      const Candidate candidate = candidate_of(problem, trial.config, evaluator.code_for(trial.config));
-      const Clock::time_point start = Clock::now();
-      metrics = equipment.bench.count(candidate, problem.spec.metrics);
-      each = Clock::now() - start;
-      if (!metrics.empty()) equipment.store.record(run, Count{trial.config, metrics});
-    } catch (const Error& error) {
-      if (error.cause() == Cause::interrupted) throw;
-      // Once one config has been counted, a failure is that config's own.
-      equipment.has_counters = each > Seconds(0);
-      equipment.listener.warn(fmt::format(
-          "no hardware counters{}: {}", equipment.has_counters ? " for " + to_string(trial.config) : "", error.what()));
-      equipment.store.record(run, Count{trial.config, {}});
-    }
-    return metrics;
-  };
-
-  const auto count_first = [&](const auto& matches) {
-    const auto finalist = std::ranges::find_if(finalists, matches);
-    return finalist == finalists.end() ? Metrics() : count(finalist->trial);
-  };
-  best.metrics = count_first([&](const Finalist& finalist) { return finalist.trial.config == best.config; });
-  best.default_metrics = count_first(&Finalist::is_default);
-  best.occupancy_api_metrics = count_first(&Finalist::is_occupancy_api);
-
+  std::map<std::string, Metrics> counted =
+      count_each(trials_to_count(finalists, evaluator, best.config, equipment.options.metrics), problem, run, evaluator,
+                 equipment);
+  for (const Finalist& finalist : finalists) {
+    const Metrics& metrics = counted[finalist.trial.launch_hash];
+    if (finalist.trial.config == best.config) best.metrics = metrics;
+    if (finalist.is_default) best.default_metrics = metrics;
+    if (finalist.is_occupancy_api) best.occupancy_api_metrics = metrics;
+  }
   if (!best.metrics.empty() && affordable_depth(best.time_us) != Depth::instrumented)
     equipment.listener.note("the kernel runs long, so the counters that need many or slow launches were left out");
-
-  const bool all = equipment.options.metrics == CountWhich::all;
-  const Seconds tuning{finalists.back().trial.elapsed_s.value_or(0)};
-  const auto deadline = Clock::now() + runners_up_share * tuning;
-  for (const Finalist& finalist : finalists) {
-    if (all || Clock::now() + each < deadline) count(finalist.trial);
-  }
-  if (!all) return;
-  for (const Trial* trial : evaluator.ranking()) count(*trial);
 }
 
 }  // namespace lt

@@ -17,7 +17,7 @@ double drift_between(const Trial& calm, double time_us) {
 
 double difference_in_pace(const Trial& a, const Trial& b) {
   if (!a.ok() || !b.ok() || a.launch_hash != b.launch_hash) return 0;
-  return std::max(drift_between(a, b.time_us()), drift_between(b, a.time_us()));
+  return difference_in_pace(a.measurement, b.measurement);
 }
 
 void DriftWatch::inherit(std::vector<Config> configs, const Trial& control) {

@@ -10,6 +10,10 @@
 namespace lt {
 namespace {
 
+bool has_failed(const Trial& trial) { return !trial.ok() && trial.measurement.status != Status::skipped; }
+
+}  // namespace
+
 // Paths and symbols are left out: they differ between equal launches, and the run's hashes cover what they name.
 std::string launch_hash(const Candidate& candidate) {
   Arguments arguments = candidate.arguments;
@@ -18,9 +22,11 @@ std::string launch_hash(const Candidate& candidate) {
   return Hash().add(candidate.code_hash).add(wire::encode(candidate.launch, arguments)).hex();
 }
 
-bool has_failed(const Trial& trial) { return !trial.ok() && trial.measurement.status != Status::skipped; }
-
-}  // namespace
+// A candidate that has taken several times as long as the best has lost. Ending its launch costs a new worker, about a
+// second, so it is given longer than that.
+double cut_off_s(const Trial* best) {
+  return best == nullptr ? HUGE_VAL : std::max(2.0, std::ceil(4 * best->time_us() / 1e6));
+}
 
 std::optional<std::string> obstacle_before_compiling(const Problem& problem, const Config& config) {
   if (auto obstacle = obstacle_in_block(problem.device, config.block)) return obstacle;
@@ -69,13 +75,18 @@ std::shared_future<Measurement> Evaluator::start(const Problem& problem, Pending
   trial.launch_hash = launch_hash(candidate);
   if (const auto twin = by_launch_.find(trial.launch_hash); stage == Stage::trial && twin != by_launch_.end()) {
     trial.duplicate = true;
+    trial.cut_off_s = twin->second->cut_off_s;
     return already(twin->second->measurement);
   }
   if (const auto twin = under_way_.find(trial.launch_hash); on_any_gpu && twin != under_way_.end()) {
     trial.duplicate = true;
     return twin->second;
   }
-  const Effort effort{stage, best_ != nullptr ? best_->time_us() : HUGE_VAL, timeout_for(stage)};
+  if (auto known = on_any_gpu ? precedents_.take(trial.launch_hash) : std::nullopt) return already(*std::move(known));
+
+  Effort effort{stage, best_ != nullptr ? best_->time_us() : HUGE_VAL, hooks_.prepare()};
+  if (stage == Stage::trial && !problem_.spec.timeout_s && cut_off_s(best_) < effort.timeout_s)
+    trial.cut_off_s = effort.timeout_s = cut_off_s(best_);
   return charged_to(spent_.gpu_s, [&] {
     return on_any_gpu ? under_way_[trial.launch_hash] = bench_.start(candidate, effort)
                       : already(bench_.measure(candidate, effort));
@@ -84,16 +95,9 @@ std::shared_future<Measurement> Evaluator::start(const Problem& problem, Pending
 
 Trial Evaluator::finish(Pending& pending) const {
   pending.trial.measurement = pending.measurement.get();
+  if (pending.trial.measurement.status != Status::timed_out) pending.trial.cut_off_s.reset();
   pending.trial.elapsed_s = Seconds(Clock::now() - started_).count();
   return std::move(pending.trial);
-}
-
-// A candidate that has taken several times as long as the best has lost. Ending its launch costs a new worker, about a
-// second, so it is given longer than that.
-double Evaluator::timeout_for(Stage stage) const {
-  const double timeout_s = hooks_.prepare();
-  if (stage != Stage::trial || best_ == nullptr || problem_.spec.timeout_s) return timeout_s;
-  return std::min(timeout_s, std::max(2.0, std::ceil(4 * best_->time_us() / 1e6)));
 }
 
 std::size_t Evaluator::repeat(const std::vector<Config>& configs, Clock::time_point deadline) {
@@ -150,6 +154,7 @@ const Trial* Evaluator::next(Clock::time_point deadline) {
     if (!ready->is_measured()) continue;
     const Trial& trial = keep(finish(*ready));
     under_way_.erase(trial.launch_hash);
+    if (!trial.duplicate) precedents_.compare(trial);
     pending_.erase(ready);
     hooks_.finished(trial);
     return &trial;

@@ -9,11 +9,18 @@
 
 #include "tuner/compile/compiler.hpp"
 #include "tuner/measure/bench.hpp"
+#include "tuner/run/precedents.hpp"
 #include "tuner/run/time_spent.hpp"
 
 namespace lt {
 
 inline bool gave_wrong_output(const Trial& trial) { return trial.measurement.status == Status::wrong; }
+
+// Equal for candidates with equal code, launch and arguments.
+std::string launch_hash(const Candidate& candidate);
+
+// How long a launch may take before it has clearly lost to `best`, which may be null.
+double cut_off_s(const Trial* best);
 
 // Why a config cannot launch, where that needs no compile to tell. Refuses one at which a rule fails.
 std::optional<std::string> obstacle_before_compiling(const Problem& problem, const Config& config);
@@ -32,6 +39,7 @@ class Evaluator {
 
   // A trial of an earlier run.
   void adopt(Trial trial) { keep(std::move(trial)); }
+  Precedents& precedents() { return precedents_; }
 
   // False, and nothing happens, if the config was tried or is pending.
   bool submit(const Config& config);
@@ -80,7 +88,6 @@ class Evaluator {
   Pending begin(const Problem& problem, const Config& config);
   std::shared_future<Measurement> start(const Problem& problem, Pending& pending, Stage stage, bool on_any_gpu);
   Trial finish(Pending& pending) const;
-  double timeout_for(Stage stage) const;
   void find_best();
   const Trial& keep(Trial trial);
 
@@ -97,6 +104,7 @@ class Evaluator {
   std::map<std::string, Trial*> by_config_;  // null while pending
   std::map<std::string, const Trial*> by_launch_;
   std::map<std::string, std::shared_future<Measurement>> under_way_;  // by launch
+  Precedents precedents_;
   const Trial* best_ = nullptr;
   std::size_t failed_ = 0;
 };

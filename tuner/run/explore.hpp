@@ -25,6 +25,8 @@ class Search {
   // How many points of the space it means to try.
   std::size_t budget() const { return budget_; }
   std::size_t tried() const { return tried_; }
+  // So many have failed, and none is correct, that the fault is hardly theirs. A run with a budget goes on regardless.
+  bool is_hopeless() const;
   void run(const Allowance& allowance);
 
  private:

@@ -3,14 +3,14 @@
 #include "drivers/hash.hpp"
 #include "drivers/toolkit.hpp"
 #include "tuner/model/live.hpp"
+#include "tuner/run/evaluator.hpp"
 
 namespace lt {
 namespace {
 
-std::string setup_hash(const Problem& problem, const Candidate& reference) {
+std::string data_hash(const Problem& problem, const Gpu& gpu) {
   Hash hash;
-  hash.add(reference.code_hash).add(key_of(reference.config)).add(to_string(reference.launch.grid));
-  hash.add(wire::encode(problem.spec.tolerance)).add(nvrtc_build());
+  hash.add(wire::encode(problem.spec.tolerance)).add(gpu.driver_build);
   for (const auto& [name, argument] : all_arguments(problem.spec)) {
     hash.add(to_string(argument->compare));
     for (const std::string& file : {argument->file, argument->expected})
@@ -24,15 +24,18 @@ std::string setup_hash(const Problem& problem, const Candidate& reference) {
 
 Run run_of(const Problem& problem, const Recipe& recipe, const Candidate& reference, const Gpu& gpu) {
   const Spec& spec = problem.spec;
-  return {.kernel = spec.kernel.name,
-          .device = problem.device,
-          .sizes = problem.sizes,
-          .fingerprint = recipe.fingerprint,
-          .setup_hash = setup_hash(problem, reference),
-          .versions = {gpu.driver_version, version_text(nvrtc_version())},
-          .l2 = spec.l2,
-          .measured = gpu.measured,
-          .timeout_s = spec.timeout_s};
+  const std::string data = data_hash(problem, gpu);
+  return {
+      .kernel = spec.kernel.name,
+      .device = problem.device,
+      .sizes = problem.sizes,
+      .fingerprint = recipe.fingerprint,
+      .setup_hash = Hash().add(data).add(launch_hash(reference)).add(key_of(reference.config)).add(nvrtc_build()).hex(),
+      .data_hash = data,
+      .versions = {gpu.driver_version, version_text(nvrtc_version())},
+      .l2 = spec.l2,
+      .measured = gpu.measured,
+      .timeout_s = spec.timeout_s};
 }
 
 }  // namespace lt

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include <set>
 #include "drivers/hash.hpp"
 #include "tuner/model/text.hpp"
 #include "tuner/run/doubts.hpp"
@@ -23,18 +24,28 @@ bool was_timed(const Trial& trial) {
   return (trial.ok() || trial.measurement.status == Status::timed_out) && !trial.duplicate;
 }
 
+bool is_finished(const Run& run) { return std::ranges::count(run.entries, Stage::final, &Entry::stage) > 0; }
+
 // Only runs at the pace of the last one compare with it. A replay shows what a search would do from the start, so it
 // takes over only from one that was cut short.
 std::span<const Run> runs_to_resume(const Journal& journal, const Run& run) {
   const Trial* latest = nullptr;
   const auto is_too_old = [&](const Run& old) {
     if (!has_same_setup(old, run)) return false;
-    if (run.measured == Measured::replay) return std::ranges::count(old.entries, Stage::final, &Entry::stage) > 0;
+    if (run.measured == Measured::replay) return is_finished(old);
     const Trial* control = calmest_control(old);
     if (latest == nullptr) latest = control;
     return control != nullptr && difference_in_pace(*control, *latest) > 0;
   };
   return {std::ranges::find_if(journal.rbegin(), journal.rend(), is_too_old).base(), journal.end()};
+}
+
+// The last run before the code or the default changed, unless a run since then has finished with what it left.
+const Run* predecessor_of(const Journal& journal, const Run& run) {
+  const auto found = std::ranges::find_if(journal.rbegin(), journal.rend(), [&](const Run& old) {
+    return has_same_setup(old, run) ? is_finished(old) : has_same_conditions(old, run);
+  });
+  return run.measured != Measured::gpu || found == journal.rend() || has_same_setup(*found, run) ? nullptr : &*found;
 }
 
 }  // namespace
@@ -64,24 +75,23 @@ std::size_t Logbook::resume(const std::function<bool(const Config&)>& is_allowed
     earlier_ = &run;
     if (const Trial* calmest = calmest_control(run)) control = calmest;
   }
-  std::vector<Config> timed;
-  std::vector<Config> unsettled;
-  for (Trial& trial : finished_trials(runs, run_)) {
-    if (!is_allowed(trial.config)) continue;
-    // These cost no GPU time to find again, and their cause may be gone.
-    const Status status = trial.measurement.status;
-    if (status == Status::skipped || status == Status::compile_failed) {
-      known_failures_[key_of(trial.config)] = status;
-      unsettled.push_back(trial.config);
-      continue;
-    }
-    if (was_timed(trial)) timed.push_back(trial.config);
-    evaluator_.adopt(std::move(trial));
-  }
-  if (control != nullptr) watch_.inherit(std::move(timed), *control);
+  std::vector<Trial> trials = finished_trials(runs, run_);
+  std::erase_if(trials, [&](const Trial& trial) { return !is_allowed(trial.config); });
+  std::vector<Config> unsettled = adopt(std::move(trials), control);
   const std::size_t adopted = evaluator_.trials().size();
 
+  const Run* predecessor = predecessor_of(with_.store.earlier_runs(), run_);
+  std::vector<Config> tried_before;
+  if (predecessor != nullptr) {
+    for (const Trial& trial : finished_trials(runs_to_resume(with_.store.earlier_runs(), *predecessor), *predecessor)) {
+      evaluator_.precedents().add(trial);
+      if (is_allowed(trial.config)) tried_before.push_back(trial.config);
+    }
+  }
   evaluator_.evaluate(today_);
+  // Where even the default's machine code has changed, the search is better off starting afresh.
+  if (predecessor != nullptr && (evaluator_.precedents().hold() || predecessor->fingerprint == run_.fingerprint))
+    std::ranges::move(tried_before, std::back_inserter(unsettled));
   for (const Config& config : unsettled) {
     if (evaluator_.trials().size() + evaluator_.pending() < with_.options.budget.value_or(SIZE_MAX))
       evaluator_.submit(config);
@@ -89,7 +99,50 @@ std::size_t Logbook::resume(const std::function<bool(const Config&)>& is_allowed
   while (evaluator_.next(deadline) != nullptr) {
   }
   evaluator_.abandon_pending();
-  return adopted;
+  return adopted + evaluator_.precedents().taken();
+}
+
+std::vector<Config> Logbook::adopt(std::vector<Trial> trials, const Trial* control) {
+  const Trial* best = nullptr;
+  for (const Trial& trial : trials) {
+    if (trial.ok() && (best == nullptr || trial.time_us() < best->time_us())) best = &trial;
+  }
+  const double cut_off_now_s = cut_off_s(best);
+  std::set<std::string> cut_too_short;  // by a best config that the spec no longer has
+  for (const Trial& trial : trials) {
+    if (trial.cut_off_s.value_or(HUGE_VAL) < cut_off_now_s) cut_too_short.insert(trial.launch_hash);
+  }
+  const std::string hang = log_of_hang(with_.options.compiling.time_limit);
+
+  std::vector<Config> timed;
+  std::vector<Config> unsettled;
+  for (Trial& trial : trials) {
+    const Status status = trial.measurement.status;
+    // These cost little to find again, and their cause may be gone.
+    if (status == Status::skipped || (status == Status::compile_failed && trial.measurement.detail != hang)) {
+      known_failures_[key_of(trial.config)] = status;
+      unsettled.push_back(trial.config);
+    } else if (cut_too_short.contains(trial.launch_hash)) {
+      unsettled.push_back(trial.config);
+    } else {
+      if (was_timed(trial)) timed.push_back(trial.config);
+      evaluator_.adopt(std::move(trial));
+    }
+  }
+  if (control != nullptr) watch_.inherit(std::move(timed), *control);
+  return unsettled;
+}
+
+void Logbook::doubt_last_losses() {
+  const std::deque<Trial>& trials = evaluator_.trials();
+  int left = suspicious_losses;
+  for (auto trial = trials.rbegin(); trial != trials.rend() && !trial->ok() && left > 0; ++trial) {
+    const Status status = trial->measurement.status;
+    if (trial->duplicate || (status != Status::crashed && status != Status::timed_out)) continue;
+    record({Stage::drifted,
+            {.config = trial->config, .measurement = {Status::skipped, "the GPU may have been at fault"}}});
+    --left;
+  }
 }
 
 Reference Logbook::prepare(const Candidate& reference) {
@@ -115,7 +168,10 @@ void Logbook::record(const Entry& entry) {
 
 void Logbook::finished(const Trial& trial) {
   const auto known = known_failures_.find(key_of(trial.config));
-  if (known == known_failures_.end() || known->second != trial.measurement.status) record({Stage::trial, trial});
+  const Measurement& now = trial.measurement;
+  const bool is_known = known != known_failures_.end() && known->second == now.status &&
+                        now.detail != log_of_hang(with_.options.compiling.time_limit);
+  if (!is_known) record({Stage::trial, trial});
   if (was_timed(trial) && run_.measured == Measured::gpu) watch_.timed(trial.config);
   progressed_();
 }

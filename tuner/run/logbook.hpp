@@ -37,10 +37,14 @@ class Logbook {
   // Measures again what was timed while the GPU's pace drifted, and warns of it. Gives the drift, as a fraction, if any
   // timing stays in doubt.
   double repeat_drifted(Clock::time_point deadline);
+  // Once the bench is lost: the next run is to try again what seemed to crash or hang just before.
+  void doubt_last_losses();
   // How far the pace drifted during the final round of these, as a fraction.
   double drift_during(const std::vector<Finalist>& finalists);
 
  private:
+  // Gives the configs that must be tried again.
+  std::vector<Config> adopt(std::vector<Trial> trials, const Trial* control);
   double timeout_s();
   void finished(const Trial& trial);
   Trial measure_control();

@@ -53,6 +53,9 @@ class ProblemRun {
       conclude();
     } catch (const ReferenceFailed& failure) {
       tuned_.failure = failure.what();
+    } catch (const BenchLost& lost) {
+      log_.doubt_last_losses();
+      fail(lost.cause(), "{}. The finished trials are kept, and the same command resumes.", lost.what());
     }
     return std::move(tuned_);
   }
@@ -92,6 +95,7 @@ class ProblemRun {
     refine_hardware_knobs(problem_, start_, evaluator_, {budget, deadline}, [this](std::size_t more) { plan(more); });
     if (reserved > 0) search.run({budget, deadline});
     tuned_.points_tried = search.tried();
+    gave_up_ = search.is_hopeless();
   }
 
   // Else it would be the one compile that the final round waits for.
@@ -103,7 +107,10 @@ class ProblemRun {
     }
   }
 
-  void plan(std::size_t more) { planned_ = evaluator_.trials().size() + more; }
+  void plan(std::size_t more) {
+    planned_ = evaluator_.trials().size() + more;
+    report_progress();
+  }
 
   void report_progress() const {
     if (planned_ == 0) return;  // the default comes before there is a plan
@@ -162,6 +169,9 @@ class ProblemRun {
     if (!is_complete || !enter_finalists() ||
         !recall_verdict(*earlier, finalists_, *saved, problem_.spec, with_.options.metrics))
       return false;
+    // Counters that were refused then may be allowed now.
+    const bool lacks_counters = with_.options.metrics != CountWhich::none && saved->metrics.empty();
+    if (lacks_counters && !with_.bench.obstacle_to_counting(problem_.spec.metrics)) return false;
     note_baselines();
     tuned_.best = saved;
     tuned_.best->device = problem_.device;
@@ -268,6 +278,7 @@ class ProblemRun {
       tuned_.failure = fmt::format("no config is correct; {} of {} are {}, such as {}: {}", commonest.count,
                                    tuned_.trials.size(), to_string(commonest.status),
                                    to_string(commonest.example->config), commonest.example->measurement.detail);
+      if (gave_up_) tuned_.failure += ". The search stopped early; a budget makes it go on";
       return;
     }
     if (const Dim3& block = tuned_.best->config.block; block != today().block && has_expected_output(problem_.spec)) {
@@ -292,6 +303,7 @@ class ProblemRun {
   Evaluator& evaluator_ = log_.evaluator();
   const Run& run_ = log_.run();
   Tuned tuned_;
+  bool gave_up_ = false;
   double drift_ = 0;  // in the final round
   std::vector<Finalist> finalists_;
   std::size_t planned_ = 0;

@@ -72,13 +72,18 @@ void Search::tell(const Trial& trial) {
   ++tried_;
 }
 
+bool Search::is_hopeless() const {
+  constexpr std::size_t enough_failures = 50;
+  return may_settle_ && evaluator_.best() == nullptr && evaluator_.failed() >= enough_failures;
+}
+
 void Search::run(const Allowance& allowance) {
   const auto wants_more = [&] {
     const std::size_t pending = evaluator_.pending();
     return pending < in_flight_ && tried_ + pending < budget_ &&
            evaluator_.trials().size() + pending < allowance.trials && !(may_settle_ && strategy_->settled());
   };
-  while (Clock::now() < allowance.deadline) {
+  while (Clock::now() < allowance.deadline && !is_hopeless()) {
     for (std::optional<Point> point;
          wants_more() && (point = charged_to(spent_.search_s, [&] { return strategy_->ask(); }));) {
       // Two listed shapes may come to the same block at some parameters.

@@ -15,8 +15,11 @@ Store::Store(const Spec& spec, Path result)
   const Path folder = std::filesystem::absolute(result_).parent_path();
   std::error_code ignored;
   std::filesystem::create_directories(folder, ignored);
-  if (access(folder.c_str(), W_OK) != 0)
-    refuse({result_}, "cannot write here: {}; choose another place with -o", system_error_text());
+  constexpr std::size_t room_to_start_bytes = 64 << 10;
+  if (const auto obstacle = obstacle_to_writing(result_, room_to_start_bytes))
+    refuse({result_}, "cannot write here: {}; choose another place with -o", *obstacle);
+  if (access(journal_.c_str(), W_OK) != 0 && errno != ENOENT)
+    refuse({journal_}, "cannot write here: {}; choose another place with -o", system_error_text());
   read();
   if (std::filesystem::exists(journal_)) earlier_runs_ = parse_journal(MappedFile(journal_).bytes(), journal_);
 }
@@ -58,14 +61,14 @@ void Store::adopt(const Path& journal) {
 }
 
 std::optional<Best> Store::saved_for(const Run& run) const {
-  for (Best& best : read().best) {
-    if (best.device.name == run.device.name && same_sizes(best.sizes, run.sizes)) return std::move(best);
-  }
-  return std::nullopt;
+  const Result result = read();
+  const Best* entry = entry_for(result, run);
+  return entry != nullptr ? std::optional(*entry) : std::nullopt;
 }
 
 bool Store::save(const Best& best) const {
-  const Descriptor lock = lock_folder(result_.parent_path());
+  const Descriptor lock = lock_file(journal_);  // the result itself is replaced, and would lose its lock
+  remove_leftovers_of(result_);
   Result result = read();
   if (!merge(result, best)) return false;
   replace_file(result_, to_toml(result));

@@ -89,12 +89,11 @@ void tune_model(std::vector<Problem> problems, const std::vector<Seat>& seats, R
   }
   const auto opening = [&](const Recipe& recipe, const Config& today) {
     const auto is_resumed = [&](const Run& run) {
-      return run.fingerprint == recipe.fingerprint && run.device.name == problems.front().device.name &&
-             same_sizes(run.sizes, problems.front().sizes);
+      return run.fingerprint == recipe.fingerprint && same_gpu_and_sizes(run, problems.front());
     };
-    return options.fresh || std::ranges::none_of(store.earlier_runs(), is_resumed)
-               ? opening_of(problems.front(), today, options, hints)
-               : std::vector<Config>();
+    if (!options.fresh && std::ranges::any_of(store.earlier_runs(), is_resumed)) return std::vector<Config>();
+    if (options.metrics != CountWhich::none) bench->expect_counting(recipe.spec.metrics);
+    return opening_of(problems.front(), today, options, hints);
   };
   Compiler compiler = charged_to(report.spent.compile_s,
                                  [&] { return compiler_for(problems.front(), pool, listener.checkpoint, opening); });
@@ -103,9 +102,17 @@ void tune_model(std::vector<Problem> problems, const std::vector<Seat>& seats, R
   ReferenceKernel reference(pool, listener.checkpoint);
   Equipment equipment{options, listener, compiler, reference, *bench, store, report.spent};
 
+  std::size_t refused = 0;
   for (const Problem& problem : problems) {
     const Clock::time_point deadline = deadline_for(options, start, problem_count - report.problems.size());
-    const Tuned& tuned = report.problems.emplace_back(tune_problem(problem, equipment, hints, deadline));
+    Tuned& tuned = report.problems.emplace_back(Tuned{.problem = problem});
+    try {
+      tuned = tune_problem(problem, equipment, hints, deadline);
+    } catch (const Error& error) {
+      // Sizes that do not fit the GPU, say, must not cost the others. What refuses them all is the spec's fault.
+      if (error.cause() != Cause::bad_input || ++refused == problems.size()) throw;
+      tuned.failure = error.what();
+    }
     if (tuned.best && report.problems.size() < problem_count) hints = recording_of(tuned.trials);
   }
 }

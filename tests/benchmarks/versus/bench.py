@@ -17,6 +17,10 @@ from typing import Any
 ROOT = Path(__file__).resolve().parents[3]
 
 
+class RunFailed(Exception):
+    pass
+
+
 @dataclass
 class Run:
     folder: Path
@@ -57,7 +61,7 @@ def follow(command: list[str | Path], environment: dict[str, str], journal: Path
                 (wall_s, trial["time_us"]) for trial in trials if trial["type"] == "trial" and "time_us" in trial
             ]
     if process.returncode != 0:
-        sys.exit(f"{' '.join(map(str, command))} failed:\n{err.read_text()}")
+        raise RunFailed(f"{' '.join(map(str, command))} failed:\n{err.read_text()}")
     return Run(journal.parent, wall_s, json.loads(out.read_text()), err.read_text(), arrivals)
 
 
@@ -92,13 +96,18 @@ class Bench:
         command: list[str | Path] = [self.program, "tune", spec, "-o", folder / "run.tuned.toml", "--json", *options]
         return follow(command, {"LAUNCHTUNE_CACHE_DIR": str(cache or folder / "cache")}, folder / "run.trials.jsonl")
 
-    def peer(self, spec: Path, *options: str) -> Run:
+    def peer(self, spec: Path, *options: str) -> Run | None:
+        """None where it fails, as its CuPy backend does on some GPUs."""
         folder = self.new_folder()
         environment = {"CUPY_CACHE_IN_MEMORY": "1", "CUDA_CACHE_PATH": str(folder / "cache")}
         journal = folder / "run.trials.jsonl"
-        return follow(
-            [sys.executable, Path(__file__).with_name("peer.py"), spec, journal, *options], environment, journal
-        )
+        try:
+            return follow(
+                [sys.executable, Path(__file__).with_name("peer.py"), spec, journal, *options], environment, journal
+            )
+        except RunFailed as failure:
+            print(f"Kernel Tuner {' '.join(options)} failed: {str(failure).splitlines()[-1]}")
+            return None
 
     def retime(self, spec: Path, runs: list[Run], *before: str, more: tuple[Path, ...] = ()) -> str:
         command = [*before, self.programs / "retime", self.program, spec, *(run.result for run in runs), *more]

@@ -82,7 +82,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("spec", type=Path)
     parser.add_argument("journal", type=Path)
-    parser.add_argument("--backend", default="cupy")
+    parser.add_argument("--backend", default="nvcuda")
     parser.add_argument("--strategy")
     parser.add_argument("--time-limit", type=float, default=float("inf"))
     parser.add_argument("--unverified", action="store_true")

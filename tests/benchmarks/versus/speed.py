@@ -26,7 +26,8 @@ def race(bench: Bench, spec: Path, options: list[str], peers_settings: list[list
     own = runs[1]
     print(f"launchtune: {describe(own)}; the median of {runs[0].wall_s:.2f} to {runs[2].wall_s:.2f} s")
     for settings in peers_settings if bench.with_peer else []:
-        peer = bench.peer(spec, *settings)
+        if not (peer := bench.peer(spec, *settings)):
+            continue
         print(
             f"Kernel Tuner {peer.report['version']} {' '.join(settings)}: {peer.wall_s:.1f} s for {peer.report['configs']} configs, "
             f"{peer.wall_s / own.wall_s:.1f}× as long"
@@ -49,7 +50,7 @@ def run_bound(bench: Bench) -> None:
         bench,
         bench.spec("add"),
         ["--metrics", "none"],
-        [["--backend", "cupy"], ["--backend", "nvcuda"], ["--unverified"]],
+        [["--backend", "cupy"], ["--backend", "nvcuda"], ["--backend", "nvcuda", "--unverified"]],
     )
 
 
@@ -70,7 +71,8 @@ def search(bench: Bench) -> None:
         print(f"launchtune: within 5% after {wait_s:.2f} s, and {winner_us:.1f} µs after {describe(run)}")
     print(f"the same spec again: {describe(bench.tune(spec, after=runs[0]))}")
     for settings in [[], ["--strategy", "genetic_algorithm"]] if bench.with_peer else []:
-        peer = bench.peer(spec, "--time-limit", str(PEERS_SHARE_S), *settings)
+        if not (peer := bench.peer(spec, "--time-limit", str(PEERS_SHARE_S), *settings)):
+            continue
         reached_s = peer.seconds_until(1.05 * best_us)
         bound = "" if reached_s else "more than "
         waited_s = reached_s or peer.wall_s

@@ -12,8 +12,8 @@ namespace lt {
 namespace {
 
 bool belongs_to(const Best& best, const Run& run) {
-  return run.device.name == best.device.name && same_sizes(run.sizes, best.sizes) && run.l2 == best.l2 &&
-         run.fingerprint == best.fingerprint && run.measured == best.measured && run.versions == best.versions;
+  return same_gpu_and_sizes(run, best) && run.l2 == best.l2 && run.fingerprint == best.fingerprint &&
+         run.measured == best.measured && run.versions == best.versions;
 }
 
 // The run that gave the verdict, else the last, and those that it resumed, oldest first. A run that measured a correct
@@ -139,9 +139,7 @@ ReportData report_of(const Result& result, const Journal& journal) {
 ReportData report_of(const Journal& journal) {
   ReportData report{journal.empty() ? "" : journal.back().kernel};
   for (auto run = journal.begin(); run != journal.end(); ++run) {
-    const auto is_same = [&](const Run& other) {
-      return other.device.name == run->device.name && same_sizes(other.sizes, run->sizes);
-    };
+    const auto is_same = [&](const Run& other) { return same_gpu_and_sizes(other, *run); };
     if (std::none_of(run + 1, journal.end(), is_same)) report.studies.push_back(study_of(*run, journal));
   }
   return report;
