@@ -24,6 +24,11 @@ function(_launchtune_spec_of result stem out)
       message(FATAL_ERROR "launchtune_add_header: ${result} has no key 'spec', so it is no result; "
                           "give the NAME.tuned.toml that `launchtune tune` wrote")
     endif()
+    # Even with VERBATIM, CMake lets $(NAME) and $<...> through to the build tool.
+    if(spec MATCHES "[$][(<]|[\n\r]")
+      message(FATAL_ERROR "launchtune_add_header: the spec that ${result} names has $(, $< or a line end in its path; "
+                          "rename it")
+    endif()
     cmake_path(ABSOLUTE_PATH spec BASE_DIRECTORY "${folder}")
   endif()
   set(${out} "${spec}" PARENT_SCOPE)

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cctype>
 #include <optional>
 #include <span>
 #include <sstream>
@@ -83,6 +84,28 @@ bool only_nvrtc_takes(std::string_view option) {
   return std::ranges::any_of(names, [&](std::string_view name) { return option.starts_with(name); });
 }
 
+// nvcc pastes its options into commands for a shell, and many of them name a program to run or a file to write. So it
+// gets only those that shape device code or messages, and only with values that mean nothing to a shell.
+bool is_safe_for_nvcc(std::string_view option) {
+  constexpr std::string_view flags =
+      " arch gpu-architecture std G device-debug lineinfo generate-line-info O O0 O1 O2 O3 optimize dopt Ofc"
+      " Ofast-compile Xptxas ptxas-options maxrregcount use_fast_math ftz prec-div prec-sqrt fmad restrict rdc"
+      " relocatable-device-code ewp extensible-whole-program extra-device-vectorization jtd jump-table-density"
+      " split-compile device-stack-protector expt-relaxed-constexpr extended-lambda expt-extended-lambda"
+      " ftemplate-depth m64 g w disable-warnings Werror Wno-deprecated-declarations Wno-deprecated-gpu-targets"
+      " diag-error diag-suppress diag-warn brief-diag brief-diagnostics err-no display-error-number no-err-no"
+      " no-display-error-number opt-info optimization-info res-usage resource-usage src-in-ptx source-in-ptx ";
+  const auto is_plain = [](unsigned char c) {
+    return (c < 0x80 && std::isalnum(c) != 0) ||
+           std::string_view("-_=+,.").find(static_cast<char>(c)) != std::string::npos;
+  };
+  if (!option.starts_with('-') || !std::ranges::all_of(option, is_plain)) return false;
+  option.remove_prefix(option.starts_with("--") ? 2 : 1);
+  return flags.find(fmt::format(" {} ", option.substr(0, option.find('=')))) != std::string_view::npos;
+}
+
+bool goes_to_command(const std::string& option) { return !as_directive(option) && !only_nvrtc_takes(option); }
+
 // Each name gets a function that returns its address. That instantiates a template and shows the symbol in the PTX,
 // and ptxas drops the function, since nothing calls it.
 std::string address_function(std::size_t index) { return fmt::format("launchtune_address_{}", index); }
@@ -120,8 +143,7 @@ Command command_for(const Path& nvcc, const Path& input, const Path& output, con
   // Programs often need the two extensions, and they change no code that compiles without them.
   command.insert(command.end(), {"--expt-relaxed-constexpr", "--extended-lambda", "--frandom-seed=1", "-Xptxas=-v"});
   if (!names_arch(request.options)) command.push_back(fmt::format("-arch=sm_{}", request.arch));
-  std::ranges::copy_if(request.options, std::back_inserter(command),
-                       [](const std::string& option) { return !as_directive(option) && !only_nvrtc_takes(option); });
+  std::ranges::copy_if(request.options, std::back_inserter(command), goes_to_command);
   const bool stops_at_ptx = output.extension() == ".ptx";
   // On the way to PTX, ptxas runs only to check the syntax, and warns of any cap.
   if (stops_at_ptx) std::erase_if(command, [](const std::string& word) { return word.starts_with("-Xptxas="); });
@@ -140,6 +162,10 @@ std::string with_given_names(std::string text, const Path& folder, std::span<con
 }  // namespace
 
 CompileOutput compile_with_nvcc(const Path& nvcc, const CompileRequest& request) {
+  for (const std::string& option : request.options) {
+    if (goes_to_command(option) && !is_safe_for_nvcc(option))
+      return {.log = fmt::format("error: nvcc is given only plain options for device code, and not '{}'\n", option)};
+  }
   const TemporaryFolder folder;
   const Path unit = folder.path() / unit_name;
   const Path ptx = folder.path() / "kernels.ptx";

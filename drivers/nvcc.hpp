@@ -6,7 +6,7 @@
 namespace lt {
 
 // As `compile_with_nvrtc`, but through `nvcc -cubin`, which takes host code and the system's headers too.
-// Takes NVRTC's spelling of options.
+// Takes NVRTC's spelling of options, and fails for any that could make nvcc run another program.
 CompileOutput compile_with_nvcc(const Path& nvcc, const CompileRequest& request);
 
 }  // namespace lt

@@ -32,11 +32,19 @@ TEST(RecordingCsv, TakesWhatASpreadsheetWrites) {
   EXPECT_THAT(recording.rows, ElementsAre(FieldsAre(Point(5), 2000)));
 }
 
+TEST(RecordingCsv, TakesAnyLineEndAndAnyCaseOfItsOwnWords) {
+  const Recording recording = parse_recording_csv("a,Status,TIME_MS\rTRUE,OK,1\r\nFALSE,ok,2\n", "r.csv");
+  EXPECT_THAT(recording.dimensions.at(0).values, ElementsAre(Value{false}, Value{true}));
+  EXPECT_THAT(recording.rows, ElementsAre(FieldsAre(Point{1}, 1000), FieldsAre(Point{0}, 2000)));
+}
+
 TEST(RecordingCsv, SaysWhereAndWhatIsWrong) {
   const std::string header = "a,status,time_ms\n";
   const std::vector<std::pair<std::string, std::string>> cases{
       {"\n", "r.csv: the recording is empty"},
       {header, "r.csv: the recording has a header but no rows"},
+      {"a;status;time_ms\n", "r.csv:1: semicolons or tabs"},
+      {"\xff\xfe", "r.csv: this is UTF-16"},
       {"a,time_ms\n", "r.csv:1: no column 'status'"},
       {"a,status\n", "r.csv:1: no column 'time_ms'"},
       {"time_ms,status\n", "r.csv:1: 'time_ms' is among the parameters"},

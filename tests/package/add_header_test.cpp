@@ -144,6 +144,7 @@ TEST(AddHeaderOnce, NamesTheMistakeInItsArguments) {
   const Consumer app;
   app.install();
   app.write("my app/a.tuned.toml", "spec = 'a.toml'");
+  app.write("my app/make.tuned.toml", "spec = '$(SHELL).toml'");
   app.write("my app/part/CMakeLists.txt", "add_library(part INTERFACE)");
   const std::map<std::string, std::string> mistakes{
       {"RESULT a.tuned.toml", "'RESULT' is not a target"},
@@ -156,6 +157,7 @@ TEST(AddHeaderOnce, NamesTheMistakeInItsArguments) {
       {"app RESULT a.tuned.toml LANGUAGE Fortran EMBED", "EMBED and MACROS are for C++"},
       {"app RESULT a.tuned.toml LANGUAGE fortran", "needs Fortran among"},
       {"app RESULT a.tuned.toml)\nlaunchtune_add_header(app RESULT a.tuned.toml", "already has a_tuned.hpp"},
+      {"app RESULT make.tuned.toml", "$(,"},
       {"app RESULT b.tuned.toml", "b.toml"},
       {"app RESULT ../spec.toml", "'spec'"}};
   for (const auto& [arguments, phrase] : mistakes) {

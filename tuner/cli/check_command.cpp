@@ -10,9 +10,14 @@
 namespace lt::cli {
 namespace {
 
-std::vector<std::string> dump(const Code& code, const Path& folder, const Path& name) {
+std::vector<std::string> dump(const Checked& checked, const Path& folder, const Path& name) {
+  const Code& code = *checked.code;
+  const Spec& spec = checked.problem.spec;
+  std::vector inputs{spec.path, spec.kernel.source};
+  if (spec.reference) inputs.push_back(spec.reference->kernel.source);
   std::error_code ignored;
   std::filesystem::create_directories(folder, ignored);
+  for (const char* extension : {".cubin", ".ptx", ".sass"}) check_output((folder / name).string() + extension, inputs);
   std::vector<std::string> written;
   const auto write = [&](const char* extension, const std::string& bytes) {
     replace_file(written.emplace_back((folder / name).string() + extension), bytes);
@@ -109,7 +114,7 @@ void run(const CheckCommand& command) {
   if (!command.no_compile) options.compiling = usual_pool_options();
   const Checked checked = check(spec, options, console_listener());
   const std::vector<std::string> dumped =
-      command.dump ? dump(*checked.code, *command.dump, command.spec.stem()) : std::vector<std::string>();
+      command.dump ? dump(checked, *command.dump, command.spec.stem()) : std::vector<std::string>();
   if (command.json) return print_json(json_of(checked, dumped));
   print(text_of(checked, dumped));
 }

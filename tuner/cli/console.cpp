@@ -68,6 +68,20 @@ Listener console_listener() {
           .checkpoint = stop_if_interrupted};
 }
 
+void check_output(const Path& output, const std::vector<Path>& inputs) {
+  std::error_code ignored;
+  if (const Path folder = output.parent_path(); !folder.empty() && !is_directory(folder, ignored))
+    refuse({output}, "there is no folder {}", folder.string());
+  if (is_directory(output, ignored)) refuse({output}, "this is a folder; name a file to write");
+  for (const Path& input : inputs) {
+    if (equivalent(output, input, ignored)) refuse({output}, "this is an input; write to another file");
+  }
+}
+
+std::vector<Path> files_of(const Result& result, const Path& file) {
+  return {file, file.parent_path() / result.spec, file.parent_path() / result.journal};
+}
+
 launchtune::Sizes sizes_of(const std::vector<std::string>& assignments) {
   launchtune::Sizes sizes;
   for (const std::string& assignment : assignments) {

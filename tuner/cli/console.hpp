@@ -8,6 +8,7 @@
 #include "tuner/api/workers.hpp"
 #include "tuner/emit/table.hpp"
 #include "tuner/formats/document.hpp"
+#include "tuner/model/result.hpp"
 #include "tuner/model/spec.hpp"
 #include "tuner/run/options.hpp"
 
@@ -30,6 +31,11 @@ void set_last_words(std::string_view text);
 
 // Says its notes and warnings on standard error, and stops when interrupted.
 Listener console_listener();
+
+// Refuses an output that has no folder, is one, or is one of `inputs` under any name.
+void check_output(const Path& output, const std::vector<Path>& inputs);
+// A result's own file, its spec and its journal.
+std::vector<Path> files_of(const Result& result, const Path& file);
 
 // From the values of --size.
 launchtune::Sizes sizes_of(const std::vector<std::string>& assignments);

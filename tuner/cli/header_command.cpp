@@ -1,6 +1,7 @@
 #include "tuner/cli/commands.hpp"
 #include "tuner/cli/console.hpp"
 #include "tuner/emit/header/header.hpp"
+#include "tuner/formats/result_file.hpp"
 
 namespace lt::cli {
 
@@ -21,16 +22,21 @@ void run(const HeaderCommand& command) {
   }
   if (!command.output) return print(text);
 
-  for (const Path& input : shipment.inputs) {
-    if (std::error_code ignored; equivalent(input, *command.output, ignored))
-      refuse({*command.output}, "this is an input; choose another file with -o");
-  }
+  std::vector<Path> inputs = files_of(load_result_if_any(command.result), command.result);
+  inputs.insert(inputs.end(), shipment.inputs.begin(), shipment.inputs.end());
   for (const std::optional<Path>& file : {command.output, command.depfile}) {
+    if (!file) continue;
     std::error_code ignored;
-    if (file) create_directories(file->parent_path(), ignored);
+    create_directories(file->parent_path(), ignored);
+    check_output(*file, inputs);
+  }
+  // The depfile goes first, so that a header is never up to date without one.
+  if (command.depfile) {
+    if (weakly_canonical(absolute(*command.depfile)) == weakly_canonical(absolute(*command.output)))
+      refuse({*command.depfile}, "this is the header; give --depfile a file of its own");
+    replace_file(*command.depfile, depfile(*command.output, shipment.inputs), /*durable=*/false);
   }
   replace_file(*command.output, text, /*durable=*/false);
-  if (command.depfile) replace_file(*command.depfile, depfile(*command.output, shipment.inputs), /*durable=*/false);
 }
 
 }  // namespace lt::cli

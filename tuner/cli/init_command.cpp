@@ -48,16 +48,12 @@ void check_paths(const InitCommand& command) {
     if (!std::filesystem::is_directory(folder, ignored))
       refuse({"--include"}, "there is no folder {}", folder.string());
   }
-  if (!command.output) return;
-  if (const Path folder = command.output->parent_path();
-      !folder.empty() && !std::filesystem::is_directory(folder, ignored)) {
-    refuse({*command.output}, "there is no folder {}", folder.string());
-  }
-  if (!std::filesystem::exists(*command.output, ignored)) return;
-  if (std::filesystem::equivalent(*command.output, command.source, ignored)) {
-    refuse({*command.output}, "this is the source; give the spec a path of its own");
-  }
-  if (!command.force) refuse({*command.output}, "the file exists; pass --force to replace it");
+}
+
+void check_spec_path(const InitCommand& command, const Source& source) {
+  check_output(*command.output, source.paths);
+  if (std::error_code ignored; !command.force && std::filesystem::exists(*command.output, ignored))
+    refuse({*command.output}, "the file exists; pass --force to replace it");
 }
 
 Draft draft_of(const InitCommand& command, const Source& source, const KernelDeclaration& kernel) {
@@ -74,6 +70,7 @@ Draft draft_of(const InitCommand& command, const Source& source, const KernelDec
 void run(const InitCommand& command) {
   check_paths(command);
   const Source source = read_source(command.source, command.include, {});
+  if (command.output) check_spec_path(command, source);
   const std::vector<KernelDeclaration> kernels = find_kernels(source);
   if (kernels.size() > 1 && !command.kernel && !command.output) {
     list_kernels(command, kernels);

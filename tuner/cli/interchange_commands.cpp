@@ -13,16 +13,6 @@
 namespace lt::cli {
 namespace {
 
-void check_output(const Path& output, const std::vector<Path>& inputs) {
-  std::error_code ignored;
-  if (const Path folder = output.parent_path(); !folder.empty() && !std::filesystem::is_directory(folder, ignored)) {
-    refuse({output}, "there is no folder {}", folder.string());
-  }
-  for (const Path& input : inputs) {
-    if (std::filesystem::equivalent(output, input, ignored)) refuse({output}, "this is an input; choose another -o");
-  }
-}
-
 // A spec may have been edited since, and a journal may hold measurements.
 void write_all(const ImportCommand& command, const std::vector<std::pair<Path, std::string_view>>& files) {
   for (const auto& [path, bytes] : files) {
@@ -118,7 +108,7 @@ Journal runs_to_export(const ExportCommand& command) {
   if (file.bytes().empty() || looks_like_json(file.bytes())) return settled(parse_journal(file.bytes(), command.file));
   const Result result = parse_result(file.bytes(), command.file);
   const Path path = command.file.parent_path() / result.journal;
-  check_output(command.output, {path, command.file.parent_path() / result.spec});
+  check_output(command.output, files_of(result, command.file));
   Journal runs =
       settled(std::filesystem::exists(path) ? parse_journal(MappedFile(path).bytes(), path) : Journal(), &result);
   if (std::ranges::any_of(runs, &std::string::empty, &Run::id)) {

@@ -141,6 +141,7 @@ void report(const CaptureCommand& command, const Capture& capture, std::uint64_t
 void run(const ScanCommand& command) {
   require_program(command.program);
   // A path that cannot be written is better found before a long run than after it.
+  if (command.output) check_output(*command.output, {command.program.begin(), command.program.end()});
   if (command.output && !std::ofstream(*command.output, std::ios::app))
     fail(Cause::failed, "cannot write {}: {}", command.output->string(), system_error_text());
   pass_ending_through([&](Ending& ending) {

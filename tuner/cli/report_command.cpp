@@ -7,21 +7,15 @@
 namespace lt::cli {
 namespace {
 
-void keep_apart(const Path& input, const Path& output) {
-  std::error_code absent;
-  if (std::filesystem::equivalent(input, output, absent))
-    refuse({output}, "the report would replace its own input; choose another file with -o");
-}
-
 ReportData read_report(const ReportCommand& command) {
-  keep_apart(command.result, command.output);
+  check_output(command.output, {command.result});
   const MappedFile file(command.result);
   if (file.bytes().starts_with('{') || file.bytes().starts_with("\xef\xbb\xbf{"))
     return report_of(parse_journal(file.bytes(), command.result));
 
   const Result result = parse_result(file.bytes(), command.result);
   const Path journal = command.result.parent_path() / result.journal;
-  keep_apart(journal, command.output);
+  check_output(command.output, files_of(result, command.result));
   if (std::filesystem::is_regular_file(journal))
     return report_of(result, parse_journal(MappedFile(journal).bytes(), journal));
   say("note", journal.string() + " is missing, so the report has no plots and no trials");

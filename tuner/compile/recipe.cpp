@@ -101,8 +101,12 @@ void choose_macros(Recipe& recipe, const Problem& problem) {
     Bindings known = scope_of(problem, {});
     for (const Rule& parameter : recipe.spec.parameters) assign(known, parameter.name, {});
     for (const std::string& name : *kernel.macros) {
-      if (find(known, name) == nullptr)
-        refuse(kernel.name_location, "kernel.macros names '{}', which is no parameter or size", name);
+      if (find(known, name) == nullptr) {
+        std::vector<std::string> names(known.size());
+        std::ranges::transform(known, names.begin(), &Binding::name);
+        refuse(kernel.name_location, "kernel.macros names '{}', which is no parameter or size{}", name,
+               did_you_mean(name, names));
+      }
       admit_macro(recipe, name, find_mention(recipe.source, name));
     }
     recipe.macro_names = *kernel.macros;
@@ -142,15 +146,14 @@ std::vector<std::string> macro_texts(const Problem& problem) {
 void move_include_options(Spec& spec) {
   std::vector<std::string> kept;
   std::vector<std::string>& options = spec.kernel.options;
-  for (auto option = options.begin(); option != options.end(); ++option) {
-    const std::string_view flag = option->starts_with("-I") ? "-I" : "--include-path";
-    if (!option->starts_with(flag)) {
-      kept.push_back(*option);
+  for (const std::string& option : options) {
+    const std::string_view flag = option.starts_with("-I") ? "-I" : "--include-path";
+    if (!option.starts_with(flag)) {
+      kept.push_back(option);
       continue;
     }
-    std::string folder = option->substr(flag.size());
+    std::string folder = option.substr(flag.size());
     folder.erase(0, folder.find_first_not_of("= "));
-    if (folder.empty() && option + 1 != options.end()) folder = *++option;
     spec.kernel.include.push_back(spec.path.parent_path() / folder);
   }
   options = std::move(kept);

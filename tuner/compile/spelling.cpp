@@ -71,7 +71,7 @@ std::string unqualified(std::string type) {
   return type;
 }
 
-std::string last_part(const std::string& name) { return name.substr(name.rfind(':') + 1); }
+std::string last_part(std::string_view name) { return std::string(name.substr(name.rfind(':') + 1)); }
 
 std::string element_name(std::string_view type) {
   const std::string name = split_function(type).name;

@@ -21,7 +21,7 @@ FunctionName split_function(std::string_view spelling);
 std::string unqualified(std::string type);
 
 // "a::b::c" gives "c".
-std::string last_part(const std::string& name);
+std::string last_part(std::string_view name);
 
 // Of the type itself, or of what it points to or is an array of, without qualifiers or template arguments.
 std::string element_name(std::string_view type);

@@ -26,7 +26,9 @@ Document& Document::set(std::string key, Document part) {
 
 Document& Document::place(Location location, std::string path) {
   location_ = std::move(location);
-  path_ = std::move(path);
+  // Only messages use it, and every item of a list holds a copy.
+  constexpr std::size_t most_path_bytes = 100;
+  path_ = path.size() > most_path_bytes ? path.substr(0, most_path_bytes) + "..." : std::move(path);
   return *this;
 }
 

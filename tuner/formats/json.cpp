@@ -12,8 +12,8 @@ namespace {
 using Json = nlohmann::ordered_json;
 
 constexpr std::size_t max_json_depth = 32;
-// In a file's head, or in one record. A part takes a hundred times the memory of its text.
-constexpr std::size_t max_parts = 1'000'000;
+// In a file's head, one record or one line. A part takes a hundred times the memory of its text.
+constexpr std::size_t max_parts = 250'000;
 
 // Feeds text to the parser, which says nothing of lines but in its errors.
 class Cursor : public std::streambuf {
@@ -96,7 +96,7 @@ class Builder {
   }
 
   Document placed(Document part) {
-    if (take_ && ++parts_ > max_parts) refuse(here(), "this holds more than {}", counted(max_parts, "value"));
+    if (++parts_ > max_parts) refuse(here(), "this holds more than {}", counted(max_parts, "value"));
     if (holds_records()) parts_of_head_ = parts_ - 1;
     const std::string outer = open_.empty() ? "" : open_.back().document.path();
     part.place(here(), outer.empty() || key_.empty() ? outer + key_ : outer + "." + key_);

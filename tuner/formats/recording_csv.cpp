@@ -1,6 +1,7 @@
 #include "tuner/formats/recording_csv.hpp"
 
 #include <algorithm>
+#include <cctype>
 #include <charconv>
 #include <cmath>
 #include <map>
@@ -13,13 +14,15 @@
 namespace lt {
 namespace {
 
+constexpr std::size_t max_columns = 2'000;
+
 struct Row {
   Location location;
   std::vector<std::string> fields;
 };
 
 std::string_view trimmed(std::string_view text) {
-  constexpr std::string_view blanks = " \t\r";
+  constexpr std::string_view blanks = " \t";
   text.remove_prefix(std::min(text.find_first_not_of(blanks), text.size()));
   return text.substr(0, text.find_last_not_of(blanks) + 1);
 }
@@ -27,7 +30,7 @@ std::string_view trimmed(std::string_view text) {
 // Takes a field off the front of the text, up to its comma or line end.
 std::string take_field(std::string_view& text, Location& location) {
   const auto take_bare = [&] {
-    const std::string_view bare = text.substr(0, text.find_first_of(",\n"));
+    const std::string_view bare = text.substr(0, text.find_first_of(",\r\n"));
     text.remove_prefix(bare.size());
     return trimmed(bare);
   };
@@ -53,9 +56,11 @@ std::optional<Row> take_row(std::string_view& text, Location& location) {
     ++location.line;
     Row row{location};
     for (bool more = true; more;) {
+      if (row.fields.size() == max_columns)
+        refuse(location, "this row has more than {}", counted(max_columns, "field"));
       row.fields.push_back(take_field(text, location));
       more = text.starts_with(',');
-      if (!text.empty()) text.remove_prefix(1);
+      if (!text.empty()) text.remove_prefix(text.starts_with("\r\n") ? 2 : 1);
     }
     if (!std::ranges::all_of(row.fields, &std::string::empty)) return row;
   }
@@ -84,13 +89,8 @@ std::optional<List> parse_shape(std::string_view text) {
   return extents;
 }
 
-Value parse_value(const std::string& text) {
-  if (const auto integer = parse_number<std::int64_t>(text)) return {*integer};
-  if (const auto real = parse_number<double>(text)) return {*real};
-  if (const auto shape = parse_shape(text)) return {*shape};
-  if (text == "true" || text == "True") return {true};
-  if (text == "false" || text == "False") return {false};
-  return {text};
+bool is_in_any_case(std::string_view text, std::string_view lower_word) {
+  return std::ranges::equal(text, lower_word, {}, [](unsigned char c) { return static_cast<char>(std::tolower(c)); });
 }
 
 struct CsvHeader {
@@ -101,8 +101,11 @@ struct CsvHeader {
 
 CsvHeader parse_header(const Row& row) {
   const std::vector<std::string>& names = row.fields;
+  // Those who write such files also write decimal commas, so reading them would be guessing.
+  if (names.size() == 1 && names.front().find_first_of(";\t") != std::string::npos)
+    refuse(row.location, "semicolons or tabs stand between the columns; save it with commas and decimal points");
   const auto column = [&](std::string_view name) {
-    const auto found = std::ranges::find(names, name);
+    const auto found = std::ranges::find_if(names, [&](const std::string& each) { return is_in_any_case(each, name); });
     if (found == names.end())
       refuse(row.location, "no column '{}'; a recording has its parameters, then 'status' and 'time_ms'", name);
     return static_cast<std::size_t>(found - names.begin());
@@ -123,10 +126,10 @@ RecordedConfig parse_config(const Row& row, const CsvHeader& header) {
   }
   RecordedConfig config;
   for (std::size_t i = 0; i < header.status; ++i)
-    config.parameters.push_back({header.names[i], parse_value(row.fields[i])});
+    config.parameters.push_back({header.names[i], parse_csv_value(row.fields[i])});
   if (row.fields[header.status].empty())
     refuse(row.location, "'status' is empty; write 'ok', or how the config failed");
-  if (row.fields[header.status] != "ok") return config;
+  if (!is_in_any_case(row.fields[header.status], "ok")) return config;
 
   config.time_us = parse_number<double>(row.fields[header.time]).value_or(0) * 1e3;
   if (*config.time_us <= 0 || !std::isfinite(*config.time_us)) {
@@ -138,7 +141,17 @@ RecordedConfig parse_config(const Row& row, const CsvHeader& header) {
 
 }  // namespace
 
+Value parse_csv_value(const std::string& text) {
+  if (const auto integer = parse_number<std::int64_t>(text)) return {*integer};
+  if (const auto real = parse_number<double>(text)) return {*real};
+  if (const auto shape = parse_shape(text)) return {*shape};
+  if (is_in_any_case(text, "true")) return {true};
+  if (is_in_any_case(text, "false")) return {false};
+  return {text.starts_with('\'') && !text.ends_with('\'') ? text.substr(1) : text};
+}
+
 Recording parse_recording_csv(std::string_view text, const std::string& file) {
+  if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff")) refuse({file}, "this is UTF-16; save it as UTF-8");
   if (constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF"; text.starts_with(byte_order_mark))
     text.remove_prefix(byte_order_mark.size());
   Location location{file};

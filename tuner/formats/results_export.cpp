@@ -7,6 +7,7 @@
 
 #include "drivers/replace.hpp"
 #include "tuner/formats/parts.hpp"
+#include "tuner/formats/recording_csv.hpp"
 
 namespace lt {
 namespace {
@@ -137,7 +138,8 @@ std::string csv_field(const Value& value) {
   const std::size_t start = plain.find_first_not_of(' ');
   const bool is_formula = value.get_if<std::string>() != nullptr && start != std::string::npos &&
                           plain.find_first_of("=+-@\t\r\n") == start;
-  const std::string text = fmt::format("{}{}", is_formula ? "'" : "", plain);
+  const bool reads_as_another = value.get_if<std::string>() != nullptr && parse_csv_value(plain) != value;
+  const std::string text = fmt::format("{}{}", is_formula || reads_as_another ? "'" : "", plain);
   const bool is_bare =
       text.find_first_of(",;\"\t\r\n") == std::string::npos && !text.starts_with(' ') && !text.ends_with(' ');
   return is_bare ? text : fmt::format("\"{}\"", replace_all(text, "\"", "\"\""));

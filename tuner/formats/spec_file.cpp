@@ -8,11 +8,31 @@
 #include "tuner/formats/npy.hpp"
 #include "tuner/formats/spec_rules.hpp"
 #include "tuner/formats/t1.hpp"
+#include "tuner/model/syntax.hpp"
 
 namespace lt {
 namespace {
 
 constexpr int spec_format = 1;
+constexpr std::size_t max_spec_bytes = 1 << 20;
+constexpr std::size_t max_keys = 1'000;
+constexpr std::size_t max_conditions = 1'000;
+constexpr std::size_t max_compound_items = 10'000;
+
+void require_at_most(const Document& part, std::size_t count, std::size_t most, std::string_view noun) {
+  if (count > most) refuse(part.location(), "'{}' has more than {}", part.path(), counted(most, noun));
+}
+
+// Names and shapes are compared each with each, so their number is bounded before any is read.
+void check_lengths(const Document& part) {
+  if (part.kind() == Document::Kind::value) return;
+  const bool is_table = part.kind() == Document::Kind::table;
+  const auto inner = is_table ? part.entries() : part.items();
+  if (is_table) require_at_most(part, inner.size(), max_keys, "key");
+  if (std::ranges::any_of(inner, [](const Document& item) { return item.kind() != Document::Kind::value; }))
+    require_at_most(part, inner.size(), max_compound_items, "item");
+  std::ranges::for_each(inner, check_lengths);
+}
 
 bool is_word(const Document& part, std::string_view word) { return part.is_text() && part.text() == word; }
 
@@ -39,7 +59,7 @@ void read_kernel(const Document& table, const Path& spec, KernelRules& kernel) {
     kernel.source = beside(spec, source->text());
     kernel.source_location = source->location();
   }
-  table.read("options", kernel.options, &Document::texts);
+  table.read("options", kernel.options, read_option_words);
   table.read("language", kernel.language, &Document::text);
   table.read("macros", kernel.macros, &Document::texts);
   if (const Document* defines = table.find("defines")) kernel.defines = read_rules(*defines, read_expression);
@@ -85,7 +105,26 @@ Expression read_knob(const Document& part) {
   if (const std::string near = part.is_text() ? did_you_mean(part.text(), {{"auto", "default"}}) : ""; !near.empty()) {
     refuse(part.location(), "'{}' cannot be \"{}\"{}", part.path(), part.text(), near);
   }
-  return read_values(part);
+  if (part.kind() != Document::Kind::array) return read_values(part);
+  const auto item_text = [](const Document& item) {
+    return (is_word(item, "default") ? read_knob(item) : read_expression(item)).canonical_text();
+  };
+  return Expression("[" + join(part.items(), ", ", item_text) + "]", part.location());
+}
+
+// Python takes any list with an item in it for true, which is never what was meant.
+std::vector<Expression> read_where(const Document& part) {
+  require_at_most(part, part.items().size(), max_conditions, "condition");
+  std::vector<Expression> conditions = read_expressions(part);
+  for (const Expression& condition : conditions) {
+    const Node& tree = condition.tree();
+    if (tree.kind == Node::Kind::list || tree.kind == Node::Kind::comprehension ||
+        tree.value.get_if<List>() != nullptr) {
+      refuse(condition.location(),
+             "this condition is a list; give each condition a string of its own, or put the list in all()");
+    }
+  }
+  return conditions;
 }
 
 void read_knobs(const Document& table, LaunchRules& launch) {
@@ -115,7 +154,7 @@ LaunchRules read_launch(const Document& table) {
   table.read("shared_bytes", launch.shared_bytes, read_expression);
   table.read("cluster", launch.cluster, read_shape);
   table.read("cooperative", launch.cooperative, &Document::truth);
-  table.read("where", launch.where, read_expressions);
+  table.read("where", launch.where, read_where);
   read_knobs(table, launch);
   return launch;
 }
@@ -270,6 +309,7 @@ DataFile read_data_file(std::string name, const Spec& spec, const Bindings& size
 Spec read_spec(const Document& root, const Path& path) {
   if (root.find("best") != nullptr) refuse({path}, "this is a result, not a spec");
   if (const Document* format = root.find("format")) check_format(*format, spec_format, "spec");
+  check_lengths(root);
   root.only({"format", "kernel", "sizes", "parameters", "launch", "default", "arguments", "constants", "buffers",
              "verify", "measure"});
 
@@ -293,10 +333,14 @@ Spec read_spec(const Document& root, const Path& path) {
 }
 
 Spec parse_spec(std::string_view text, const Path& path) {
-  return looks_like_json(text) ? parse_t1(text, path) : read_spec(parse_toml(text, path), path);
+  if (looks_like_json(text)) return parse_t1(text, path);
+  if (text.size() > max_spec_bytes)
+    refuse({path}, "a spec may hold at most {}; put long lists of data in .npy files", bytes_text(max_spec_bytes));
+  return read_spec(parse_toml(text, path), path);
 }
 
 Spec load_spec(const Path& path) {
+  if (path.extension() == ".cu") refuse({path}, "this is a source, not a spec; 'launchtune init' writes a spec for it");
   std::error_code ignored;
   const Path file = std::filesystem::exists(path / spec_in_folder, ignored) ? path / spec_in_folder : path;
   return parse_spec(MappedFile(file).bytes(), file);

@@ -1,10 +1,35 @@
 #include "tuner/formats/spec_rules.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cctype>
+#include <sstream>
 
 namespace lt {
 namespace {
+
+// Their value is itself an option.
+constexpr auto flags_for_other_tools =
+    std::to_array<std::string_view>({"-Xptxas", "--ptxas-options", "-Xcompiler", "--compiler-options"});
+constexpr auto flags_with_values = std::to_array<std::string_view>(
+    {"-D", "--define-macro", "-U", "--undefine-macro", "-I", "--include-path", "-include", "--pre-include", "-std",
+     "--std", "-arch", "--gpu-architecture", "-maxrregcount", "--maxrregcount", "-diag-suppress", "--diag-suppress"});
+
+bool is_flag(std::string_view word) {
+  return word.size() > 1 && word[0] == '-' && std::isdigit(static_cast<unsigned char>(word[1])) == 0;
+}
+
+bool lacks_value(const std::string& option) {
+  const bool is_empty = !option.starts_with("-D") && option.find('=') == option.size() - 1;
+  return is_empty ||
+         std::ranges::count(flags_with_values, option) + std::ranges::count(flags_for_other_tools, option) > 0;
+}
+
+// What stands between an option so far and its next word.
+std::string_view joint_after(const std::string& option) {
+  if (option == "-D" || option == "-U" || option == "-I" || option.ends_with('=')) return "";
+  return option.starts_with("-I") || option.find('=') != std::string::npos ? " " : "=";
+}
 
 bool is_identifier(std::string_view name) {
   const auto in_word = [](unsigned char c) { return std::isalnum(c) != 0 || c == '_'; };
@@ -167,6 +192,26 @@ ShapeRule read_shape(const Document& part) {
     refuse(part.location(), "'{}' takes a shape of one to three extents, such as [32, 8]", part.path());
   }
   return read_expressions(part);
+}
+
+std::vector<std::string> read_option_words(const Document& part) {
+  std::vector<std::string> options;
+  for (const Document& item : part.items()) {
+    std::istringstream stream(item.text());
+    for (std::string word; stream >> word;) {
+      const bool is_open = !options.empty() && std::ranges::count(flags_for_other_tools, options.back()) > 0;
+      if (is_flag(word) && !is_open) {
+        options.push_back(word);
+      } else if (options.empty()) {
+        refuse(item.location(), "'{}' is not a compiler option, for those start with '-'", word);
+      } else {
+        options.back().append(joint_after(options.back())).append(word);
+      }
+    }
+  }
+  if (const auto open = std::ranges::find_if(options, lacks_value); open != options.end())
+    refuse(part.location(), "the option '{}' lacks its value; write that right after it", *open);
+  return options;
 }
 
 const std::string& read_identifier(const Document& entry) {

@@ -19,6 +19,10 @@ std::vector<Expression> read_expressions(const Document& part);
 // A lone extent, or a list of one to three.
 ShapeRule read_shape(const Document& part);
 
+// Compiler options, however they are divided among the strings, as one word each: "-D N=2" gives "-DN=2".
+// Refuses one that lacks its value, since a compiler would take the next option for that.
+std::vector<std::string> read_option_words(const Document& part);
+
 // The key of an entry that declares a name.
 const std::string& read_identifier(const Document& entry);
 

@@ -2,10 +2,10 @@
 
 #include <algorithm>
 #include <cctype>
-#include <sstream>
 
 #include "drivers/replace.hpp"
 #include "tuner/formats/spec_file.hpp"
+#include "tuner/formats/spec_rules.hpp"
 #include "tuner/formats/t1/reading.hpp"
 
 namespace lt {
@@ -37,36 +37,15 @@ std::string language_of(Reading& reading) {
   return language;
 }
 
-// Their value is itself an option.
-constexpr auto flags_for_other_tools =
-    std::to_array<std::string_view>({"-Xptxas", "--ptxas-options", "-Xcompiler", "--compiler-options"});
 constexpr auto architecture_flags = std::to_array<std::string_view>(
     {"-arch", "--gpu-architecture", "-code", "--gpu-code", "-gencode", "--generate-code"});
-
-// PyCUDA hands them to nvcc as a shell would, and NVRTC takes each as one word.
-std::vector<std::string> option_words(const Document& kernel) {
-  std::vector<std::string> words;
-  for (const Document& option : items_at(kernel, "CompilerOptions")) {
-    std::istringstream stream(option.text());
-    for (std::string word; stream >> word;) {
-      if (words.empty() || (word.starts_with('-') && std::ranges::count(flags_for_other_tools, words.back()) == 0)) {
-        words.push_back(word);
-        continue;
-      }
-      std::string& flag = words.back();
-      flag += (flag == "-I" || flag == "-D" || flag == "-U"                    ? ""
-               : flag.starts_with("-I") || flag.find('=') != std::string::npos ? " "
-                                                                               : "=") +
-              word;
-    }
-  }
-  return words;
-}
 
 void read_options(Reading& reading, Document& kernel) {
   std::vector<std::string> options;
   std::vector<std::string> include;
-  for (const std::string& word : option_words(reading.kernel)) {
+  std::vector<std::string> words;
+  reading.kernel.read("CompilerOptions", words, read_option_words);
+  for (const std::string& word : words) {
     const std::string_view flag = std::string_view(word).substr(0, word.find('='));
     const bool sets_level = word.size() == 3 && word.starts_with("-O");
     if (word.starts_with("-I") || flag == "--include-path") {

@@ -9,19 +9,35 @@ namespace lt {
 namespace {
 
 constexpr std::size_t max_file_bytes = 16 << 20;
-constexpr int max_dots_in_line = 10'000;
+constexpr std::size_t max_commas = 1'000'000;
 constexpr int max_toml_depth = 32;
 
-// toml++ follows a dotted key by recursion, and has no limit of its own on that.
+// The length of the comment, string or single character that `text` starts with.
+std::size_t token_bytes(std::string_view text) {
+  const char first = text.front();
+  if (first == '#') return std::min(text.find('\n'), text.size());
+  if (first != '"' && first != '\'') return 1;
+  const std::string quotes(text.starts_with(std::string(3, first)) ? 3 : 1, first);
+  std::size_t end = quotes.size();
+  while (end < text.size() && !text.substr(end).starts_with(quotes)) end += first == '"' && text[end] == '\\' ? 2U : 1U;
+  // A long string may end in more quotes than three.
+  return std::min(quotes.size() == 3 ? text.find_first_not_of(first, end) : end + 1, text.size());
+}
+
+// toml++ follows a dotted key by recursion, and has no limit of its own on that or on memory.
 void check_limits(std::string_view text, const std::string& file) {
   if (text.size() > max_file_bytes) refuse({file}, "the file is larger than {}", bytes_text(max_file_bytes));
   if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff")) refuse({file}, "this is UTF-16; save it as UTF-8");
-  int line = 1;
   int dots = 0;
-  for (const char c : text) {
-    line += c == '\n' ? 1 : 0;
-    dots = c == '\n' ? 0 : dots + (c == '.' ? 1 : 0);
-    if (dots > max_dots_in_line) refuse({file, line}, "the line has more than {}", counted(max_dots_in_line, "dot"));
+  std::size_t commas = 0;
+  for (std::size_t at = 0; at < text.size(); at += token_bytes(text.substr(at))) {
+    const auto here = [&] {
+      return Location{file, 1 + static_cast<int>(std::ranges::count(text.substr(0, at), '\n'))};
+    };
+    if (text[at] == '\n' || text[at] == ',' || text[at] == '=') dots = 0;
+    if (text[at] == '.' && ++dots > max_toml_depth) refuse(here(), "a key has more than {} dots", max_toml_depth);
+    if (text[at] == ',' && ++commas > max_commas)
+      refuse(here(), "the file lists more than {}", counted(max_commas, "value"));
   }
 }
 
@@ -31,7 +47,8 @@ Location location_of(const toml::source_region& region, const std::string& file)
 
 Document convert(const toml::node& node, const Location& location, const std::string& path, int depth) {
   if (depth > max_toml_depth) refuse(location, "tables and lists nest more than {} deep", max_toml_depth);
-  Document document;
+  Document document(node.is_array() ? Document::Kind::array : Document::Kind::table);
+  const std::string outer = document.place(location, path).path();
   if (const toml::table* table = node.as_table()) {
     std::vector<std::pair<const toml::key*, const toml::node*>> entries;
     for (const auto& [key, part] : *table) entries.emplace_back(&key, &part);
@@ -39,13 +56,12 @@ Document convert(const toml::node& node, const Location& location, const std::st
                       [](const auto& a, const auto& b) { return a.first->source().begin < b.first->source().begin; });
     for (const auto& [key, part] : entries) {
       const std::string name(key->str());
-      const std::string inner_path = path.empty() ? name : fmt::format("{}.{}", path, name);
+      const std::string inner_path = outer.empty() ? name : fmt::format("{}.{}", outer, name);
       document.set(name, convert(*part, location_of(key->source(), location.file), inner_path, depth + 1));
     }
   } else if (const toml::array* array = node.as_array()) {
-    document = Document(Document::Kind::array);
     for (const toml::node& item : *array) {
-      document.push(convert(item, location_of(item.source(), location.file), path, depth + 1));
+      document.push(convert(item, location_of(item.source(), location.file), outer, depth + 1));
     }
   } else if (node.is_integer()) {
     document = node.as_integer()->get();
@@ -58,7 +74,7 @@ Document convert(const toml::node& node, const Location& location, const std::st
   } else {
     refuse(location, "'{}' is a date or a time; put it in quotes to make it text", path);
   }
-  document.place(location, path);
+  document.place(location, outer);
   return document;
 }
 

@@ -81,6 +81,7 @@ Config default_config(const Problem& problem, int max_threads) {
   const ConfigSpace configs(narrow, automatic_blocks(problem, max_threads, false));
   const std::optional<Point> first = configs.space().first();
   if (!first) {
+    if (problem.spec.defaults.empty() && problem.spec.default_block.empty()) require_a_config(problem, configs.space());
     require_a_config(problem, ConfigSpace(problem, automatic_blocks(problem, max_threads, false)).space());
     const Expression& given =
         problem.spec.defaults.empty() ? problem.spec.default_block.front() : problem.spec.defaults.front().expression;

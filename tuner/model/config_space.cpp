@@ -22,7 +22,9 @@ struct ConfigSpace::Layout {
 
   // Reads only the listed dimensions, since a condition is asked before the others are bound.
   Bindings scope_at(const Point& point, const std::vector<std::size_t>& bound) const {
-    Bindings seen = scope;
+    Bindings seen;
+    seen.reserve(scope.size() + bound.size() + 3);  // and the block's extents
+    seen.assign(scope.begin(), scope.end());
     for (const std::size_t dimension : bound) {
       if (dimension < parameter_count) seen.push_back({dimensions[dimension].name, value(point, dimension)});
     }
@@ -44,6 +46,9 @@ namespace {
 
 using Layout = ConfigSpace::Layout;
 
+constexpr std::size_t max_values_in_space = 100'000;
+constexpr double max_combinations = 1e100;
+
 ShapeRule constant_rule(const Dim3& shape) {
   return {Expression::constant({shape.x}), Expression::constant({shape.y}), Expression::constant({shape.z})};
 }
@@ -64,13 +69,14 @@ void add_knobs(const std::vector<Rule>& knobs, Layout& layout) {
 
 void add_blocks(const std::vector<ShapeRule>& blocks, Layout& layout) {
   std::set<std::size_t> sources;
+  std::set<std::string> seen;
   Dimension dimension{.name = "block"};
   for (const ShapeRule& rule : blocks) {
     std::set<std::size_t> read;
     for (const Expression& extent : rule) layout.add_parameters_of(extent, read);
     const Value shape =
         read.empty() ? to_value(evaluate(rule, layout.scope)) : Value{join(rule, " × ", &Expression::canonical_text)};
-    if (std::ranges::count(dimension.values, shape) > 0) continue;
+    if (!seen.insert(to_string(shape)).second) continue;
     dimension.values.push_back(shape);
     layout.blocks.push_back(rule);
     sources.merge(read);
@@ -84,8 +90,16 @@ void add_blocks(const std::vector<ShapeRule>& blocks, Layout& layout) {
 
 std::shared_ptr<const Layout> lay_out(const Problem& problem, const std::vector<Dim3>& automatic) {
   Layout layout{.scope = scope_of(problem), .parameter_count = problem.spec.parameters.size()};
+  std::size_t values = 0;
+  double combinations = 1;
   for (const Rule& parameter : problem.spec.parameters) {
     layout.dimensions.push_back({parameter.name, values_of(parameter, layout.scope)});
+    values += layout.dimensions.back().values.size();
+    combinations *= static_cast<double>(layout.dimensions.back().values.size());
+    if (values > max_values_in_space || combinations > max_combinations) {
+      refuse(parameter.expression.location(), "with '{}', the parameters have more than {} or {:g} combinations",
+             parameter.name, counted(max_values_in_space, "value"), max_combinations);
+    }
   }
   add_knobs(problem.spec.launch.knobs, layout);
   std::vector<ShapeRule> blocks = problem.spec.launch.blocks;
@@ -194,8 +208,9 @@ void require_a_config(const Problem& problem, const Space& space) {
   std::vector<std::string> blamed;
   for (const std::size_t index : space.conditions_to_blame()) blamed.push_back(space.conditions()[index].text);
   const auto& where = problem.spec.launch.where;
-  refuse(std::ranges::find(where, blamed.at(0), &Expression::text)->location(), "no config meets {}{}",
-         join(blamed, " together with ", in_quotes), problem.sizes.empty() ? "" : " at " + to_string(problem.sizes));
+  refuse(std::ranges::find(where, blamed.at(0), &Expression::text)->location(), "no config meets {}{}{}",
+         join(blamed, " together with ", in_quotes), problem.sizes.empty() ? "" : " at " + to_string(problem.sizes),
+         space.count() ? "" : fmt::format(", as far as a search of the {:.3g} combinations shows", space.cartesian()));
 }
 
 }  // namespace lt

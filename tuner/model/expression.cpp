@@ -32,6 +32,14 @@ void collect_names(const Node& node, std::set<std::string_view>& seen, std::vect
   refuse(expression.location(), "in {}{}: {}", brief(Value{expression.text()}), values, problem);
 }
 
+Value evaluate_within(const Expression& whole, const Bindings& scope, std::size_t steps) {
+  try {
+    return expression::evaluate(whole.tree(), scope, steps);
+  } catch (const Error& error) {
+    refuse_in(whole, scope, error.what());
+  }
+}
+
 }  // namespace
 
 Expression::Expression(std::string text, Location location) : text_(std::move(text)), location_(std::move(location)) {
@@ -52,25 +60,23 @@ Expression Expression::constant(Value value, Location location) {
   return {to_string(*tree), std::move(location), tree};
 }
 
-Value Expression::evaluate(const Bindings& scope) const {
-  try {
-    return expression::evaluate(*tree_, scope);
-  } catch (const Error& error) {
-    refuse_in(*this, scope, error.what());
-  }
-}
+Value Expression::evaluate(const Bindings& scope) const { return evaluate_within(*this, scope, expression::max_steps); }
 
 std::int64_t Expression::integer(const Bindings& scope) const {
   const Value value = evaluate(scope);
   if (const std::optional<std::int64_t> integer = expression::as_integer(value)) return *integer;
   const auto* real = value.get_if<double>();
+  if (const auto* text = value.get_if<std::string>(); text != nullptr && text->find_first_of("0123456789") == 0)
+    refuse_in(*this, scope, brief(value) + " is text, not an integer; in a list of values, leave its quotes out");
   if (real == nullptr) refuse_in(*this, scope, brief(value) + " is not an integer");
   if (std::trunc(*real) != *real) refuse_in(*this, scope, brief(value) + " is not whole; round with '//' or ceil_div");
   if (*real < -0x1p63 || *real >= 0x1p63) refuse_in(*this, scope, brief(value) + " does not fit in a 64-bit integer");
   return static_cast<std::int64_t>(*real);
 }
 
-bool Expression::holds(const Bindings& scope) const { return expression::is_true(evaluate(scope)); }
+bool Expression::holds(const Bindings& scope) const {
+  return expression::is_true(evaluate_within(*this, scope, expression::max_condition_steps));
+}
 
 std::string Expression::canonical_text() const { return to_string(*tree_); }
 

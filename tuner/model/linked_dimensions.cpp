@@ -28,7 +28,7 @@ std::uint32_t outward(std::uint32_t wish, std::uint32_t size, std::uint32_t turn
 }  // namespace
 
 LinkedDimensions::LinkedDimensions(const std::vector<Dimension>& all, const std::vector<std::size_t>& members,
-                                   const std::vector<Condition>& conditions, bool always_count) {
+                                   const std::vector<Condition>& conditions, Scrutiny scrutiny) {
   double cartesian = 1;
   for (const std::size_t dimension : members) {
     levels_.push_back({dimension, static_cast<std::uint32_t>(all[dimension].values.size())});
@@ -38,16 +38,27 @@ LinkedDimensions::LinkedDimensions(const std::vector<Dimension>& all, const std:
   find_contexts();
 
   Point point(all.size());
+  std::mt19937_64 random;  // NOLINT(bugprone-random-generator-seed): a space is the same in every run
+  if (scrutiny == Scrutiny::glance && probe(point, random, short_search)) {
+    examples_.push_back(point);
+    return;
+  }
+
   Shared shared(levels_.size());
-  Effort effort = always_count || cartesian <= always_counted ? std::numeric_limits<Effort>::max() : long_search;
+  const bool must_count = scrutiny == Scrutiny::exact || (scrutiny == Scrutiny::usual && cartesian <= always_counted);
+  Effort effort = must_count ? std::numeric_limits<Effort>::max() : long_search;
   nodes_ = {{0, 0}, {1, 1}};
   root_ = build(0, point, shared, effort);
+  if (error_) {
+    examples_.push_back(point);  // not empty, so that the error is what the user hears of
+    return;
+  }
   if (effort < 0) {
     root_.reset();
     nodes_ = std::vector<Node>();
     children_ = std::vector<std::uint32_t>();
   }
-  find_examples(point);
+  find_examples(point, random, scrutiny);
 }
 
 void LinkedDimensions::add_check(const Condition& condition) {
@@ -121,7 +132,7 @@ std::uint32_t LinkedDimensions::build(std::size_t level, Point& point, Shared& s
   effort -= node_effort;
   Node node{.first_child = children_.size()};
   children_.resize(children_.size() + here.size, dead_end);
-  for (std::uint32_t value = 0; value < here.size && effort >= 0; ++value) {
+  for (std::uint32_t value = 0; value < here.size && effort >= 0 && !error_; ++value) {
     point[here.dimension] = value;
     const Verdict verdict = judge(level, point, effort);
     if (verdict == Verdict::fails) continue;
@@ -149,12 +160,12 @@ void LinkedDimensions::keep_error(std::size_t level, const Point& point) {
   }
 }
 
-void LinkedDimensions::find_examples(Point point) {
+void LinkedDimensions::find_examples(Point point, std::mt19937_64& random, Scrutiny scrutiny) {
   if (complete(point, 0)) examples_.push_back(point);
   if (root_) return;
   // Enough to find one valid point in a million ten times over.
-  std::mt19937_64 random;  // NOLINT(bugprone-random-generator-seed): a space is the same in every run
-  for (int round = 0; round < 200 && (round < 32 || examples_.empty()); ++round)
+  const int rounds = scrutiny == Scrutiny::glance ? 10 : 200;
+  for (int round = 0; round < rounds && (round < 32 || examples_.empty()); ++round)
     if (probe(point, random, long_search / 30)) examples_.push_back(point);
   std::ranges::sort(examples_);
 }

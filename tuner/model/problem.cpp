@@ -25,7 +25,15 @@ void check(const std::optional<Expression>& expression, const Names& known) {
   if (expression) check(*expression, known);
 }
 
-void check(const Rule& rule, const Names& known) { check(rule.expression, known); }
+// A parameter or a define that is one unknown word, such as "float", was probably meant as text.
+void check(const Rule& rule, const Names& known) {
+  const Expression& expression = rule.expression;
+  const std::string& word = expression.text();
+  if (expression.names() == Names{word} && std::ranges::count(known, word) == 0 && did_you_mean(word, known).empty()) {
+    refuse(expression.location(), R"('{0}' is not defined; if it is meant as text, write "'{0}'")", word);
+  }
+  check(expression, known);
+}
 
 template <class Item>
 void check(const std::vector<Item>& items, const Names& known) {

@@ -47,9 +47,9 @@ Condition never_throwing(Condition condition) {
 }  // namespace
 
 Space::Space(std::vector<Dimension> dimensions, std::vector<Condition> conditions)
-    : Space(std::move(dimensions), std::move(conditions), false) {}
+    : Space(std::move(dimensions), std::move(conditions), Scrutiny::usual) {}
 
-Space::Space(std::vector<Dimension> dimensions, std::vector<Condition> conditions, bool always_count)
+Space::Space(std::vector<Dimension> dimensions, std::vector<Condition> conditions, Scrutiny scrutiny)
     : dimensions_(std::move(dimensions)), conditions_(std::move(conditions)), group_of_(dimensions_.size()) {
   std::vector<std::vector<std::size_t>> members(dimensions_.size());
   std::vector<std::vector<Condition>> ties(dimensions_.size());
@@ -58,7 +58,7 @@ Space::Space(std::vector<Dimension> dimensions, std::vector<Condition> condition
     members[leader[dimension]].push_back(dimension);
 
   std::vector<Condition> constants;
-  possible_ = cartesian() > 0;
+  possible_ = cartesian() > 0 && (scrutiny == Scrutiny::exact || !narrow_conditions_clash());
   for (const Condition& condition : conditions_) {
     const std::vector<std::size_t> read = varying(condition, dimensions_);
     (read.empty() ? constants : ties[leader[read.front()]]).push_back(condition);
@@ -69,13 +69,26 @@ Space::Space(std::vector<Dimension> dimensions, std::vector<Condition> condition
   for (std::size_t group = 0; group < members.size() && possible_; ++group) {
     if (members[group].empty()) continue;
     for (const std::size_t dimension : members[group]) group_of_[dimension] = groups_.size();
-    groups_.push_back(std::make_shared<LinkedDimensions>(dimensions_, members[group], ties[group], always_count));
+    groups_.push_back(std::make_shared<LinkedDimensions>(dimensions_, members[group], ties[group], scrutiny));
     possible_ = !groups_.back()->empty();
   }
   if (!possible_) return;
   for (const Condition& condition : constants) condition.holds(origin);
   for (const auto& group : groups_)
     if (group->error()) std::rethrow_exception(group->error());
+}
+
+// A wide condition ties many dimensions together, and would hide such a clash behind seconds of searching.
+bool Space::narrow_conditions_clash() const {
+  constexpr double most_combinations = 10'000;
+  std::vector<Condition> narrow;
+  for (const Condition& condition : conditions_) {
+    double combinations = 1;
+    for (const std::size_t read : condition.dimensions)
+      combinations *= static_cast<double>(dimensions_[read].values.size());
+    if (combinations <= most_combinations) narrow.push_back(never_throwing(condition));
+  }
+  return narrow.size() < conditions_.size() && Space(dimensions_, std::move(narrow), Scrutiny::glance).count() == 0;
 }
 
 Space Space::of_points(std::vector<Dimension> dimensions, std::vector<Point> points) {
@@ -93,7 +106,7 @@ Space Space::of_points(std::vector<Dimension> dimensions, std::vector<Point> poi
                             return std::binary_search(sorted->begin(), sorted->end(), point, before);
                           }});
   }
-  return {std::move(dimensions), std::move(conditions), true};
+  return {std::move(dimensions), std::move(conditions), Scrutiny::exact};
 }
 
 double Space::cartesian() const {
@@ -151,15 +164,20 @@ std::optional<Point> Space::repair(Point point) const {
   return point;
 }
 
+// Showing that conditions can hold is quick, and that they cannot is slow. So suspects are added until nothing is
+// valid. The last one is to blame, and its accomplices are among those before it.
 std::vector<std::size_t> Space::conditions_to_blame() const {
-  if (possible_) return {};
-  std::vector<std::size_t> blamed(conditions_.size());
-  std::iota(blamed.begin(), blamed.end(), 0);
-  for (std::size_t suspect = conditions_.size(); suspect-- > 0;) {
-    std::vector<Condition> others;
-    for (const std::size_t index : blamed)
-      if (index != suspect) others.push_back(never_throwing(conditions_[index]));
-    if (!Space(dimensions_, std::move(others)).possible_) std::erase(blamed, suspect);
+  std::vector<std::size_t> blamed;
+  for (std::size_t suspects = possible_ ? 0 : conditions_.size(); suspects > 0;) {
+    std::vector<Condition> kept;
+    kept.reserve(conditions_.size());
+    for (const std::size_t index : blamed) kept.push_back(never_throwing(conditions_[index]));
+    std::size_t added = 0;
+    for (; added < suspects && Space(dimensions_, kept, Scrutiny::glance).possible_; ++added)
+      kept.push_back(never_throwing(conditions_[added]));
+    if (added == 0) break;
+    suspects = added - 1;
+    blamed.insert(blamed.begin(), suspects);
   }
   return blamed;
 }

@@ -31,6 +31,9 @@ struct Condition {
 
 class LinkedDimensions;
 
+// How much work a space may take to build. A glance asks only whether some point is valid.
+enum class Scrutiny : std::uint8_t { glance, usual, exact };
+
 // The points that meet every condition. As with Python's `and`, a condition may guard another: one that throws at a
 // point is an error only if no other is false there. The constructor throws that error where it can count the space;
 // elsewhere, the call that meets the point does.
@@ -62,10 +65,12 @@ class Space {
   std::optional<Point> repair(Point point) const;
 
   // Where no point is valid, the indices of conditions that cannot hold together, with none to spare.
+  // In a space too large to count, that is as far as a short search shows.
   std::vector<std::size_t> conditions_to_blame() const;
 
  private:
-  Space(std::vector<Dimension> dimensions, std::vector<Condition> conditions, bool always_count);
+  Space(std::vector<Dimension> dimensions, std::vector<Condition> conditions, Scrutiny scrutiny);
+  bool narrow_conditions_clash() const;
 
   std::vector<Dimension> dimensions_;
   std::vector<Condition> conditions_;

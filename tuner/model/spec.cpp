@@ -1,6 +1,7 @@
 #include "tuner/model/spec.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <set>
 
 #include "tuner/model/text.hpp"
@@ -9,6 +10,12 @@ namespace lt {
 namespace {
 
 constexpr std::size_t max_size_combinations = 10'000;
+constexpr std::size_t max_listed_values = 100'000;
+
+void check_size_count(std::size_t count, const Rule& rule) {
+  if (count > max_size_combinations)
+    refuse(rule.expression.location(), "the sizes give more than {}", counted(max_size_combinations, "combination"));
+}
 
 void collect(const std::vector<Argument>& arguments, const std::string& prefix, std::vector<NamedArgument>& all) {
   for (const Argument& argument : arguments) {
@@ -21,9 +28,7 @@ std::vector<Bindings> extend(const std::vector<Bindings>& partial, const Rule& r
   std::vector<Bindings> extended;
   for (const Bindings& sizes : partial) {
     for (const Value& value : values_of(rule, sizes)) {
-      if (extended.size() == max_size_combinations) {
-        refuse(rule.expression.location(), "the sizes give more than {}", counted(extended.size(), "combination"));
-      }
+      check_size_count(extended.size() + 1, rule);
       // 1e6 is a float in TOML and in Python, but people mean the integer.
       const bool is_number = value.get_if<std::string>() == nullptr;
       const Expression size = Expression::constant(value, rule.expression.location());
@@ -50,16 +55,22 @@ const Expression* find(const std::vector<Rule>& rules, std::string_view name) {
 }
 
 List values_of(const Rule& rule, const Bindings& scope) {
-  const Value given = rule.expression.evaluate(scope);
-  const auto* listed = given.get_if<List>();
-  if (listed == nullptr) return {given};
-  if (listed->empty()) refuse(rule.expression.location(), "'{}' has no values", rule.name);
+  Value given = rule.expression.evaluate(scope);
+  const List listed = given.get_if<List>() != nullptr ? std::get<List>(std::move(given.data)) : List{given};
+  if (listed.empty()) refuse(rule.expression.location(), "'{}' has no values", rule.name);
+  if (listed.size() > max_listed_values)
+    refuse(rule.expression.location(), "'{}' has more than {}", rule.name, counted(max_listed_values, "value"));
   List values;
   std::set<std::string> seen;
-  for (const Value& value : *listed) {
+  for (const Value& value : listed) {
     if (value.get_if<List>() != nullptr) {
       refuse(rule.expression.location(), "'{}' takes numbers, booleans or text, not the list {}", rule.name,
              to_string(value));
+    }
+    // Neither C++ nor JSON has a literal for these, and a NaN would not even equal itself.
+    if (const auto* real = value.get_if<double>(); real != nullptr && !std::isfinite(*real)) {
+      refuse(rule.expression.location(),
+             R"('{}' cannot be {}; give the code a name for it as text, such as "INFINITY")", rule.name, *real);
     }
     if (seen.insert(to_string(value)).second) values.push_back(value);
   }
@@ -94,6 +105,7 @@ std::vector<Bindings> expand_sizes(const Spec& spec, const std::vector<Rule>& ov
     for (const Bindings& sizes : combinations) {
       if (std::ranges::count(all, sizes) == 0) all.push_back(sizes);
     }
+    if (!table.empty()) check_size_count(all.size(), table.front());
   }
   return all;
 }

@@ -174,7 +174,7 @@ Sketch sketch_of_source(const Snapshot& snapshot, const Source& source, const Dr
   std::vector<std::string> symbols;
   for (const Constant& constant : snapshot.constants) {
     const std::string name = name_of({constant.symbol});
-    if (!clues.uses(without_scope(name))) continue;
+    if (!clues.uses(last_part(name))) continue;
     sketch.constants.push_back({name});
     symbols.push_back(constant.symbol);
   }

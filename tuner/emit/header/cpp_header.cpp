@@ -191,6 +191,9 @@ inline constexpr int warp_size = {warp_size};
 std::string depfile(const Path& target, const std::vector<Path>& inputs) {
   const auto escaped = [](const Path& path) {
     std::string text = std::filesystem::absolute(path).lexically_normal();
+    // Make would hand what follows these to a shell, and no escape serves both Make and Ninja.
+    if (text.find_first_of(";\n\r") != std::string::npos || text.find("!=") != std::string::npos)
+      refuse({text}, "a depfile cannot name a path with ';', '!=' or a line end in it; rename it");
     for (const auto& [from, to] : {std::pair{" ", "\\ "}, {"#", "\\#"}, {"$", "$$"}})
       text = replace_all(std::move(text), from, to);
     return text;

@@ -27,7 +27,7 @@ using Consumer = std::function<bool(Value&&)>;
 
 class Evaluator {
  public:
-  explicit Evaluator(const Bindings& scope) : scope_(scope) {}
+  Evaluator(const Bindings& scope, std::size_t steps) : scope_(scope), budget_(steps) {}
 
   Value value(const Node& node) {
     budget_.spend(1);
@@ -215,6 +215,8 @@ class Evaluator {
 
 }  // namespace
 
-Value evaluate(const Node& tree, const Bindings& scope) { return Evaluator(scope).value(tree); }
+Value evaluate(const Node& tree, const Bindings& scope, std::size_t steps) {
+  return Evaluator(scope, steps).value(tree);
+}
 
 }  // namespace lt::expression

@@ -5,6 +5,6 @@
 namespace lt::expression {
 
 // Its errors say what is wrong, and leave it to the caller to say where.
-Value evaluate(const Node& tree, const Bindings& scope);
+Value evaluate(const Node& tree, const Bindings& scope, std::size_t steps);
 
 }  // namespace lt::expression

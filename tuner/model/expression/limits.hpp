@@ -11,5 +11,6 @@ constexpr std::size_t max_nesting = 100;  // of brackets and right operands in t
 constexpr std::size_t max_height = 500;   // of the tree, which a chain such as a + b + c deepens without nesting
 constexpr std::size_t max_items = 1'000'000;
 constexpr std::size_t max_steps = 10'000'000;
+constexpr std::size_t max_condition_steps = 100'000;  // since a condition is asked of every config
 
 }  // namespace lt::expression

@@ -109,7 +109,7 @@ Value Budget::copy(const Value& value) {
   return value;
 }
 
-void Budget::run_out() { refuse({}, "it takes more than {}; use shorter lists", counted(max_steps, "step")); }
+void Budget::run_out() const { refuse({}, "it takes more than {}; use shorter lists", counted(steps_, "step")); }
 
 bool is_true(const Value& value) {
   if (const auto* real = value.get_if<double>()) return *real != 0;

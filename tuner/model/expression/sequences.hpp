@@ -12,6 +12,8 @@ namespace lt::expression {
 // it was paid for, so this bounds both memory and time.
 class Budget {
  public:
+  explicit Budget(std::size_t steps) : steps_(steps), steps_left_(steps) {}
+
   void spend(std::size_t steps) {
     if (steps > steps_left_) run_out();
     steps_left_ -= steps;
@@ -21,9 +23,10 @@ class Budget {
   Value copy(const Value& value);
 
  private:
-  [[noreturn]] static void run_out();
+  [[noreturn]] void run_out() const;
 
-  std::size_t steps_left_ = max_steps;
+  std::size_t steps_;
+  std::size_t steps_left_;
 };
 
 bool is_true(const Value& value);

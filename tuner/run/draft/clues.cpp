@@ -5,6 +5,7 @@
 
 #include "tuner/compile/source/expand.hpp"
 #include "tuner/compile/source/lookup.hpp"
+#include "tuner/compile/spelling.hpp"
 #include "tuner/model/expression.hpp"
 
 namespace lt::draft {
@@ -16,7 +17,7 @@ constexpr std::string_view built_in_vectors = "threadIdx blockIdx blockDim gridD
 
 const Unit& unit_of(const Source& source, const DeviceCode& code, const KernelDeclaration& kernel) {
   for (const Unit& unit : code.outline.units) {
-    if (unit.name == nullptr || !unit.has_body || *unit.name != without_scope(kernel.name)) continue;
+    if (unit.name == nullptr || !unit.has_body || *unit.name != last_part(kernel.name)) continue;
     if (to_string(locate(source, *unit.name)) == to_string(kernel.location)) return unit;
   }
   refuse(kernel.location, "there is no kernel '{}' here", kernel.name);
@@ -240,17 +241,17 @@ std::vector<std::string> Clues::parameter_names(std::size_t count) const {
 }
 
 std::vector<DeclaredParameter> Clues::members_of(std::string_view type) const {
-  return cxx::members_of(code_, without_scope(type));
+  return cxx::members_of(code_, last_part(type));
 }
 
 bool Clues::declares(std::string_view name) const {
   return std::ranges::any_of(code_.outline.units, [&](const Unit& unit) {
-    return !unit.parent && std::ranges::count(unit.names(), without_scope(name)) > 0;
+    return !unit.parent && std::ranges::count(unit.names(), last_part(name)) > 0;
   });
 }
 
 bool Clues::is_initialised(std::string_view variable) const {
-  return storage_of(code_, without_scope(variable)) == Storage::initialised;
+  return storage_of(code_, last_part(variable)) == Storage::initialised;
 }
 
 std::optional<std::int64_t> integer_of(const std::optional<std::string>& rule, const Bindings& scope) {
@@ -279,7 +280,5 @@ std::string plain_name(std::string_view name) {
   }
   return plain;
 }
-
-std::string_view without_scope(std::string_view name) { return name.substr(name.rfind(':') + 1); }
 
 }  // namespace lt::draft

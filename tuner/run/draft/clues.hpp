@@ -72,7 +72,5 @@ std::string in_brackets(const std::string& rule);
 
 // In lower case and with underscores: "numRows" gives "num_rows".
 std::string plain_name(std::string_view name);
-// "a::b::c" gives "c".
-std::string_view without_scope(std::string_view name);
 
 }  // namespace lt::draft

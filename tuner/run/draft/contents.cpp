@@ -100,7 +100,7 @@ std::vector<Line> buffer_lines(const Variable& variable, const Clues& clues, Ske
 Line value_line(const Variable& variable, const Clues& clues, const Sketch& sketch) {
   const Type& type = variable.type;
   const std::size_t count = type.bytes / bytes_of(type.number->scalar);
-  const std::string name(without_scope(variable.name));
+  const std::string name = last_part(variable.name);
   const auto size = std::ranges::find(sketch.sizes, name, &Size::source_name);
   if (size != sketch.sizes.end() && count == 1) return {"value", rule_text(size->name)};
 
@@ -116,7 +116,7 @@ Line value_line(const Variable& variable, const Clues& clues, const Sketch& sket
 
 bool is_texture(const Variable& variable, const Clues& clues) {
   return !variable.type.is_pointer &&
-         clues.has(fmt::format("cudaTextureObject_t|CUtexObject {}", without_scope(variable.name)));
+         clues.has(fmt::format("cudaTextureObject_t|CUtexObject {}", last_part(variable.name)));
 }
 
 std::vector<Line> guess_contents(const Variable& variable, const Clues& clues, Sketch& sketch) {

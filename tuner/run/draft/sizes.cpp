@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <set>
 
+#include "tuner/compile/spelling.hpp"
 #include "tuner/model/text.hpp"
 #include "tuner/run/draft/sketch.hpp"
 
@@ -189,7 +190,7 @@ void guess_sizes(const KernelDeclaration& kernel, const Clues& clues, Sketch& sk
   flatten(sketch.constants, variables);
   for (const Variable* variable : variables) {
     const Type& type = variable->type;
-    const std::string name(without_scope(variable->name));
+    const std::string name = last_part(variable->name);
     // A narrower integer could not hold a size worth tuning at.
     const bool can_be_size =
         is_integer(type) && !type.is_pointer && type.bytes >= 4 && type.bytes == bytes_of(type.number->scalar);

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "tuner/compile/spelling.hpp"
 #include "tuner/model/text.hpp"
 #include "tuner/run/draft/sketch.hpp"
 
@@ -139,7 +140,7 @@ Draft draft_spec(const Source& source, const KernelDeclaration& kernel, const Dr
   Sketch sketch;
   guess_parameters(source, kernel, clues, sketch);
   for (const std::string& name : find_constant_variables(source)) {
-    if (clues.uses(without_scope(name))) sketch.constants.push_back({.name = name});
+    if (clues.uses(last_part(name))) sketch.constants.push_back({.name = name});
   }
   find_types(source, kernel, clues, options, compile, sketch);
   guess_sizes(kernel, clues, sketch);
