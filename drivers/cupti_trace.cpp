@@ -2,6 +2,7 @@
 
 #include <cupti.h>
 
+#include <atomic>
 #include <cstdlib>
 
 #include "drivers/driver_launch.hpp"
@@ -17,6 +18,10 @@ namespace {
 std::optional<SharedLibrary> cupti;
 Observer* the_observer = nullptr;
 CUpti_SubscriberHandle subscriber = nullptr;
+std::atomic<std::uint64_t> buffers_lent = 0;
+std::atomic<std::uint64_t> buffers_back = 0;
+std::atomic<bool> has_context = false;
+int silent_flushes = 0;
 
 void check(CUptiResult result) {
   if (result == CUPTI_SUCCESS) return;
@@ -49,6 +54,7 @@ std::optional<int> carveout_of(const KernelRecord& record) {
 }
 
 void report(const KernelRecord& record) {
+  has_context = true;
   the_observer->ran({.symbol = record.name != nullptr ? record.name : "(unnamed)",
                      .device = static_cast<int>(record.deviceId),
                      .time_ns = record.start > 0 && record.end > record.start ? record.end - record.start : 0,
@@ -68,6 +74,12 @@ void report(const CUpti_ActivityDevice5& record) {
        static_cast<int>(record.numMultiprocessors)});
 }
 
+// Only another client can have asked for these.
+bool is_foreign(CUpti_ActivityKind kind) {
+  return kind == CUPTI_ACTIVITY_KIND_MEMCPY || kind == CUPTI_ACTIVITY_KIND_MEMSET ||
+         kind == CUPTI_ACTIVITY_KIND_RUNTIME || kind == CUPTI_ACTIVITY_KIND_DRIVER;
+}
+
 // Small, since a buffer is held back until all its launches have ended. From malloc, since a client that takes over
 // gets the last one, and may free it.
 void lend_buffer(std::uint8_t** buffer, std::size_t* bytes, std::size_t* most_records) {
@@ -75,6 +87,7 @@ void lend_buffer(std::uint8_t** buffer, std::size_t* bytes, std::size_t* most_re
   *buffer = static_cast<std::uint8_t*>(std::malloc(buffer_bytes));
   *bytes = *buffer != nullptr ? buffer_bytes : 0;
   *most_records = 0;
+  if (*buffer != nullptr) ++buffers_lent;
 }
 
 void take_buffer(CUcontext context, std::uint32_t stream, std::uint8_t* buffer, std::size_t, std::size_t used_bytes) {
@@ -83,12 +96,23 @@ void take_buffer(CUcontext context, std::uint32_t stream, std::uint8_t* buffer, 
     for (CUpti_Activity* record = nullptr; next(buffer, used_bytes, &record) == CUPTI_SUCCESS;) {
       if (record->kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL) report(*reinterpret_cast<KernelRecord*>(record));
       if (record->kind == CUPTI_ACTIVITY_KIND_DEVICE) report(*reinterpret_cast<CUpti_ActivityDevice5*>(record));
+      if (is_foreign(record->kind))
+        the_observer->failed("another CUPTI client, which never subscribed, has lost its records to the plugin");
     }
     std::size_t dropped = 0;
     LT_TRACE(cuptiActivityGetNumDroppedRecords)(context, stream, &dropped);
     if (dropped > 0) the_observer->failed("CUPTI ran out of room, so some launches are missing");
   });
   std::free(buffer);
+  ++buffers_back;
+}
+
+// Has CUPTI write records into a buffer of this thread's own, to see whose buffer that is. Nothing if it cannot.
+std::optional<bool> gets_records_of(CUpti_ActivityKind kind) {
+  const std::uint64_t before = buffers_lent + buffers_back;
+  if (LT_TRACE(cuptiActivityEnableAndDump)(kind) != CUPTI_SUCCESS) return std::nullopt;
+  check(LT_TRACE(cuptiActivityFlushAll)(0));
+  return buffers_lent + buffers_back != before;
 }
 
 template <class Params>
@@ -173,7 +197,7 @@ void open_trace(std::span<const Path> cupti_folders, Observer& observer) {
   }
 }
 
-bool has_other_client() {
+bool has_other_subscriber() {
   if (subscriber != nullptr) return false;
   CUpti_SubscriberHandle probe = nullptr;
   const CUptiResult result = LT_TRACE(cuptiSubscribe)(&probe, on_callback, nullptr);
@@ -202,6 +226,23 @@ void start_trace() {
   check(LT_TRACE(cuptiActivityEnable)(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL));
 }
 
-void flush_trace(bool last) { check(LT_TRACE(cuptiActivityFlushAll)(last ? CUPTI_ACTIVITY_FLAG_FLUSH_FORCED : 0)); }
+bool flush_trace() {
+  const std::uint64_t back = buffers_back;
+  const bool is_owed = buffers_lent != back;
+  if (is_owed) check(LT_TRACE(cuptiActivityFlushAll)(0));
+  if (buffers_back != back || buffers_lent == 0) return true;
+  // Silence may be a pause, a long kernel or another client. Records of devices settle that, but they take tens of
+  // milliseconds, so those of contexts come first, and a process with no context is seldom asked.
+  constexpr int flushes_between_questions = 20;
+  if (!is_owed && !has_context && ++silent_flushes % flushes_between_questions != 0) return true;
+  has_context = gets_records_of(CUPTI_ACTIVITY_KIND_CONTEXT).value_or(false);
+  return has_context || gets_records_of(CUPTI_ACTIVITY_KIND_DEVICE).value_or(true);
+}
+
+bool finish_trace() {
+  const std::uint64_t lent = buffers_lent;
+  check(LT_TRACE(cuptiActivityFlushAll)(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED));
+  return buffers_back >= lent;
+}
 
 }  // namespace lt::cuda

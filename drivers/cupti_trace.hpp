@@ -53,13 +53,17 @@ class Observer {
 // `observer` must outlive the process's last thread.
 void open_trace(std::span<const Path> cupti_folders, Observer& observer);
 
-// CUPTI has room for one client, and holding the hooks takes that room.
-bool has_other_client();
+// CUPTI has room for one subscriber, and holding the hooks takes that room. So does asking, for a moment: ask only
+// while the program starts CUDA or exits, when it will not subscribe itself.
+bool has_other_subscriber();
 void hook_launches();
 void unhook_launches();
 
+// Records go to the client that asked for them last, and CUPTI does not say who had them before.
 void start_trace();
-// Hands the runs that have ended to the observer and, if it is the last call, those that have not.
-void flush_trace(bool last);
+// Hands the runs that have ended to the observer. False where another client has taken the records since.
+bool flush_trace();
+// And those that have not.
+bool finish_trace();
 
 }  // namespace lt::cuda

@@ -127,7 +127,9 @@ LaunchFacts DriverLaunch::facts() const {
   const CUlaunchConfig& config = call_.config;
   CUcontext context = nullptr;
   check(LT_DRIVER(cuCtxGetCurrent)(&context));
-  LaunchFacts facts{.device = current_device(),
+  CUuuid uuid{};
+  check(LT_DRIVER(cuDeviceGetUuid_v2)(&uuid, current_device()));
+  LaunchFacts facts{.gpu_uuid = {std::data(uuid.bytes), std::size(uuid.bytes)},
                     .context = reinterpret_cast<std::uint64_t>(context),
                     .grid = {config.gridDimX, config.gridDimY, config.gridDimZ},
                     .block = {config.blockDimX, config.blockDimY, config.blockDimZ},

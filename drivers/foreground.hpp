@@ -17,8 +17,9 @@ struct Ending {
 
 using Variables = std::vector<std::pair<std::string, std::string>>;
 
-// It has this process's descriptors, terminal and environment, plus `variables`, and gets the signals that are sent
-// here. Call it before starting any thread. A program that cannot be started is bad input.
+// It has this process's descriptors, terminal and environment, plus `variables`, and gets each signal that is sent
+// here or to the group once. This process stops when its job does. Call it before starting any thread. A program that
+// cannot be started is bad input.
 Ending run_in_foreground(Command command, const Variables& variables);
 
 // Ends this process in the same way, so that a shell sees no difference.

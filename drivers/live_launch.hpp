@@ -13,7 +13,7 @@ namespace lt::cuda {
 using Extents = std::array<std::int64_t, 3>;
 
 struct LaunchFacts {
-  int device = 0;
+  std::string gpu_uuid;  // its raw bytes; a number means another GPU under another CUDA_VISIBLE_DEVICES
   std::uint64_t context = 0;
   Extents grid{};
   Extents block{};

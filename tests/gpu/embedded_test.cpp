@@ -126,6 +126,17 @@ TEST_F(Embedded, SetsConstantsAndTheArgumentsThatFollowTheConfig) {
             "300.5 300.5 0;2100.5 300.5 0;2300.25 2300.25 0;2 1");
 }
 
+TEST_F(Embedded, TakesTheProgramsOwnValuesWhereTheSpecHasIntoAndBytes) {
+  tune(viewing_kernel, variants(1) + out_view_n());
+  EXPECT_EQ(run(R"(
+    struct View { float scale; int shift; const float* data; };
+    float *x = fill(300), *y = fill(300);
+    OK(k::launch(nullptr, {300}, x, View{1, 5, y}, 300));
+    OK(k::launch(nullptr, {300}, y, View{3, 1, x}, 300));
+    show(y, 300);)"),
+            "16 16 0;");
+}
+
 TEST_F(Embedded, LaunchesClustersAndCooperativeGrids) {
   if (parse_arch(device().at("arch").text()) < 90) GTEST_SKIP() << "clusters need sm_90";
   const std::string source =

@@ -85,6 +85,14 @@ class GpuTest : public ::testing::Test {
     return arguments({"name='out';count='n'", "name='in';count='n'", "name='n';value='n'"});
   }
 
+  // For `viewing_kernel`: both pointers are into one buffer of 2n floats, and the struct is given as bytes.
+  static std::string out_view_n() {
+    return arguments({"name='arena';type='float32';count='2 * n'"}, "buffers") +
+           arguments({"name='out';into='arena';skip_bytes='4 * n'",
+                      "name='view';bytes='0000803f 00000000 00000000 00000000';pointers=[{at_byte=8,into='arena'}]",
+                      "name='n';value='n'"});
+  }
+
   Scratch scratch;
   Finished last;
 
@@ -97,5 +105,10 @@ class GpuTest : public ::testing::Test {
 
 inline const std::string thread_index =
     "const long long i = blockIdx.x * (long long)blockDim.x + threadIdx.x; if (i >= n) return;\n";
+
+// With v = 1 it is right only at the spec's own scale of 1.
+inline const std::string viewing_kernel =
+    "struct View { float scale; int shift; const float* data; };\n__global__ void k(float* out, View view, int n) {" +
+    thread_index + "out[i] = (v == 1 ? 1 : view.scale) * view.data[i] + view.shift; }";
 
 }  // namespace lt::testing

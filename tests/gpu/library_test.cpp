@@ -164,6 +164,24 @@ TEST_F(LiveKernel, TakesEnumsAndTheProgramsOwnLengths) {
   EXPECT_EQ(std::ranges::count(read(y), 1), n);
 }
 
+TEST_F(LiveKernel, TakesTheProgramsOwnValuesWhereTheSpecHasIntoAndBytes) {
+  struct View {
+    float scale;
+    int shift;
+    const float* data;
+  };
+  launchtune::Kernel k = kernel(viewing_kernel, variants(2) + out_view_n());
+  float* arena = filled(7);
+  k.tune(stream, {{"n", n}}, arena + n, View{2, 1, arena}, n);
+  EXPECT_EQ(live_statuses(), "ok wrong");
+  EXPECT_EQ(std::ranges::count(read(arena), 7), 2 * n);
+  k.select({{"n", n}})(stream, arena + n, View{2, 1, arena}, n);
+  EXPECT_EQ(std::ranges::count(read(arena + n, n), 15), n);
+  // The spec says that n numbers lie before `out`.
+  EXPECT_THAT(message_of([&] { k.tune(stream, {{"n", 1000 * n}}, arena, View{2, 1, arena}, n); }),
+              HasSubstr("'arena'"));
+}
+
 TEST_F(LiveKernel, IsSafeInGraphCapture) {
   const launchtune::Kernel k = kernel(doubler + "out[i] += in[i] + v; }", variants(1) + out_in_n());
   float* out = filled(0);

@@ -1,5 +1,6 @@
 // The plugin inside a real program, which nvcc builds here.
 #include <csignal>
+#include <sstream>
 
 #include "drivers/toolkit.hpp"
 #include "tests/gpu/gpu_test.hpp"
@@ -9,6 +10,7 @@ namespace lt::testing {
 namespace {
 
 using ::testing::HasSubstr;
+using ::testing::Not;
 
 class Plugin : public GpuTest {
  protected:
@@ -17,22 +19,33 @@ class Plugin : public GpuTest {
     if (!IsSkipped() && !find_toolkit_program("nvcc")) GTEST_SKIP() << "nvcc is not installed";
   }
 
-  static Path source() { return source_folder() / "tests/gpu/programs/launches.cu"; }
+  static Path source(const std::string& name = "launches") {
+    return source_folder() / "tests/gpu/programs" / (name + ".cu");
+  }
 
   // Each test is a process of its own, so they share the program through the disk.
-  static Path program() {
-    Path built = programs_folder() / "launches";
-    const Descriptor lock = lock_file(programs_folder() / "launches.lock");
-    if (std::filesystem::exists(built) && last_write_time(built) >= last_write_time(source())) return built;
-    const Finished nvcc =
-        run_program({*find_toolkit_program("nvcc"), "-std=c++20", "-arch=native", source(), "-o", built});
+  static Path program(const std::string& name = "launches", Command options = {}) {
+    Path built = programs_folder() / name;
+    const Descriptor lock = lock_file(programs_folder() / "programs.lock");
+    if (std::filesystem::exists(built) && last_write_time(built) >= last_write_time(source(name))) return built;
+    options.insert(options.begin(),
+                   {*find_toolkit_program("nvcc"), "-std=c++20", "-arch=native", source(name), "-o", built});
+    const Finished nvcc = run_program(options);
     EXPECT_EQ(nvcc.exit_status, 0) << nvcc.err;
     return built;
   }
 
+  static Path cupti_client() {
+    Command options{"-lcupti"};
+    for (const Path& headers : toolkit_include_folders()) options.insert(options.end(), {"-I", headers});
+    for (const Path& each : toolkit_library_folders())
+      options.insert(options.end(), {"-L", each, "-Xlinker=-rpath=" + each.string()});
+    return program("profiled", options);
+  }
+
   // The kernels, by their names without parameters.
-  std::map<std::string, Document> scan(const Words& scene) {
-    Words words{"scan", "--json", "-o", scratch / "scan.json", "--", program()};
+  std::map<std::string, Document> scan(const Words& scene, const Path& scanned = program()) {
+    Words words{"scan", "--json", "-o", scratch / "scan.json", "--", scanned};
     words.insert(words.end(), scene.begin(), scene.end());
     last = launchtune(words);
     std::map<std::string, Document> kernels;
@@ -81,6 +94,38 @@ TEST_F(Plugin, ScanTakesNoMoreMemoryForMoreLaunches) {
   EXPECT_LT(peak_kib("600000"), few_kib + 20'000);  // keeping CUPTI's records would take 100 MB
 }
 
+TEST_F(Plugin, ScanTakesNeitherALongKernelNorAPauseForAnotherClient) {
+  EXPECT_EQ(scan({"leisure"}).size(), 2);
+  EXPECT_EQ(last.out, "cudaSuccess\n");
+  EXPECT_THAT(last.err, Not(HasSubstr("warning")));
+}
+
+TEST_F(Plugin, StepsAsideForAClientThatOnlyReadsRecords) {
+  EXPECT_EQ(scan({"late"}, cupti_client()).size(), 1);
+  EXPECT_TRUE(ends_with(last, 0, {"another CUPTI client", "stepped aside"}));
+  EXPECT_EQ(last.out, "saw 5\n");
+}
+
+TEST_F(Plugin, NamesAClientThatAskedForRecordsBeforeCudaStarted) {
+  scan({"early"}, cupti_client());
+  EXPECT_TRUE(ends_with(last, 0, {"another CUPTI client"}));
+}
+
+TEST_F(Plugin, ScanNeverKeepsTheProgramFromSubscribing) {
+  EXPECT_EQ(scan({"subscriber"}, cupti_client()).size(), 1);
+  EXPECT_EQ(last.out, "refused 0\n");
+}
+
+TEST_F(Plugin, CapturesALargeAllocationInLittleMemory) {
+  ASSERT_THAT(capture("by_runtime", "leisure"), HasSubstr("skip_bytes = 209715200"));
+  EXPECT_LT(std::stol(last.err), 64 << 10);
+}
+
+TEST_F(Plugin, CapturesTheKernelOfTheExactNameBeforeANamesake) {
+  EXPECT_THAT(capture("add", "data", {"--source", source()}), HasSubstr("value = 22"));
+  EXPECT_THAT(capture("inner::add", "data"), HasSubstr("value = 11"));
+}
+
 TEST_F(Plugin, CapturesRuntimeAndDriverLaunchesOfAnyThreadOrProcess) {
   EXPECT_THAT(capture("by_runtime", "ways", {"--launch", "2"}), HasSubstr("carveout = 50"));
   for (const char* kernel : {"by_driver", "by_thread", "by_child"}) {
@@ -117,6 +162,52 @@ TEST_F(Plugin, RefusesByNameWhatItCannotCapture) {
   EXPECT_THAT(capture("fetch", "data"), HasSubstr("texture or surface object"));
   EXPECT_THAT(capture("by_thread", "data"), HasSubstr("the host's memory"));
   EXPECT_FALSE(std::filesystem::exists(folder));
+}
+
+class PluginInPyTorch : public GpuTest {
+ protected:
+  void SetUp() override {
+    GpuTest::SetUp();
+    if (IsSkipped()) return;
+    static const Finished probe =
+        run_program({"env", "python3", "-c", "import torch; assert torch.cuda.is_available()"});
+    if (probe.exit_status != 0) GTEST_SKIP() << "python3 has no PyTorch with CUDA";
+  }
+
+  Path script = source_folder() / "tests/gpu/programs/network.py";
+};
+
+TEST_F(PluginInPyTorch, ScanNamesTheSameTopThreeKernelsAsItsProfiler) {
+  const Finished profiled = run_program({"python3", script, scratch / "names"});
+  ASSERT_TRUE(ends_with(profiled, 0, {}));
+  last = launchtune({"scan", "--json", "-o", scratch / "scan.json", "--", "python3", script});
+  EXPECT_EQ(last.out, profiled.out);
+  EXPECT_THAT(last.err, Not(HasSubstr("CUPTI")));
+  const Document json = parse_json(read_file(scratch / "scan.json"), {}).value();
+  std::istringstream names(read_file(scratch / "names"));
+  for (std::size_t rank = 0; rank < 3; ++rank) {
+    std::string name;
+    std::getline(names, name);
+    EXPECT_EQ(field(json, fmt::format("kernels.{}.name", rank)), in_quotes(name));
+  }
+}
+
+TEST_F(PluginInPyTorch, StepsAsideForItsProfiler) {
+  last = launchtune({"scan", "--", "python3", script, scratch / "names"});
+  EXPECT_TRUE(ends_with(last, 0, {"another CUPTI client"}));
+  EXPECT_THAT(read_file(scratch / "names"), HasSubstr("GeluCUDAKernelImpl"));
+}
+
+// The first takes its pointers in a struct, and the second as floats: three outputs, in pools beside other tensors.
+TEST_F(PluginInPyTorch, CapturedKernelsReproduceTheirOutputUnderTune) {
+  for (const char* kernel : {"GeluCUDAKernelImpl", "vectorized_layer_norm_kernel"}) {
+    const Path folder = scratch / kernel;
+    ASSERT_TRUE(ends_with(launchtune({"capture", "--kernel", kernel, "-o", folder, "--", "python3", script}), 0,
+                          {"gives the program's output"}));
+    EXPECT_THAT(read_file(folder / "spec.toml"), HasSubstr("expected = "));
+    const Document tuned = json_of(launchtune({"tune", folder, "--metrics", "none", "--budget", "8", "--json"}));
+    EXPECT_GT(std::stod(field(tuned, "best.0.default_us")), 0) << kernel;  // absent unless it is correct
+  }
 }
 
 }  // namespace

@@ -6,11 +6,20 @@ namespace {
 using ::testing::ContainsRegex;
 using ::testing::HasSubstr;
 using ::testing::Not;
-using Verify = GpuTest;
 
 std::string kernel(const std::string& body) {
   return "__global__ void k(float* out, const float* in, int n) {\n" + thread_index + body + "\n}";
 }
+
+class Verify : public GpuTest {
+ protected:
+  // `out` and `in` lie in a pool, with more numbers of the same range before, between and after them.
+  static std::string pooled(const std::string& range) {
+    return arguments({"name='pool';type='float32';count='32 * n';range=" + range}, "buffers") +
+           arguments({"name='out';into='pool';skip_bytes='8 * n'", "name='in';into='pool';skip_bytes='16 * n'",
+                      "name='n';value='n'"});
+  }
+};
 
 TEST_F(Verify, GivesEveryKindOfFaultItsStatusAndGoesOn) {
   tune(kernel(R"(
@@ -51,6 +60,43 @@ TEST_F(Verify, PassesLongDotProductsThatCancelWhateverTheirOrder) {
 TEST_F(Verify, IsNotBlindedByHugeMarkersInTheOutput) {
   tune(kernel("out[i] = i % 4 ? 1e30f : in[i] + (v == 1 ? 0.01f : 0);"), variants(2) + out_in_n());
   EXPECT_EQ(statuses(), "ok wrong");
+}
+
+TEST_F(Verify, JudgesATinyOutputInAPoolByItsOwnSize) {
+  tune(kernel("out[i] = in[i] * 1e-6f * (v == 1 ? 1.000001f : v == 2 && i == 9 ? 2 : 1);"),
+       variants(3) + pooled("[1,2]"));
+  EXPECT_EQ(statuses(), "ok ok wrong");
+}
+
+TEST_F(Verify, JudgesEachOutputInAPoolApart) {
+  const std::string two_outputs = "__global__ void k(float* out, float* in, int n) {" + thread_index;
+  tune(two_outputs + "out[i] = 1000 + i; if (i < 99) in[i] = v == 1 ? 0.02f : 0.01f; }", variants(2) + pooled("[1,2]"));
+  EXPECT_EQ(statuses(), "ok wrong");
+  tune(two_outputs + "out[i] = i; if (v != 1 || i % 2) in[i] += 1e-5f; }", variants(2) + pooled("[1,2]"));
+  EXPECT_EQ(statuses(), "ok wrong");
+}
+
+TEST_F(Verify, GuardsTheInputsAndTheTinyNeighboursInAPool) {
+  tune(kernel("out[i] = 1 + i; if (v == 1 && i == 0) out[n] = 0; if (v == 2 && i == 0) ((int*)in)[2 * n] += 1;"),
+       variants(3) + pooled("[1e-9,2e-9]"));
+  EXPECT_EQ(statuses(), "ok wrong wrong");
+}
+
+TEST_F(Verify, HoldsIntegersAmongFloatsExact) {
+  tune(kernel(R"(out[i] = in[i] * (v == 1 ? 1.000001f : 1);
+    ((int*)out)[n + i] = i == 7 ? -1 - (v == 2) : i == 0 ? v == 3 : i + (v == 4 && i == 90000);)"),
+       variants(5) + pooled("[1,2]"));
+  EXPECT_EQ(statuses(), "ok ok wrong wrong wrong");
+}
+
+TEST_F(Verify, PassesFloatsThatFadeToZeroOrRoundAwayFromWhatWasThere) {
+  tune(kernel("out[i] = v == 1 ? __expf(-120 * in[i]) : expf(-120 * in[i]);"), variants(2) + out_in_n());
+  EXPECT_EQ(statuses(), "ok ok");
+  tune(kernel("out[i] = i % 2 && i > 999 ? in[i] : v * 1e-7f;"),
+       variants(2) + arguments({"name='out';count='n';fill='zeros'", "name='in';count='n'", "name='n';value='n'"}));
+  EXPECT_EQ(statuses(), "ok ok");
+  tune(kernel("out[i] += i < n / 2 ? v * 1e-7f : in[i];"), variants(2) + pooled("[-1,1]"));
+  EXPECT_EQ(statuses(), "ok ok");
 }
 
 TEST_F(Verify, HoldsIntegersExactEvenAboveTwoToThe53) {

@@ -32,7 +32,12 @@ TEST_F(Capture, KeepsTheDataBeforeAndAfterTheChosenLaunch) {
 
 TEST_F(Capture, MakesTheLaunchTheDefaultOfAFolderThatTuneTakes) {
   want("scale");
-  gpu.known = {.grid = {6, 2, 1}, .block = {24, 4, 1}, .shared_bytes = 384, .cluster = {{2, 1, 1}}, .carveout = 25};
+  gpu.known = {.gpu_uuid = "0",
+               .grid = {6, 2, 1},
+               .block = {24, 4, 1},
+               .shared_bytes = 384,
+               .cluster = {{2, 1, 1}},
+               .carveout = 25};
   scale();
   ASSERT_TRUE(ends_with(capture(), 0, {}));
   const Launch launch = replayed().launch;
@@ -125,6 +130,54 @@ TEST_F(Capture, ListsTheCandidatesForANameThatFitsNoneOrSeveral) {
   expect_refusal(capture(), 2, {"fits 2 kernels", "blend<64, float>", "_Z5scalePfPKifi"});
 }
 
+TEST_F(Capture, TakesTheKernelThatTheNameFitsBestWheneverItRuns) {
+  const auto captured = [&](const Words& kernels) {
+    fs::remove_all(folder);
+    for (const Path& file : fs::directory_iterator(left.path())) fs::remove_all(file);
+    want("add", 2);
+    for (int turn = 0; const std::string& kernel : kernels) launch(kernel, {bytes_of(first), bytes_of(turn++)});
+    const Finished finished = capture();
+    return finished.exit_status == 0
+               ? fmt::format("{} {:d}", demangle(replayed().symbol), replayed().arguments.parameters[1].bytes[0])
+               : finished.err;
+  };
+  EXPECT_EQ(captured({"inner::add", "inner::add"}), "inner::add(float*, int) 1");
+  EXPECT_EQ(captured({"inner::add", "add(int*", "inner::add", "add(int*"}), "add(int*, int) 3");
+  EXPECT_THAT(captured({"inner::add", "inner::add", "add"}), HasSubstr("the most in one process is 1"));
+  EXPECT_EQ(captured({"inner::add", "inner::add", "add(int*", "add(int*", "add", "inner::add", "add"}), "add 6");
+  EXPECT_FALSE(recorder->awaits_a_launch());
+}
+
+TEST_F(Capture, ReplaysOnTheProgramsGpuWhateverItsNumberThere) {
+  want("scale");
+  gpu.known.gpu_uuid = "1";
+  scale();
+  EXPECT_TRUE(ends_with(capture({}, "'ok' if gpu == 1 else 'crashed'"), 0, {"--device 1"}));
+}
+
+TEST_F(Capture, KeepsTheFolderOfAGpuThatOnlyTheProgramSees) {
+  want("scale");
+  gpu.known.gpu_uuid = "hidden";
+  scale();
+  EXPECT_TRUE(ends_with(capture(), 3, {"not checked", "CUDA_VISIBLE_DEVICES"}));
+  EXPECT_THAT(spec(), HasSubstr("format = 1"));
+}
+
+TEST_F(Capture, ReadsALargeAllocationInPieces) {
+  constexpr std::uint64_t pool = first + (1 << 28);
+  constexpr std::size_t far = 9 << 20;
+  const std::string before = gpu.memory[pool] = std::string(far, 'p') + bytes_of(third, 0);
+  want("scale", 1, 1 << 30);
+  scale(pool, [&] { ++gpu.memory[pool].back(); });
+  EXPECT_LE(gpu.largest_read, 4 << 20);
+  const Snapshot snapshot = read_reports(left.path()).at(0).snapshot.value();
+  const std::size_t last = snapshot.regions.size() - 1;
+  const Path files = snapshot_folder(left.path(), snapshot.fit);
+  EXPECT_EQ(snapshot.regions[last].stored_pointer, far);
+  EXPECT_TRUE(read_file(before_file(files, last)) == before);
+  EXPECT_TRUE(read_file(after_file(files, last)) == gpu.memory[pool]);
+}
+
 TEST_F(Capture, RefusesALaunchInsideAGraphAndOneThatNeverCame) {
   want("scale", 2);
   gpu.is_recorded = true;
@@ -189,7 +242,6 @@ TEST_F(Capture, OnlyTheFirstProcessToReachTheLaunchCapturesIt) {
   scale();
   want("scale");
   scale();
-  EXPECT_FALSE(recorder->awaits_a_launch());
   ASSERT_TRUE(ends_with(capture(), 0, {}));
   EXPECT_EQ(data_in(folder / "argument_1.npy").front(), 'a');
 }

@@ -30,6 +30,9 @@ __global__ void scale_rows(float* y, Secret x) { y[blockIdx.x] = x.data[threadId
 template <int Tile, class T> __global__ void blend(T* out, View view, const T* end) {
   out[blockIdx.x * Tile + threadIdx.x] = weights[1] * view.data[view.step] * view.scale + end[-1] + *table + ++calls;
 }
+namespace inner { __global__ void add(float* y, int n) { y[index()] += n; } }
+__global__ void add(int* y, int n) { y[index()] += n; }
+extern "C" __global__ void add(float* y, int n) { y[index()] += n; }
 template __global__ void blend<64, float>(float*, View, const float*);
 )";
 
@@ -69,12 +72,14 @@ struct PretendLaunch : cuda::LiveLaunch {
 
   std::string read(std::uint64_t address, std::size_t bytes) const override {
     const std::uint64_t start = allocation_at(address).value().address;
+    largest_read = std::max(largest_read, bytes);
     return memory.at(start).substr(address - start, bytes);
   }
 
   std::string name;
   bool is_recorded = false;
-  cuda::LaunchFacts known{.grid = {4, 1, 1}, .block = {64, 1, 1}};
+  cuda::LaunchFacts known{.gpu_uuid = "0", .grid = {4, 1, 1}, .block = {64, 1, 1}};
+  mutable std::size_t largest_read = 0;
   Kind kind = Kind::device;  // of the second allocation
   std::uint64_t texture = 0;
   std::map<std::uint64_t, std::string> memory{{first, std::string(allocation_bytes, 'a')},
@@ -101,9 +106,8 @@ class Capture : public ::testing::Test {
   // The kernel counts up the first byte of the first allocation, unless `effect` says otherwise.
   void launch(const std::string& kernel, std::vector<std::string> parameters,
               const std::function<void()>& effect = {}) {
-    for (const CubinKernel& each : read_cubin(cubin()).kernels) {
-      if (is_called(each.symbol, kernel)) gpu.name = each.symbol;
-    }
+    const auto fit = [&](const CubinKernel& each) { return fit_of(each.symbol, kernel); };
+    gpu.name = std::ranges::max(read_cubin(cubin()).kernels, {}, fit).symbol;
     gpu.known.parameters = std::move(parameters);
     const bool is_followed = recorder->launching(gpu);
     effect ? effect() : void(++gpu.memory[first][0]);
@@ -141,7 +145,7 @@ class Capture : public ::testing::Test {
             {"SCRIPT_FOLDER", scratch.path()},
             {"SCRIPT_TIME_US", "10000 / block_x"},
             {"SCRIPT_FATE", fate},
-            {"SCRIPT_DEVICE", "Scripted GPU"},
+            {"SCRIPT_DEVICE", "Scripted GPU|Second GPU"},
             {"SCRIPT_COMPILER_DIES_ON", ""}};
   }
 

@@ -147,6 +147,12 @@ TEST(Watching, PassesSignalsOnAndDiesOfTheProgramsOwn) {
   EXPECT_THAT(crashed.stop(), HasSubstr("signal 11"));
 }
 
+TEST(Watching, RefusesAListThatItCannotWriteBeforeTheProgramRuns) {
+  const Finished finished = launchtune({"scan", "-o", "/dev/null", "--", "echo", "ran"});
+  EXPECT_TRUE(ends_with(finished, 1, {"cannot write /dev/null"}));
+  EXPECT_EQ(finished.out, "");
+}
+
 TEST(Watching, RefusesAProgramThatIsMissing) {
   EXPECT_TRUE(ends_with(launchtune({"scan", "--", "./no-such-program"}), 2, {"cannot start ./no-such-program"}));
   EXPECT_TRUE(ends_with(launchtune({"scan"}), 2, {"no program was given"}));
@@ -175,7 +181,10 @@ TEST(KernelNames, MatchByWholeWordsOrBySymbol) {
   }
   for (const char* name : {"scale", "rows", "scale_rows<40", "Matrix", "void"})
     EXPECT_FALSE(is_called(symbol, name)) << name;
-  EXPECT_TRUE(is_called(symbol, symbol));
+  EXPECT_EQ(fit_of(symbol, symbol), Fit::symbol);
+  EXPECT_EQ(fit_of(symbol, "blas::scale_rows<4,float>"), Fit::name);
+  EXPECT_EQ(fit_of(symbol, "blas::scale_rows<4,float>(float*"), Fit::name);
+  EXPECT_EQ(fit_of(symbol, "scale_rows<4,float>(float*"), Fit::words);
 }
 
 TEST(Library, ExportsOneFunctionAndBringsNoPartOfTheToolkit) {

@@ -1,9 +1,8 @@
 #include <algorithm>
 #include <cctype>
+#include <csignal>
 #include <set>
 
-#include <csignal>
-#include <fstream>
 #include "drivers/cubin.hpp"
 #include "tuner/cli/commands.hpp"
 #include "tuner/cli/console.hpp"
@@ -133,7 +132,8 @@ void report(const CaptureCommand& command, const Capture& capture, std::uint64_t
                   to_string(launch.block), to_string(launch.grid), bytes_text(bytes), command.output.string()));
   say("replayed", fmt::format("it gives the program's output, in {}", time_text(capture.time_us)));
   if (!command.source) say("note", "machine code tunes over blocks and carve-outs only; --source opens every knob");
-  say("next", "launchtune tune " + shell_word(command.output));
+  say("next", "launchtune tune " + shell_word(command.output) +
+                  (capture.device > 0 ? fmt::format(" --device {}", capture.device) : ""));
 }
 
 }  // namespace

@@ -102,12 +102,14 @@ std::optional<Type> spelled_type(const std::string& spelling) {
 }
 
 const CubinKernel& find_kernel(const Cubin& cubin, const std::string& name, const Location& location) {
+  if (const auto exact = std::ranges::find(cubin.kernels, name, &CubinKernel::symbol); exact != cubin.kernels.end())
+    return *exact;
   const auto spelling = [](const CubinKernel& kernel) { return demangle(kernel.symbol); };
   const FunctionName wanted = split_function(name);
   const auto is_wanted = [&](const CubinKernel& kernel) {
     const FunctionName function = split_function(spelling(kernel));
-    return kernel.symbol == name || (without_spaces(function.name) == without_spaces(wanted.name) &&
-                                     (!wanted.parameters || wanted.parameters == function.parameters));
+    return without_spaces(function.name) == without_spaces(wanted.name) &&
+           (!wanted.parameters || wanted.parameters == function.parameters);
   };
   if (const auto matches = std::ranges::count_if(cubin.kernels, is_wanted); matches != 1) {
     refuse(location, "'{}' names {} of the kernels in the code: {}", name, matches == 0 ? "none" : "several",

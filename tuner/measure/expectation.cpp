@@ -4,6 +4,7 @@
 #include <bit>
 #include <cmath>
 #include <numeric>
+#include <span>
 #include <utility>
 
 #include "tuner/model/text.hpp"
@@ -40,31 +41,11 @@ long double number_of(harness::Bits key, Scalar scalar) {
 
 std::string roughly(const std::string& number) { return fmt::format("{:.3g}", std::strtod(number.c_str(), nullptr)); }
 
-}  // namespace
-
-Expectation::Expectation(const DeviceBuffer& output, const Tolerance& tolerance, Harness& harness)
-    : harness_(harness), compare_(output.buffer().compare), tolerance_(tolerance) {
-  const Buffer& buffer = output.buffer();
-  if (buffer.expected.empty()) {
-    memory_ = cuda::Memory(buffer.bytes());
-    harness.stream().copy(memory_.span().address, span_of(output.view()));
-  } else {
-    memory_ = upload_npy(buffer.expected, harness.stream());
-  }
-  wanted_ = view_of(memory_.span(), buffer.scalar);
-  if (compare_ == Compare::sorted) harness.sort(wanted_);
-  harness.clear(1);
-  harness.fold(wanted_, 0);
-  folded_ = harness.findings().front();
-  magnitude_ = compare_ == Compare::sum ? std::sqrt(folded_.sum_of_squares) : typical_magnitude();
-}
-
 // A sum that cancels to nearly nothing still carries the rounding of its terms, so small numbers are judged by the size
-// of the usual ones: the median, unless that is a marker such as 1e30 far above the rest.
-double Expectation::typical_magnitude() const {
-  if (!is_float(scalar_of(wanted_))) return 0;
-  std::vector<harness::Bits> counts = harness_.count_exponents(wanted_);
-  counts.front() = counts.back() = 0;  // zeros, infinities and NaNs
+// of the usual ones: the median, unless that is a marker such as 1e30 far above the rest. `counts` are by exponent.
+double typical_magnitude(std::span<harness::Bits> counts, std::size_t least_exponent) {
+  std::ranges::fill(counts.first(least_exponent), 0);
+  counts.back() = 0;  // infinities and NaNs
   std::partial_sum(counts.begin(), counts.end(), counts.begin());
   if (counts.back() == 0) return 0;
   const auto bound_of_share = [&](harness::Bits parts) {
@@ -74,14 +55,96 @@ double Expectation::typical_magnitude() const {
   return std::min(bound_of_share(2), 16 * bound_of_share(10));
 }
 
-Expectation::Limits Expectation::limits_for(Scalar scalar) const {
-  const double usual = std::max(usual_rtol(scalar), usual_rtol(scalar_of(wanted_)));
-  // A relative tolerance meant for a kernel's floats must not loosen its indices and counts.
-  if (usual == 0) return {0, tolerance_.atol.value_or(0)};
-  if (largest_update_ > 0)
-    return {std::max(epsilon_of(scalar), epsilon_of(scalar_of(wanted_))), std::max(largest_update_ / 8, rounding_)};
-  const double rtol = tolerance_.rtol.value_or(usual);
-  return {rtol, tolerance_.atol.value_or(std::max(rtol * magnitude_, rounding_))};
+// Integers that a kernel keeps among floats have the lowest sixteenth of the exponents. So do floats that fade to zero,
+// but those also leave some in the rest of the lowest quarter. Gives the exponent above the integers, unless it has
+// those.
+std::optional<std::size_t> exponent_above_integers(std::span<const harness::Bits> counts, Scalar scalar) {
+  if (bytes_of(scalar) < 4) return std::nullopt;
+  const std::size_t exponents = scalar == Scalar::float32 ? 256 : harness::exponent_count;
+  const std::size_t above = (harness::exponent_count - exponents) / 2 + exponents / 16;
+  const bool fades = std::ranges::max(counts.subspan(above, 3 * exponents / 16)) > 0;
+  return fades ? std::nullopt : std::optional(above);
+}
+
+}  // namespace
+
+Expectation::Expectation(DeviceBuffer& output, const std::set<std::size_t>& starts, const Tolerance& tolerance,
+                         Harness& harness)
+    : harness_(harness), compare_(output.buffer().compare), tolerance_(tolerance) {
+  const Buffer& buffer = output.buffer();
+  if (buffer.expected.empty()) {
+    memory_ = cuda::Memory(buffer.bytes());
+    harness.stream().copy(memory_.span().address, span_of(output.view()));
+  } else {
+    memory_ = upload_npy(buffer.expected, harness.stream());
+  }
+  wanted_ = view_of(memory_.span(), buffer.scalar);
+  output.keep_copy();
+  output.restore();
+  find_arrays(output.view(), starts);
+  if (compare_ == Compare::sorted) harness.sort(wanted_);
+  harness.clear(1);
+  harness.fold(wanted_, 0);
+  folded_ = harness.findings().front();
+  if (compare_ == Compare::sum) arrays_.front().magnitude = std::sqrt(folded_.sum_of_squares);
+}
+
+void Expectation::find_arrays(const View& original, const std::set<std::size_t>& starts) {
+  const harness::Range all{0, wanted_.count};
+  const Scalar scalar = scalar_of(wanted_);
+  if (!is_float(scalar)) return arrays_.push_back({all, all});
+  if (compare_ == Compare::each) {
+    std::set<long long> ends{all.end};
+    for (const std::size_t start : starts)
+      ends.insert(std::min(static_cast<long long>(start / bytes_of(scalar)), all.end));
+    ends.erase(0);
+    for (long long first = 0; const long long end : ends)
+      arrays_.push_back(survey(original, {std::exchange(first, end), end}));
+  } else {
+    arrays_ = {survey(original, all)};
+    arrays_.front().changed = all;  // its numbers have no places
+  }
+  // A file may expect the very data that the buffer starts with. Then all of it counts as written.
+  if (std::ranges::all_of(arrays_, &Array::is_input)) arrays_ = {survey({}, all)};
+}
+
+Expectation::Array Expectation::survey(const View& original, harness::Range range) const {
+  harness::Census census = harness_.take_census(original, wanted_, range);
+  auto& [left, changed] = census.exponents;
+  const std::optional<std::size_t> above_integers = exponent_above_integers(changed, scalar_of(wanted_));
+  const double magnitude = typical_magnitude(changed, above_integers.value_or(1));
+  // The margins may be neighbours, which a stray zero must not pass for. They may also be output that an earlier
+  // launch or the rounding left as it was, so they are not held exactly.
+  const double own = typical_magnitude(left, above_integers.value_or(1));
+  return {
+      .range = range,
+      .changed = {static_cast<long long>(~census.inverse_first_changed), static_cast<long long>(census.end_of_changed)},
+      .magnitude = magnitude,
+      .margin_magnitude = own > 0 ? std::min(own, magnitude) : magnitude,
+      .is_input = census.end_of_changed == 0,
+      .holds_integers = above_integers.has_value()};
+}
+
+harness::Limits Expectation::limits_for(const Array& array, Scalar scalar) const {
+  const Scalar wanted = scalar_of(wanted_);
+  const double usual = std::max(usual_rtol(scalar), usual_rtol(wanted));
+  // A relative tolerance meant for a kernel's floats must not loosen its indices and counts, nor its inputs.
+  const double rtol = usual == 0 || (array.is_input && scalar == wanted) ? 0 : tolerance_.rtol.value_or(usual);
+  const auto atol_at = [&](double magnitude) {
+    const double atol = array.largest_update > 0 ? array.largest_update / 8 : rtol * magnitude;
+    return tolerance_.atol.value_or(std::max(atol, array.rounding));
+  };
+  return {.rtol = array.largest_update > 0 ? std::max(epsilon_of(scalar), epsilon_of(wanted)) : rtol,
+          .atol = atol_at(array.magnitude),
+          .core = array.changed,
+          .margin_atol = atol_at(array.margin_magnitude),
+          .holds_integers = array.holds_integers && scalar == wanted && !tolerance_.atol};
+}
+
+Findings Expectation::findings_of(const Array& array) const {
+  harness_.clear(1);
+  harness_.compare(compared_, wanted_, array.range, limits_for(array, scalar_of(compared_)), 0);
+  return harness_.findings().front();
 }
 
 long double Expectation::fold_of(const Findings& findings, Scalar scalar) const {
@@ -102,8 +165,8 @@ void Expectation::check(const DeviceBuffer& output, std::size_t slot) {
     compared_.address = sorted_.span().address;
     harness_.sort(compared_);
   }
-  const auto [rtol, atol] = limits_for(scalar_of(compared_));
-  harness_.compare(compared_, wanted_, rtol, atol, slot);
+  for (const Array& array : arrays_)
+    harness_.compare(compared_, wanted_, array.range, limits_for(array, scalar_of(compared_)), slot);
 }
 
 std::optional<Mismatch> Expectation::mismatch(const DeviceBuffer& output, const Findings& findings) const {
@@ -111,7 +174,8 @@ std::optional<Mismatch> Expectation::mismatch(const DeviceBuffer& output, const 
   if (is_folded()) {
     const long double got = fold_of(findings, buffer.scalar);
     const long double wanted = fold_of(folded_, scalar_of(wanted_));
-    auto [rtol, atol] = limits_for(buffer.scalar);
+    const harness::Limits limits = limits_for(arrays_.front(), buffer.scalar);
+    auto [rtol, atol] = std::pair(limits.rtol, limits.atol);
     if (compare_ == Compare::sum && !tolerance_.rtol && !tolerance_.atol) {
       // Only the partial sums are rounded, and their errors mostly cancel. A share of the total would hide whole
       // blocks.
@@ -137,19 +201,28 @@ std::optional<Mismatch> Expectation::mismatch(const DeviceBuffer& output, const 
   return Mismatch{detail, place + " = " + roughly(got)};
 }
 
-void Expectation::tighten_to_update(const Findings& findings) {
-  if (!tolerance_.rtol && !tolerance_.atol && !is_folded()) largest_update_ = findings.largest_difference;
+void Expectation::tighten_to_update() {
+  if (tolerance_.rtol || tolerance_.atol || is_folded()) return;
+  for (Array& array : arrays_) {
+    const Findings own = findings_of(array);
+    if (own.mismatches == 0) array.largest_update = own.largest_difference;
+  }
 }
 
 bool Expectation::allow_for_rounding(const DeviceBuffer& output, const Findings& findings) {
   const Scalar scalar = output.buffer().scalar;
-  const double difference = is_folded()
-                                ? static_cast<double>(std::abs(fold_of(findings, scalar) - fold_of(folded_, scalar)))
-                                : findings.largest_difference;
-  const bool agrees = !mismatch(output, findings);
-  const bool is_rounding = is_float(scalar) && difference <= 10 * usual_rtol(scalar) * magnitude_;
-  if (!is_rounding || tolerance_.rtol || tolerance_.atol) return agrees;
-  rounding_ = 8 * difference;
+  if (!is_float(scalar) || tolerance_.rtol || tolerance_.atol) return !mismatch(output, findings);
+  for (Array& array : arrays_) {
+    const Findings own = is_folded() ? findings : findings_of(array);
+    const double difference = is_folded()
+                                  ? static_cast<double>(std::abs(fold_of(own, scalar) - fold_of(folded_, scalar)))
+                                  : own.largest_difference;
+    if (difference <= 10 * usual_rtol(scalar) * array.magnitude) {
+      array.rounding = 8 * difference;
+    } else if (mismatch(output, own)) {
+      return false;
+    }
+  }
   return true;
 }
 

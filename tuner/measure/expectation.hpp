@@ -1,7 +1,9 @@
 #pragma once
 
 #include <optional>
+#include <set>
 #include <string>
+#include <vector>
 
 #include "tuner/measure/device_buffer.hpp"
 
@@ -15,9 +17,10 @@ struct Mismatch {
 // What one output buffer must hold after a launch, and how closely.
 class Expectation {
  public:
-  // From the buffer's `expected` file, else from what it holds now. A tolerance that is not given suits the type and
-  // the size of the numbers.
-  Expectation(const DeviceBuffer& output, const Tolerance& tolerance, Harness& harness);
+  // From the buffer's `expected` file, else from what it holds now; it then gets its original data back. `starts` are
+  // the bytes that the kernel's pointers aim at. A tolerance that is not given suits the type and the size of the
+  // numbers.
+  Expectation(DeviceBuffer& output, const std::set<std::size_t>& starts, const Tolerance& tolerance, Harness& harness);
 
   // Queues the comparison. `mismatch` reads its findings.
   void check(const DeviceBuffer& output, std::size_t slot);
@@ -27,22 +30,31 @@ class Expectation {
   // candidates may differ as much. False where it differs by more than rounding can explain.
   bool allow_for_rounding(const DeviceBuffer& output, const Findings& findings);
 
-  // Takes the findings of the data as it was before any launch, where that would pass: a step of gradient descent, say.
-  // From now on numbers are judged by the size of the update and not by their own.
-  void tighten_to_update(const Findings& findings);
+  // Follows a `check` of the data as it was before any launch. Where that passes, as for a step of gradient descent,
+  // numbers are from now on judged by the size of the update and not by their own.
+  void tighten_to_update();
 
   std::uint64_t count() const { return static_cast<std::uint64_t>(wanted_.count); }
   std::uint64_t non_finite() const { return folded_.non_finite; }
 
  private:
-  struct Limits {
-    double rtol = 0;
-    double atol = 0;
+  // The numbers from one pointer to the next. A framework's pool holds many, of which each has its own size.
+  struct Array {
+    harness::Range range;
+    harness::Range changed;  // from the first number that the reference changed to the last
+    double magnitude = 0;    // of the numbers that it changed
+    double margin_magnitude = 0;
+    bool is_input = false;
+    bool holds_integers = false;
+    double rounding = 0;
+    double largest_update = 0;
   };
-  Limits limits_for(Scalar scalar) const;
+  void find_arrays(const View& original, const std::set<std::size_t>& starts);
+  Array survey(const View& original, harness::Range range) const;
+  harness::Limits limits_for(const Array& array, Scalar scalar) const;
+  Findings findings_of(const Array& array) const;
   bool is_folded() const { return compare_ != Compare::each && compare_ != Compare::sorted; }
   long double fold_of(const Findings& findings, Scalar scalar) const;
-  double typical_magnitude() const;
 
   Harness& harness_;
   Compare compare_;
@@ -52,9 +64,7 @@ class Expectation {
   View wanted_{};
   View compared_{};  // the output, or its sorted copy
   Findings folded_;
-  double magnitude_ = 0;
-  double rounding_ = 0;
-  double largest_update_ = 0;
+  std::vector<Array> arrays_;  // one, unless floats are compared each by each
 };
 
 }  // namespace lt

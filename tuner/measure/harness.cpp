@@ -72,8 +72,10 @@ void Harness::check_guard(const View& guard, std::uint64_t pattern, long long fi
   run("check_guard", guard.count, guard, pattern, first, address_of(slot));
 }
 
-void Harness::compare(const View& actual, const View& expected, double rtol, double atol, std::size_t slot) const {
-  run("compare", actual.count, actual, expected, rtol, atol, address_of(slot));
+void Harness::compare(const View& actual, const View& expected, harness::Range range, const harness::Limits& limits,
+                      std::size_t slot) const {
+  range.end = std::min({range.end, actual.count, expected.count});
+  run("compare", range.end - range.first, actual, expected, range, limits, address_of(slot));
 }
 
 void Harness::fold(const View& view, std::size_t slot) const { run("fold", view.count, view, address_of(slot)); }
@@ -84,13 +86,13 @@ std::vector<Findings> Harness::findings() const {
   return all;
 }
 
-std::vector<harness::Bits> Harness::count_exponents(const View& view) const {
-  std::vector<harness::Bits> counts(harness::exponent_count);
-  const cuda::Memory totals(counts.size() * sizeof(harness::Bits));
+harness::Census Harness::take_census(const View& before, const View& after, harness::Range range) const {
+  harness::Census census{};
+  const cuda::Memory totals(sizeof census);
   fill(view_of(totals.span(), Scalar::uint64), Fill::zeros);
-  run("count_exponents", view.count, view, totals.span().address);
-  stream_.download(std::span(counts), totals.span().address);
-  return counts;
+  run("take_census", range.end - range.first, before, after, range, totals.span().address);
+  stream_.download(std::span(&census, 1), totals.span().address);
+  return census;
 }
 
 std::uint64_t Harness::bits_at(const View& view, long long index) const {

@@ -123,6 +123,8 @@ __device__ void raise_to(Bits* greatest, Bits key) {
   if (threadIdx.x % warpSize == 0 && key != 0) atomicMax(greatest, key);
 }
 
+__device__ double infinity() { return __longlong_as_double(0x7ffULL << 52); }
+
 // Infinite where a number stands against a NaN or an infinity, or two infinities differ.
 __device__ double difference(Bits a, int a_scalar, Bits b, int b_scalar) {
   if (!is_float(a_scalar) && !is_float(b_scalar) && is_signed(a_scalar) == is_signed(b_scalar)) {
@@ -133,7 +135,13 @@ __device__ double difference(Bits a, int a_scalar, Bits b, int b_scalar) {
   const double p = decode(a, a_scalar);
   const double q = decode(b, b_scalar);
   if (p == q || (isnan(p) && isnan(q))) return 0;
-  return isfinite(p) && isfinite(q) ? fabs(p - q) : __longlong_as_double(0x7ffULL << 52);
+  return isfinite(p) && isfinite(q) ? fabs(p - q) : infinity();
+}
+
+// Read as a float, an index or a count is next to nothing, and a small negative one is a NaN.
+__device__ bool looks_like_an_integer(Bits bits, int scalar) {
+  const long long number = widened(bits, scalar == float32 ? int32 : int64);
+  return number != 0 && number > -(1LL << 22) && number < 1LL << (8 * bytes_of(scalar) - 5);
 }
 
 }  // namespace
@@ -168,17 +176,20 @@ __global__ void check_guard(View guard, Bits pattern, long long first, Findings*
   }
 }
 
-__global__ void compare(View actual, View expected, double rtol, double atol, Findings* findings) {
+__global__ void compare(View actual, View expected, Range range, Limits limits, Findings* findings) {
   Bits first = ~0ULL;
   Bits mismatches = 0;
   double largest = 0;
-  for (long long i = first_index(); i < min(actual.count, expected.count); i += stride()) {
+  for (long long i = range.first + first_index(); i < range.end; i += stride()) {
     const Bits got = load(actual, i);
     const Bits wanted = load(expected, i);
     if (got == wanted && actual.scalar == expected.scalar) continue;
-    const double gap = difference(got, actual.scalar, wanted, expected.scalar);
+    const bool is_integer = limits.holds_integers && (looks_like_an_integer(got, actual.scalar) ||
+                                                      looks_like_an_integer(wanted, expected.scalar));
+    const double gap = is_integer ? infinity() : difference(got, actual.scalar, wanted, expected.scalar);
     largest = max(largest, gap);
-    if (gap == 0 || (isfinite(gap) && gap <= atol + rtol * fabs(decode(wanted, expected.scalar)))) continue;
+    const double atol = i >= limits.core.first && i < limits.core.end ? limits.atol : limits.margin_atol;
+    if (gap == 0 || (isfinite(gap) && gap <= atol + limits.rtol * fabs(decode(wanted, expected.scalar)))) continue;
     first = min(first, static_cast<Bits>(i));
     ++mismatches;
   }
@@ -209,17 +220,27 @@ __global__ void fold(View view, Findings* findings) {
   raise_to(&findings->greatest, own.greatest);
 }
 
-// How many numbers have each exponent of a double.
-__global__ void count_exponents(View view, Bits* totals) {
-  __shared__ unsigned counts[exponent_count];
-  for (int k = threadIdx.x; k < exponent_count; k += blockDim.x) counts[k] = 0;
+__global__ void take_census(View before, View after, Range range, Census* census) {
+  __shared__ unsigned counts[2][exponent_count];
+  for (int k = threadIdx.x; k < exponent_count; k += blockDim.x) counts[0][k] = counts[1][k] = 0;
   __syncthreads();
-  for (long long i = first_index(); i < view.count; i += stride()) {
-    atomicAdd(&counts[__double_as_longlong(decode(load(view, i), view.scalar)) >> 52 & 0x7ff], 1);
+  Bits inverse_first = 0;
+  Bits end = 0;
+  for (long long i = range.first + first_index(); i < range.end; i += stride()) {
+    const Bits bits = load(after, i);
+    const bool changed = i >= before.count || bits != load(before, i);
+    atomicAdd(&counts[changed][__double_as_longlong(decode(bits, after.scalar)) >> 52 & 0x7ff], 1);
+    if (!changed) continue;
+    inverse_first = max(inverse_first, ~static_cast<Bits>(i));
+    end = i + 1;
   }
+  raise_to(&census->inverse_first_changed, inverse_first);
+  raise_to(&census->end_of_changed, end);
   __syncthreads();
-  for (int k = threadIdx.x; k < exponent_count; k += blockDim.x) {
-    if (counts[k] > 0) atomicAdd(&totals[k], static_cast<Bits>(counts[k]));
+  for (int changed = 0; changed < 2; ++changed) {
+    for (int k = threadIdx.x; k < exponent_count; k += blockDim.x) {
+      if (counts[changed][k] > 0) atomicAdd(&census->exponents[changed][k], static_cast<Bits>(counts[changed][k]));
+    }
   }
 }
 

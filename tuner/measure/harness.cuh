@@ -27,11 +27,34 @@ struct Findings {
   double largest_difference = 0;
 };
 
+// Indices from `first` up to, but without, `end`.
+struct Range {
+  long long first = 0;
+  long long end = 0;
+};
+
+// How closely a range of numbers must match.
+struct Limits {
+  double rtol = 0;
+  double atol = 0;
+  Range core;  // outside it, `margin_atol` takes the place of `atol`
+  double margin_atol = 0;
+  bool holds_integers = false;  // floats whose bits are those of a small integer must keep them
+};
+
 struct GateFlags {
   int open = 0;
   int gave_up = 0;
 };
 
 constexpr int exponent_count = 2048;
+
+// What a launch did to a range of floats. All zeros to begin with.
+struct Census {
+  // NOLINTNEXTLINE(modernize-avoid-c-arrays): NVRTC has no std::array
+  Bits exponents[2][exponent_count];  // how many that it left, and that it changed, have each exponent of a double
+  Bits inverse_first_changed;         // with its bits flipped
+  Bits end_of_changed;
+};
 
 }  // namespace lt::harness

@@ -42,12 +42,13 @@ class Harness {
   void clear(std::size_t slots);
   void checksum(cuda::Span span, std::size_t slot) const;  // of whole, aligned 16-byte words
   void check_guard(const View& guard, std::uint64_t pattern, long long first, std::size_t slot) const;
-  void compare(const View& actual, const View& expected, double rtol, double atol, std::size_t slot) const;
+  void compare(const View& actual, const View& expected, harness::Range range, const harness::Limits& limits,
+               std::size_t slot) const;
   void fold(const View& view, std::size_t slot) const;
   std::vector<Findings> findings() const;
 
   // These wait for their answer.
-  std::vector<harness::Bits> count_exponents(const View& view) const;
+  harness::Census take_census(const View& before, const View& after, harness::Range range) const;
   std::uint64_t bits_at(const View& view, long long index) const;
 
  private:

@@ -55,7 +55,7 @@ class LocalBench : public Bench {
     reference.measurement = surviving([&] {
       const LoadedKernel kernel = load(setup.reference);
       sample(kernel, 1);
-      if (auto fault = workspace_->learn(setup.tolerance, reference.warnings))
+      if (auto fault = workspace_->learn(setup.reference.arguments, setup.tolerance, reference.warnings))
         return Measurement{Status::wrong, *fault};
       std::vector<double> samples_us = sample(kernel, 1);
       if (auto fault = workspace_->confirm()) return Measurement{Status::wrong, *fault};

@@ -15,6 +15,19 @@ void require_room(std::size_t bytes, std::string_view what) {
   }
 }
 
+// The bytes of a buffer that pointers aim at.
+std::set<std::size_t> starts_in(const Arguments& arguments, const Buffer& buffer) {
+  std::set<std::size_t> starts;
+  const auto add = [&](const Image& image) {
+    for (const Pointer& pointer : image.pointers) {
+      if (arguments.buffers.at(pointer.buffer).name == buffer.name) starts.insert(pointer.skip_bytes);
+    }
+  };
+  std::ranges::for_each(arguments.parameters, add);
+  std::ranges::for_each(arguments.constants, add, &Constant::image);
+  return starts;
+}
+
 }  // namespace
 
 void Workspace::arrange(const std::vector<Buffer>& buffers) {
@@ -56,13 +69,14 @@ std::optional<Mismatch> Workspace::fault_in(const DeviceBuffer& buffer, const Fi
   return expectation != expectations_.end() ? expectation->second.mismatch(buffer, findings) : std::nullopt;
 }
 
-std::optional<std::string> Workspace::learn(const Tolerance& tolerance, std::vector<std::string>& warnings) {
+std::optional<std::string> Workspace::learn(const Arguments& arguments, const Tolerance& tolerance,
+                                            std::vector<std::string>& warnings) {
   const std::vector<Findings> findings = inspect();
-  std::vector<const DeviceBuffer*> compared;
+  std::vector<DeviceBuffer*> compared;
   std::size_t compared_bytes = 0;
   bool wrote = false;
   for (std::size_t slot = 0; slot < arranged_.size(); ++slot) {
-    const DeviceBuffer& held = *arranged_[slot];
+    DeviceBuffer& held = *arranged_[slot];
     const Buffer& buffer = held.buffer();
     if (std::optional<std::string> overrun = held.overrun(findings[slot])) return overrun;
     const bool is_written = held.changed(findings[slot]) || !buffer.expected.empty();
@@ -77,9 +91,10 @@ std::optional<std::string> Workspace::learn(const Tolerance& tolerance, std::vec
 
   require_room(compared_bytes, "copies of the outputs, to compare with,");
   std::uint64_t finite = 0;
-  for (const DeviceBuffer* held : compared) {
+  for (DeviceBuffer* held : compared) {
     const std::string& name = held->buffer().name;
-    const Expectation& expectation = expectations_.try_emplace(name, *held, tolerance, harness_).first->second;
+    const Expectation& expectation =
+        expectations_.try_emplace(name, *held, starts_in(arguments, held->buffer()), tolerance, harness_).first->second;
     finite += expectation.count() - expectation.non_finite();
     if (expectation.non_finite() == 0) continue;
     warnings.push_back(
@@ -110,21 +125,17 @@ std::optional<std::string> Workspace::confirm() {
 
 void Workspace::rule_out_idleness(std::vector<std::string>& warnings) {
   restore_outputs();
-  for (const bool tightened : {false, true}) {
-    const std::vector<Findings> findings = inspect();
-    for (std::size_t slot = 0; slot < arranged_.size(); ++slot) {
-      const DeviceBuffer& held = *arranged_[slot];
-      const auto found = expectations_.find(held.buffer().name);
-      if (found == expectations_.end() || found->second.mismatch(held, findings[slot])) continue;
-      if (tightened) {
-        warnings.push_back(
-            fmt::format("{} would pass as correct if a candidate never wrote it; choose another fill or 'compare', or "
-                        "tighter tolerances",
-                        found->first));
-      } else {
-        found->second.tighten_to_update(findings[slot]);
-      }
-    }
+  inspect();
+  for (auto& [name, expectation] : expectations_) expectation.tighten_to_update();
+  const std::vector<Findings> findings = inspect();
+  for (std::size_t slot = 0; slot < arranged_.size(); ++slot) {
+    const DeviceBuffer& held = *arranged_[slot];
+    const auto found = expectations_.find(held.buffer().name);
+    if (found == expectations_.end() || found->second.mismatch(held, findings[slot])) continue;
+    warnings.push_back(
+        fmt::format("{} would pass as correct if a candidate never wrote it; choose another fill or 'compare', or "
+                    "tighter tolerances",
+                    found->first));
   }
 }
 

@@ -21,7 +21,8 @@ class Workspace {
 
   // After the reference's first run: whatever it changed is an output, and must come out the same from now on.
   // Gives what is wrong with that run, if anything is.
-  std::optional<std::string> learn(const Tolerance& tolerance, std::vector<std::string>& warnings);
+  std::optional<std::string> learn(const Arguments& arguments, const Tolerance& tolerance,
+                                   std::vector<std::string>& warnings);
   // After its second run.
   std::optional<std::string> confirm();
   // Last: makes sure that a kernel which does nothing is wrong, and warns where it cannot.

@@ -6,6 +6,7 @@
 
 #include "drivers/cubin.hpp"
 #include "tuner/formats/spec_file.hpp"
+#include "tuner/measure/seats.hpp"
 #include "tuner/model/text.hpp"
 #include "tuner/plugin/capture_spec.hpp"
 #include "tuner/plugin/kernels.hpp"
@@ -42,11 +43,14 @@ std::vector<std::string> symbols_of(const std::vector<Report>& reports) {
   refuse({"--kernel"}, "the program launches no kernel called '{}'; it launches:{}", name, listing(symbols, false));
 }
 
-[[noreturn]] void refuse_number(const std::vector<Report>& reports, const Wanted& wanted) {
-  const std::uint64_t direct = std::ranges::max(reports, {}, &Report::wanted_launches).wanted_launches;
+[[noreturn]] void refuse_number(const std::vector<Report>& reports, const Wanted& wanted, Fit fit) {
+  std::uint64_t direct = 0;
+  for (const Report& report : reports) {
+    if (report.fit == fit) direct = std::max(direct, report.wanted_launches);
+  }
   std::uint64_t in_graphs = 0;
   for (const KernelTotal& kernel : kernels_of(reports)) {
-    if (is_called(kernel.symbol, wanted.kernel)) in_graphs += kernel.graph_launches;
+    if (fit_of(kernel.symbol, wanted.kernel) == fit) in_graphs += kernel.graph_launches;
   }
   if (direct >= wanted.launch) fail(Cause::failed, "the program ended during that launch of '{}'", wanted.kernel);
   if (direct == 0) {
@@ -59,13 +63,17 @@ std::vector<std::string> symbols_of(const std::vector<Report>& reports) {
 
 Snapshot snapshot_of(const std::vector<Report>& reports, const Wanted& wanted) {
   const std::vector<std::string> symbols = symbols_of(reports);
+  Fit fit = Fit::words;
+  for (const std::string& symbol : symbols) fit = std::max(fit, fit_of(symbol, wanted.kernel));
+  for (const Report& report : reports) fit = std::max(fit, report.fit);
   std::vector<std::string> matches = symbols;
-  std::erase_if(matches, [&](const std::string& symbol) { return !is_called(symbol, wanted.kernel); });
+  std::erase_if(matches, [&](const std::string& symbol) { return fit_of(symbol, wanted.kernel) != fit; });
   if (matches.size() > 1) {
     refuse({"--kernel"}, "'{}' fits {} kernels; give more of the name, or the symbol below it:{}", wanted.kernel,
            matches.size(), listing(matches, true));
   }
   for (const Report& report : reports) {
+    if (report.fit != fit) continue;
     if (!report.refusal.empty()) {
       fail(Cause::failed, "cannot capture launch {} of '{}': {}", wanted.launch, wanted.kernel, report.refusal);
     }
@@ -80,20 +88,21 @@ Snapshot snapshot_of(const std::vector<Report>& reports, const Wanted& wanted) {
     return snapshot;
   }
   if (matches.empty()) refuse_name(symbols, wanted.kernel);
-  refuse_number(reports, wanted);
+  refuse_number(reports, wanted, fit);
 }
 
 // Two allocations that touch, as one. Its files are new, so the snapshot that it comes from stays whole.
 void join_regions(std::size_t low, std::size_t high, Snapshot& snapshot, const Path& exchange) {
+  const Path captured = snapshot_folder(exchange, snapshot.fit);
   const Region first = snapshot.regions[low];
   const Region second = snapshot.regions[high];
   const std::size_t both = snapshot.regions.size();
   const auto data_after = [&](std::size_t index) {
-    return read_file((snapshot.regions[index].changed ? after_file : before_file)(exchange, index));
+    return read_file((snapshot.regions[index].changed ? after_file : before_file)(captured, index));
   };
-  replace_file(before_file(exchange, both),
-               read_file(before_file(exchange, low)) + read_file(before_file(exchange, high)), /*durable=*/false);
-  replace_file(after_file(exchange, both), data_after(low) + data_after(high), /*durable=*/false);
+  replace_file(before_file(captured, both),
+               read_file(before_file(captured, low)) + read_file(before_file(captured, high)), /*durable=*/false);
+  replace_file(after_file(captured, both), data_after(low) + data_after(high), /*durable=*/false);
   snapshot.regions.push_back(
       {first.address, first.bytes + second.bytes, first.memory, first.changed || second.changed});
   snapshot.regions[low] = snapshot.regions[high] = {};
@@ -125,6 +134,18 @@ std::optional<Snapshot> with_neighbours_joined(Snapshot snapshot, const Path& ex
   return regions.size() > count ? std::optional(snapshot) : std::nullopt;
 }
 
+// The number of the program's GPU in this process. Without that GPU the folder stays, for a later `tune`.
+int device_of(const Snapshot& snapshot, const TuneOptions& options, CaptureFolder& folder,
+              const Checkpoint& checkpoint) {
+  const About host = ask_hosts(options.measuring_worker, nullptr, /*for_gpus=*/true, checkpoint).front();
+  const auto gpu = std::ranges::find(host.gpus, snapshot.gpu_uuid, &GpuIdentity::uuid);
+  if (gpu != host.gpus.end()) return static_cast<int>(gpu - host.gpus.begin());
+  folder.keep();
+  fail(Cause::no_gpu, "{} is written but not checked, since launchtune cannot see the program's GPU; {}",
+       (folder.path() / spec_in_folder).string(),
+       host.obstacle.empty() ? "add it to launchtune's own CUDA_VISIBLE_DEVICES" : host.obstacle);
+}
+
 // The default's time, or why `tune` would not find the default correct.
 std::variant<double, Error> replay(const CaptureFolder& folder, TuneOptions options, int device,
                                    const Checkpoint& checkpoint) {
@@ -153,11 +174,12 @@ Capture finish_capture(const Watched& watched, const CaptureOptions& options, Ca
   if (watched.is_blind) fail(Cause::failed, "nothing was captured");
   const Snapshot snapshot = snapshot_of(watched.reports, options.wanted);
   const std::vector<std::string> doubts = write_spec(snapshot, options, folder);
-  auto outcome = replay(folder, options.replay, snapshot.device, checkpoint);
+  const int device = device_of(snapshot, options.replay, folder, checkpoint);
+  auto outcome = replay(folder, options.replay, device, checkpoint);
   if (std::holds_alternative<Error>(outcome)) {
     if (const auto joined = with_neighbours_joined(snapshot, folder.exchange(), options.wanted.max_bytes)) {
       write_spec(*joined, options, folder);
-      const auto second = replay(folder, options.replay, snapshot.device, checkpoint);
+      const auto second = replay(folder, options.replay, device, checkpoint);
       if (std::holds_alternative<double>(second)) outcome = second;
       if (std::holds_alternative<Error>(second)) write_spec(snapshot, options, folder);
     }
@@ -169,7 +191,7 @@ Capture finish_capture(const Watched& watched, const CaptureOptions& options, Ca
          failure->what());
   }
   folder.keep();
-  if (failure == nullptr) return {snapshot.symbol, snapshot.launch, std::get<double>(outcome)};
+  if (failure == nullptr) return {snapshot.symbol, snapshot.launch, device, std::get<double>(outcome)};
   fail(
       failure->cause() == Cause::no_gpu ? Cause::no_gpu : Cause::failed,
       "{} is written, but a replay does not give the program's output: {}\n{}If the kernel's output varies from run to "

@@ -22,6 +22,7 @@ struct CaptureOptions {
 struct Capture {
   std::string symbol;
   Launch launch;
+  int device = 0;      // as this process numbers them
   double time_us = 0;  // of the replay
 };
 

@@ -177,10 +177,11 @@ class DataWriter {
 
   void add_data(const std::string& name, std::size_t index, Scalar scalar, std::vector<Line>& lines) {
     const Region& region = snapshot_.regions[index];
+    const Path captured = snapshot_folder(folder_.exchange(), snapshot_.fit);
     if (scalar == Scalar::bfloat16) lines.push_back({"type", in_quotes(to_string(scalar))});
-    lines.push_back({"file", save(before_file(folder_.exchange(), index), name + ".npy", scalar)});
+    lines.push_back({"file", save(before_file(captured, index), name + ".npy", scalar)});
     if (region.changed)
-      lines.push_back({"expected", save(after_file(folder_.exchange(), index), name + ".expected.npy", scalar)});
+      lines.push_back({"expected", save(after_file(captured, index), name + ".expected.npy", scalar)});
     if (region.memory == Memory::managed) lines.push_back({"memory", in_quotes(to_string(region.memory))});
     if (region.stored_pointer) {
       doubts_.push_back(fmt::format("it seems to follow pointers stored in device memory, as at byte {} of '{}'",

@@ -192,7 +192,7 @@ Sketch sketch_of_source(const Snapshot& snapshot, const Source& source, const Dr
 
 std::vector<std::string> write_spec(const Snapshot& snapshot, const CaptureOptions& options, CaptureFolder& folder) {
   folder.remove_written();
-  const std::string bytes = read_file(cubin_file(folder.exchange()));
+  const std::string bytes = read_file(cubin_file(snapshot_folder(folder.exchange(), snapshot.fit)));
   const Cubin cubin = read_cubin(bytes);
   Sketch sketch;
   std::vector<Line> kernel;

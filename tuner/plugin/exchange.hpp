@@ -15,6 +15,9 @@ namespace lt::plugin {
 
 constexpr const char* folder_variable = "LAUNCHTUNE_PLUGIN_FOLDER";
 
+// How well a name fits a kernel. Of the kernels that run, only those that it fits best count.
+enum class Fit : std::uint8_t { none, words, name, symbol };
+
 struct Wanted {
   std::string kernel;
   std::uint64_t launch = 1;
@@ -57,7 +60,8 @@ struct Region {
 // One launch. Its pointers and constants name regions as they otherwise name buffers.
 struct Snapshot {
   std::string symbol;
-  int device = 0;
+  std::string gpu_uuid;
+  Fit fit = Fit::none;
   Launch launch;
   std::vector<Image> parameters;
   std::vector<Constant> constants;
@@ -70,6 +74,7 @@ struct Report {
   bool is_final = false;
   std::vector<std::string> warnings;
   std::vector<KernelTotal> kernels;
+  Fit fit = Fit::none;                // the best of any launch so far, which all below is about
   std::uint64_t wanted_launches = 0;  // outside graphs
   std::optional<Snapshot> snapshot;
   std::string refusal;  // why the wanted launch gave no snapshot
@@ -83,6 +88,8 @@ Path new_report_file(const Path& folder);
 void write_report(const Path& file, const Report& report);
 std::vector<Report> read_reports(const Path& folder);
 
+// A kernel that fits better may yet run, so each fit has a folder for the files below.
+Path snapshot_folder(const Path& folder, Fit fit);
 Path cubin_file(const Path& folder);
 Path before_file(const Path& folder, std::size_t region);
 Path after_file(const Path& folder, std::size_t region);

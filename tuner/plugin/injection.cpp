@@ -21,7 +21,7 @@ class Watch {
     step([this] {
       const std::vector<std::string>& folders = recorder_.request().cupti_folders;
       cuda::open_trace(std::vector<Path>(folders.begin(), folders.end()), recorder_);
-      yield_to_others();
+      if (cuda::has_other_subscriber()) step_aside();
       if (recorder_.awaits_a_launch()) cuda::hook_launches();
       cuda::start_trace();
     });
@@ -33,15 +33,14 @@ class Watch {
     if (getpid() != process_) return false;
     return step([&] {
       if (!recorder_.awaits_a_launch()) cuda::unhook_launches();
-      yield_to_others();
-      cuda::flush_trace(is_last);
+      if (is_last ? cuda::has_other_subscriber() || !cuda::finish_trace() : !cuda::flush_trace()) step_aside();
       is_over_ = is_last;
     });
   }
 
  private:
-  static void yield_to_others() {
-    if (!cuda::has_other_client()) return;
+  [[noreturn]] static void step_aside() {
+    cuda::unhook_launches();
     fail(Cause::failed,
          "another CUPTI client, such as a profiler or a debugger, is active, so the plugin stepped aside and saw no "
          "more launches");

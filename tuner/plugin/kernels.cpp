@@ -42,11 +42,14 @@ void add(std::vector<Shape>& shapes, Shape more) {
 
 std::string short_name(const std::string& symbol) { return split_function(demangle(symbol)).name; }
 
-bool is_called(const std::string& symbol, std::string_view name) {
+Fit fit_of(const std::string& symbol, std::string_view name) {
+  if (symbol == name) return Fit::symbol;
   const std::string words = spaced(name);
-  const auto is_in = [&](const std::string& text) { return spaced(text).find(words) != std::string::npos; };
-  return symbol == name || is_in(short_name(symbol)) ||
-         (name.find('(') != std::string_view::npos && is_in(demangle(symbol)));
+  const std::string own = spaced(short_name(symbol));
+  if (words == own) return Fit::name;
+  if (name.find('(') != std::string_view::npos && spaced(demangle(symbol)).find(words) != std::string::npos)
+    return words.starts_with(own + "(") ? Fit::name : Fit::words;
+  return own.find(words) != std::string::npos ? Fit::words : Fit::none;
 }
 
 KernelTotal total_of(const cuda::KernelRun& run) {

@@ -12,8 +12,9 @@ namespace lt::plugin {
 // "blas::scale<4>", of the symbol of "void blas::scale<4>(float*, int)".
 std::string short_name(const std::string& symbol);
 
-// Whether `name` is the symbol, or whole words of its name in C++. The parameters count only if `name` has a bracket.
-bool is_called(const std::string& symbol, std::string_view name);
+// `name` may be the symbol, the name in C++, or whole words of that. The parameters count only if it has a bracket.
+Fit fit_of(const std::string& symbol, std::string_view name);
+inline bool is_called(const std::string& symbol, std::string_view name) { return fit_of(symbol, name) != Fit::none; }
 
 KernelTotal total_of(const cuda::KernelRun& run);
 // The sum takes no more room, however many launches and shapes go into it.

@@ -44,8 +44,8 @@ void Recorder::save(bool is_final) {
 
 void Recorder::found(int device, const cuda::TracedGpu& gpu) {
   const std::scoped_lock lock(mutex_);
+  has_news_ |= gpus_[device] != gpu;
   gpus_[device] = gpu;
-  has_news_ = true;
 }
 
 void Recorder::ran(const cuda::KernelRun& run) {
@@ -81,42 +81,49 @@ void Recorder::unloaded(std::uint64_t context, std::uint32_t module) {
 }
 
 bool Recorder::launching(const cuda::LiveLaunch& launch) {
-  if (!awaits_a_launch_ || !is_wanted(launch.symbol()) || launch.joins_a_graph() || !claim_launch()) return false;
+  const Fit fit = awaits_a_launch_ ? fit_to_wanted(launch.symbol()) : Fit::none;
+  if (fit == Fit::none || launch.joins_a_graph() || !claim_launch(fit)) return false;
   try {
     // This loads a module that is loaded lazily, so it comes before the search for the cubin.
     const cuda::LaunchFacts facts = launch.facts();
     const std::string cubin = cubin_for(std::string(launch.symbol()), facts);
-    snapshot_ = take_inputs(launch, facts, cubin, folder_, request_.wanted->max_bytes);
+    Snapshot& snapshot = snapshots_.at(static_cast<std::size_t>(fit));
+    snapshot = take_inputs(launch, facts, cubin, snapshot_folder(folder_, fit), request_.wanted->max_bytes);
+    snapshot.fit = fit;
     return true;
   } catch (const std::exception& error) {
-    conclude(error.what());
+    conclude(fit, error.what());
     return false;
   }
 }
 
 void Recorder::launched(const cuda::LiveLaunch& launch, bool succeeded) {
-  if (!succeeded) return conclude("the driver refuses that launch");
+  const Fit fit = fit_to_wanted(launch.symbol());
+  if (!succeeded) return conclude(fit, "the driver refuses that launch");
   try {
-    take_outputs(launch, snapshot_, folder_, request_.wanted->max_bytes);
+    take_outputs(launch, snapshots_.at(static_cast<std::size_t>(fit)), snapshot_folder(folder_, fit),
+                 request_.wanted->max_bytes);
   } catch (const std::exception& error) {
-    return conclude(error.what());
+    return conclude(fit, error.what());
   }
-  conclude("");
+  conclude(fit, "");
 }
 
-bool Recorder::is_wanted(std::string_view symbol) {
+Fit Recorder::fit_to_wanted(std::string_view symbol) {
   const std::scoped_lock lock(mutex_);
-  if (const auto known = verdicts_.find(symbol); known != verdicts_.end()) return known->second;
-  return verdicts_[std::string(symbol)] = is_called(std::string(symbol), request_.wanted->kernel);
+  if (const auto known = fits_.find(symbol); known != fits_.end()) return known->second;
+  return fits_[std::string(symbol)] = fit_of(std::string(symbol), request_.wanted->kernel);
 }
 
 // Every process counts for itself, and only one of them can make the folder.
-bool Recorder::claim_launch() {
+bool Recorder::claim_launch(Fit fit) {
   const std::scoped_lock lock(mutex_);
+  if (fit < report_.fit) return false;
+  if (fit > report_.fit) report_ = {.process = report_.process, .warnings = report_.warnings, .fit = fit};
   has_news_ = true;
   if (++report_.wanted_launches != request_.wanted->launch) return false;
-  const bool is_first = std::filesystem::create_directory(folder_ / "claimed");
-  if (!is_first) awaits_a_launch_ = false;
+  const bool is_first = std::filesystem::create_directory(snapshot_folder(folder_, fit));
+  if (!is_first && fit == Fit::symbol) awaits_a_launch_ = false;
   return is_first;
 }
 
@@ -130,16 +137,17 @@ std::string Recorder::cubin_for(const std::string& symbol, const cuda::LaunchFac
 }
 
 // Saves at once, since the program may not live to exit.
-void Recorder::conclude(const std::string& refusal) {
+void Recorder::conclude(Fit fit, const std::string& refusal) {
   {
     const std::scoped_lock lock(mutex_);
-    if (refusal.empty()) report_.snapshot = std::move(snapshot_);
+    if (fit < report_.fit) return;
+    if (refusal.empty()) report_.snapshot = std::move(snapshots_.at(static_cast<std::size_t>(fit)));
     report_.refusal = refusal;
-    cubins_.clear();
+    if (fit == Fit::symbol) cubins_.clear();
     has_news_ = true;
   }
   save(/*is_final=*/false);
-  awaits_a_launch_ = false;
+  if (fit == Fit::symbol) awaits_a_launch_ = false;
 }
 
 }  // namespace lt::plugin

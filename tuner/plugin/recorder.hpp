@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <atomic>
 #include <map>
 #include <mutex>
@@ -15,6 +16,7 @@ class Recorder : public cuda::Observer {
   explicit Recorder(const Path& folder);
 
   const Request& request() const { return request_; }
+  // Only a symbol cannot be bettered, so the wait for any other name lasts to the end.
   bool awaits_a_launch() const { return awaits_a_launch_; }
   // Writes the report, if there is news.
   void save(bool is_final);
@@ -28,16 +30,16 @@ class Recorder : public cuda::Observer {
   void launched(const cuda::LiveLaunch& launch, bool succeeded) override;
 
  private:
-  bool is_wanted(std::string_view symbol);
-  bool claim_launch();
+  Fit fit_to_wanted(std::string_view symbol);
+  bool claim_launch(Fit fit);
   std::string cubin_for(const std::string& symbol, const cuda::LaunchFacts& facts);
-  void conclude(const std::string& refusal);
+  void conclude(Fit fit, const std::string& refusal);
 
   Path folder_;
   Path report_file_;
   Request request_;
   std::atomic<bool> awaits_a_launch_;
-  Snapshot snapshot_;  // only the thread that claimed the launch touches it
+  std::array<Snapshot, 4> snapshots_;  // by fit; only the thread that claimed a launch touches its own
 
   // For all below. It is never held across a call to the driver, which may call back.
   std::mutex mutex_;
@@ -45,7 +47,7 @@ class Recorder : public cuda::Observer {
   bool has_news_ = true;
   std::map<int, cuda::TracedGpu> gpus_;
   std::map<int, std::map<std::string, KernelTotal, std::less<>>> totals_;
-  std::map<std::string, bool, std::less<>> verdicts_;                      // of `is_wanted`
+  std::map<std::string, Fit, std::less<>> fits_;
   std::map<std::pair<std::uint64_t, std::uint32_t>, std::string> cubins_;  // those with a wanted kernel
 };
 

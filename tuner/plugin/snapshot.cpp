@@ -1,7 +1,10 @@
 #include "tuner/plugin/snapshot.hpp"
 
+#include <sys/resource.h>
+
 #include <algorithm>
 #include <cstring>
+#include <fstream>
 #include <utility>
 
 #include "drivers/cubin.hpp"
@@ -31,6 +34,38 @@ void require_room(const Snapshot& snapshot, const Path& folder, std::uint64_t ma
   if (bytes <= max_bytes) return;
   fail(Cause::failed, "it needs at least {}, and the limit is {}; raise --max-size", bytes_text(bytes),
        bytes_text(max_bytes));
+}
+
+// A pool may be larger than all the memory that the program has left, so it is read in pieces. `take` gets each with
+// its offset, and says whether it wants the next. True if it wanted all.
+bool read_pieces(const cuda::LiveLaunch& launch, const Region& region, const auto& take) {
+  constexpr std::size_t piece_bytes = 4 << 20;
+  for (std::size_t offset = 0; offset < region.bytes; offset += piece_bytes) {
+    if (!take(launch.read(region.address + offset, std::min(piece_bytes, region.bytes - offset)), offset)) return false;
+  }
+  return true;
+}
+
+void save_region(const cuda::LiveLaunch& launch, const Region& region, const Path& path, const auto& look_at) {
+  // Writing past the limit would end the program with SIGXFSZ.
+  if (rlimit most{}; getrlimit(RLIMIT_FSIZE, &most) == 0 && region.bytes > most.rlim_cur) {
+    fail(Cause::failed, "an allocation of {} is larger than `ulimit -f` allows", bytes_text(region.bytes));
+  }
+  std::ofstream file(path, std::ios::binary);
+  read_pieces(launch, region, [&](const std::string& piece, std::size_t offset) {
+    look_at(piece, offset);
+    return !(file << piece).fail();
+  });
+  file.close();
+  if (file.fail()) fail(Cause::failed, "cannot write {}: {}", path.string(), system_error_text());
+}
+
+bool is_as_saved(const cuda::LiveLaunch& launch, const Region& region, const Path& path) {
+  std::ifstream file(path, std::ios::binary);
+  return read_pieces(launch, region, [&](const std::string& piece, std::size_t) {
+    std::string saved(piece.size(), '\0');
+    return file.read(saved.data(), std::ssize(saved)) && saved == piece;
+  });
 }
 
 // Finds the memory that a launch can reach.
@@ -70,14 +105,13 @@ class Survey {
   }
 
   // Pairs of small integers look like addresses too, so this proves nothing. It explains a replay that fails.
-  std::optional<std::size_t> stored_pointer_in(std::string_view data) const {
+  std::optional<std::size_t> stored_pointer_in(std::string_view data, int& questions) const {
     constexpr std::uint64_t neighbourhood_bytes = std::uint64_t{1} << 39;
     constexpr int most_questions = 20'000;
     std::vector<std::uint64_t> areas;
     areas.reserve(snapshot_.regions.size());
     for (const Region& region : snapshot_.regions) areas.push_back(region.address / neighbourhood_bytes);
     std::ranges::sort(areas);
-    int questions = 0;
     for (std::size_t offset = 0; offset + word_bytes <= data.size() && questions < most_questions;
          offset += word_bytes) {
       const std::uint64_t word = word_at(data, offset);
@@ -164,7 +198,7 @@ std::string_view cubin_of(const std::string& symbol, const cuda::LaunchFacts& fa
 Snapshot take_inputs(const cuda::LiveLaunch& launch, const cuda::LaunchFacts& facts, std::string_view cubin,
                      const Path& folder, std::uint64_t max_bytes) {
   Snapshot snapshot{.symbol = std::string(launch.symbol()),
-                    .device = facts.device,
+                    .gpu_uuid = facts.gpu_uuid,
                     .launch = {.grid = dim3_of(facts.grid),
                                .block = dim3_of(facts.block),
                                .shared_bytes = facts.shared_bytes,
@@ -179,10 +213,12 @@ Snapshot take_inputs(const cuda::LiveLaunch& launch, const cuda::LaunchFacts& fa
   require_room(snapshot, folder, max_bytes);
   for (std::size_t index = 0; index < snapshot.regions.size(); ++index) {
     Region& region = snapshot.regions[index];
-    const std::string data = launch.read(region.address, region.bytes);
     const bool is_linked = index < snapshot.constants.size() && !snapshot.constants[index].image.pointers.empty();
-    if (!is_linked) region.stored_pointer = survey.stored_pointer_in(data);
-    replace_file(before_file(folder, index), data, /*durable=*/false);
+    int questions = 0;
+    save_region(launch, region, before_file(folder, index), [&](std::string_view piece, std::size_t offset) {
+      if (is_linked || region.stored_pointer) return;
+      if (const auto found = survey.stored_pointer_in(piece, questions)) region.stored_pointer = offset + *found;
+    });
   }
   return snapshot;
 }
@@ -190,11 +226,10 @@ Snapshot take_inputs(const cuda::LiveLaunch& launch, const cuda::LaunchFacts& fa
 void take_outputs(const cuda::LiveLaunch& launch, Snapshot& snapshot, const Path& folder, std::uint64_t max_bytes) {
   for (std::size_t index = 0; index < snapshot.regions.size(); ++index) {
     Region& region = snapshot.regions[index];
-    const std::string data = launch.read(region.address, region.bytes);
-    region.changed = data != MappedFile(before_file(folder, index)).bytes();
+    region.changed = !is_as_saved(launch, region, before_file(folder, index));
     if (!region.changed) continue;
     require_room(snapshot, folder, max_bytes);
-    replace_file(after_file(folder, index), data, /*durable=*/false);
+    save_region(launch, region, after_file(folder, index), [](std::string_view, std::size_t) {});
   }
   for (const Constant& constant : snapshot.constants) {
     if (constant.image.pointers.empty() || !snapshot.regions[*constant.buffer].changed) continue;

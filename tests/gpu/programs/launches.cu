@@ -41,6 +41,11 @@ COUNTING_KERNEL(by_child)
 COUNTING_KERNEL(by_graph)
 COUNTING_KERNEL(by_extended)
 
+namespace inner {
+__global__ void add(float* y, int n) { y[thread_index()] += n; }
+}  // namespace inner
+extern "C" __global__ void add(float* y, int n) { y[thread_index()] -= n; }
+
 __global__ void by_cooperative(float* y, int n) {
   cooperative_groups::this_grid().sync();
   for (int i = thread_index(); i < n; i += gridDim.x * blockDim.x) y[i] += 1;
@@ -155,6 +160,9 @@ void every_kind_of_data() {
   cudaMallocHost(&pinned, count * sizeof(float));
   by_thread<<<grid, block>>>(pinned, count);
 
+  inner::add<<<grid, block>>>(arena, 11);
+  add<<<grid, block>>>(arena, 22);
+
   const float** rows = nullptr;
   cudaMalloc(&rows, sizeof table);
   float* hidden = numbers(count);
@@ -169,6 +177,29 @@ void every_kind_of_data() {
   fetch<<<grid, block>>>(arena, texture);
 }
 
+long peak_kib() {
+  rusage usage{};
+  getrusage(RUSAGE_SELF, &usage);
+  return usage.ru_maxrss;
+}
+
+// A long kernel, a pause while a graph is being recorded, and a launch into an allocation of 256 MiB.
+// Prints the KiB that this launch adds to the process.
+void at_leisure() {
+  spin<<<1, 32>>>(500'000'000);
+  cudaDeviceSynchronize();
+  cudaStreamBeginCapture(cudaStreamPerThread, cudaStreamCaptureModeGlobal);
+  std::this_thread::sleep_for(std::chrono::milliseconds(500));
+  cudaGraph_t graph;
+  cudaStreamEndCapture(cudaStreamPerThread, &graph);
+  float* pool = nullptr;
+  cudaMalloc(&pool, 256 << 20);
+  cudaMemset(pool, 0, 256 << 20);
+  const long before_kib = peak_kib();
+  by_runtime<<<grid, block>>>(pool + (50 << 20), count);
+  std::fprintf(stderr, "%ld\n", peak_kib() - before_kib);
+}
+
 // Prints the seconds that the launches take, and the most memory in KiB that the process ever has.
 void many(int launches, int nanoseconds) {
   cudaFree(nullptr);
@@ -176,15 +207,14 @@ void many(int launches, int nanoseconds) {
   for (int turn = 0; turn < launches; ++turn) spin<<<1 + turn % 100, 32>>>(nanoseconds);
   cudaDeviceSynchronize();
   const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start;
-  rusage usage{};
-  getrusage(RUSAGE_SELF, &usage);
-  std::printf("%.3f %ld\n", elapsed.count(), usage.ru_maxrss);
+  std::printf("%.3f %ld\n", elapsed.count(), peak_kib());
 }
 
 int main(int argc, char** argv) {
   const std::string scene = argc > 1 ? argv[1] : "";
   if (scene == "ways" || scene == "killed") every_way();
   if (scene == "data") every_kind_of_data();
+  if (scene == "leisure") at_leisure();
   if (scene == "many" && argc == 4) many(std::atoi(argv[2]), std::atoi(argv[3]));
   cudaDeviceSynchronize();
   std::printf("%s\n", cudaGetErrorName(cudaGetLastError()));
