@@ -16,7 +16,9 @@ if(PROJECT_IS_TOP_LEVEL)
 else()
   set(CMAKE_UNITY_BUILD ON)
 endif()
-set(CMAKE_UNITY_BUILD_BATCH_SIZE 10)
+if(NOT DEFINED CACHE{CMAKE_UNITY_BUILD_BATCH_SIZE})
+  set(CMAKE_UNITY_BUILD_BATCH_SIZE 10)
+endif()
 # GCC takes each file of a batch for a header. The prefix keeps __FILE__, and so ccache's key, the same in any checkout.
 target_compile_options(launchtune_settings INTERFACE $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>
                        -fmacro-prefix-map=${PROJECT_SOURCE_DIR}/=)

@@ -51,6 +51,20 @@ void write(std::string& out, const T& value) {
   }
 }
 
+// An enum says which values it has through its words, or else through `is_enumerator`.
+template <class T>
+bool is_sound(T value) {
+  if constexpr (std::same_as<T, Cause>) {
+    return value == T::failed || value == T::bad_input || value == T::no_gpu || value == T::interrupted;
+  } else if constexpr (requires { words_of(value); }) {
+    return static_cast<std::size_t>(value) < words_of(value).size();
+  } else if constexpr (requires { is_enumerator(value); }) {
+    return is_enumerator(value);
+  } else {
+    return true;
+  }
+}
+
 class Reader {
  public:
   explicit Reader(std::string_view bytes) : rest_(bytes) {}
@@ -61,6 +75,7 @@ class Reader {
       value = take(1).front() != 0;
     } else if constexpr (std::is_arithmetic_v<T> || std::is_enum_v<T>) {
       take(sizeof value).copy(reinterpret_cast<char*>(&value), sizeof value);
+      require(is_sound(value));
     } else if constexpr (std::same_as<T, std::string>) {
       value = take(next<std::size_t>());
     } else if constexpr (is_a<T, std::vector>) {

@@ -61,5 +61,16 @@ add_dependencies(api_tests scripted_worker)
 launchtune_tests(plugin plugin)
 add_dependencies(plugin_tests launchtune_cli scripted_worker)
 
+launchtune_tests(fuzz run)
+add_library(fuzz_targets STATIC fuzz/targets.cpp)
+target_link_libraries(fuzz_targets PRIVATE launchtune_run test_settings)
+launchtune_use_precompiled(fuzz_targets test)
+target_link_libraries(fuzz_tests PRIVATE fuzz_targets)
+
+# Only `./bootstrap fuzz` builds this, since it needs clang.
+add_executable(fuzzer EXCLUDE_FROM_ALL fuzz/fuzzer.cpp)
+target_link_libraries(fuzzer PRIVATE fuzz_targets launchtune_settings fmt::fmt)
+target_link_options(fuzzer PRIVATE -fsanitize=fuzzer)
+
 include(package/Settings.cmake)
 add_subdirectory(benchmarks)

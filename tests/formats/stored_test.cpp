@@ -185,6 +185,15 @@ TEST(Wire, RefusesAMessageThatIsCutShortOrTooLong) {
   }
 }
 
+TEST(Wire, RefusesAValueThatItsEnumLacks) {
+  EXPECT_EQ(wire::decode<Status>("\6"), Status::timed_out);
+  EXPECT_THAT(error_of([] { wire::decode<Status>("\7"); }), HasSubstr("damaged"));
+  EXPECT_EQ(wire::decode<Scalar>("\14"), Scalar::float64);
+  EXPECT_THAT(error_of([] { wire::decode<Scalar>("\15"); }), HasSubstr("damaged"));
+  EXPECT_EQ(wire::decode<Cause>(wire::encode(Cause::interrupted)), Cause::interrupted);
+  EXPECT_THAT(error_of([] { wire::decode<Cause>(wire::encode(std::uint8_t{0})); }), HasSubstr("damaged"));
+}
+
 TEST(Wire, RefusesImpossibleLengthsChoicesAndDepths) {
   static constexpr std::size_t huge = std::size_t{1} << 60;
   EXPECT_THAT(error_of([] { wire::decode<std::string>(wire::encode(huge)); }), HasSubstr("damaged"));

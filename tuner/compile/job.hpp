@@ -9,6 +9,7 @@
 namespace lt {
 
 enum class Tool : std::uint8_t { nvrtc, nvcc, ptxas };
+constexpr bool is_enumerator(Tool tool) { return tool <= Tool::ptxas; }
 
 // One run of a compiler, with all that it reads.
 struct Job {

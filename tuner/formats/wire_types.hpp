@@ -8,6 +8,8 @@
 // The values that travel between the coordinator and its workers.
 namespace lt {
 
+constexpr bool is_enumerator(Scalar scalar) { return scalar <= Scalar::float64; }
+
 LT_WIRE(SourceFile, name, text)
 LT_WIRE(CompileRequest, arch, files, options, names)
 LT_WIRE(CompileOutput, ok, log, cubin, ptx, symbols)

@@ -1,0 +1,205 @@
+#include "tests/fuzz/targets.hpp"
+
+#include "drivers/cubin.hpp"
+#include "tuner/compile/job.hpp"
+#include "tuner/compile/source/lookup.hpp"
+#include "tuner/compile/spelling.hpp"
+#include "tuner/compile/variable_use.hpp"
+#include "tuner/formats/journal_file.hpp"
+#include "tuner/formats/npy.hpp"
+#include "tuner/formats/recording_csv.hpp"
+#include "tuner/formats/result_file.hpp"
+#include "tuner/formats/results_export.hpp"
+#include "tuner/formats/results_import.hpp"
+#include "tuner/formats/spec_file.hpp"
+#include "tuner/measure/messages.hpp"
+#include "tuner/model/fingerprint.hpp"
+#include "tuner/run/draft.hpp"
+#include "tuner/run/draft/clues.hpp"
+
+namespace lt::testing {
+namespace {
+
+void insist(bool holds, const char* rule) {
+  if (!holds) throw std::logic_error(rule);
+}
+
+// What launchtune writes, it must read, and then write in the same way.
+void insist_on_round_trip(const std::string& written, auto read_and_write) {
+  try {
+    insist(read_and_write(written) == written, "it changed when it was read and written again");
+  } catch (const Error& error) {
+    throw std::logic_error(fmt::format("what was written cannot be read: {}", error.what()));
+  }
+}
+
+void read_expression(std::string_view bytes) {
+  const Expression expression{std::string(bytes)};
+  insist_on_round_trip(expression.canonical_text(),
+                       [](const std::string& text) { return Expression(text).canonical_text(); });
+  const Bindings scope{{"n", {std::int64_t{1} << 40}}, {"x", {-2.5}}, {"on", {true}}, {"word", {std::string("half")}}};
+  insist(!to_string(expression.evaluate(scope)).empty(), "a value has no text");
+  expression.integer(scope);
+}
+
+void read_npy(std::string_view bytes) {
+  const NpyArray array = parse_npy(bytes, "in.npy");
+  insist(array.data.size() == static_cast<std::size_t>(array.count()) * bytes_of(array.scalar),
+         "the data does not fit the shape");
+  insist_on_round_trip(to_npy(array), [](const std::string& npy) { return to_npy(parse_npy(npy, "out.npy")); });
+}
+
+void read_name(const std::string& name) {
+  for (const std::string& type : split_function(name).parameters.value_or(template_arguments(name))) {
+    last_part(element_name(unqualified(usual_spelling(type))));
+    points_to_const(type);
+  }
+}
+
+void read_machine_code(std::string_view bytes) {
+  for (const CubinKernel& kernel : read_cubin(bytes).kernels) read_name(demangle(kernel.symbol));
+}
+
+// PTX, a log of ptxas, or a name.
+void read_compiler_text(std::string_view bytes) {
+  use_in_ptx(bytes, "scale", "totals");
+  is_initialised_in_ptx(bytes, "totals");
+  spill_bytes_in(bytes, "scale");
+  first_error(std::string(bytes));
+  read_name(std::string(bytes));
+}
+
+using Message = std::variant<Request, Reply, Job, CompileOutput>;
+
+void read_message(std::string_view bytes) {
+  const auto message = wire::decode<Message>(bytes);
+  insist_on_round_trip(wire::encode(message),
+                       [](const std::string& sent) { return wire::encode(wire::decode<Message>(sent)); });
+  if (const auto* measure = std::get_if<MeasureRequest>(std::get_if<Request>(&message))) {
+    to_string(measure->candidate.config);
+    for (const Buffer& buffer : measure->candidate.arguments.buffers) bytes_of(buffer.scalar);
+  }
+  if (const auto* measurement = std::get_if<Measurement>(std::get_if<Reply>(&message)))
+    journal_line(Run{}, Entry{.trial = {.measurement = *measurement}});
+}
+
+std::vector<std::string> messages() {
+  const Candidate candidate{
+      .config = {.parameters = {{"tile", {List{{2.5}, {true}, {std::string("half")}}}}}, .carveout = 25},
+      .launch = {.cluster = Dim3{2}},
+      .arguments = {.buffers = {{.name = "y", .texture = Texture{}}}, .parameters = {{.pointers = {{}}}}}};
+  std::vector<std::string> all;
+  for (const Message& message : std::initializer_list<Message>{
+           Request{Setup{.reference = candidate}}, Request{MeasureRequest{candidate}},
+           Request{CountRequest{candidate, {"l2"}}}, Reply{Gpu{}}, Reply{Failure{}}, Reply{Metrics{{"ipc", 2}}},
+           Reply{Reference{.warnings = {"slow"}}}, Reply{Measurement{.samples_us = {1, 2}}},
+           Job{.request = {.files = {{"a.cu", "int a;"}}}}, CompileOutput{.symbols = {"scale"}}})
+    all.push_back(wire::encode(message));
+  return all;
+}
+
+void look_for_clues(const Source& source, const KernelDeclaration& kernel) {
+  signature_text(kernel);
+  without_other_kernels(source, last_part(kernel.name));
+  const draft::Clues clues(source, kernel);
+  clues.indices();
+  clues.launched_block({});
+  clues.launch_bound({});
+  clues.template_arguments();
+  clues.parameter_names(kernel.parameters.size());
+  for (const DeclaredParameter& parameter : kernel.parameters) clues.members_of(element_name(parameter.type));
+}
+
+void read_cuda(std::string_view bytes) {
+  // No #include may lead to this machine's files. A relative one finds nothing, since the folder does not exist.
+  if (bytes.find("\"/") != std::string_view::npos || bytes.find("</") != std::string_view::npos) return;
+  const Source source = read_source("/no such folder/main.cu", {}, {}, std::string(bytes));
+  const Source device = without_host_code(source);
+  insist(std::ranges::count(device.files[0].text, '\n') == std::ranges::count(source.files[0].text, '\n'),
+         "lines have moved");
+  device_code_hash(source);
+  find_tunable_macros(source);
+  find_constant_variables(source);
+  find_mention(source, "N");
+  find_fixed_namesakes(source, "n");
+  storage_of(cxx::DeviceCode(source), "N");
+  instantiate(device, macros_to_define(source, {{"N", "4"}, {"T", "float"}}), "");
+  if (const auto kernels = find_kernels(source); !kernels.empty()) look_for_clues(source, kernels.back());
+}
+
+void read_spec_text(std::string_view bytes) {
+  fingerprint(read_spec(parse_toml(bytes, "spec.toml"), "spec.toml"), "code");
+}
+
+void read_result(std::string_view bytes) {
+  insist_on_round_trip(to_toml(parse_result(bytes, "in.toml")),
+                       [](const std::string& text) { return to_toml(parse_result(text, "out.toml")); });
+}
+
+void export_journal(const Journal& journal) {
+  to_t4(settled(journal));
+  to_csv(settled(journal));
+}
+
+void read_journal(std::string_view bytes) { export_journal(parse_journal(bytes, "in.jsonl")); }
+
+void read_other_results(std::string_view bytes) { export_journal(import_results(JsonFile(bytes, "in.json")).journal); }
+
+void read_csv(std::string_view bytes) { space_of(parse_recording_csv(bytes, "in.csv")); }
+
+constexpr const char* some_ptx = R"(.global .align 4 .b8 totals[8] = {1, 2};
+.visible .entry scale(.param .u64 y) {
+  mov.u64 %rd1, totals;  // its address
+  @%p1 st.global.u32 [%rd1+4], %r1;
+})";
+
+constexpr const char* some_log = R"(ptxas info    : Function properties for scale
+    24 bytes stack frame, 20 bytes spill stores, 28 bytes spill loads
+main.cu(3): error: identifier "n" is undefined)";
+
+constexpr const char* some_cuda = R"(#include <cstdio>
+#ifndef N
+#define N 16u
+#endif
+#define KERNEL(name) __global__ void name##_k(int* y) { y[threadIdx.x] = N; }
+KERNEL(fill)
+namespace a { using T = float; struct B { int n : 3; }; struct V : B { T* p, q[2]; }; __constant__ T taps[N]; }
+template <class U, int M = N / 2> __global__ void __launch_bounds__(N * 2) k(a::V v, const U* __restrict__ x) {
+  const int i = blockIdx.x * blockDim.x + threadIdx.x;
+  if (i < v.n) v.p[i * M] = x[i];
+}
+int main() { dim3 block(N, 2); k<int, 4><<<1, block>>>({}, 0); puts(R"x(done)x"); })";
+
+constexpr const char* some_cache = R"({"device_name": "GPU", "kernel_name": "k", "problem_size": [64, 1],
+"tune_params_keys": ["block_size_x", "T"], "cache": {
+"32,a": {"block_size_x": 32, "T": "a", "time": 2.0, "times": [4, 1], "J": NaN, "timestamp": "2024-02-28 23:59:59.5+00:00"},
+"96,a": {"block_size_x": 96, "T": "a", "time": "CompilationFailedConfig"}}})";
+
+}  // namespace
+
+std::vector<FuzzTarget> fuzz_targets(const Path& checkout) {
+  const auto file = [&](const char* name) { return read_file(checkout / name); };
+  const std::string journal = file("tests/samples/journal_1.jsonl");
+  return {
+      {"expression",
+       read_expression,
+       {"ceil_div(n, 32) * 2**3 // 7 % 5 - (1 << 4 | ~0x1f & 3 ^ 1_000 >> 1)", "n if 1 < 2 <= n and not on else 1e3",
+        "max([i * j for i in range(1, 9, 2) for j in list(range(3)) + [4] if i != j]) + min(1, 2)",
+        "int(abs(x)) + floor(log2(n / 4)) + ceil(.5) or word + 'a\\n' not in [\"b\", True]"}},
+      {"npy", read_npy, {file("tests/samples/capture_1/weight.npy"), to_npy({Scalar::int16, {2, 1}, "abcd"})}},
+      {"cubin", read_machine_code, {file("tests/samples/capture_1/kernel.cubin"), file("tests/drivers/old_abi.cubin")}},
+      {"compiler_text", read_compiler_text, {some_ptx, some_log, "void a::k<B<int, 2>>(float const*, int (*) [4])"}},
+      {"message", read_message, messages()},
+      {"source",
+       read_cuda,
+       {some_cuda, file("tests/compile/programs/macros.cu"), file("tests/compile/programs/templates.cu"),
+        file("tests/compile/programs/classes.cu")}},
+      {"spec", read_spec_text, {file("tests/samples/spec_1.toml"), file("configs/spmv.toml")}},
+      {"result", read_result, {file("tests/samples/result_1.toml")}},
+      {"journal", read_journal, {journal}},
+      {"other_results", read_other_results, {some_cache, to_t4(settled(parse_journal(journal, "in.jsonl")))}},
+      {"csv", read_csv, {"a,b,status,time_ms\n1,\"[32, 4]\",ok,1.5\r\n0.5,\"x,\"\"y\",crashed,\n"}},
+  };
+}
+
+}  // namespace lt::testing

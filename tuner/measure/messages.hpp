@@ -1,0 +1,53 @@
+#pragma once
+
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "tuner/formats/wire_types.hpp"
+#include "tuner/measure/bench.hpp"
+
+// What the coordinator and a measuring worker say to each other.
+namespace lt {
+
+LT_WIRE(Gpu, device, driver_version, measured, driver_build)
+LT_WIRE(Setup, sizes, fingerprint, reference, tolerance, l2, timeout_s, harness_cubin)
+LT_WIRE(Reference, measurement, warnings)
+LT_WIRE(Effort, stage, best_us, timeout_s)
+
+struct OpenRequest {
+  int device_index = 0;
+};
+struct MeasureRequest {
+  Candidate candidate;
+  Effort effort;
+};
+struct CountersRequest {
+  std::vector<std::string> extra;
+  bool waits = false;  // for them to be ready, or for the obstacle
+};
+struct CountRequest {
+  std::vector<Candidate> candidates;
+  std::vector<std::string> extra;
+};
+// Not an answer: the worker will speak again within this time.
+struct Pulse {
+  double seconds = 0;
+};
+struct Failure {
+  Cause cause = Cause::failed;
+  std::string message;
+};
+
+LT_WIRE(OpenRequest, device_index)
+LT_WIRE(MeasureRequest, candidate, effort)
+LT_WIRE(CountersRequest, extra, waits)
+LT_WIRE(CountRequest, candidates, extra)
+LT_WIRE(Pulse, seconds)
+LT_WIRE(Failure, cause, message)
+
+using Request = std::variant<OpenRequest, Setup, MeasureRequest, CountersRequest, CountRequest>;
+using Obstacle = std::optional<std::string>;
+using Reply = std::variant<Pulse, Failure, Gpu, Reference, Measurement, Obstacle, std::vector<Metrics>>;
+
+}  // namespace lt
