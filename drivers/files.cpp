@@ -3,15 +3,15 @@
 #include <fcntl.h>
 #include <sys/file.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include <cerrno>
+#include <random>
 #include <system_error>
 #include <utility>
 
-#include <sys/resource.h>
-#include <random>
 #include "drivers/error.hpp"
 
 namespace lt {
@@ -50,6 +50,13 @@ Path behind_links(const Path& path) {
   }
   return target;
 }
+
+// Renaming onto /dev/null would replace the device.
+bool is_special(const Path& target) {
+  std::error_code ignored;
+  return exists(target, ignored) && !is_regular_file(target, ignored);
+}
+constexpr const char* not_regular = "it is not a regular file";
 
 constexpr std::string_view aside_suffix = ".partial";
 
@@ -99,12 +106,8 @@ MappedFile::~MappedFile() {
 std::string read_file(const Path& path) { return std::string(MappedFile(path).bytes()); }
 
 void replace_file(const Path& path, std::string_view bytes, bool durable) {
-  // Renaming onto a symbolic link would replace the link, and onto /dev/null the device.
-  std::error_code ignored;
-  const Path target = behind_links(path);
-  if (std::filesystem::exists(target, ignored) && !std::filesystem::is_regular_file(target, ignored)) {
-    cannot_write(path, "it is not a regular file");
-  }
+  const Path target = behind_links(path);  // renaming onto a link would replace the link
+  if (is_special(target)) cannot_write(path, not_regular);
   const std::string aside = name_beside(target);
   const Descriptor file(open(aside.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666));
   if (file.get() < 0 || !write_all(file, bytes) || (durable && fsync(file.get()) != 0) ||
@@ -127,6 +130,7 @@ void remove_leftovers_of(const Path& path) {
 }
 
 std::optional<std::string> obstacle_to_writing(const Path& path, std::size_t bytes) {
+  if (is_special(behind_links(path))) return not_regular;
   const std::string aside = name_beside(behind_links(path));
   const Descriptor file(open(aside.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
   if (file.get() < 0) return system_error_text();

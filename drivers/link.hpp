@@ -1,10 +1,10 @@
 #pragma once
 
+#include <cstdint>
 #include <memory>
 #include <optional>
 #include <string>
 
-#include <cstdint>
 #include "drivers/process.hpp"
 
 namespace lt {

@@ -51,15 +51,15 @@ void write(std::string& out, const T& value) {
   }
 }
 
-// An enum says which values it has through its words, or else through `is_enumerator`.
+// An enum says which values it has through `is_enumerator`, or, if each has a word, through those.
 template <class T>
 bool is_sound(T value) {
   if constexpr (std::same_as<T, Cause>) {
     return value == T::failed || value == T::bad_input || value == T::no_gpu || value == T::interrupted;
-  } else if constexpr (requires { words_of(value); }) {
-    return static_cast<std::size_t>(value) < words_of(value).size();
   } else if constexpr (requires { is_enumerator(value); }) {
     return is_enumerator(value);
+  } else if constexpr (requires { words_of(value); }) {
+    return static_cast<std::size_t>(value) < words_of(value).size();
   } else {
     return true;
   }

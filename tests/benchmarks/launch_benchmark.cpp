@@ -2,11 +2,11 @@
 // Run it in configs/.
 #include <cuda.h>
 #include <fmt/core.h>
+#include <launchtune/launchtune.hpp>
 
 #include <algorithm>
 #include <chrono>
 #include <functional>
-#include <launchtune/launchtune.hpp>
 #include <vector>
 
 #include "saxpy_tuned.hpp"

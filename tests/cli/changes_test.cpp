@@ -208,8 +208,8 @@ TEST_F(Branches, ThatAddGpusAtOnePlaceMergeThroughTheDriverAlsoAfterAConflict) {
 }
 
 TEST_F(Branches, ThatChangeOneEntryAreNeverMixed) {
-  use_the_driver();
   commit_on("base", {"A", "B"}, 10);
+  use_the_driver();
   commit_on("one", {"A"}, 20);
   commit_on("two", {"B", "C"}, 30);
   EXPECT_TRUE(ends_with(git({"merge", "one"}), 0, {}));

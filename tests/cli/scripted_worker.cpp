@@ -1,4 +1,5 @@
 // A worker with real compiles and a pretend GPU, which behaves and misbehaves as `Script` in project.hpp says.
+#include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
 #include <unistd.h>
@@ -6,10 +7,9 @@
 #include <array>
 #include <csignal>
 #include <cstdlib>
+#include <sstream>
 #include <thread>
 
-#include <sys/mman.h>
-#include <sstream>
 #include "drivers/toolkit.hpp"
 #include "tuner/compile/job.hpp"
 #include "tuner/measure/worker.hpp"

@@ -1,6 +1,6 @@
-#include "tuner/compile/compile_times.hpp"
-
 #include <gtest/gtest.h>
+
+#include "tuner/compile/compile_times.hpp"
 
 namespace lt {
 namespace {

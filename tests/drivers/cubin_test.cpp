@@ -1,10 +1,9 @@
-#include "drivers/cubin.hpp"
-
 #include <gmock/gmock.h>
 
 #include <cstddef>
 #include <random>
 
+#include "drivers/cubin.hpp"
 #include "drivers/files.hpp"
 #include "drivers/ptx.hpp"
 #include "drivers/toolkit.hpp"

@@ -1,12 +1,12 @@
-#include "drivers/files.hpp"
-
 #include <fcntl.h>
 #include <gmock/gmock.h>
 #include <sys/file.h>
 #include <sys/stat.h>
 
 #include <fstream>
+
 #include "drivers/capacity.hpp"
+#include "drivers/files.hpp"
 #include "drivers/process.hpp"
 #include "tests/support/errors.hpp"
 #include "tests/support/scratch.hpp"

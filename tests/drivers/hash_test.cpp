@@ -1,6 +1,6 @@
-#include "drivers/hash.hpp"
-
 #include <gtest/gtest.h>
+
+#include "drivers/hash.hpp"
 
 namespace lt {
 namespace {

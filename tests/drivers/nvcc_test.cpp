@@ -1,7 +1,6 @@
-#include "drivers/nvcc.hpp"
-
 #include <gmock/gmock.h>
 
+#include "drivers/nvcc.hpp"
 #include "drivers/toolkit.hpp"
 #include "tests/drivers/compiling.hpp"
 #include "tests/support/scratch.hpp"

@@ -1,7 +1,6 @@
-#include "drivers/nvrtc.hpp"
-
 #include <gmock/gmock.h>
 
+#include "drivers/nvrtc.hpp"
 #include "tests/drivers/compiling.hpp"
 
 namespace lt::testing {

@@ -1,9 +1,8 @@
-#include "drivers/process.hpp"
-
 #include <gmock/gmock.h>
 
 #include <thread>
 
+#include "drivers/process.hpp"
 #include "tests/support/errors.hpp"
 
 namespace lt::testing {

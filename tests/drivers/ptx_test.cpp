@@ -1,7 +1,6 @@
-#include "drivers/ptx.hpp"
-
 #include <gmock/gmock.h>
 
+#include "drivers/ptx.hpp"
 #include "drivers/replace.hpp"
 #include "tests/drivers/compiling.hpp"
 #include "tests/support/errors.hpp"

@@ -1,8 +1,7 @@
-#include "drivers/toolkit.hpp"
-
 #include <gmock/gmock.h>
 
 #include "drivers/shared_library.hpp"
+#include "drivers/toolkit.hpp"
 #include "tests/support/errors.hpp"
 
 namespace lt::testing {

@@ -1,9 +1,8 @@
-#include "tuner/model/findings.hpp"
-
 #include <gmock/gmock.h>
 
 #include "tests/support/program.hpp"
 #include "tuner/formats/result_file.hpp"
+#include "tuner/model/findings.hpp"
 #include "tuner/model/occupancy_step.hpp"
 
 namespace lt::testing {

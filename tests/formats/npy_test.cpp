@@ -1,8 +1,7 @@
-#include "tuner/formats/npy.hpp"
-
 #include <gmock/gmock.h>
 
 #include "tests/support/errors.hpp"
+#include "tuner/formats/npy.hpp"
 
 namespace lt {
 namespace {

@@ -1,9 +1,8 @@
-#include "tuner/formats/recording_csv.hpp"
-
 #include <gmock/gmock.h>
 
 #include "tests/support/errors.hpp"
 #include "tests/support/scratch.hpp"
+#include "tuner/formats/recording_csv.hpp"
 
 namespace lt::testing {
 namespace {

@@ -188,6 +188,7 @@ TEST(Wire, RefusesAMessageThatIsCutShortOrTooLong) {
 TEST(Wire, RefusesAValueThatItsEnumLacks) {
   EXPECT_EQ(wire::decode<Status>("\6"), Status::timed_out);
   EXPECT_THAT(error_of([] { wire::decode<Status>("\7"); }), HasSubstr("damaged"));
+  EXPECT_EQ(wire::decode<Fill>("\3"), Fill::constant);
   EXPECT_EQ(wire::decode<Scalar>("\14"), Scalar::float64);
   EXPECT_THAT(error_of([] { wire::decode<Scalar>("\15"); }), HasSubstr("damaged"));
   EXPECT_EQ(wire::decode<Cause>(wire::encode(Cause::interrupted)), Cause::interrupted);

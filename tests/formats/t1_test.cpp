@@ -1,5 +1,3 @@
-#include "tuner/formats/t1.hpp"
-
 #include <gmock/gmock.h>
 
 #include <cstring>
@@ -8,6 +6,7 @@
 #include "tests/support/scratch.hpp"
 #include "tuner/formats/npy.hpp"
 #include "tuner/formats/spec_file.hpp"
+#include "tuner/formats/t1.hpp"
 #include "tuner/model/baselines.hpp"
 #include "tuner/model/fingerprint.hpp"
 #include "tuner/model/launch.hpp"

@@ -1,6 +1,7 @@
 #include "tests/fuzz/targets.hpp"
 
 #include "drivers/cubin.hpp"
+#include "tuner/compile/code.hpp"
 #include "tuner/compile/job.hpp"
 #include "tuner/compile/source/lookup.hpp"
 #include "tuner/compile/spelling.hpp"
@@ -91,9 +92,10 @@ std::vector<std::string> messages() {
   std::vector<std::string> all;
   for (const Message& message : std::initializer_list<Message>{
            Request{Setup{.reference = candidate}}, Request{MeasureRequest{candidate}},
-           Request{CountRequest{candidate, {"l2"}}}, Reply{Gpu{}}, Reply{Failure{}}, Reply{Metrics{{"ipc", 2}}},
-           Reply{Reference{.warnings = {"slow"}}}, Reply{Measurement{.samples_us = {1, 2}}},
-           Job{.request = {.files = {{"a.cu", "int a;"}}}}, CompileOutput{.symbols = {"scale"}}})
+           Request{CountRequest{{candidate}, {"l2"}}}, Reply{Gpu{}}, Reply{Failure{}},
+           Reply{std::vector<Metrics>{{{"ipc", 2}}}}, Reply{Reference{.warnings = {"slow"}}},
+           Reply{Measurement{.samples_us = {1, 2}}}, Job{.request = {.files = {{"a.cu", "int a;"}}}},
+           CompileOutput{.symbols = {"scale"}}})
     all.push_back(wire::encode(message));
   return all;
 }

@@ -1,7 +1,6 @@
-#include "tests/fuzz/targets.hpp"
-
 #include <gtest/gtest.h>
 
+#include "tests/fuzz/targets.hpp"
 #include "tests/support/program.hpp"
 
 namespace lt::testing {

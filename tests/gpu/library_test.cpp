@@ -1,11 +1,10 @@
 #include <dlfcn.h>
+#include <launchtune/launchtune.hpp>
 
 #include <deque>
-#include <launchtune/launchtune.hpp>
 #include <thread>
 
 #include "drivers/cuda.hpp"
-
 #include "drivers/replace.hpp"
 #include "tests/gpu/gpu_test.hpp"
 #include "tuner/formats/npy.hpp"

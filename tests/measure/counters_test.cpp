@@ -1,8 +1,7 @@
-#include "tuner/measure/counters.hpp"
-
 #include <gmock/gmock.h>
 
 #include "tests/support/errors.hpp"
+#include "tuner/measure/counters.hpp"
 #include "tuner/measure/counters_check.hpp"
 #include "tuner/model/text.hpp"
 

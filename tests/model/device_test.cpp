@@ -1,10 +1,9 @@
-#include "tuner/model/device.hpp"
-
 #include <gmock/gmock.h>
 
 #include "drivers/ptx.hpp"
 #include "drivers/toolkit.hpp"
 #include "tests/support/errors.hpp"
+#include "tuner/model/device.hpp"
 
 namespace lt::testing {
 namespace {

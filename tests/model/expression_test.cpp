@@ -1,5 +1,3 @@
-#include "tuner/model/expression.hpp"
-
 #include <gmock/gmock.h>
 
 #include <cmath>
@@ -7,6 +5,7 @@
 #include <utility>
 
 #include "tests/support/errors.hpp"
+#include "tuner/model/expression.hpp"
 #include "tuner/model/syntax.hpp"
 
 namespace lt {

@@ -1,5 +1,3 @@
-#include "tuner/model/occupancy.hpp"
-
 #include <cuda_occupancy.h>
 #include <gmock/gmock.h>
 #include <rapidcheck/gtest.h>
@@ -9,6 +7,7 @@
 #include <utility>
 
 #include "drivers/toolkit.hpp"
+#include "tuner/model/occupancy.hpp"
 
 namespace lt {
 namespace {

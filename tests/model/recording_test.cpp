@@ -1,8 +1,7 @@
-#include "tuner/model/recording.hpp"
-
 #include <gmock/gmock.h>
 
 #include "tests/support/spaces.hpp"
+#include "tuner/model/recording.hpp"
 
 namespace lt::testing {
 namespace {

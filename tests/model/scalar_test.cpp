@@ -1,5 +1,3 @@
-#include "tuner/model/scalar.hpp"
-
 #include <gmock/gmock.h>
 
 #include <bit>
@@ -8,6 +6,7 @@
 #include <random>
 
 #include "tests/support/errors.hpp"
+#include "tuner/model/scalar.hpp"
 
 namespace lt {
 namespace {

@@ -1,5 +1,3 @@
-#include "tuner/model/space.hpp"
-
 #include <gmock/gmock.h>
 
 #include <algorithm>
@@ -10,6 +8,7 @@
 #include "drivers/error.hpp"
 #include "tests/support/errors.hpp"
 #include "tests/support/spaces.hpp"
+#include "tuner/model/space.hpp"
 
 namespace lt::testing {
 namespace {

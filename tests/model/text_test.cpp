@@ -1,8 +1,8 @@
-#include "tuner/model/text.hpp"
-
 #include <gtest/gtest.h>
 
 #include <vector>
+
+#include "tuner/model/text.hpp"
 
 namespace lt {
 namespace {

@@ -1,6 +1,6 @@
-#include "tuner/model/value.hpp"
-
 #include <gtest/gtest.h>
+
+#include "tuner/model/value.hpp"
 
 namespace lt {
 namespace {

@@ -1,5 +1,3 @@
-#include "tuner/run/draft.hpp"
-
 #include <gmock/gmock.h>
 
 #include "tests/support/errors.hpp"
@@ -8,6 +6,7 @@
 #include "tuner/compile/route.hpp"
 #include "tuner/formats/spec_file.hpp"
 #include "tuner/model/baselines.hpp"
+#include "tuner/run/draft.hpp"
 
 namespace lt {
 namespace {

@@ -1,10 +1,9 @@
-#include "tuner/search/replay.hpp"
-
 #include <gmock/gmock.h>
 
 #include <cmath>
 
 #include "tests/support/spaces.hpp"
+#include "tuner/search/replay.hpp"
 
 namespace lt::testing {
 namespace {

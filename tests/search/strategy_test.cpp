@@ -1,5 +1,3 @@
-#include "tuner/search/strategy.hpp"
-
 #include <gmock/gmock.h>
 
 #include <algorithm>
@@ -8,6 +6,7 @@
 
 #include "tests/support/errors.hpp"
 #include "tests/support/spaces.hpp"
+#include "tuner/search/strategy.hpp"
 
 namespace lt::testing {
 namespace {

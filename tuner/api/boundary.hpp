@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cxxabi.h>
+
 #include "tuner/api/include/launchtune/launchtune.hpp"
 #include "tuner/run/tune.hpp"
 

@@ -1,9 +1,9 @@
 #include "tuner/api/plan.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <cstring>
 
-#include <bit>
 #include "tuner/api/boundary.hpp"
 #include "tuner/measure/loaded_kernel.hpp"
 #include "tuner/model/text.hpp"

@@ -4,6 +4,7 @@
 #include <link.h>
 
 #include <cstdlib>
+
 #include "drivers/capacity.hpp"
 
 namespace lt {

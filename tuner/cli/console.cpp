@@ -1,12 +1,13 @@
 #include "tuner/cli/console.hpp"
 
+#include <unistd.h>
+
 #include <algorithm>
+#include <array>
 #include <cctype>
 #include <csignal>
 #include <cstdio>
 
-#include <unistd.h>
-#include <array>
 #include "tuner/api/boundary.hpp"
 
 namespace lt::cli {

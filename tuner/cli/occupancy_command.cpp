@@ -1,7 +1,7 @@
 #include <algorithm>
+#include <climits>
 #include <cmath>
 
-#include <climits>
 #include "tuner/cli/commands.hpp"
 #include "tuner/cli/console.hpp"
 #include "tuner/formats/spec_file.hpp"
@@ -101,7 +101,9 @@ void run(const OccupancyCommand& command) {
     fail(Cause::bad_input, "occupancy needs a spec, or --block and --registers");
   }
   const Dim3 block = command.block ? shape_in(*command.block, device) : subject.checked->today.block;
-  if (const int bound = subject.checked ? subject.checked->start->candidate.resources.max_threads.value_or(INT_MAX) : INT_MAX; block.volume() > bound) {
+  if (const int bound =
+          subject.checked ? subject.checked->start->candidate.resources.max_threads.value_or(INT_MAX) : INT_MAX;
+      block.volume() > bound) {
     refuse({"--block"}, "block {} cannot launch: the default's code has a launch bound of {} threads", to_string(block),
            bound);
   }

@@ -141,9 +141,11 @@ void report(const CaptureCommand& command, const Capture& capture, std::uint64_t
 void run(const ScanCommand& command) {
   require_program(command.program);
   // A path that cannot be written is better found before a long run than after it.
-  if (command.output) check_output(*command.output, {command.program.begin(), command.program.end()});
-  if (command.output && !std::ofstream(*command.output, std::ios::app))
-    fail(Cause::failed, "cannot write {}: {}", command.output->string(), system_error_text());
+  if (command.output) {
+    check_output(*command.output, {command.program.begin(), command.program.end()});
+    if (const auto obstacle = obstacle_to_writing(*command.output, 1))
+      fail(Cause::failed, "cannot write {}: {}", command.output->string(), *obstacle);
+  }
   pass_ending_through([&](Ending& ending) {
     const TemporaryFolder folder;
     const Watched watched = watch_aloud(command.program, folder.path(), std::nullopt, ending);

@@ -1,4 +1,5 @@
 #include <charconv>
+
 #include "drivers/cluster.hpp"
 #include "tuner/api/boundary.hpp"
 #include "tuner/cli/commands.hpp"

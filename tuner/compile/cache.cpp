@@ -1,11 +1,12 @@
 #include "tuner/compile/cache.hpp"
 
-#include <cstdlib>
-
 #include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
+
+#include <cstdlib>
 #include <map>
+
 #include "drivers/hash.hpp"
 #include "tuner/formats/wire_types.hpp"
 

@@ -1,9 +1,9 @@
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <string>
 
-#include <cstdint>
 #include "drivers/files.hpp"
 #include "drivers/nvrtc.hpp"
 

@@ -3,6 +3,7 @@
 #include <sys/resource.h>
 
 #include <fstream>
+
 #include "drivers/hash.hpp"
 #include "drivers/nvcc.hpp"
 #include "drivers/ptx.hpp"

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <utility>
+
 #include "tuner/model/text.hpp"
 
 namespace lt {

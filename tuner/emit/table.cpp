@@ -1,6 +1,7 @@
 #include "tuner/emit/table.hpp"
 
 #include <algorithm>
+
 #include "tuner/model/text.hpp"
 
 namespace lt {

@@ -1,5 +1,6 @@
-#include <istream>
 #include <nlohmann/json.hpp>
+
+#include <istream>
 #include <set>
 #include <utility>
 

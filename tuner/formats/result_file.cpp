@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <set>
+
 #include "tuner/formats/parts.hpp"
 #include "tuner/formats/spec_file.hpp"
 

@@ -9,6 +9,7 @@
 namespace lt {
 
 constexpr bool is_enumerator(Scalar scalar) { return scalar <= Scalar::float64; }
+constexpr bool is_enumerator(Fill fill) { return fill <= Fill::constant; }
 
 LT_WIRE(SourceFile, name, text)
 LT_WIRE(CompileRequest, arch, files, options, names)

@@ -1,10 +1,10 @@
 #pragma once
 
+#include <memory>
 #include <string>
 #include <utility>
 #include <vector>
 
-#include <memory>
 #include "tuner/measure/workspace.hpp"
 
 namespace lt {

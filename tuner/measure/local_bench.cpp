@@ -89,6 +89,8 @@ class LocalBench : public Bench {
   }
 
   std::optional<std::string> obstacle_to_counting(const std::vector<std::string>& extra) override {
+    // Another profiler may have held the counters at the start, and let go since.
+    if (counters_opened_.valid() && counters_opened_.get()) counters_opened_ = {};
     expect_counting(extra);
     return counters_opened_.get();
   }

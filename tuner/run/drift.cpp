@@ -1,6 +1,7 @@
 #include "tuner/run/drift.hpp"
 
 #include <algorithm>
+
 #include "tuner/measure/pace.hpp"
 
 namespace lt {

@@ -1,8 +1,8 @@
 #include "tuner/run/logbook.hpp"
 
 #include <algorithm>
-
 #include <set>
+
 #include "drivers/hash.hpp"
 #include "tuner/model/text.hpp"
 #include "tuner/run/doubts.hpp"

@@ -2,6 +2,7 @@
 
 #include <Eigen/Cholesky>
 #include <Eigen/Core>
+
 #include <cmath>
 
 #include "tuner/search/nlopt_optimizer.hpp"

@@ -1,7 +1,6 @@
-#include "tuner/compile/declarations.hpp"
-
 #include <algorithm>
 
+#include "tuner/compile/declarations.hpp"
 #include "tuner/compile/source/expand.hpp"
 #include "tuner/compile/source/library.hpp"
 #include "tuner/compile/source/mentions.hpp"
