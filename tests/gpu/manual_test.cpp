@@ -2,6 +2,7 @@
 
 #include "drivers/toolkit.hpp"
 #include "tests/gpu/gpu_test.hpp"
+#include "tests/support/project.hpp"
 
 namespace lt::testing {
 namespace {

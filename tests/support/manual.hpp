@@ -24,8 +24,8 @@ inline std::vector<std::string> examples_in(const std::string& page, const std::
 inline Finished type_in(const Scratch& folder, const std::string& commands, const Environment& environment = {},
                         const Path& more_programs = {}) {
   const std::string script = "PATH=$1:$2:$PATH; cd \"$3\"\n" + commands;
-  return run_program(with_environment(
-      environment, {"sh", "-ec", script, "sh", programs_folder(), more_programs, folder.path()}));
+  return run_program(
+      with_environment(environment, {"sh", "-ec", script, "sh", programs_folder(), more_programs, folder.path()}));
 }
 
 // Does all that the first page of the manual says.
