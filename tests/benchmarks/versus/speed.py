@@ -42,6 +42,10 @@ def compile_bound(bench: Bench) -> None:
     spec.write_text(spec.read_text().replace("BLOCK_Y = 16", "BLOCK_Y = 8"))
     options = ["--strategy", "exhaustive"]
     own = race(bench, spec, options, [["--backend", "nvcuda"], ["--backend", "cupy"]])
+    # Cores that share their units with others slow each compile, which bounds what any tuner can gain.
+    lines = map(json.loads, (own.folder / "run.trials.jsonl").read_text().splitlines())
+    compiles_s = sum(line["compile_s"] for line in lines if line["type"] == "trial")
+    print(f"its compiles add up to {compiles_s:.1f} s, or {compiles_s / len(os.sched_getaffinity(0)):.2f} s a core")
     print(f"a new size: {describe(bench.tune(spec, *options, '--size', 'width=2000', after=own))}")
 
 
