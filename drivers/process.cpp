@@ -165,6 +165,12 @@ Finished run_program(const Command& command) {
           .err = read_file(folder.path() / "err")};
 }
 
+bool Patience::has_run_out() {
+  const Clock::time_point before = std::exchange(asked_, Clock::now());
+  left_ -= std::min<Seconds>(asked_ - before, Seconds(0.25));
+  return left_ < Seconds(0);
+}
+
 bool was_killed(std::string_view end) { return end.starts_with("signal 9 ") || end.starts_with("signal 15 "); }
 
 }  // namespace lt

@@ -53,6 +53,18 @@ class Child {
   Channel channel_{Descriptor()};
 };
 
+// A time limit for a child. It stands still while this process is suspended, as by a scheduler, since the child is too.
+class Patience {
+ public:
+  explicit Patience(Seconds limit) : left_(limit) {}
+  // Ask several times a second.
+  bool has_run_out();
+
+ private:
+  Seconds left_;
+  Clock::time_point asked_ = Clock::now();
+};
+
 // Whether such an end came from outside, as when the system runs out of memory, and says nothing of the child's work.
 bool was_killed(std::string_view end);
 

@@ -119,6 +119,47 @@ TEST_F(Change, OfTheDefaultKeepsNothingWhereTheWitnessIsNowWrongOrOfAnotherPace)
   EXPECT_THAT(project.requests("trial"), SizeIs(5));
 }
 
+TEST_F(Change, AfterARunThatGotNowhereStillKeepsTheWorkBeforeIt) {
+  set_factor("5 + tile");
+  project.script.fate = "'interrupt' if step == 2 else 'ok'";
+  EXPECT_TRUE(ends_with(project.tune(), 130, {}));
+  project.script.fate = "'ok'";
+  set_factor("tile + 9");
+  project.tuned();
+  set_factor("4 + tile + 1");
+  EXPECT_EQ(work(), "3 compiled, 1 measured");
+}
+
+TEST_F(Change, OfTheWinnersCodeUnderOneFingerprintIsMeasuredBeforeItShips) {
+  project.script.time_us = "100 / tile";
+  set_factor("tile == 2 ? 5 : __LINE__ * tile");
+  project.tuned();
+  project.write("inc/inner.h", "// a comment\n" + read_file(project / "inc/inner.h"));
+  project.tuned();
+  EXPECT_THAT(project.requests("final"), ::testing::Contains("block=256 tile=4"));
+  EXPECT_EQ(launchtune({"header", project / "spec.tuned.toml", "--embed"}).err, "");
+}
+
+TEST_F(Change, ThatShowsTheWinnerWrongKeepsItFromShipping) {
+  project.set_rules(rules + "verify.rtol = 1e-9");
+  project.script.fate = "'ok' if stage == 'reference' else 'wrong'";
+  EXPECT_TRUE(ends_with(project.tune(), 1, {"is wrong now"}));
+  const Words header{"header", project / "spec.tuned.toml", "--allow-stale"};
+  EXPECT_TRUE(ends_with(launchtune(header), 2, {"a later run found its output wrong"}));
+  project.set_rules(rules);
+  project.script.fate = "'ok'";
+  project.tuned();
+  EXPECT_TRUE(ends_with(launchtune(header), 0, {}));
+}
+
+TEST_F(Change, ThatIsUndoneLeavesNoTraceInTheEntry) {
+  for (const char* more : {"measure.l2 = 'warm'", ""}) {
+    project.set_rules(rules + more);
+    project.tuned();
+  }
+  EXPECT_EQ(project.result().best.at(0).l2, L2::cold);
+}
+
 TEST_F(Change, ToACacheEntryHasItRebuilt) {
   std::vector<Path> entries;
   for (const Path& file : std::filesystem::recursive_directory_iterator(project / "cache")) {

@@ -39,6 +39,14 @@ std::vector<GpuIdentity> gpus() {
   while (true) pause();
 }
 
+void suspend_coordinator() {
+  std::this_thread::sleep_for(Seconds(0.05));
+  kill(getppid(), SIGSTOP);
+  std::this_thread::sleep_for(Seconds(2.5));
+  kill(getppid(), SIGCONT);
+  std::this_thread::sleep_for(Seconds(0.1));
+}
+
 class ScriptedBench : public Bench {
  public:
   ScriptedBench(Channel& channel, int index, Deadline deadline)
@@ -97,6 +105,7 @@ class ScriptedBench : public Bench {
     const std::string fate = to_plain_text(fate_.evaluate(scope));
     misbehave(fate);
     if (fate == "dissent") return {.status = Status::wrong, .detail = "y[3] is 7, not 5", .symptom = "y[3] = 7"};
+    if (fate == "crowded") return {.status = Status::launch_failed, .detail = "CUDA_ERROR_OUT_OF_MEMORY"};
     const Status status = from_word<Status>(fate).value_or(Status::ok);
     if (status != Status::ok) return {.status = status, .detail = "fails as scripted", .symptom = to_string(config)};
     return {.samples_us = {std::stod(to_string(time_us_.evaluate(scope)))},
@@ -108,6 +117,7 @@ class ScriptedBench : public Bench {
     if (fate == "exit") _exit(7);
     if (fate == "garbage") channel_.send("not a reply");
     if (fate == "slow") std::this_thread::sleep_for(Seconds(0.1));
+    if (fate == "suspend") suspend_coordinator();
     if (fate == "killed") raise(SIGKILL);
     if (fate == "interrupt" || fate == "nudge") kill(getppid(), SIGINT);
     if (fate == "terminate") kill(getppid(), SIGTERM);

@@ -240,6 +240,28 @@ TEST(Losses, OfTheWorkerOrTheGpuStopTheRunAndAreHeldAgainstNoConfig) {
   }
 }
 
+TEST(Losses, InTheFinalRoundOrOfAResumedRunAreHeldAgainstNoConfig) {
+  for (const int last_turn : {3, 45}) {
+    Tuning project;
+    project.tuned({"--budget", "2"});
+    project.script.fate = fmt::format("'ok' if stage == 'reference' or turn < {} else 'abort'", last_turn);
+    EXPECT_TRUE(ends_with(project.tune(), 1, {"lost 6 times in a row"})) << last_turn;
+    project.script.fate = "'ok'";
+    EXPECT_EQ(field(project.tuned(), "trials.ok"), "32") << last_turn;
+    EXPECT_EQ(project.winner(), "block=96");
+  }
+}
+
+TEST(Losses, OfAllAndALackOfMemoryAreTriedAgain) {
+  for (const char* fate : {"'ok' if stage == 'reference' else 'crashed'", "'crowded' if block_x == 64 else 'ok'"}) {
+    Project project("launch.block = [[64], [256]]");
+    project.script.fate = fate;
+    project.tune();
+    project.script.fate = "'ok'";
+    EXPECT_EQ(field(project.tuned(), "trials.ok"), "2") << fate;
+  }
+}
+
 TEST(Losses, FromOutsideAreNoFaultOfTheCandidate) {
   Tuning project;
   project.script.fate = "'killed' if turn == 8 else 'ok'";
@@ -252,6 +274,23 @@ TEST(Sizes, ThatAreRefusedDoNotCostTheOthers) {
   EXPECT_THAT(project.result().best, SizeIs(2));
   EXPECT_TRUE(ends_with(project.tune({"--size", "n=[4096, 8192]"}), 2, {"cannot launch"}));
   EXPECT_THAT(project.requests("trial"), IsEmpty());
+}
+
+TEST(TimeOuts, StandStillWhileTheRunIsSuspended) {
+  Project project("launch.block = [[64], [256]]");
+  project.script.fate = "'suspend' if stage == 'trial' and block_x == 64 else 'ok'";
+  EXPECT_EQ(field(project.tuned(), "trials.ok"), "2");
+}
+
+TEST(Fresh, StillForgetsEarlierRunsOnceItIsInterrupted) {
+  Tuning project;
+  project.script.fate = "'crashed' if block_x == 96 else 'ok'";
+  project.tuned();
+  project.script.fate = "'interrupt' if step == 2 else 'ok'";
+  EXPECT_TRUE(ends_with(project.tune({"--fresh"}), 130, {}));
+  project.script.fate = "'ok'";
+  project.tuned();
+  EXPECT_EQ(project.winner(), "block=96");
 }
 
 TEST(TimeOuts, ThatAFastConfigCausedLapseWithIt) {

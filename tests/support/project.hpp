@@ -21,8 +21,9 @@ using Words = std::vector<std::string>;
 struct Script {
   std::string time_us = "100";
   // A status to report, or: 'dissent' (wrong, all in the same way), 'dispute' (ok, but the driver's occupancy differs),
-  // 'slow' (ok after 0.1 s), 'abort', 'exit', 'hang', 'garbage', 'killed' (by SIGKILL). These signal the coordinator:
-  // 'interrupt' (as Ctrl-C does), 'nudge' (the same, and then ok), 'terminate', 'kill'.
+  // 'slow' (ok after 0.1 s), 'abort', 'exit', 'hang', 'garbage', 'killed' (by SIGKILL), 'crowded' (out of memory).
+  // These signal the coordinator: 'suspend' (for 2.5 s, and then ok), 'interrupt' (as Ctrl-C does), 'nudge' (the same,
+  // and then ok), 'terminate', 'kill'.
   std::string fate = "'ok'";
   std::string device = "Scripted GPU";  // each an sm_90; several as "A|B"
   std::string compiler_dies_on;         // any job that holds this text

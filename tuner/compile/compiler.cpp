@@ -32,8 +32,7 @@ Compiler::Compiler(const Recipe& recipe, const Problem& problem, const Config& f
     for (const Config& config : likely) {
       try {
         if (variant_key(problem, config) != variant_key(problem, first)) compile(problem, config);
-      } catch (
-          const Error&) {  // NOLINT(bugprone-empty-catch): a define fails at this config, and its trial will say so
+      } catch (const Error&) {  // NOLINT(bugprone-empty-catch): a define fails there, and its trial will say so
       }
     }
   });

@@ -29,6 +29,11 @@ CompilePool::CompilePool(PoolOptions options)
       std::clamp<std::uint64_t>(options_.memory_bytes / least_share_bytes, 1, static_cast<unsigned>(options_.jobs)));
 }
 
+// All are told before any is joined, since one may be waiting for the memory of another.
+CompilePool::~CompilePool() {
+  for (std::jthread& thread : threads_) thread.request_stop();
+}
+
 void CompilePool::submit(Task task, Traits traits) {
   const std::scoped_lock lock(mutex_);
   const auto place =
@@ -121,11 +126,10 @@ CompilePool::Attempt CompilePool::attempt(const Job& job, Link& compiler, int sh
   note_change(+1);
   const std::shared_ptr<void> running(nullptr, [this](void*) { note_change(-1); });
   compiler.send(wire::encode(job));
-  const Clock::time_point start = Clock::now();
+  Patience patience(options_.time_limit);
   // With a thousand jobs, waking each often would keep a core busy.
   while (!compiler.ready(Seconds(0.03 + 2e-4 * options_.jobs))) {
-    if (stop.stop_requested() || Clock::now() - start > options_.time_limit)
-      return {.log = log_of_hang(options_.time_limit)};
+    if (stop.stop_requested() || patience.has_run_out()) return {.log = log_of_hang(options_.time_limit)};
     if (compiler.resident_bytes() > allowed_bytes) {
       compiler.stop();
       return {.log = fmt::format("{} needs more than {} of memory", compiler_lost, bytes_text(allowed_bytes)),

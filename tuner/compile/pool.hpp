@@ -48,6 +48,7 @@ class CompilePool {
   using Task = std::function<void(const Compile&)>;
 
   explicit CompilePool(PoolOptions options);
+  ~CompilePool();
 
   // Tasks without traits start first, in order. Of the others the longest does, so that none runs on alone at the end.
   void submit(Task task, Traits traits = {});

@@ -175,6 +175,10 @@ Winners winners_of(const Result& result, const Path& file, const Recipe& recipe,
     device.sm_count = best.device.sm_count;
     device.warp_size = best.device.warp_size;
     best.device = device;
+    if (best.refuted) {
+      winners.warnings.push_back(entry + " is dropped: a later run found its output wrong");
+      continue;
+    }
     const bool is_stale = best.fingerprint != recipe.fingerprint;
     if (is_stale) {
       winners.warnings.push_back(fmt::format("{} is stale, {}: the code or the spec has changed since it was tuned",

@@ -25,6 +25,7 @@ Run read_run(const Document& line) {
   run.setup_hash = line.at("setup_hash").text();
   line.read("data_hash", run.data_hash, &Document::text);
   run.versions = read_versions(line.at("versions"));
+  line.read("fresh", run.is_fresh, &Document::truth);
   line.read("timeout_s", run.timeout_s, &Document::number);
   return run;
 }
@@ -76,6 +77,7 @@ std::string journal_line(const Run& run) {
     line.set("device", to_document(run.device)).set("sizes", run.sizes).set("fingerprint", run.fingerprint);
     line.set("setup_hash", run.setup_hash).set("data_hash", run.data_hash).set("versions", to_document(run.versions));
   }
+  if (run.is_fresh) line.set("fresh", true);
   return to_json(line.set("l2", run.l2).set("measured", run.measured).set("timeout_s", run.timeout_s));
 }
 

@@ -54,6 +54,7 @@ Best read_best(const Document& table) {
   table.read("occupancy_api_us", best.occupancy_api_us, &Document::number);
   table.read("drift", best.drift, &Document::number);
   table.read("default_doubted", best.default_doubted, &Document::truth);
+  table.read("refuted", best.refuted, &Document::truth);
   table.read("metrics", best.metrics, read_metrics);
   table.read("default_metrics", best.default_metrics, read_metrics);
   table.read("occupancy_api_metrics", best.occupancy_api_metrics, read_metrics);
@@ -84,6 +85,7 @@ Document to_document(const Best& best) {
       .set("verdict", best.verdict)
       .set("other_sizes", best.other_sizes);
   if (best.default_doubted) table.set("default_doubted", true);
+  if (best.refuted) table.set("refuted", true);
   table.set("drift", rounded(best.drift))
       .set("l2", best.l2)
       .set("measured", best.measured)

@@ -128,7 +128,7 @@ class Crew : public Bench {
   }
 
   template <class Question>
-  std::invoke_result_t<Question, Bench&> ask_leader(Question question) {
+  std::invoke_result_t<Question, Bench&> ask_leader(const Question& question) {
     Member& first = leader();
     return wait_for(assign(first, [&first, question] { return question(*first.bench); }), checkpoint_);
   }

@@ -40,21 +40,20 @@ class WorkerBench : public Bench {
   Reference prepare(const Setup& setup) override {
     setup_ = harness_.added_to(setup);
     setup_.reference = at_host(setup.reference);
-    sound_.reset();
     return run_reference();
   }
 
   Measurement measure(const Candidate& candidate, const Effort& effort) override {
     Measurement measurement = attempt({at_host(candidate), effort});
     losses_ = worker_ ? 0 : losses_ + 1;
-    if (!sound_ && measurement.status == Status::ok)
-      sound_ = {at_host(candidate), {.stage = Stage::control, .timeout_s = effort.timeout_s}};
     if (losses_ == suspicious_losses) check_soundness();
     return measurement;
   }
 
   void expect_counting(const std::vector<std::string>& extra) override {
-    if (worker_) ask<Obstacle>(CountersRequest{extra}, 0);
+    if (!worker_) return;
+    opens_counters_ = true;
+    ask<Obstacle>(CountersRequest{extra}, 0);
   }
 
   Obstacle obstacle_to_counting(const std::vector<std::string>& extra) override {
@@ -69,10 +68,10 @@ class WorkerBench : public Bench {
     revive();
     try {
       return ask<std::vector<Metrics>>(request, setup_.timeout_s);
-    } catch (const Lost&) {
-      if (request.candidates.size() == 1) throw;
+    } catch (const Error& error) {
+      if (request.candidates.size() == 1 || error.cause() == Cause::interrupted) throw;
     }
-    counts_singly_ = true;  // only so does it show which one is to blame
+    counts_singly_ = true;  // that shows which one is to blame, and takes less of the GPU's memory
     return count(candidates, extra);
   }
 
@@ -89,15 +88,15 @@ class WorkerBench : public Bench {
     }
   }
 
-  // Many neighbours in a space may share a fault. A config that ran before tells that from a GPU that fails.
+  // Many neighbours in a space may share a fault. The reference, which ran before, tells that from a GPU that fails.
   void check_soundness() {
     losses_ = 0;
-    if (!sound_) return;
-    const Measurement again = attempt(*sound_);
+    const Measurement again = attempt({setup_.reference, {.stage = Stage::control, .timeout_s = setup_.timeout_s}});
     if (worker_) return;
-    throw BenchLost(Cause::failed,
-                    fmt::format("the worker or the GPU was lost {} times in a row, last with {}, which ran before: {}",
-                                suspicious_losses + 1, to_string(sound_->candidate.config), again.detail));
+    throw BenchLost(
+        Cause::failed,
+        fmt::format("the worker or the GPU was lost {} times in a row, last with the reference, which ran before: {}",
+                    suspicious_losses + 1, again.detail));
   }
 
   Candidate at_host(Candidate candidate) const {
@@ -119,7 +118,10 @@ class WorkerBench : public Bench {
       if (reference.measurement.status == Status::crashed) worker_.reset();
       return reference;
     } catch (const Lost& lost) {
-      return {lost.measurement()};
+      // CUPTI, which was starting beside it, may be what ended the worker.
+      const bool may_be_blameless =
+          std::exchange(opens_counters_, false) && lost.measurement().status == Status::crashed;
+      return may_be_blameless ? run_reference() : Reference{lost.measurement()};
     }
   }
 
@@ -137,11 +139,10 @@ class WorkerBench : public Bench {
   }
 
   Reply receive(Seconds limit, double timeout_s) {
-    const Clock::time_point start = Clock::now();
+    Patience patience(limit + grace);
     while (!worker_->ready(Seconds(0.02))) {
       checkpoint_();
-      if (Clock::now() - start > limit + grace)
-        throw Lost(Status::timed_out, fmt::format("did not finish within {:g} s", timeout_s));
+      if (patience.has_run_out()) throw Lost(Status::timed_out, fmt::format("did not finish within {:g} s", timeout_s));
     }
     const std::optional<std::string> message = worker_->receive();
     if (!message) {
@@ -178,9 +179,9 @@ class WorkerBench : public Bench {
   Gpu gpu_;
   HarnessCode harness_;
   Setup setup_;
-  std::optional<MeasureRequest> sound_;  // the first that was correct
-  int losses_ = 0;                       // in a row
+  int losses_ = 0;  // in a row
   bool counts_singly_ = false;
+  bool opens_counters_ = false;
 };
 
 Reply answer(const Request& request, Bench& bench) {

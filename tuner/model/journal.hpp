@@ -47,6 +47,7 @@ struct Run {
   Versions versions;
   L2 l2 = L2::cold;
   Measured measured = Measured::gpu;
+  bool is_fresh = false;  // it was told to forget the runs before it
   std::optional<double> timeout_s;
 
   std::vector<Entry> entries;

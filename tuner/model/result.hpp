@@ -46,6 +46,7 @@ struct Best {
   Verdict verdict = Verdict::tie;
   bool other_sizes = false;
   bool default_doubted = false;  // its block was a guess, and no other block gave the same output
+  bool refuted = false;          // a later run found it wrong
   std::optional<double> drift;   // how much slower than it can the GPU ran in the final round, in percent
   L2 l2 = L2::cold;
   Measured measured = Measured::gpu;

@@ -6,6 +6,7 @@
 #include "drivers/hash.hpp"
 #include "tuner/model/text.hpp"
 #include "tuner/run/doubts.hpp"
+#include "tuner/run/history.hpp"
 #include "tuner/run/identity.hpp"
 #include "tuner/run/recall.hpp"
 
@@ -24,28 +25,8 @@ bool was_timed(const Trial& trial) {
   return (trial.ok() || trial.measurement.status == Status::timed_out) && !trial.duplicate;
 }
 
-bool is_finished(const Run& run) { return std::ranges::count(run.entries, Stage::final, &Entry::stage) > 0; }
-
-// Only runs at the pace of the last one compare with it. A replay shows what a search would do from the start, so it
-// takes over only from one that was cut short.
-std::span<const Run> runs_to_resume(const Journal& journal, const Run& run) {
-  const Trial* latest = nullptr;
-  const auto is_too_old = [&](const Run& old) {
-    if (!has_same_setup(old, run)) return false;
-    if (run.measured == Measured::replay) return is_finished(old);
-    const Trial* control = calmest_control(old);
-    if (latest == nullptr) latest = control;
-    return control != nullptr && difference_in_pace(*control, *latest) > 0;
-  };
-  return {std::ranges::find_if(journal.rbegin(), journal.rend(), is_too_old).base(), journal.end()};
-}
-
-// The last run before the code or the default changed, unless a run since then has finished with what it left.
-const Run* predecessor_of(const Journal& journal, const Run& run) {
-  const auto found = std::ranges::find_if(journal.rbegin(), journal.rend(), [&](const Run& old) {
-    return has_same_setup(old, run) ? is_finished(old) : has_same_conditions(old, run);
-  });
-  return run.measured != Measured::gpu || found == journal.rend() || has_same_setup(*found, run) ? nullptr : &*found;
+bool lost_the_worker(const Trial& trial) {
+  return trial.measurement.status == Status::crashed || trial.measurement.status == Status::timed_out;
 }
 
 }  // namespace
@@ -57,11 +38,13 @@ Logbook::Logbook(const Problem& problem, const Start& start, Equipment& equipmen
       reference_(charged_to(with_.spent.compile_s, [&] { return with_.reference.beside(problem, start.candidate); })),
       run_(run_of(problem, with_.compiler.recipe(), reference_, with_.bench.gpu())),
       today_(start.candidate.config),
+      default_launch_hash_(launch_hash(start.candidate)),
       evaluator_(problem, with_.compiler, with_.bench, with_.spent,
                  {.finished = [this](const Trial& trial) { finished(trial); },
                   .checkpoint = with_.listener.checkpoint,
                   .prepare = [this] { return timeout_s(); }}),
       watch_({[this] { return measure_control(); }, [this](const Entry& entry) { record(entry); }}) {
+  run_.is_fresh = with_.options.fresh;
   if (with_.options.replay)
     run_.setup_hash = Hash().add(run_.setup_hash).add(MappedFile(*with_.options.replay).bytes()).hex();
 }
@@ -80,7 +63,7 @@ std::size_t Logbook::resume(const std::function<bool(const Config&)>& is_allowed
   std::vector<Config> unsettled = adopt(std::move(trials), control);
   const std::size_t adopted = evaluator_.trials().size();
 
-  const Run* predecessor = predecessor_of(with_.store.earlier_runs(), run_);
+  const Run* predecessor = predecessor_of(with_.store.earlier_runs(), run_, default_launch_hash_);
   std::vector<Config> tried_before;
   if (predecessor != nullptr) {
     for (const Trial& trial : finished_trials(runs_to_resume(with_.store.earlier_runs(), *predecessor), *predecessor)) {
@@ -122,7 +105,8 @@ std::vector<Config> Logbook::adopt(std::vector<Trial> trials, const Trial* contr
     if (status == Status::skipped || (status == Status::compile_failed && trial.measurement.detail != hang)) {
       known_failures_[key_of(trial.config)] = status;
       unsettled.push_back(trial.config);
-    } else if (cut_too_short.contains(trial.launch_hash)) {
+    } else if (cut_too_short.contains(trial.launch_hash) || (best == nullptr && lost_the_worker(trial)) ||
+               trial.measurement.detail.find("OUT_OF_MEMORY") != std::string::npos) {
       unsettled.push_back(trial.config);
     } else {
       if (was_timed(trial)) timed.push_back(trial.config);
@@ -134,14 +118,10 @@ std::vector<Config> Logbook::adopt(std::vector<Trial> trials, const Trial* contr
 }
 
 void Logbook::doubt_last_losses() {
-  const std::deque<Trial>& trials = evaluator_.trials();
-  int left = suspicious_losses;
-  for (auto trial = trials.rbegin(); trial != trials.rend() && !trial->ok() && left > 0; ++trial) {
-    const Status status = trial->measurement.status;
-    if (trial->duplicate || (status != Status::crashed && status != Status::timed_out)) continue;
-    record({Stage::drifted,
-            {.config = trial->config, .measurement = {Status::skipped, "the GPU may have been at fault"}}});
-    --left;
+  for (const Trial& trial : evaluator_.trials()) {
+    if (std::ranges::count(last_losses_, trial.launch_hash) == 0) continue;
+    record(
+        {Stage::drifted, {.config = trial.config, .measurement = {Status::skipped, "the GPU may have been at fault"}}});
   }
 }
 
@@ -164,6 +144,9 @@ double Logbook::timeout_s() {
 void Logbook::record(const Entry& entry) {
   timeout_s();
   with_.store.record(run_, entry);
+  if (!lost_the_worker(entry.trial) || (entry.stage == Stage::trial && entry.trial.duplicate)) return;
+  last_losses_.push_back(entry.trial.launch_hash);
+  if (last_losses_.size() > suspicious_losses) last_losses_.pop_front();
 }
 
 void Logbook::finished(const Trial& trial) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <deque>
 #include <functional>
 #include <map>
 
@@ -57,8 +58,10 @@ class Logbook {
   const Run* earlier_ = nullptr;
   std::optional<double> timeout_s_;  // known once the reference has run
   std::map<std::string, Status> known_failures_;
+  std::deque<std::string> last_losses_;  // their launches
   std::optional<Config> control_;
   Config today_;
+  std::string default_launch_hash_;
   Evaluator evaluator_;
   DriftWatch watch_;
 };

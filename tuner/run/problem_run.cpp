@@ -169,6 +169,8 @@ class ProblemRun {
     if (!is_complete || !enter_finalists() ||
         !recall_verdict(*earlier, finalists_, *saved, problem_.spec, with_.options.metrics))
       return false;
+    // Code can change under one fingerprint: a new comment moves the line that `assert` reports.
+    if (evaluator_.code_for(saved->config).hash != saved->code_hash) return false;
     // Counters that were refused then may be allowed now.
     const bool lacks_counters = with_.options.metrics != CountWhich::none && saved->metrics.empty();
     if (lacks_counters && !with_.bench.obstacle_to_counting(problem_.spec.metrics)) return false;
@@ -199,7 +201,7 @@ class ProblemRun {
       return trial;
     });
     const std::optional<Finalist> winner = hold_final_round();
-    if (!winner) return;
+    if (!winner) return refute_saved_winner();
     Best& best = tuned_.best.emplace(describe(*winner));
     if (drift_ > 0 || search_drift > 0) best.drift = 100 * std::max(drift_, search_drift);
     if (drift_ > 0) {
@@ -213,11 +215,21 @@ class ProblemRun {
     tuned_.saved = with_.store.save(best);
   }
 
+  void refute_saved_winner() {
+    std::optional<Best> saved = with_.store.saved_for(run_);
+    const Trial* trial = saved && run_.measured == Measured::gpu ? evaluator_.find(saved->config) : nullptr;
+    if (trial == nullptr || !gave_wrong_output(*trial) || saved->fingerprint != run_.fingerprint) return;
+    saved->refuted = true;
+    with_.store.save(*saved);
+    with_.listener.warn(fmt::format("the saved winner, {}, is wrong now, and is marked so", to_string(saved->config)));
+  }
+
   Candidate candidate_for(const Config& config) { return candidate_of(problem_, config, evaluator_.code_for(config)); }
 
   Best describe(const Finalist& winner) {
     const Config& config = winner.trial.config;
-    const Launch launch = candidate_for(config).launch;
+    const Candidate candidate = candidate_for(config);
+    const Launch& launch = candidate.launch;
     const auto time_of = [](const std::optional<Trial>& trial) {
       return trial && trial->ok() ? std::optional(trial->time_us()) : std::nullopt;
     };
@@ -240,7 +252,7 @@ class ProblemRun {
             .l2 = run_.l2,
             .measured = run_.measured,
             .fingerprint = run_.fingerprint,
-            .code_hash = winner.trial.code_hash,
+            .code_hash = candidate.code_hash,
             .versions = run_.versions,
             .usage = *winner.trial.usage,
             .default_baseline = baseline_of(tuned_.today),
