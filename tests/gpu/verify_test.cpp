@@ -62,6 +62,17 @@ TEST_F(Verify, IsNotBlindedByHugeMarkersInTheOutput) {
   EXPECT_EQ(statuses(), "ok wrong");
 }
 
+TEST_F(Verify, IsNotBlindedByAMaskThatWritesOnlyMarkers) {
+  tune(kernel("if (i % 4 == 0) out[i] = -1e30f; else if (v == 1 && i == 5001) out[i] += 0.5f;"),
+       variants(2) + out_in_n());
+  EXPECT_EQ(statuses(), "ok wrong");
+}
+
+TEST_F(Verify, PassesFloatsThatAMaskMadeTiny) {
+  tune(kernel("out[i] = i % 4 ? in[i] : (v == 1 ? 1.000001e-37f : 1e-37f);"), variants(2) + out_in_n());
+  EXPECT_EQ(statuses(), "ok ok");
+}
+
 TEST_F(Verify, JudgesATinyOutputInAPoolByItsOwnSize) {
   tune(kernel("out[i] = in[i] * 1e-6f * (v == 1 ? 1.000001f : v == 2 && i == 9 ? 2 : 1);"),
        variants(3) + pooled("[1,2]"));

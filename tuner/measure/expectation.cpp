@@ -70,7 +70,10 @@ std::optional<std::size_t> exponent_above_integers(std::span<const harness::Bits
 
 Expectation::Expectation(DeviceBuffer& output, const std::set<std::size_t>& starts, const Tolerance& tolerance,
                          Harness& harness)
-    : harness_(harness), compare_(output.buffer().compare), tolerance_(tolerance) {
+    : harness_(harness),
+      compare_(output.buffer().compare),
+      tolerance_(tolerance),
+      is_pool_(starts.upper_bound(0) != starts.end()) {
   const Buffer& buffer = output.buffer();
   if (buffer.expected.empty()) {
     memory_ = cuda::Memory(buffer.bytes());
@@ -111,18 +114,26 @@ void Expectation::find_arrays(const View& original, const std::set<std::size_t>&
 Expectation::Array Expectation::survey(const View& original, harness::Range range) const {
   harness::Census census = harness_.take_census(original, wanted_, range);
   auto& [left, changed] = census.exponents;
-  const std::optional<std::size_t> above_integers = exponent_above_integers(changed, scalar_of(wanted_));
-  const double magnitude = typical_magnitude(changed, above_integers.value_or(1));
+  const harness::Range core{static_cast<long long>(~census.inverse_first_changed),
+                            static_cast<long long>(census.end_of_changed)};
+  if (core.end == 0) return {.range = range, .is_input = true};
+
+  const auto above_integers = is_pool_ ? exponent_above_integers(changed, scalar_of(wanted_)) : std::nullopt;
+  const auto at_most_that_of = [&](double magnitude, std::span<harness::Bits> counts) {
+    const double other = typical_magnitude(counts, above_integers.value_or(1));
+    return other > 0 ? std::min(other, magnitude) : magnitude;
+  };
+  // A mask changes some numbers to markers, and those that it leaves between them must not be judged by that size.
+  harness::Census whole_core = harness_.take_census({}, wanted_, core);
+  const double magnitude =
+      at_most_that_of(typical_magnitude(changed, above_integers.value_or(1)), whole_core.exponents[1]);
   // The margins may be neighbours, which a stray zero must not pass for. They may also be output that an earlier
   // launch or the rounding left as it was, so they are not held exactly.
-  const double own = typical_magnitude(left, above_integers.value_or(1));
-  return {
-      .range = range,
-      .changed = {static_cast<long long>(~census.inverse_first_changed), static_cast<long long>(census.end_of_changed)},
-      .magnitude = magnitude,
-      .margin_magnitude = own > 0 ? std::min(own, magnitude) : magnitude,
-      .is_input = census.end_of_changed == 0,
-      .holds_integers = above_integers.has_value()};
+  return {.range = range,
+          .changed = core,
+          .magnitude = magnitude,
+          .margin_magnitude = at_most_that_of(magnitude, left),
+          .holds_integers = above_integers.has_value()};
 }
 
 harness::Limits Expectation::limits_for(const Array& array, Scalar scalar) const {
@@ -195,6 +206,9 @@ std::optional<Mismatch> Expectation::mismatch(const DeviceBuffer& output, const 
   std::string detail = fmt::format("{} is {}, not {} ({} of {} differ)", place, got,
                                    scalar_text(harness_.bits_at(wanted_, index), scalar_of(wanted_)),
                                    findings.mismatches, std::min(compared_.count, wanted_.count));
+  if (!tolerance_.atol && std::ranges::any_of(arrays_, &Array::holds_integers) &&
+      std::abs(std::strtod(got.c_str(), nullptr)) < 1e-33)
+    detail += "; numbers so small are taken for integers and held exactly, unless verify.atol is set";
   if (compared_.count != wanted_.count) {
     detail += R"(; its length follows the config, so if it holds partial results, set compare = "sum", "min" or "max")";
   }

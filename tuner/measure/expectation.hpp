@@ -59,6 +59,7 @@ class Expectation {
   Harness& harness_;
   Compare compare_;
   Tolerance tolerance_;
+  bool is_pool_;  // so its one type may not be that of all its numbers
   cuda::Memory memory_;
   cuda::Memory sorted_;  // room to sort a candidate's output in
   View wanted_{};
