@@ -97,7 +97,7 @@ class Witness {
   // Whether it has this signal too. One that this process has again by then is the same, as pending signals are.
   bool shares(int signal) {
     // After the group was stopped, only this process may have been continued.
-    if (siginfo_t info{}; waitid(P_PID, pid_, &info, WSTOPPED | WNOHANG) == 0 && info.si_pid != 0) {
+    if (siginfo_t info{}; waitid(P_PID, static_cast<id_t>(pid_), &info, WSTOPPED | WNOHANG) == 0 && info.si_pid != 0) {
       kill(pid_, SIGCONT);
       has(SIGCONT);
     }
@@ -145,7 +145,7 @@ int relay_signals(pid_t program, const HeldSignals& signals, Witness& witness) {
       stopped_by = WIFSTOPPED(status) ? WSTOPSIG(status) : 0;
     }
     // A shell must see its job stop. Whoever else stops the program alone will continue it alone.
-    if (stopped_by != 0 && (is_told_to_stop || tcgetpgrp(STDIN_FILENO) == getpgrp())) {
+    if (stopped_by != 0 && (is_told_to_stop || is_a_stop(stopped_by))) {
       witness.shares(stopped_by);  // or it would mistake the next for the group's
       stop_by(std::exchange(stopped_by, 0));
       is_told_to_stop = false;

@@ -106,6 +106,13 @@ TEST_F(ShellJob, GetsEachSignalOnceWhetherItIsSentToLaunchtuneOrToTheGroup) {
   EXPECT_EQ(times_said(shown_before_a_reply(), "SIGINT;"), 0);
 }
 
+TEST_F(ShellJob, GoesOnWhenTheProgramAloneIsPausedAndContinued) {
+  kill(program, SIGSTOP);
+  usleep(200'000);
+  kill(program, SIGCONT);
+  EXPECT_EQ(times_said(shown_before_a_reply(), "Stopped"), 0);
+}
+
 TEST_F(ShellJob, StopsWithCtrlZOrASignalToLaunchtuneAndGoesOnWithFg) {
   for (const bool by_key : {true, false, true}) {
     by_key ? type("\x1a") : void(kill(job, SIGTSTP));

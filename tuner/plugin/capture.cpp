@@ -53,6 +53,12 @@ std::vector<std::string> symbols_of(const std::vector<Report>& reports) {
     if (fit_of(kernel.symbol, wanted.kernel) == fit) in_graphs += kernel.graph_launches;
   }
   if (direct >= wanted.launch) fail(Cause::failed, "the program ended during that launch of '{}'", wanted.kernel);
+  if (const auto taken = std::ranges::find(reports, Fit::name, &Report::fit);
+      direct == 0 && fit == Fit::symbol && taken != reports.end() && taken->snapshot) {
+    refuse({"--kernel"},
+           "'{}' is one kernel's symbol, but a namesake ran first; to capture that one, give its symbol, {}",
+           wanted.kernel, taken->snapshot->symbol);
+  }
   if (direct == 0) {
     fail(Cause::failed, "'{}' runs only {}, and such a launch cannot be captured; run the program with direct launches",
          wanted.kernel, in_graphs > 0 ? "inside a graph" : "from other kernels or through an obsolete call");

@@ -123,7 +123,7 @@ bool Recorder::claim_launch(Fit fit) {
   has_news_ = true;
   if (++report_.wanted_launches != request_.wanted->launch) return false;
   const bool is_first = std::filesystem::create_directory(snapshot_folder(folder_, fit));
-  if (!is_first && fit == Fit::symbol) awaits_a_launch_ = false;
+  if (!is_first && fit >= Fit::name) awaits_a_launch_ = false;
   return is_first;
 }
 
@@ -143,11 +143,11 @@ void Recorder::conclude(Fit fit, const std::string& refusal) {
     if (fit < report_.fit) return;
     if (refusal.empty()) report_.snapshot = std::move(snapshots_.at(static_cast<std::size_t>(fit)));
     report_.refusal = refusal;
-    if (fit == Fit::symbol) cubins_.clear();
+    if (fit >= Fit::name) cubins_.clear();
     has_news_ = true;
   }
   save(/*is_final=*/false);
-  if (fit == Fit::symbol) awaits_a_launch_ = false;
+  if (fit >= Fit::name) awaits_a_launch_ = false;
 }
 
 }  // namespace lt::plugin

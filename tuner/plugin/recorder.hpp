@@ -16,7 +16,7 @@ class Recorder : public cuda::Observer {
   explicit Recorder(const Path& folder);
 
   const Request& request() const { return request_; }
-  // Only a symbol cannot be bettered, so the wait for any other name lasts to the end.
+  // A kernel that only some words fit may be bettered, so the wait goes on after its launch.
   bool awaits_a_launch() const { return awaits_a_launch_; }
   // Writes the report, if there is news.
   void save(bool is_final);
