@@ -234,5 +234,10 @@ namespace a { struct Camera { float zoom; }; static __device__ __constant__ __al
   EXPECT_THAT(find_constant_variables(source), ElementsAre("filter", "gain", "a::camera"));
 }
 
+TEST(Declarations, OfAMacroThatNamesItselfStandOnce) {
+  const Source source = source_of("#define K(name) __global__ void name(int* y) {} K(name##_again)\nK(fill)\n");
+  EXPECT_EQ(join(find_kernels(source), " ", &KernelDeclaration::name), "fill");
+}
+
 }  // namespace
 }  // namespace lt::testing

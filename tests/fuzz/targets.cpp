@@ -139,8 +139,10 @@ void read_result(std::string_view bytes) {
 }
 
 void export_journal(const Journal& journal) {
-  to_t4(settled(journal));
-  to_csv(settled(journal));
+  const Journal runs = settled(journal);
+  if (runs.empty()) return;  // which `export` refuses
+  to_t4(runs);
+  to_csv(runs);
 }
 
 void read_journal(std::string_view bytes) { export_journal(parse_journal(bytes, "in.jsonl")); }
@@ -187,7 +189,7 @@ std::vector<FuzzTarget> fuzz_targets(const Path& checkout) {
        read_expression,
        {"ceil_div(n, 32) * 2**3 // 7 % 5 - (1 << 4 | ~0x1f & 3 ^ 1_000 >> 1)", "n if 1 < 2 <= n and not on else 1e3",
         "max([i * j for i in range(1, 9, 2) for j in list(range(3)) + [4] if i != j]) + min(1, 2)",
-        "int(abs(x)) + floor(log2(n / 4)) + ceil(.5) or word + 'a\\n' not in [\"b\", True]"}},
+        R"(int(abs(x)) + floor(log2(n / 4)) + ceil(.5) or word + 'a\n' not in ["b", True])"}},
       {"npy", read_npy, {file("tests/samples/capture_1/weight.npy"), to_npy({Scalar::int16, {2, 1}, "abcd"})}},
       {"cubin", read_machine_code, {file("tests/samples/capture_1/kernel.cubin"), file("tests/drivers/old_abi.cubin")}},
       {"compiler_text", read_compiler_text, {some_ptx, some_log, "void a::k<B<int, 2>>(float const*, int (*) [4])"}},

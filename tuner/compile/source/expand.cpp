@@ -20,31 +20,36 @@ class Expander {
  public:
   explicit Expander(const Program& program) : program_(program) {}
 
-  std::string expand(Tokens tokens, int depth) {
+  std::string expand(Tokens tokens) {
     std::string text;
     for (std::size_t i = 0; i < tokens.size(); ++i) {
-      const Define* define = depth < deepest && bytes_ < most_bytes ? expandable(tokens, i) : nullptr;
+      const Define* define = open_.size() < deepest && bytes_ < most_bytes ? expandable(tokens, i) : nullptr;
       if (define == nullptr) {
         text.append(tokens[i].text) += ' ';
         continue;
       }
-      const std::string body = substitute(*define, define->takes_arguments ? tokens.inside(i + 1) : Tokens());
+      const Tokens arguments = define->takes_arguments ? tokens.inside(i + 1) : Tokens();
+      const std::string body = substitute(*define, arguments);
       std::vector<Token> body_tokens = lex(body);
       pair_brackets(body_tokens);
-      text += expand(body_tokens, depth + 1);
+      // A macro does not expand inside itself, but it does in its own arguments.
+      const bool is_nested = arguments.has(tokens[i].text) && !define->body.has(tokens[i].text);
+      open_.push_back(is_nested ? nullptr : define);
+      text += expand(body_tokens);
+      open_.pop_back();
       if (define->takes_arguments) i = tokens.after(i + 1) - 1;
     }
     return text;
   }
 
  private:
-  static constexpr int deepest = 16;
+  static constexpr std::size_t deepest = 16;
   static constexpr std::size_t most_bytes = std::size_t{4} << 20;
 
   // A macro for a value keeps its name, since a spec may set it.
   const Define* expandable(Tokens tokens, std::size_t i) const {
     const std::span<const Define> defines = program_.defines_of(tokens[i].text);
-    if (defines.empty()) return nullptr;
+    if (defines.empty() || std::ranges::count(open_, &defines.front()) > 0) return nullptr;
     const Define& define = defines.front();
     return (define.takes_arguments ? tokens[i + 1] == "(" : define.body.has("{ } ;")) ? &define : nullptr;
   }
@@ -72,6 +77,7 @@ class Expander {
   }
 
   const Program& program_;
+  std::vector<const Define*> open_;
   std::size_t bytes_ = 0;
 };
 
@@ -92,7 +98,7 @@ Source with_declarations_expanded(const Source& source) {
   Edits edits;
   for (const Unit& unit : outline_of(program).units) {
     const Tokens tokens = written_by_macro(program, unit);
-    edits.replace(tokens, expander.expand(tokens, 0));
+    edits.replace(tokens, expander.expand(tokens));
   }
   return edits.applied_to(source);
 }
