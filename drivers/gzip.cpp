@@ -11,8 +11,8 @@
 namespace lt {
 namespace {
 
-// Tuners' results unpack to 5 to 30 times their size, and a bomb to 1,000 times.
-constexpr std::size_t most_ratio = 200;
+// Tuners' results unpack to 5 to 30 times their size, and a bomb to 200 to 1,000 times.
+constexpr std::size_t most_ratio = 100;
 // How far any stretch of a file may run ahead of that ratio.
 constexpr std::size_t grace_bytes = std::size_t{16} << 20;
 

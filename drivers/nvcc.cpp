@@ -69,8 +69,6 @@ std::optional<std::string> as_directive(const std::string& option) {
                        equals == std::string::npos ? "1" : macro->substr(equals + 1));
   }
   if (const auto macro = value_of(option, "-U", "--undefine-macro")) return fmt::format("#undef {}\n", *macro);
-  if (const auto header = value_of(option, "-include", "--pre-include"))
-    return fmt::format("#include \"{}\"\n", *header);
   return std::nullopt;
 }
 

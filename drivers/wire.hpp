@@ -93,7 +93,7 @@ class Reader {
 
   template <class T>
   T next() {
-    T value{};
+    T value{};  // NOLINT(bugprone-invalid-enum-default-initialization): the next line sets it
     read(value);
     return value;
   }

@@ -49,6 +49,8 @@ TEST(BadInput, IsRefusedWithItsLineItsCauseAndALikelyFix) {
       {"launch.where = 'n % tile'\nparameters.tile = [3, 0]", "1:8: in \"n % tile\" with n=4096 tile=0: division by"},
       {"launch.threads = 'n * 2**60'", "1:8: in \"n * 2**60\" with n=4096: the result does not fit"},
       {"sizes.n = 99999999999999999999", "not representable in 64 bits"},
+      {"launch.block = '[32 * i for i in range(1, 9)]'", "put that under [parameters]"},
+      {"kernel.name = 'scale(int*, int)'", "kernel.cu has:\n  scale(float*, int)"},
       {"sizes.n = []", "1:7: 'n' has no values"},
       {"launch.block = []", "1:8: 'launch.block' takes a shape"},
       {"launch.max_registers = []", "1:8: 'max_registers' has no values"},
@@ -56,9 +58,24 @@ TEST(BadInput, IsRefusedWithItsLineItsCauseAndALikelyFix) {
       {"kernel.options = ['-Xptxas']", "1:8: the option '-Xptxas' lacks its value"},
       {"kernel.options = ['-Xptxas=']", "1:8: the option '-Xptxas=' lacks its value"},
       {"kernel.options = ['-D', '-lineinfo']", "1:8: the option '-D' lacks its value"},
+      {"kernel.options = '-include k.h'", "1:8: the option '-include=k.h' names a file"},
+      {"kernel.options = '--pre-include=k.h'", "names a file"},
+      {"kernel.options = '-Xptxas -optf=more'", "names a file"},
       {"kernel.options = 'lineinfo'", "1:8: 'lineinfo' is not a compiler option"},
   });
   EXPECT_TRUE(ends_with(launchtune({"check", Project() / "kernel.cu"}), 2, {"not a spec", "launchtune init"}));
+}
+
+TEST(BadInput, OnTheCommandLineGetsALikelyFix) {
+  EXPECT_TRUE(ends_with(launchtune({"tuen", "a.toml"}), 2, {"'tuen'", "did you mean 'tune'?"}));
+  EXPECT_TRUE(ends_with(launchtune({"tune", "a.toml", "--budgte", "3"}), 2, {"did you mean '--budget'?"}));
+  EXPECT_TRUE(ends_with(launchtune({"scan", "./program"}), 2, {"put -- before the program"}));
+}
+
+TEST(BadInput, ThatMayBeMeantDrawsAWarning) {
+  EXPECT_TRUE(
+      ends_with(Project("launch.block = [32, 16]").run("check"), 0, {"1:8: this is one block", "[[32], [16]]"}));
+  EXPECT_TRUE(ends_with(Project("kernel.include = 'nope'").run("check"), 0, {"there is no folder", "nope"}));
 }
 
 TEST(BadInput, AnArrayMustHaveItsBuffersTypeLengthAndOrder) {
@@ -102,7 +119,8 @@ TEST(BadInput, PastALimitIsRefusedByThatLimit) {
   const Scratch scratch;
   const TextPairs files{{"a.jsonl", "{\"a\": [" + numbered(250'000, "1,")},
                         {"a.csv", std::string(2'000, ',')},
-                        {"a.toml", std::string(1'000'001, ',')}};
+                        {"a.toml", std::string(1'000'001, ',')},
+                        {"b.toml", numbered(200'001, "[k@]")}};
   for (const auto& [name, text] : files)
     EXPECT_TRUE(ends_with(launchtune({"replay", scratch.write(name, text)}), 2, {name + ":1:", "more than"}));
 }
@@ -194,6 +212,10 @@ TEST(Output, NeverReplacesAnInput) {
       {"header", "spec.tuned.toml", "-o", "h.hpp", "--depfile", "./h.hpp"},
       {"report", "spec.tuned.toml", "-o", "spec.toml"},
       {"export", "spec.tuned.toml", "--format", "csv", "-o", "spec.toml"},
+      {"report", "spec.tuned.toml", "-o", "kernel.cu"},
+      {"export", "spec.trials.jsonl", "--format", "csv", "-o", "spec.toml"},
+      {"scan", "-o", "/dev/stderr", "--", "true"},
+      {"merge", "nowhere.toml", "spec.tuned.toml", "spec.tuned.toml"},
       {"check", "ptx/spec.toml", "--dump", "."},
       {"scan", "-o", "link", "--", "cat", "kernel.cu"},
   };
@@ -214,7 +236,7 @@ TEST(Shell, GetsNothingOfASpecThroughNvcc) {
   project.launcher = {"env", "-C", project.path()};
   project.environment["LAUNCHTUNE_CACHE_DIR"] = project / "cache";
   // NVRTC refuses -O3, which sends the source to nvcc.
-  for (const char* option : {"-Xptxas=`touch ran`", "-Xcompiler=-fplugin=a.so", "-ccbin=cc", "--options-file=a"}) {
+  for (const char* option : {"-Xptxas=`touch ran`", "-Xcompiler=-fplugin=a.so", "-ccbin=cc", "--linker-options=a"}) {
     project.set_rules(fmt::format("kernel.options = ['-O3', '{}']", option));
     EXPECT_TRUE(ends_with(project.run("check"), 2, {"only plain options", option}));
   }

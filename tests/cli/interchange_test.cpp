@@ -100,7 +100,7 @@ TEST(Export, WritesEachTrialOfAResultOrElseItsWinner) {
   EXPECT_THAT(results, ::testing::UnorderedElementsAre(R"({"tile":1,"block_size_x":256}"correct"0.1)",
                                                        R"({"tile":2,"block_size_x":256}"correct"0.05)",
                                                        R"({"tile":13,"block_size_x":256}"compile"(absent))"));
-  EXPECT_TRUE(ends_with(to("csv", "spec.trials.jsonl"), 2, {"this is an input"}));
+  EXPECT_TRUE(ends_with(to("csv", "spec.trials.jsonl"), 2, {"write to another file"}));
 
   std::filesystem::remove(project / "spec.trials.jsonl");
   EXPECT_TRUE(ends_with(to("csv", "out.csv"), 0, {"only the winner"}));

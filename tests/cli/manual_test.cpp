@@ -127,7 +127,8 @@ TEST(Manual, HasPiecesOfSpecsThatCheck) {
   const std::string start = "kernel = { source = 'kernel.cu', name = 'scale' }\nsizes.n = 4096\n";
   for (const char* page : {"spec.md", "expressions.md", "explaining.md"}) {
     const std::string piece = examples_in(page, "toml").at(0);
-    project.write("spec.toml", start + (times_said(piece, "[launch]") > 0 ? "" : "launch.threads = 'n'\n") + piece);
+    project.write("spec.toml", fmt::format("{}{}{}", start,
+                                           times_said(piece, "[launch]") > 0 ? "" : "launch.threads = 'n'\n", piece));
     EXPECT_TRUE(ends_with(project.run("check", {"--no-compile"}), 0, {})) << page;
   }
 }

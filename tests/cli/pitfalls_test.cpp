@@ -98,7 +98,7 @@ TEST(Pitfalls, RefusesKeysThatCannotMeanWhatTheySay) {
   for (const auto& [rules, phrase] : cases) {
     EXPECT_TRUE(ends_with(Project(rules).run("check"), 2, {"spec.toml:1:", phrase}));
   }
-  EXPECT_TRUE(is_quiet(Project("launch.block = [32, 8]").run("check")));
+  EXPECT_TRUE(is_quiet(Project("launch.block = [32, 8]\nlaunch.threads = ['n', 1]").run("check")));
 }
 
 TEST(Pitfalls, TakesPtxWithAByteOrderMark) {

@@ -118,7 +118,7 @@ TEST(Report, RefusesToReplaceItsInputOrToReadASpec) {
   project.tuned();
   const Path result = project / "spec.tuned.toml";
   for (const Path& input : {result, project / "spec.trials.jsonl"})
-    EXPECT_TRUE(ends_with(launchtune({"report", result, "-o", input}), 2, {"is an input"}));
+    EXPECT_TRUE(ends_with(launchtune({"report", result, "-o", input}), 2, {"write to another file"}));
   EXPECT_TRUE(ends_with(project.run("report", {"-o", project / "r.html"}), 2, {"not a launchtune result"}));
 }
 

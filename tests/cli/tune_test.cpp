@@ -247,5 +247,9 @@ TEST(Tune, ReadsCountersOfThoseAskedFor) {
   EXPECT_THAT(project.requests("counters"), IsEmpty());
 }
 
+TEST(Tune, PrintsTheGridThatAClusterWidened) {
+  EXPECT_THAT(Project("launch.cluster = [2, 2]").tune().out, HasSubstr("dim3(16, 2)"));
+}
+
 }  // namespace
 }  // namespace lt::testing

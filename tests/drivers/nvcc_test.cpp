@@ -79,6 +79,7 @@ TEST_F(Nvcc, FindsHeadersByAnyNameAsNvrtcDoesAndWritesToNoneOfThem) {
     #include <lib/outer.h>
     #include "math.h"
     #include CHOSEN
+    #include "types.h"
     extern "C" __global__ void k(Pair<PAIR> pair, Bytes<a + b + c + d + e + sizeof(TEXT)> bytes) {})";
   const CompileRequest request{
       .arch = 90,
@@ -93,8 +94,7 @@ TEST_F(Nvcc, FindsHeadersByAnyNameAsNvrtcDoesAndWritesToNoneOfThem) {
                 {"types.h",
                  "template <class A, class B> struct Pair { A a; B b; };\n"
                  "template <int n> struct Bytes { char bytes[n]; };"}},
-      .options = {"-DCHOSEN=\"chosen one.h\"", "--define-macro=PAIR=int, double", "-DTEXT=\"$HOME\"",
-                  "--pre-include=types.h"}};
+      .options = {"-DCHOSEN=\"chosen one.h\"", "--define-macro=PAIR=int, double", "-DTEXT=\"$HOME\""}};
   for (const CompileOutput& output : {succeeded(compile(request)), succeeded(compile_with_nvrtc(request))}) {
     EXPECT_EQ(kernel_in(output).parameters.at(0).bytes, 16U);
     EXPECT_EQ(kernel_in(output).parameters.at(1).bytes, 31 + sizeof("$HOME"));

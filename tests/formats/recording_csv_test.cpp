@@ -37,6 +37,11 @@ TEST(RecordingCsv, TakesAnyLineEndAndAnyCaseOfItsOwnWords) {
   EXPECT_THAT(recording.rows, ElementsAre(FieldsAre(Point{1}, 1000), FieldsAre(Point{0}, 2000)));
 }
 
+TEST(RecordingCsv, TakesCommasOnlyBetweenThousands) {
+  EXPECT_EQ(parse_csv_value("1,048,576"), Value{1 << 20});
+  for (const std::string text : {"16,16", ",128", "1024,128"}) EXPECT_EQ(parse_csv_value(text), Value{text});
+}
+
 TEST(RecordingCsv, SaysWhereAndWhatIsWrong) {
   const std::string header = "a,status,time_ms\n";
   const std::vector<std::pair<std::string, std::string>> cases{

@@ -122,7 +122,7 @@ TEST(Gzip, RefusesDamageAndBombs) {
   EXPECT_THAT(error_of([&] { gunzip(gzipped(std::string(limit + 1, ' ')), "a.gz", limit); }),
               HasSubstr("a.gz: this unpacks to more than 1 MiB"));
   const std::string blanks = gzipped(std::string(limit, ' '));
-  EXPECT_THAT(refusal(join(std::vector(32, blanks), "")), HasSubstr("unpacks to more than 200 times its size"));
+  EXPECT_THAT(refusal(join(std::vector(32, blanks), "")), HasSubstr("unpacks to more than 100 times its size"));
 }
 
 TEST(T4, TimesAreInTheirOwnUnitOrElseTheFiles) {

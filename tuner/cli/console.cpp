@@ -74,9 +74,21 @@ void check_output(const Path& output, const std::vector<Path>& inputs) {
   if (const Path folder = output.parent_path(); !folder.empty() && !is_directory(folder, ignored))
     refuse({output}, "there is no folder {}", folder.string());
   if (is_directory(output, ignored)) refuse({output}, "this is a folder; name a file to write");
+  for (const char* stream : {"/dev/stdout", "/dev/stderr"}) {
+    if (is_regular_file(output, ignored) && equivalent(output, stream, ignored))
+      refuse({output}, "this is where {} goes, and would be replaced; write to another file", stream);
+  }
   for (const Path& input : inputs) {
     if (equivalent(output, input, ignored)) refuse({output}, "this is an input; write to another file");
   }
+}
+
+void check_derived_output(const Path& output, const std::vector<Path>& inputs) {
+  check_output(output, inputs);
+  constexpr std::array kinds{".cu", ".cpp", ".npy", ".toml", ".jsonl"};
+  if (std::error_code ignored; std::ranges::count(kinds, output.extension()) > 0 && exists(output, ignored))
+    refuse({output}, "this command writes no {} file, and replaces none; write to another file",
+           output.extension().string());
 }
 
 std::vector<Path> files_of(const Result& result, const Path& file) {

@@ -34,6 +34,8 @@ Listener console_listener();
 
 // Refuses an output that has no folder, is one, or is one of `inputs` under any name.
 void check_output(const Path& output, const std::vector<Path>& inputs);
+// And an existing source, array, spec, result or journal, which a slip of tab completion would destroy.
+void check_derived_output(const Path& output, const std::vector<Path>& inputs);
 // A result's own file, its spec and its journal.
 std::vector<Path> files_of(const Result& result, const Path& file);
 

@@ -28,7 +28,7 @@ void run(const HeaderCommand& command) {
     if (!file) continue;
     std::error_code ignored;
     create_directories(file->parent_path(), ignored);
-    check_output(*file, inputs);
+    check_derived_output(*file, inputs);
   }
   // The depfile goes first, so that a header is never up to date without one.
   if (command.depfile) {

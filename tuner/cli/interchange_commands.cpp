@@ -128,7 +128,7 @@ void run(const ImportCommand& command) {
 }
 
 void run(const ExportCommand& command) {
-  check_output(command.output, {command.file});
+  check_derived_output(command.output, {command.file});
   const Journal runs = runs_to_export(command);
   if (runs.empty()) refuse({command.file}, "there is no trial here to export");
   replace_file(command.output, command.format == "t4" ? to_t4(runs) : to_csv(runs));

@@ -193,11 +193,13 @@ void add_merge(CLI::App& program) {
   add_required_path(app, "theirs", command.theirs, "The other");
 }
 
+bool runs_a_program(std::string_view command) { return command == "scan" || command == "capture"; }
+
 // Takes the words after "--" off the command line. CLI11 would split one that looks like a list, such as "[1,2]".
 Command take_watched_program(int& argc, char** argv) {
   const Command words(argv, argv + argc);
   const auto dashes = std::ranges::find(words, "--");
-  if (dashes == words.end() || (words[1] != "scan" && words[1] != "capture")) return {};
+  if (dashes == words.end() || !runs_a_program(words[1])) return {};
   argc = static_cast<int>(dashes - words.begin());
   return {dashes + 1, words.end()};
 }
@@ -223,6 +225,18 @@ void add_capture(CLI::App& program, const Command& watched) {
       ->check(from(1, INT64_MAX / 2))
       ->type_name("SIZE");
   command.program = watched;
+}
+
+[[noreturn]] void refuse_extra_word(const CLI::App& program) {
+  const CLI::App& app = program.get_subcommands().empty() ? program : *program.get_subcommands().front();
+  const std::string word = program.remaining(/*recurse=*/true).front();
+  std::vector<std::string> known;
+  for (const CLI::App* command : app.get_subcommands({})) known.push_back(command->get_name());
+  for (const CLI::Option* option : app.get_options()) known.push_back(option->get_name());
+  std::string advice = did_you_mean(word, known);
+  if (advice.empty())
+    advice = runs_a_program(app.get_name()) ? "; put -- before the program" : "; --help lists what is";
+  refuse({}, "'{}' is not expected here{}", word, advice);
 }
 
 void serve(std::string_view kind) {
@@ -261,6 +275,8 @@ int dispatch(int argc, char** argv) {
   try {
     program.parse(argc, argv);
     if (program.get_subcommands().empty()) throw Error(Cause::bad_input, "no command was given\n\n" + program.help());
+  } catch (const CLI::ExtrasError&) {
+    refuse_extra_word(program);
   } catch (const CLI::ParseError& error) {
     return program.exit(error) == 0 ? 0 : static_cast<int>(Cause::bad_input);
   }

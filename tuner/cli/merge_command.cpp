@@ -17,7 +17,8 @@ std::string entry_text(const Result& result, const Best& like) {
 
 // An entry is taken whole from the side that changed it. Lines from both would make a launch that nobody measured.
 void run(const MergeCommand& command) {
-  const Result base = load_result_if_any(command.base);
+  // Git gives an empty one where both sides added the file.
+  const Result base = read_file(command.base).empty() ? Result() : load_result_if_any(command.base);
   const Result ours = parse_result(read_file(command.ours), command.ours);
   const Result theirs = parse_result(read_file(command.theirs), command.theirs);
   if (ours.kernel != theirs.kernel || ours.size_names != theirs.size_names)

@@ -142,7 +142,7 @@ void run(const ScanCommand& command) {
   require_program(command.program);
   // A path that cannot be written is better found before a long run than after it.
   if (command.output) {
-    check_output(*command.output, {command.program.begin(), command.program.end()});
+    check_derived_output(*command.output, {command.program.begin(), command.program.end()});
     if (const auto obstacle = obstacle_to_writing(*command.output, 1))
       fail(Cause::failed, "cannot write {}: {}", command.output->string(), *obstacle);
   }

@@ -8,7 +8,7 @@ namespace lt::cli {
 namespace {
 
 ReportData read_report(const ReportCommand& command) {
-  check_output(command.output, {command.result});
+  check_derived_output(command.output, {command.result});
   const MappedFile file(command.result);
   if (file.bytes().starts_with('{') || file.bytes().starts_with("\xef\xbb\xbf{"))
     return report_of(parse_journal(file.bytes(), command.result));

@@ -161,6 +161,10 @@ void move_include_options(Spec& spec) {
 
 void read_cuda(Recipe& recipe, const Problem& problem) {
   move_include_options(recipe.spec);
+  for (const Path& folder : recipe.spec.kernel.include) {
+    if (std::error_code ignored; !is_directory(folder, ignored))
+      recipe.warnings.push_back(fmt::format("there is no folder {} to include from", folder.string()));
+  }
   recipe.source =
       read_source(recipe.spec.kernel.source, recipe.spec.kernel.include, macro_texts(problem), recipe.spec.kernel.text);
   recipe.source_hash = device_code_hash(recipe.source);

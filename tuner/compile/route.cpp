@@ -151,6 +151,14 @@ void refuse_unknown_names(const Recipe& recipe, const std::string& log) {
       refuse(constant.location, "{} has no variable '{}'", rules.source.filename().string(), constant.name);
     }
   }
+  if (first_error(log).starts_with("launchtune(") && log.find("using LaunchtuneKernel") < log.find('^') &&
+      !kernels.empty()) {
+    refuse(rules.name_location, "'{}' names no one kernel ({}); {} has:\n  {}", rules.name,
+           first_error(log).substr(first_error(log).find(' ') + 1), rules.source.filename().string(),
+           join(kernels, "\n  ", [](const KernelDeclaration& kernel) {
+             return fmt::format("{}({})", kernel.name, join(kernel.parameters, ", ", &DeclaredParameter::type));
+           }));
+  }
 }
 
 std::string indented_head(const std::string& log) {
@@ -173,8 +181,8 @@ Routed find_route(Recipe recipe, const Problem& problem, const Config& config, c
   Code code = router.attempt(recipe);
   if (code.output.ok) return router.settle(std::move(recipe), std::move(code));
   const std::string log = code.output.log;
-  if (log.starts_with(compiler_lost)) throw Error(Cause::failed, "cannot compile the default: " + log);
   const std::string file = recipe.spec.kernel.source.filename();
+  if (log.starts_with(compiler_lost)) fail(Cause::failed, "{}: cannot compile the default: {}", file, log);
   std::string advice;
 
   if (recipe.route == Route::device_code) {

@@ -31,6 +31,9 @@ std::string grid_text(const Spec& spec, const Best& best) {
                       : step == 1 ? rule
                                   : fmt::format("({} + {}) / {}", rule, step - 1, step));
   }
+  // A cluster can widen the grid along an axis that the spec leaves out.
+  const std::vector<std::string> measured = extents_of(best.grid);
+  for (std::size_t axis = extents.size(); axis < measured.size(); ++axis) extents.push_back(measured[axis]);
   return shape_text(extents);
 }
 

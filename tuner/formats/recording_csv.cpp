@@ -89,6 +89,16 @@ std::optional<List> parse_shape(std::string_view text) {
   return extents;
 }
 
+// "1,024", as a spreadsheet may show it.
+std::optional<std::int64_t> parse_grouped(std::string text) {
+  if (text.starts_with(',')) return std::nullopt;
+  for (std::size_t at = 0; at < text.size(); ++at) {
+    if ((text[at] == ',') != ((text.size() - at) % 4 == 0)) return std::nullopt;
+  }
+  std::erase(text, ',');
+  return parse_number<std::int64_t>(text);
+}
+
 bool is_in_any_case(std::string_view text, std::string_view lower_word) {
   return std::ranges::equal(text, lower_word, {}, [](unsigned char c) { return static_cast<char>(std::tolower(c)); });
 }
@@ -144,6 +154,7 @@ RecordedConfig parse_config(const Row& row, const CsvHeader& header) {
 Value parse_csv_value(const std::string& text) {
   if (const auto integer = parse_number<std::int64_t>(text)) return {*integer};
   if (const auto real = parse_number<double>(text)) return {*real};
+  if (const auto grouped = parse_grouped(text)) return {*grouped};
   if (const auto shape = parse_shape(text)) return {*shape};
   if (is_in_any_case(text, "true")) return {true};
   if (is_in_any_case(text, "false")) return {false};

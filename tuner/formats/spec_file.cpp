@@ -75,6 +75,10 @@ std::vector<ShapeRule> read_blocks(const Document& part) {
     if (part.items().size() > 3) {
       refuse(part.location(), "a block has at most three extents; write a list of blocks as [[128], [256]]");
     }
+    if (part.is_text() && part.text().starts_with('[')) {
+      refuse(part.location(),
+             R"(a block is no expression of a list; put that under [parameters], and write block = ["its_name"])");
+    }
     return {read_shape(part)};
   }
   std::vector<ShapeRule> blocks;
@@ -96,6 +100,18 @@ void refuse_list_of_blocks(const Document& block, std::size_t grid_extents) {
   if (threads <= most_threads) return;
   refuse(block.location(), "this is one block of {} threads, too many to launch; write a list of blocks as [[{}]]",
          join(extents, "×"), join(extents, "], ["));
+}
+
+// `threads` counts along fewer axes than that block has, so its other rows would repeat the work of the first.
+void warn_of_a_wide_block(const Document& launch, Spec& spec) {
+  const LaunchRules& rules = spec.launch;
+  if (!rules.counts_threads || rules.blocks.size() != 1 || rules.blocks[0].size() <= rules.extent.size()) return;
+  const ShapeRule& block = rules.blocks[0];
+  const auto is_one = [](const Expression& extent) { return extent.canonical_text() == "1"; };
+  if (std::ranges::all_of(std::span(block).subspan(rules.extent.size()), is_one)) return;
+  spec.warnings.push_back(
+      fmt::format("{}: this is one block, with more axes than 'threads'; write a list of blocks as [[{}]]",
+                  to_string(launch.at("block").location()), join(block, "], [", &Expression::canonical_text)));
 }
 
 // A knob's own words are text. Any other lone string is an expression, as everywhere.
@@ -320,6 +336,7 @@ Spec read_spec(const Document& root, const Path& path) {
   spec.launch =
       read_launch(root.at("launch").only({"threads", "grid", "block", "shared_bytes", "cluster", "cooperative",
                                           "max_registers", "carveout", "cache", "load_cache", "where"}));
+  warn_of_a_wide_block(root.at("launch"), spec);
   root.read("arguments", spec.arguments, read_arguments);
   root.read("constants", spec.constants, read_arguments);
   if (const Document* buffers = root.find("buffers")) read_buffers(*buffers, spec);

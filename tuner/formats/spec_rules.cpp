@@ -15,6 +15,13 @@ constexpr auto flags_with_values = std::to_array<std::string_view>(
     {"-D", "--define-macro", "-U", "--undefine-macro", "-I", "--include-path", "-include", "--pre-include", "-std",
      "--std", "-arch", "--gpu-architecture", "-maxrregcount", "--maxrregcount", "-diag-suppress", "--diag-suppress"});
 
+// What the compiler read that way would be in no hash, so a change to it would go unseen.
+bool names_a_file(const std::string& option) {
+  const auto is_in = [&](const char* flag) { return option.find(flag) != std::string::npos; };
+  return option.starts_with("-include=") || option.starts_with("--pre-include") ||
+         (!option.starts_with("-D") && std::ranges::any_of(std::array{"-use-pch", "-options-file", "-optf"}, is_in));
+}
+
 bool is_flag(std::string_view word) {
   return word.size() > 1 && word[0] == '-' && std::isdigit(static_cast<unsigned char>(word[1])) == 0;
 }
@@ -211,6 +218,12 @@ std::vector<std::string> read_option_words(const Document& part) {
   }
   if (const auto open = std::ranges::find_if(options, lacks_value); open != options.end())
     refuse(part.location(), "the option '{}' lacks its value; write that right after it", *open);
+  if (const auto reading = std::ranges::find_if(options, names_a_file); reading != options.end()) {
+    refuse(part.location(),
+           "the option '{}' names a file whose changes would go unseen; #include a header from the "
+           "source, and list options here",
+           *reading);
+  }
   return options;
 }
 

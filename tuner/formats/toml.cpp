@@ -10,6 +10,7 @@ namespace {
 
 constexpr std::size_t max_file_bytes = 16 << 20;
 constexpr std::size_t max_commas = 1'000'000;
+constexpr std::size_t max_brackets = 200'000;
 constexpr int max_toml_depth = 32;
 
 // The length of the comment, string or single character that `text` starts with.
@@ -30,6 +31,7 @@ void check_limits(std::string_view text, const std::string& file) {
   if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff")) refuse({file}, "this is UTF-16; save it as UTF-8");
   int dots = 0;
   std::size_t commas = 0;
+  std::size_t brackets = 0;
   for (std::size_t at = 0; at < text.size(); at += token_bytes(text.substr(at))) {
     const auto here = [&] {
       return Location{file, 1 + static_cast<int>(std::ranges::count(text.substr(0, at), '\n'))};
@@ -38,6 +40,8 @@ void check_limits(std::string_view text, const std::string& file) {
     if (text[at] == '.' && ++dots > max_toml_depth) refuse(here(), "a key has more than {} dots", max_toml_depth);
     if (text[at] == ',' && ++commas > max_commas)
       refuse(here(), "the file lists more than {}", counted(max_commas, "value"));
+    if ((text[at] == '[' || text[at] == '{') && ++brackets > max_brackets)
+      refuse(here(), "the file opens more than {}", counted(max_brackets, "bracket"));
   }
 }
 

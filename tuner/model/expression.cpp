@@ -67,7 +67,10 @@ std::int64_t Expression::integer(const Bindings& scope) const {
   if (const std::optional<std::int64_t> integer = expression::as_integer(value)) return *integer;
   const auto* real = value.get_if<double>();
   if (const auto* text = value.get_if<std::string>(); text != nullptr && text->find_first_of("0123456789") == 0)
-    refuse_in(*this, scope, brief(value) + " is text, not an integer; in a list of values, leave its quotes out");
+    refuse_in(
+        *this, scope,
+        brief(value) +
+            R"( is text, not an integer; in a list of values, leave its quotes out, or quote the whole list: "[2**10, 2**20]")");
   if (real == nullptr) refuse_in(*this, scope, brief(value) + " is not an integer");
   if (std::trunc(*real) != *real) refuse_in(*this, scope, brief(value) + " is not whole; round with '//' or ceil_div");
   if (*real < -0x1p63 || *real >= 0x1p63) refuse_in(*this, scope, brief(value) + " does not fit in a 64-bit integer");

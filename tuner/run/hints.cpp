@@ -67,7 +67,7 @@ Recording recording_of(const std::deque<Trial>& trials) {
 }
 
 Recording read_recording(const Path& path, const Bindings& sizes) {
-  if (path.extension() == ".csv") return read_recording_csv(path);
+  if (path.extension() == ".csv" || path.extension() == ".CSV") return read_recording_csv(path);
   const MappedFile file(path);
   if (path.extension() == ".toml") return from_result(parse_result(file.bytes(), path), sizes);
   return from_journal(parse_journal(file.bytes(), path), sizes, path);

@@ -196,7 +196,8 @@ Shipment ship(const Path& file, const ShipOptions& options, const Checkpoint& ch
   Shipment shipment{.recipe = recipe_of(spec, result)};
   const Winners winners = winners_of(result, file, shipment.recipe, options.allow_stale);
   if (winners.usable.empty()) {
-    refuse_as_stale(winners, file, spec, options.allow_stale ? "" : "\nor pass --allow-stale to use it as it is");
+    const bool is_only_stale = !winners_of(result, file, shipment.recipe, /*allow_stale=*/true).usable.empty();
+    refuse_as_stale(winners, file, spec, is_only_stale ? "\nor pass --allow-stale to use it as it is" : "");
   }
   require_a_trusted_default(winners.usable, spec);
   shipment.warnings = winners.warnings;
