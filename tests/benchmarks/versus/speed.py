@@ -21,16 +21,20 @@ def describe(run: Run) -> str:
     return f"{run.wall_s:.2f} s for {sum(run.report['trials'].values())} configs ({parts}); {compiles['compiled']} compiles{busy}"
 
 
-def race(bench: Bench, spec: Path, options: list[str], peers_settings: list[list[str]]) -> Run:
+def median_run(bench: Bench, spec: Path, options: list[str]) -> Run:
     runs = sorted((bench.tune(spec, *options) for _ in range(3)), key=lambda run: run.wall_s)
-    own = runs[1]
-    print(f"launchtune: {describe(own)}; the median of {runs[0].wall_s:.2f} to {runs[2].wall_s:.2f} s")
+    print(f"launchtune {' '.join(options)}: {describe(runs[1])}; the median of {runs[0].wall_s:.2f} to {runs[2].wall_s:.2f} s")
+    return runs[1]
+
+
+def race(bench: Bench, spec: Path, options: list[str], peers_settings: list[list[str]]) -> Run:
+    own = median_run(bench, spec, options)
     for settings in peers_settings if bench.with_peer else []:
         if not (peer := bench.peer(spec, *settings)):
             continue
         print(
             f"Kernel Tuner {peer.report['version']} {' '.join(settings)}: {peer.wall_s:.1f} s for {peer.report['configs']} configs, "
-            f"{peer.wall_s / own.wall_s:.1f}× as long"
+            f"{peer.wall_s / own.wall_s:.2f}× as long"
         )
     again = bench.tune(spec, *options, after=own)
     print(f"the same spec again: {describe(again)}")
@@ -42,6 +46,7 @@ def compile_bound(bench: Bench) -> None:
     spec.write_text(spec.read_text().replace("BLOCK_Y = 16", "BLOCK_Y = 8"))
     options = ["--strategy", "exhaustive"]
     own = race(bench, spec, options, [["--backend", "nvcuda"], ["--backend", "cupy"]])
+    median_run(bench, spec, [*options, "--metrics", "none"])  # as Kernel Tuner reads no counters
     # Cores that share their units with others slow each compile, which bounds what any tuner can gain.
     lines = map(json.loads, (own.folder / "run.trials.jsonl").read_text().splitlines())
     compiles_s = sum(line["compile_s"] for line in lines if line["type"] == "trial")
