@@ -29,6 +29,11 @@ launchtune_layer(drivers drivers launchtune_nvrtc fmt::fmt PkgConfig::xxhash ZLI
 launchtune_layer(model tuner/model launchtune_drivers)
 launchtune_layer(formats tuner/formats launchtune_model PkgConfig::tomlplusplus nlohmann_json::nlohmann_json)
 launchtune_layer(search tuner/search launchtune_formats PkgConfig::nlopt Eigen3::Eigen)
+if(NOT CMAKE_BUILD_TYPE AND NOT has_many_build_types)
+  # Unoptimised, Eigen makes each suggestion take a good part of a second.
+  target_compile_options(launchtune_search PRIVATE -O1)
+  set_target_properties(launchtune_search PROPERTIES DISABLE_PRECOMPILE_HEADERS ON)
+endif()
 launchtune_layer(compile tuner/compile launchtune_search)
 launchtune_layer(measure tuner/measure launchtune_compile)
 launchtune_layer(run tuner/run launchtune_measure)

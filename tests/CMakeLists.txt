@@ -53,6 +53,7 @@ launchtune_use_precompiled(scripted_worker test)
 
 add_library(fake_driver MODULE cli/fake_driver.cpp)
 target_link_libraries(fake_driver PRIVATE launchtune_settings CUDA::toolkit)
+target_compile_options(fake_driver PRIVATE $<$<CXX_COMPILER_ID:Clang>:-fno-sanitize=function>)  # one stands for all
 set_target_properties(fake_driver PROPERTIES OUTPUT_NAME cuda SUFFIX .so.1
                       LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/fake-driver)
 add_dependencies(cli_tests scripted_worker fake_driver)
