@@ -21,30 +21,37 @@ set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${output_folder}/lib)
 
 include(cmake/AddHeader.cmake)
 include(cmake/Dependencies.cmake)
-include(cmake/Layers.cmake)
+include(cmake/Folders.cmake)
 
-# Each layer uses only those above it.
-launchtune_layer(drivers drivers launchtune_nvrtc fmt::fmt PkgConfig::xxhash ZLIB::ZLIB Threads::Threads
-                 ${CMAKE_DL_LIBS})
-launchtune_layer(model tuner/model launchtune_drivers)
-launchtune_layer(formats tuner/formats launchtune_model PkgConfig::tomlplusplus nlohmann_json::nlohmann_json)
-launchtune_layer(search tuner/search launchtune_formats PkgConfig::nlopt Eigen3::Eigen)
-if(NOT CMAKE_BUILD_TYPE AND NOT has_many_build_types)
-  # Unoptimised, Eigen makes each suggestion take a good part of a second.
-  target_compile_options(launchtune_search PRIVATE -O1)
-  set_target_properties(launchtune_search PROPERTIES DISABLE_PRECOMPILE_HEADERS ON)
-endif()
-launchtune_layer(compile tuner/compile launchtune_search)
-launchtune_layer(measure tuner/measure launchtune_compile)
-launchtune_layer(run tuner/run launchtune_measure)
-launchtune_layer(emit tuner/emit launchtune_run)
-launchtune_layer(api tuner/api launchtune_emit)
+# One target for each folder, with what it uses. docs/architecture.md explains the table.
+launchtune_folder(drivers/system LIBRARIES fmt::fmt PkgConfig::xxhash ZLIB::ZLIB Threads::Threads ${CMAKE_DL_LIBS})
+launchtune_folder(drivers/cuda USES system LIBRARIES launchtune_nvrtc)
+launchtune_folder(tuner/expression USES system)
+launchtune_folder(tuner/model USES cuda expression)
+launchtune_folder(tuner/formats USES model LIBRARIES PkgConfig::tomlplusplus nlohmann_json::nlohmann_json)
+launchtune_folder(tuner/search USES model LIBRARIES PkgConfig::nlopt Eigen3::Eigen)
+launchtune_folder(tuner/source USES model)
+launchtune_folder(tuner/compile USES source)
+launchtune_folder(tuner/measure USES formats)
+launchtune_folder(tuner/workers USES measure)
+launchtune_folder(tuner/tune USES search compile workers)
+launchtune_folder(tuner/init USES compile)
+launchtune_folder(tuner/header USES compile formats)
+launchtune_folder(tuner/report USES formats)
+launchtune_folder(tuner/plugin/messages USES cuda)
+launchtune_folder(tuner/plugin USES messages WITHOUT "/messages/|injection")
+launchtune_folder(tuner/program USES messages init tune)
+launchtune_folder(tuner/api USES tune header report)
+
+# Unoptimised, Eigen makes each suggestion take a good part of a second.
+target_compile_options(launchtune_search PRIVATE $<$<CONFIG:,Debug>:-O1>)
+set_target_properties(launchtune_search PROPERTIES DISABLE_PRECOMPILE_HEADERS ON)
 set_source_files_properties(tuner/api/workers.cpp PROPERTIES
                             COMPILE_DEFINITIONS LAUNCHTUNE_PROGRAM_FROM_LIBRARY="../bin/launchtune")
 
 add_library(launchtune SHARED $<TARGET_OBJECTS:launchtune_api>)
 add_library(launchtune::launchtune ALIAS launchtune)
-target_link_libraries(launchtune PRIVATE launchtune_emit)
+target_link_libraries(launchtune PRIVATE launchtune_api)
 target_include_directories(launchtune INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/tuner/api/include>)
 target_compile_features(launchtune INTERFACE cxx_std_20)
 target_link_options(launchtune PRIVATE LINKER:--no-undefined,--version-script=${PROJECT_SOURCE_DIR}/cmake/exports.map)
@@ -52,13 +59,11 @@ target_link_options(launchtune PRIVATE LINKER:--no-undefined,--version-script=${
 set_target_properties(launchtune PROPERTIES LINK_DEPENDS ${PROJECT_SOURCE_DIR}/cmake/exports.map
                       VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
 
-launchtune_layer(plugin tuner/plugin launchtune_run)
 
 # It is loaded into other people's programs, so it takes only the code and the libraries that it calls. The linker
-# takes whole objects, so those files stay out of the batches.
-set_target_properties(launchtune_drivers launchtune_plugin PROPERTIES UNITY_BUILD OFF)
-set_source_files_properties(tuner/model/text.cpp tuner/compile/spelling.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
-add_library(launchtune_injected MODULE $<FILTER:$<TARGET_OBJECTS:launchtune_plugin>,INCLUDE,injection>)
+# takes whole objects, so the drivers stay out of the batches.
+set_target_properties(launchtune_system launchtune_cuda PROPERTIES UNITY_BUILD OFF)
+add_library(launchtune_injected MODULE tuner/plugin/injection.cpp)
 target_link_libraries(launchtune_injected PRIVATE launchtune_plugin)
 target_link_options(launchtune_injected PRIVATE LINKER:--as-needed,--no-undefined,-z,nodelete
                     LINKER:--version-script=${PROJECT_SOURCE_DIR}/tuner/plugin/exports.map)
@@ -68,7 +73,7 @@ set_target_properties(launchtune_injected PROPERTIES OUTPUT_NAME launchtune_plug
 file(GLOB cli_sources CONFIGURE_DEPENDS tuner/cli/*.cpp)
 add_executable(launchtune_cli ${cli_sources})
 add_executable(launchtune::cli ALIAS launchtune_cli)
-target_link_libraries(launchtune_cli PRIVATE launchtune_api launchtune_plugin CLI11::CLI11)
+target_link_libraries(launchtune_cli PRIVATE launchtune_api launchtune_program CLI11::CLI11)
 add_dependencies(launchtune_cli launchtune_injected)
 target_compile_definitions(launchtune_cli PRIVATE LAUNCHTUNE_VERSION="${PROJECT_VERSION}")
 set_target_properties(launchtune_cli PROPERTIES OUTPUT_NAME launchtune EXPORT_NAME cli)

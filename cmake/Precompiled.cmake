@@ -32,6 +32,6 @@ function(launchtune_use_precompiled target name)
 endfunction()
 
 set(launchtune_common_headers
-    tuner/model/candidate.hpp tuner/model/problem.hpp tuner/model/text.hpp tuner/model/trial.hpp)
+    tuner/model/spec/candidate.hpp tuner/model/spec/problem.hpp drivers/system/text.hpp tuner/model/result/trial.hpp)
 launchtune_precompile(standard)
 launchtune_precompile(model HEADERS ${launchtune_common_headers})

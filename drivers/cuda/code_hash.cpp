@@ -1,10 +1,10 @@
-#include "drivers/code_hash.hpp"
+#include "drivers/cuda/code_hash.hpp"
 
 #include <fmt/core.h>
 
 #include <map>
 
-#include "drivers/cubin_info.hpp"
+#include "drivers/cuda/cubin_info.hpp"
 
 namespace lt {
 namespace {

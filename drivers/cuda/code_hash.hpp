@@ -2,8 +2,8 @@
 
 #include <cstddef>
 
-#include "drivers/elf.hpp"
-#include "drivers/hash.hpp"
+#include "drivers/cuda/elf.hpp"
+#include "drivers/system/hash.hpp"
 
 namespace lt {
 

@@ -1,4 +1,4 @@
-#include "tuner/compile/spelling.hpp"
+#include "drivers/cuda/cpp_names.hpp"
 
 #include <algorithm>
 
@@ -27,7 +27,7 @@ std::vector<std::string> split_list(std::string_view list) {
 }
 
 // Where the bracket that ends `text` opens.
-std::size_t opening_of(std::string_view text) {
+std::size_t first_configs(std::string_view text) {
   int depth = 0;
   for (std::size_t at = text.size(); at-- > 0;) {
     depth += nesting_of(text[at]);
@@ -37,7 +37,7 @@ std::size_t opening_of(std::string_view text) {
 }
 
 std::vector<std::string> last_list(std::string_view text) {
-  const std::size_t opening = opening_of(text);
+  const std::size_t opening = first_configs(text);
   return split_list(text.substr(opening + 1, text.size() - opening - 2));
 }
 
@@ -57,7 +57,7 @@ FunctionName split_function(std::string_view spelling) {
   FunctionName function{.name = trimmed(spelling)};
   if (function.name.ends_with(')')) {
     function.parameters = last_list(function.name);
-    function.name = trimmed(function.name.substr(0, opening_of(function.name)));
+    function.name = trimmed(function.name.substr(0, first_configs(function.name)));
   }
   if (function.name.starts_with("void ")) erase_first(function.name, "void ");
   while (erase_first(function.name, "(anonymous namespace)::")) {

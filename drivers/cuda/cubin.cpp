@@ -1,4 +1,4 @@
-#include "drivers/cubin.hpp"
+#include "drivers/cuda/cubin.hpp"
 
 #include <cxxabi.h>
 
@@ -9,10 +9,10 @@
 #include <map>
 #include <memory>
 
-#include "drivers/code_hash.hpp"
-#include "drivers/cubin_info.hpp"
-#include "drivers/elf.hpp"
-#include "drivers/error.hpp"
+#include "drivers/cuda/code_hash.hpp"
+#include "drivers/cuda/cubin_info.hpp"
+#include "drivers/cuda/elf.hpp"
+#include "drivers/system/error.hpp"
 
 namespace lt {
 namespace {
@@ -35,7 +35,7 @@ bool is_kernel(const ElfSymbol& symbol) {
          symbol.section != 0;
 }
 
-std::array<int, 3> shape_in(const InfoRecord& record) {
+Dim3 shape_in(const InfoRecord& record) {
   return {checked_int(record.word(0)), checked_int(record.word(1)), checked_int(record.word(2))};
 }
 

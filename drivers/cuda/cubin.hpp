@@ -1,11 +1,12 @@
 #pragma once
 
-#include <array>
 #include <cstddef>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
+
+#include "drivers/cuda/launch.hpp"
 
 namespace lt {
 
@@ -20,11 +21,11 @@ struct CubinKernel {
   int stack_bytes = 0;
   int static_shared_bytes = 0;  // as the driver reports it: without the bytes that the system reserves
   int barriers = 0;
-  bool uses_warp_collectives = false;                  // shuffles, votes, matches, reductions, __syncwarp
-  std::optional<int> max_threads;                      // from __launch_bounds__ or .maxntid
-  std::optional<int> max_registers;                    // from a cap below 255, or from launch bounds
-  std::optional<std::array<int, 3>> required_block;    // from __block_size__ or .reqntid
-  std::optional<std::array<int, 3>> required_cluster;  // from __cluster_dims__
+  bool uses_warp_collectives = false;    // shuffles, votes, matches, reductions, __syncwarp
+  std::optional<int> max_threads;        // from __launch_bounds__ or .maxntid
+  std::optional<int> max_registers;      // from a cap below 255, or from launch bounds
+  std::optional<Dim3> required_block;    // from __block_size__ or .reqntid
+  std::optional<Dim3> required_cluster;  // from __cluster_dims__
   std::vector<CubinParameter> parameters;
   // Equal for two kernels exactly when they run the same machine code, on the same constants, with the same resources.
   // Names, notes, debug sections, other kernels and the cap itself do not count. The module's variables and strings

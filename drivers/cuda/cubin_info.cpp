@@ -1,4 +1,4 @@
-#include "drivers/cubin_info.hpp"
+#include "drivers/cuda/cubin_info.hpp"
 
 namespace lt {
 

@@ -4,7 +4,7 @@
 #include <string_view>
 #include <vector>
 
-#include "drivers/elf.hpp"
+#include "drivers/cuda/elf.hpp"
 
 namespace lt {
 

@@ -1,4 +1,4 @@
-#include "drivers/cupti.hpp"
+#include "drivers/cuda/cupti_profiler.hpp"
 
 #include <cupti_profiler_host.h>
 #include <cupti_profiler_target.h>
@@ -9,8 +9,8 @@
 #include <array>
 #include <span>
 
-#include "drivers/shared_library.hpp"
-#include "drivers/toolkit.hpp"
+#include "drivers/cuda/toolkit.hpp"
+#include "drivers/system/shared_library.hpp"
 
 // Calls a CUPTI function with a struct of the given members, and gives that struct back.
 #define LT_CUPTI(function, Params, ...) \

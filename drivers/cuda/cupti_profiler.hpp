@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "drivers/cuda.hpp"
+#include "drivers/cuda/handles.hpp"
 
 struct CUpti_Profiler_Host_Object;  // NOLINT(readability-identifier-naming): CUPTI's name
 struct CUpti_RangeProfiler_Object;  // NOLINT(readability-identifier-naming): CUPTI's name

@@ -1,13 +1,13 @@
-#include "drivers/cupti_trace.hpp"
+#include "drivers/cuda/cupti_trace.hpp"
 
 #include <cupti.h>
 
 #include <atomic>
 #include <cstdlib>
 
-#include "drivers/driver_launch.hpp"
-#include "drivers/error.hpp"
-#include "drivers/shared_library.hpp"
+#include "drivers/cuda/driver_launch.hpp"
+#include "drivers/system/error.hpp"
+#include "drivers/system/shared_library.hpp"
 
 #define LT_TRACE(function) cupti->find<decltype(function)>(#function)
 

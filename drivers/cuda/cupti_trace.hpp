@@ -7,8 +7,8 @@
 #include <string>
 #include <string_view>
 
-#include "drivers/files.hpp"
-#include "drivers/live_launch.hpp"
+#include "drivers/cuda/live_launch.hpp"
+#include "drivers/system/files.hpp"
 
 // Watches the program that this code is loaded into. CUPTI's state is the process's, and so is this.
 namespace lt::cuda {
@@ -25,8 +25,8 @@ struct KernelRun {
   std::string_view symbol;
   int device = 0;
   std::uint64_t time_ns = 0;
-  Extents grid{};
-  Extents block{};
+  Dim3 grid;
+  Dim3 block;
   int registers = 0;
   std::int64_t shared_bytes = 0;  // static and dynamic
   std::optional<int> carveout;    // as asked for, directly or through a cache preference

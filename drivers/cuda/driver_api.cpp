@@ -1,7 +1,7 @@
-#include "drivers/cuda_api.hpp"
+#include "drivers/cuda/driver_api.hpp"
 
-#include "drivers/shared_library.hpp"
-#include "drivers/toolkit.hpp"
+#include "drivers/cuda/toolkit.hpp"
+#include "drivers/system/shared_library.hpp"
 
 namespace lt::cuda {
 namespace {

@@ -4,7 +4,7 @@
 
 #include <string>
 
-#include "drivers/error.hpp"
+#include "drivers/system/error.hpp"
 
 // Our name for each function, the driver's, and the version of its signature.
 #define LT_CUDA_FUNCTIONS(X)                                          \

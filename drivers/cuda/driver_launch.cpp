@@ -1,10 +1,10 @@
-#include "drivers/driver_launch.hpp"
+#include "drivers/cuda/driver_launch.hpp"
 
 #include <algorithm>
 #include <span>
 
-#include "drivers/error.hpp"
-#include "drivers/shared_library.hpp"
+#include "drivers/system/error.hpp"
+#include "drivers/system/shared_library.hpp"
 
 // The header turns a function's name into that of its newest version, which is what the library exports.
 #define LT_TEXT(name) #name
@@ -68,12 +68,12 @@ Allocation with_neighbours(Allocation mapped, const Allocation& reserved) {
 
 void apply(const CUlaunchAttribute& attribute, LaunchFacts& facts) {
   const CUlaunchAttributeValue& value = attribute.value;
-  if (attribute.id == CU_LAUNCH_ATTRIBUTE_COOPERATIVE) facts.cooperative = value.cooperative != 0;
+  if (attribute.id == CU_LAUNCH_ATTRIBUTE_COOPERATIVE) facts.launch.cooperative = value.cooperative != 0;
   if (attribute.id == CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION && value.clusterDim.x > 0) {
-    facts.cluster = {value.clusterDim.x, value.clusterDim.y, value.clusterDim.z};
+    facts.launch.cluster = {value.clusterDim.x, value.clusterDim.y, value.clusterDim.z};
   }
   if (attribute.id == CU_LAUNCH_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT) {
-    facts.carveout = static_cast<int>(value.sharedMemCarveout);
+    facts.launch.carveout = static_cast<int>(value.sharedMemCarveout);
   }
 }
 
@@ -131,21 +131,21 @@ LaunchFacts DriverLaunch::facts() const {
   check(LT_DRIVER(cuDeviceGetUuid_v2)(&uuid, current_device()));
   LaunchFacts facts{.gpu_uuid = {std::data(uuid.bytes), std::size(uuid.bytes)},
                     .context = reinterpret_cast<std::uint64_t>(context),
-                    .grid = {config.gridDimX, config.gridDimY, config.gridDimZ},
-                    .block = {config.blockDimX, config.blockDimY, config.blockDimZ},
-                    .shared_bytes = config.sharedMemBytes,
-                    .cooperative = call_.cooperative,
+                    .launch = {.grid = {config.gridDimX, config.gridDimY, config.gridDimZ},
+                               .block = {config.blockDimX, config.blockDimY, config.blockDimZ},
+                               .shared_bytes = config.sharedMemBytes,
+                               .cooperative = call_.cooperative},
                     .registers = get(CU_FUNC_ATTRIBUTE_NUM_REGS),
                     .max_threads = get(CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK),
                     .static_shared_bytes = get(CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES),
                     .parameters = parameters()};
   if (const int width = get(CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_WIDTH); width > 0) {
-    facts.cluster = {width, std::max(get(CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_HEIGHT), 1),
-                     std::max(get(CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_DEPTH), 1)};
+    facts.launch.cluster = {width, std::max(get(CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_HEIGHT), 1),
+                            std::max(get(CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_DEPTH), 1)};
   }
-  facts.carveout = get(CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT);
+  facts.launch.carveout = get(CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT);
   for (const CUlaunchAttribute& attribute : std::span(config.attrs, config.numAttrs)) apply(attribute, facts);
-  if (facts.carveout < 0) facts.carveout.reset();
+  if (facts.launch.carveout < 0) facts.launch.carveout.reset();
   return facts;
 }
 

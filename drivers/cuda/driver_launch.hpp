@@ -2,7 +2,7 @@
 
 #include <cuda.h>
 
-#include "drivers/live_launch.hpp"
+#include "drivers/cuda/live_launch.hpp"
 
 namespace lt::cuda {
 

@@ -1,8 +1,8 @@
-#include "drivers/elf.hpp"
+#include "drivers/cuda/elf.hpp"
 
 #include <algorithm>
 
-#include "drivers/error.hpp"
+#include "drivers/system/error.hpp"
 
 namespace lt {
 namespace {

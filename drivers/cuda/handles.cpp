@@ -1,9 +1,9 @@
-#include "drivers/cuda.hpp"
+#include "drivers/cuda/handles.hpp"
 
 #include <algorithm>
 #include <array>
 
-#include "drivers/toolkit.hpp"
+#include "drivers/cuda/toolkit.hpp"
 
 namespace lt::cuda {
 

@@ -6,7 +6,7 @@
 #include <string_view>
 #include <utility>
 
-#include "drivers/cuda_api.hpp"
+#include "drivers/cuda/driver_api.hpp"
 
 // Owners of the driver's handles. All need the context that made them to be current.
 namespace lt::cuda {

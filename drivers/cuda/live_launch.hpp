@@ -1,6 +1,5 @@
 #pragma once
 
-#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
@@ -8,19 +7,14 @@
 #include <string_view>
 #include <vector>
 
-namespace lt::cuda {
+#include "drivers/cuda/launch.hpp"
 
-using Extents = std::array<std::int64_t, 3>;
+namespace lt::cuda {
 
 struct LaunchFacts {
   std::string gpu_uuid;  // its raw bytes; a number means another GPU under another CUDA_VISIBLE_DEVICES
   std::uint64_t context = 0;
-  Extents grid{};
-  Extents block{};
-  std::int64_t shared_bytes = 0;  // dynamic
-  std::optional<Extents> cluster;
-  bool cooperative = false;
-  std::optional<int> carveout;
+  Launch launch;
   int registers = 0;
   int max_threads = 0;
   int static_shared_bytes = 0;

@@ -1,4 +1,4 @@
-#include "drivers/nvcc.hpp"
+#include "drivers/cuda/nvcc.hpp"
 
 #include <algorithm>
 #include <array>
@@ -7,9 +7,9 @@
 #include <span>
 #include <sstream>
 
-#include "drivers/error.hpp"
-#include "drivers/process.hpp"
-#include "drivers/replace.hpp"
+#include "drivers/system/error.hpp"
+#include "drivers/system/process.hpp"
+#include "drivers/system/text.hpp"
 
 namespace lt {
 namespace {
@@ -170,7 +170,7 @@ CompileOutput compile_with_nvcc(const Path& nvcc, const CompileRequest& request)
   const Path cubin = folder.path() / "kernels.cubin";
   CompileOutput output;
   const auto translate = [&](const Path& from, const Path& to) {
-    const Finished finished = run_program(command_for(nvcc, from, to, request));
+    const ProcessOutput finished = run_program(command_for(nvcc, from, to, request));
     output.log += with_given_names(finished.out + finished.err, folder.path(), request.files);
     if (finished.exit_status != 0) output.log += fmt::format("nvcc ended with exit status {}\n", finished.exit_status);
     return finished.exit_status == 0;

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "drivers/files.hpp"
-#include "drivers/nvrtc.hpp"
+#include "drivers/cuda/nvrtc.hpp"
+#include "drivers/system/files.hpp"
 
 namespace lt {
 

@@ -1,4 +1,4 @@
-#include "drivers/ptx.hpp"
+#include "drivers/cuda/nvjitlink.hpp"
 
 #include <nvJitLink.h>
 
@@ -6,10 +6,10 @@
 #include <memory>
 #include <sstream>
 
-#include "drivers/error.hpp"
-#include "drivers/replace.hpp"
-#include "drivers/shared_library.hpp"
-#include "drivers/toolkit.hpp"
+#include "drivers/cuda/toolkit.hpp"
+#include "drivers/system/error.hpp"
+#include "drivers/system/shared_library.hpp"
+#include "drivers/system/text.hpp"
 
 namespace lt {
 namespace {

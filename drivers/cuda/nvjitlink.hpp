@@ -1,6 +1,6 @@
 #pragma once
 
-#include "drivers/nvrtc.hpp"
+#include "drivers/cuda/nvrtc.hpp"
 
 namespace lt {
 

@@ -1,4 +1,4 @@
-#include "drivers/nvrtc.hpp"
+#include "drivers/cuda/nvrtc.hpp"
 
 #include <nvrtc.h>
 
@@ -6,9 +6,9 @@
 #include <memory>
 #include <span>
 
-#include "drivers/error.hpp"
-#include "drivers/shared_library.hpp"
-#include "drivers/toolkit.hpp"
+#include "drivers/cuda/toolkit.hpp"
+#include "drivers/system/error.hpp"
+#include "drivers/system/shared_library.hpp"
 
 namespace lt {
 namespace {
@@ -60,10 +60,7 @@ std::string fetch_text(const Program& program, auto get_size, auto get) {
 
 }  // namespace
 
-const char* code_of(const SourceFile& file) {
-  constexpr std::string_view byte_order_mark = "\xef\xbb\xbf";
-  return file.text.c_str() + (file.text.starts_with(byte_order_mark) ? byte_order_mark.size() : 0);
-}
+const char* code_of(const SourceFile& file) { return read_text(file.text, file.name).data(); }
 
 bool names_arch(const std::vector<std::string>& options) {
   return std::ranges::any_of(options, [](const std::string& option) {

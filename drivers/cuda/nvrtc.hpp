@@ -3,6 +3,8 @@
 #include <string>
 #include <vector>
 
+#include "drivers/system/wire.hpp"
+
 namespace lt {
 
 struct SourceFile {
@@ -20,13 +22,21 @@ struct CompileRequest {
   std::vector<std::string> names;  // C++ expressions for kernels and variables, whose symbols are wanted
 };
 
+// A compiler that crashed or hung says nothing about the source.
+enum class CompilerFault : std::uint8_t { none, crashed, hung };
+
 struct CompileOutput {
   bool ok = false;
   std::string log;  // with the report of ptxas
   std::string cubin;
   std::string ptx;
   std::vector<std::string> symbols;  // one for each name
+  CompilerFault fault = CompilerFault::none;
 };
+
+LT_WIRE(SourceFile, name, text)
+LT_WIRE(CompileRequest, arch, files, options, names)
+LT_WIRE(CompileOutput, ok, log, cubin, ptx, symbols, fault)
 
 // Whether the options choose the target themselves, as "-arch=sm_90a" does. They then beat the request's `arch`.
 bool names_arch(const std::vector<std::string>& options);

@@ -1,4 +1,4 @@
-#include "drivers/toolkit.hpp"
+#include "drivers/cuda/toolkit.hpp"
 
 #include <dlfcn.h>
 #include <fmt/core.h>

@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "drivers/files.hpp"
+#include "drivers/system/files.hpp"
 
 // The CUDA toolkit in use is the one whose NVRTC this process has loaded.
 namespace lt {

@@ -1,4 +1,4 @@
-#include "drivers/error.hpp"
+#include "drivers/system/error.hpp"
 
 namespace lt {
 

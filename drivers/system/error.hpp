@@ -12,6 +12,10 @@ namespace lt {
 // Why work stopped. The values are the program's exit statuses.
 enum class Cause : std::uint8_t { failed = 1, bad_input = 2, no_gpu = 3, interrupted = 130 };
 
+constexpr bool is_enumerator(Cause cause) {
+  return (cause >= Cause::failed && cause <= Cause::no_gpu) || cause == Cause::interrupted;
+}
+
 // The one exception. Its message says where, what, and what to do.
 class Error : public std::runtime_error {
  public:

@@ -1,4 +1,4 @@
-#include "drivers/files.hpp"
+#include "drivers/system/files.hpp"
 
 #include <fcntl.h>
 #include <sys/file.h>
@@ -12,16 +12,14 @@
 #include <system_error>
 #include <utility>
 
-#include "drivers/error.hpp"
+#include "drivers/system/error.hpp"
 
 namespace lt {
 namespace {
 
 // At the end of the file.
 bool write_all(const Descriptor& file, std::string_view bytes) {
-  // Writing past `ulimit -f` would end the process with SIGXFSZ.
-  const auto size = static_cast<rlim_t>(lseek(file.get(), 0, SEEK_END)) + bytes.size();
-  if (rlimit most{}; getrlimit(RLIMIT_FSIZE, &most) == 0 && size > most.rlim_cur) {
+  if (exceeds_file_size_limit(static_cast<std::size_t>(lseek(file.get(), 0, SEEK_END)) + bytes.size())) {
     errno = EFBIG;
     return false;
   }
@@ -75,6 +73,11 @@ void wait_for_lock(const Descriptor& file) {
 
 std::string system_error_text() { return std::generic_category().message(errno); }
 
+bool exceeds_file_size_limit(std::size_t bytes) {
+  rlimit most{};
+  return getrlimit(RLIMIT_FSIZE, &most) == 0 && bytes > most.rlim_cur;
+}
+
 Descriptor::Descriptor(Descriptor&& other) noexcept : number_(std::exchange(other.number_, -1)) {}
 
 Descriptor& Descriptor::operator=(Descriptor&& other) noexcept {
@@ -105,6 +108,12 @@ MappedFile::~MappedFile() {
 
 std::string read_file(const Path& path) { return std::string(MappedFile(path).bytes()); }
 
+std::string_view read_text(std::string_view bytes, const std::string& file) {
+  constexpr std::string_view byte_order_mark = "\xef\xbb\xbf";
+  if (bytes.starts_with('\xff') || bytes.starts_with('\xfe')) refuse({file}, "this is UTF-16; save it as UTF-8");
+  return bytes.substr(bytes.starts_with(byte_order_mark) ? byte_order_mark.size() : 0);
+}
+
 void replace_file(const Path& path, std::string_view bytes, bool durable) {
   const Path target = behind_links(path);  // renaming onto a link would replace the link
   if (is_special(target)) cannot_write(path, not_regular);
@@ -129,7 +138,7 @@ void remove_leftovers_of(const Path& path) {
   }
 }
 
-std::optional<std::string> obstacle_to_writing(const Path& path, std::size_t bytes) {
+std::optional<std::string> write_error(const Path& path, std::size_t bytes) {
   if (is_special(behind_links(path))) return not_regular;
   const std::string aside = name_beside(behind_links(path));
   const Descriptor file(open(aside.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600));

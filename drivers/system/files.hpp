@@ -39,13 +39,19 @@ class MappedFile {
 
 std::string read_file(const Path& path);
 
+// The text in the bytes of `file`: UTF-8, without the byte order mark that editors on Windows write.
+std::string_view read_text(std::string_view bytes, const std::string& file);
+
+// Writing past `ulimit -f` would end the process with SIGXFSZ.
+bool exceeds_file_size_limit(std::size_t bytes);
+
 // Writes aside and renames, so that a reader sees the old file or the new one, never a part.
 // `durable` waits for the disk, so that the same holds after a power cut.
 void replace_file(const Path& path, std::string_view bytes, bool durable = true);
 // Removes what writers that were killed left aside. No other may be at work.
 void remove_leftovers_of(const Path& path);
 // Why a file of that size could not be written there now, found by trying beside it.
-std::optional<std::string> obstacle_to_writing(const Path& path, std::size_t bytes);
+std::optional<std::string> write_error(const Path& path, std::size_t bytes);
 
 // A log that several processes may add to.
 class LineAppender {

@@ -1,4 +1,4 @@
-#include "drivers/gzip.hpp"
+#include "drivers/system/gzip.hpp"
 
 #define ZLIB_CONST
 #include <zlib.h>
@@ -6,17 +6,12 @@
 #include <algorithm>
 #include <memory>
 
-#include "drivers/error.hpp"
+#include "drivers/system/error.hpp"
 
 namespace lt {
 namespace {
 
-// Tuners' results unpack to 5 to 30 times their size, and a bomb to 200 to 1,000 times.
-constexpr std::size_t most_ratio = 100;
-// How far any stretch of a file may run ahead of that ratio.
-constexpr std::size_t grace_bytes = std::size_t{16} << 20;
-
-// Gives `take` each unpacked piece, and the number of bytes that it came from.
+// Gives `take` each unpacked piece.
 void inflate_pieces(std::string_view bytes, const std::string& file, const auto& take) {
   constexpr int gzip_header = 16;
   z_stream stream{};
@@ -32,7 +27,7 @@ void inflate_pieces(std::string_view bytes, const std::string& file, const auto&
     stream.avail_out = static_cast<uInt>(chunk.size());
     const int status = inflate(&stream, Z_NO_FLUSH);
     bytes.remove_prefix(offered - stream.avail_in);
-    take(std::string_view(chunk).substr(0, chunk.size() - stream.avail_out), offered - stream.avail_in);
+    take(std::string_view(chunk).substr(0, chunk.size() - stream.avail_out));
 
     // `cat a.gz b.gz` and parallel compressors write several streams in a row.
     if (status == Z_STREAM_END && is_gzip(bytes)) {
@@ -50,20 +45,15 @@ void inflate_pieces(std::string_view bytes, const std::string& file, const auto&
 bool is_gzip(std::string_view bytes) { return bytes.starts_with("\x1f\x8b"); }
 
 std::string gunzip(std::string_view bytes, const std::string& file, std::size_t most_bytes) {
-  constexpr std::string_view advice = "if you trust it, gunzip it first";
   std::size_t size = 0;
-  std::size_t credit = grace_bytes;
-  inflate_pieces(bytes, file, [&](std::string_view piece, std::size_t packed_bytes) {
+  inflate_pieces(bytes, file, [&](std::string_view piece) {
     size += piece.size();
-    credit += most_ratio * packed_bytes;
-    if (size > most_bytes) refuse({file}, "this unpacks to more than {} MiB; {}", most_bytes >> 20, advice);
-    if (piece.size() > credit) refuse({file}, "this unpacks to more than {} times its size; {}", most_ratio, advice);
-    credit = std::min(credit - piece.size(), grace_bytes);
+    if (size > most_bytes)
+      refuse({file}, "this unpacks to more than {} MiB; if you trust it, gunzip it first", most_bytes >> 20);
   });
-
   std::string text;
   text.reserve(size);
-  inflate_pieces(bytes, file, [&](std::string_view piece, std::size_t /*packed_bytes*/) { text += piece; });
+  inflate_pieces(bytes, file, [&](std::string_view piece) { text += piece; });
   return text;
 }
 

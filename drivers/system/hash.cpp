@@ -1,4 +1,4 @@
-#include "drivers/hash.hpp"
+#include "drivers/system/hash.hpp"
 
 #include <fmt/core.h>
 #include <xxhash.h>

@@ -1,6 +1,6 @@
-#include "drivers/mpi.hpp"
+#include "drivers/system/mpi.hpp"
 
-#include "drivers/error.hpp"
+#include "drivers/system/error.hpp"
 
 #ifdef LAUNCHTUNE_HAS_OPEN_MPI
 
@@ -9,7 +9,7 @@
 
 #include <list>
 
-#include "drivers/shared_library.hpp"
+#include "drivers/system/shared_library.hpp"
 
 #define LT_MPI(name) library.find<decltype(name)>(#name)
 

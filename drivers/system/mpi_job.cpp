@@ -1,4 +1,4 @@
-#include "drivers/cluster.hpp"
+#include "drivers/system/mpi_job.hpp"
 
 #include <algorithm>
 #include <fstream>
@@ -6,7 +6,7 @@
 namespace lt {
 namespace {
 
-using Note = Cluster::Note;
+using Note = MpiJob::Note;
 using Kind = Note::Kind;
 
 // MPI has no call that waits without spinning, and the cores are needed for compiling. Pauses grow while all is quiet.
@@ -67,22 +67,22 @@ class Relay {
 
 }  // namespace
 
-class Cluster::RemoteLink : public Link {
+class MpiJob::RemoteLink : public WorkerLink {
  public:
-  RemoteLink(Cluster& cluster, int rank) : cluster_(cluster), rank_(rank) {
-    const std::scoped_lock lock(cluster_.mutex_);
-    id_ = cluster_.next_link_++;
-    cluster_.links_[id_] = this;
+  RemoteLink(MpiJob& mpi_job, int rank) : mpi_job_(mpi_job), rank_(rank) {
+    const std::scoped_lock lock(mpi_job_.mutex_);
+    id_ = mpi_job_.next_link_++;
+    mpi_job_.links_[id_] = this;
   }
   RemoteLink(const RemoteLink&) = delete;
   RemoteLink& operator=(const RemoteLink&) = delete;
   ~RemoteLink() override {
     post(Kind::end, "");
-    const std::scoped_lock lock(cluster_.mutex_);
-    cluster_.links_.erase(id_);
+    const std::scoped_lock lock(mpi_job_.mutex_);
+    mpi_job_.links_.erase(id_);
   }
 
-  void post(Kind kind, std::string bytes) { cluster_.post(rank_, {kind, id_, std::move(bytes)}); }
+  void post(Kind kind, std::string bytes) { mpi_job_.post(rank_, {kind, id_, std::move(bytes)}); }
   // With the cluster's lock held.
   void deliver(Note note) {
     inbox_.push_back(std::move(note));
@@ -92,12 +92,12 @@ class Cluster::RemoteLink : public Link {
   void send(std::string message) override { post(Kind::message, std::move(message)); }
 
   bool ready(Seconds limit) override {
-    std::unique_lock lock(cluster_.mutex_);
+    std::unique_lock lock(mpi_job_.mutex_);
     return delivered_.wait_for(lock, limit, [this] { return !inbox_.empty(); });
   }
 
   std::optional<std::string> receive() override {
-    std::unique_lock lock(cluster_.mutex_);
+    std::unique_lock lock(mpi_job_.mutex_);
     delivered_.wait(lock, [this] { return !inbox_.empty(); });
     if (inbox_.front().kind == Kind::end) return std::nullopt;
     std::string message = std::move(inbox_.front().bytes);
@@ -107,26 +107,26 @@ class Cluster::RemoteLink : public Link {
 
   std::string stop() override {
     post(Kind::end, "");
-    const std::scoped_lock lock(cluster_.mutex_);
+    const std::scoped_lock lock(mpi_job_.mutex_);
     return fmt::format("{} on rank {}",
                        !inbox_.empty() && inbox_.back().kind == Kind::end ? inbox_.back().bytes : "a kill", rank_);
   }
 
  private:
-  Cluster& cluster_;
+  MpiJob& mpi_job_;
   int rank_;
   std::uint64_t id_ = 0;
   std::deque<Note> inbox_;
   std::condition_variable delivered_;
 };
 
-Cluster::Cluster(Mpi& mpi) : mpi_(mpi), pump_([this] { pump(); }) {}
+MpiJob::MpiJob(Mpi& mpi) : mpi_(mpi), pump_([this] { pump(); }) {}
 
-Cluster::~Cluster() {
+MpiJob::~MpiJob() {
   for (int rank = 1; rank < size(); ++rank) post(rank, {Kind::quit});
 }
 
-void Cluster::post(int rank, const Note& note) {
+void MpiJob::post(int rank, const Note& note) {
   std::string bytes = wire::encode(note);
   const std::scoped_lock lock(mutex_);
   outbox_.emplace_back(rank, std::move(bytes));
@@ -134,7 +134,7 @@ void Cluster::post(int rank, const Note& note) {
 }
 
 // Each rank's last word is its own `quit`, so none is left sending to a rank that no longer listens.
-void Cluster::pump() {
+void MpiJob::pump() {
   Pauses pauses;
   bool was_busy = false;
   for (int ranks_left = size() - 1; ranks_left > 0;) {
@@ -157,13 +157,13 @@ void Cluster::pump() {
   }
 }
 
-std::unique_ptr<Link> Cluster::start(int rank, const std::string& kind) {
+std::unique_ptr<WorkerLink> MpiJob::start(int rank, const std::string& kind) {
   auto link = std::make_unique<RemoteLink>(*this, rank);
   link->post(Kind::start, kind);
   return link;
 }
 
-std::string Cluster::copy(int rank, const std::string& file) {
+std::string MpiJob::copy(int rank, const std::string& file) {
   constexpr std::size_t piece_bytes = 16 << 20;
   if (const std::scoped_lock lock(mutex_); copies_.contains({rank, file})) return copies_.at({rank, file});
   const MappedFile contents(file);

@@ -8,24 +8,24 @@
 #include <mutex>
 #include <thread>
 
-#include "drivers/link.hpp"
-#include "drivers/mpi.hpp"
-#include "drivers/wire.hpp"
+#include "drivers/system/mpi.hpp"
+#include "drivers/system/wire.hpp"
+#include "drivers/system/worker_link.hpp"
 
 // Workers under the other ranks of an MPI job. A rank only relays: its workers are its children, so that one can crash
 // or be killed without ending the job.
 namespace lt {
 
 // Rank 0's side. Any thread may use it. The other ranks end when it does.
-class Cluster {
+class MpiJob {
  public:
-  explicit Cluster(Mpi& mpi);
-  Cluster(const Cluster&) = delete;
-  Cluster& operator=(const Cluster&) = delete;
-  ~Cluster();
+  explicit MpiJob(Mpi& mpi);
+  MpiJob(const MpiJob&) = delete;
+  MpiJob& operator=(const MpiJob&) = delete;
+  ~MpiJob();
 
   int size() const { return mpi_.size(); }
-  std::unique_ptr<Link> start(int rank, const std::string& kind);
+  std::unique_ptr<WorkerLink> start(int rank, const std::string& kind);
   // Sends a file to a rank, once, and gives its path there.
   std::string copy(int rank, const std::string& file);
 
@@ -51,7 +51,7 @@ class Cluster {
   std::map<std::pair<int, std::string>, std::string> copies_;
   std::jthread pump_;  // last, so that it ends before what it uses
 };
-LT_WIRE(Cluster::Note, kind, link, bytes)
+LT_WIRE(MpiJob::Note, kind, link, bytes)
 
 // Every other rank's side: starts the workers that rank 0 asks for and passes messages on, until it is told to quit.
 void relay(Mpi& mpi, const std::function<Command(const std::string& kind)>& worker_command);

@@ -1,4 +1,4 @@
-#include "drivers/process.hpp"
+#include "drivers/system/process.hpp"
 
 #include <fcntl.h>
 #include <poll.h>
@@ -16,7 +16,7 @@
 #include <thread>
 #include <utility>
 
-#include "drivers/error.hpp"
+#include "drivers/system/error.hpp"
 
 namespace lt {
 namespace {
@@ -153,7 +153,7 @@ Channel channel_to_parent() {
   return Channel(Descriptor(child_socket));
 }
 
-Finished run_program(const Command& command) {
+ProcessOutput run_program(const Command& command) {
   const TemporaryFolder folder;
   Spawner spawner;
   spawner.open(STDIN_FILENO, "/dev/null", O_RDONLY);
@@ -165,9 +165,9 @@ Finished run_program(const Command& command) {
           .err = read_file(folder.path() / "err")};
 }
 
-bool Patience::has_run_out() {
+bool Timeout::has_expired() {
   const Clock::time_point before = std::exchange(asked_, Clock::now());
-  left_ -= std::min<Seconds>(asked_ - before, Seconds(0.25));
+  left_ -= std::min<Seconds>(asked_ - before, poll_period_ + Seconds(0.25));
   return left_ < Seconds(0);
 }
 

@@ -9,7 +9,7 @@
 #include <string_view>
 #include <vector>
 
-#include "drivers/files.hpp"
+#include "drivers/system/files.hpp"
 
 namespace lt {
 
@@ -54,14 +54,15 @@ class Child {
 };
 
 // A time limit for a child. It stands still while this process is suspended, as by a scheduler, since the child is too.
-class Patience {
+class Timeout {
  public:
-  explicit Patience(Seconds limit) : left_(limit) {}
-  // Ask several times a second.
-  bool has_run_out();
+  Timeout(Seconds limit, Seconds poll_period) : left_(limit), poll_period_(poll_period) {}
+  // Ask once in each period.
+  bool has_expired();
 
  private:
   Seconds left_;
+  Seconds poll_period_;
   Clock::time_point asked_ = Clock::now();
 };
 
@@ -71,13 +72,13 @@ bool was_killed(std::string_view end);
 // The child's end of the channel. From this call on, the child dies when its parent does.
 Channel channel_to_parent();
 
-struct Finished {
+struct ProcessOutput {
   int exit_status = 0;  // 128 + the signal, if one ended it
   std::string out;
   std::string err;
 };
 
 // Runs a program, looked up in PATH, to its end.
-Finished run_program(const Command& command);
+ProcessOutput run_program(const Command& command);
 
 }  // namespace lt

@@ -1,4 +1,4 @@
-#include "drivers/capacity.hpp"
+#include "drivers/system/resource_limits.hpp"
 
 #include <fmt/core.h>
 #include <sched.h>

@@ -4,7 +4,7 @@
 
 #include <cstdint>
 
-#include "drivers/files.hpp"
+#include "drivers/system/files.hpp"
 
 // How much of the machine this process may use. Containers and batch systems allow less than the machine has, through
 // control groups. `root` holds /proc and /sys.

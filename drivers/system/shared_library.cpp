@@ -1,8 +1,8 @@
-#include "drivers/shared_library.hpp"
+#include "drivers/system/shared_library.hpp"
 
 #include <dlfcn.h>
 
-#include "drivers/error.hpp"
+#include "drivers/system/error.hpp"
 
 namespace lt {
 

@@ -3,7 +3,7 @@
 #include <span>
 #include <string>
 
-#include "drivers/files.hpp"
+#include "drivers/system/files.hpp"
 
 namespace lt {
 

@@ -1,10 +1,11 @@
-#include "tuner/model/text.hpp"
+#include "drivers/system/text.hpp"
 
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <array>
 #include <cctype>
+#include <cmath>
 #include <numeric>
 #include <utility>
 #include <vector>
@@ -32,6 +33,26 @@ std::size_t edit_distance(std::string_view a, std::string_view b) {
 }
 
 }  // namespace
+
+std::string replace_all(std::string text, std::string_view from, std::string_view to) {
+  for (std::size_t at = text.find(from); at != std::string::npos; at = text.find(from, at + to.size())) {
+    text.replace(at, from.size(), to);
+  }
+  return text;
+}
+
+std::string lower_case(std::string_view text) {
+  return join(text, "", [](unsigned char c) { return std::string(1, static_cast<char>(std::tolower(c))); });
+}
+
+std::string shell_word(const std::string& text) {
+  const auto is_plain = [](unsigned char c) {
+    return std::isalnum(c) != 0 || c >= 0x80 ||
+           std::string_view("_-+./:").find(static_cast<char>(c)) != std::string_view::npos;
+  };
+  if (std::ranges::all_of(text, is_plain)) return text;
+  return "'" + join(text, "", [](char c) { return c == '\'' ? std::string(R"('\'')") : std::string(1, c); }) + "'";
+}
 
 std::string in_quotes(std::string_view text) {
   std::string quoted = "\"";
@@ -67,6 +88,10 @@ std::string time_text(double time_us) {
   if (time_us < 1e3) return fmt::format("{:.1f} µs", time_us);
   if (time_us < 1e6) return fmt::format("{:.{}f} ms", time_us / 1e3, time_us < 1e4 ? 3 : 2);
   return fmt::format("{:.2f} s", time_us / 1e6);
+}
+
+std::string percent_text(double percent) {
+  return std::abs(percent) < 999 ? fmt::format("{:.3g}%", percent) : fmt::format("{:.0f}%", percent);
 }
 
 std::string bytes_text(std::uint64_t bytes) {

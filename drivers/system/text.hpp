@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-// Wording that messages share.
+// Small operations on text, and the wording that messages share.
 namespace lt {
 
 template <class Spell = std::identity>
@@ -20,6 +20,14 @@ std::string join(const auto& items, std::string_view separator, Spell spell = {}
   return text;
 }
 
+// `from` must not be empty.
+std::string replace_all(std::string text, std::string_view from, std::string_view to);
+
+std::string lower_case(std::string_view text);
+
+// As a shell takes it for one word.
+std::string shell_word(const std::string& text);
+
 // Between double quotes, with the escapes that TOML and JSON share.
 std::string in_quotes(std::string_view text);
 
@@ -31,6 +39,9 @@ std::string counted(std::uint64_t count, std::string_view noun);
 
 // "48.2 µs", "1.22 ms"
 std::string time_text(double time_us);
+
+// "50%", "47.3%"
+std::string percent_text(double percent);
 
 // "512 B", "48 KiB", "1.5 GiB"
 std::string bytes_text(std::uint64_t bytes);

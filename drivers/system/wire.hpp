@@ -11,7 +11,7 @@
 #include <variant>
 #include <vector>
 
-#include "drivers/error.hpp"
+#include "drivers/system/error.hpp"
 
 // Lets a struct travel. The compiler refuses a list that leaves a member out.
 #define LT_WIRE(Type, ...)                              \
@@ -51,15 +51,13 @@ void write(std::string& out, const T& value) {
   }
 }
 
-// An enum says which values it has through `is_enumerator`, or, if each has a word, through those.
+// An enum says which values it has through `is_enumerator`, or, if each has a name, through those.
 template <class T>
 bool is_sound(T value) {
-  if constexpr (std::same_as<T, Cause>) {
-    return value == T::failed || value == T::bad_input || value == T::no_gpu || value == T::interrupted;
-  } else if constexpr (requires { is_enumerator(value); }) {
+  if constexpr (requires { is_enumerator(value); }) {
     return is_enumerator(value);
-  } else if constexpr (requires { words_of(value); }) {
-    return static_cast<std::size_t>(value) < words_of(value).size();
+  } else if constexpr (requires { enum_names(value); }) {
+    return static_cast<std::size_t>(value) < enum_names(value).size();
   } else {
     return true;
   }

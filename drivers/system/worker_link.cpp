@@ -1,12 +1,12 @@
-#include "drivers/link.hpp"
+#include "drivers/system/worker_link.hpp"
 
-#include "drivers/capacity.hpp"
-#include "drivers/cluster.hpp"
+#include "drivers/system/mpi_job.hpp"
+#include "drivers/system/resource_limits.hpp"
 
 namespace lt {
 namespace {
 
-class LocalLink : public Link {
+class LocalLink : public WorkerLink {
  public:
   explicit LocalLink(const Command& worker) : child_(worker) {}
   void send(std::string message) override { child_.channel().send(message); }
@@ -21,12 +21,12 @@ class LocalLink : public Link {
 
 }  // namespace
 
-std::unique_ptr<Link> Host::start(const Command& worker) const {
-  return rank == 0 ? std::make_unique<LocalLink>(worker) : cluster->start(rank, worker.back());
+std::unique_ptr<WorkerLink> WorkerHost::start(const Command& worker) const {
+  return rank == 0 ? std::make_unique<LocalLink>(worker) : mpi_job->start(rank, worker.back());
 }
 
-std::string Host::path_of(const std::string& file) const {
-  return rank == 0 || file.empty() ? file : cluster->copy(rank, file);
+std::string WorkerHost::path_of(const std::string& file) const {
+  return rank == 0 || file.empty() ? file : mpi_job->copy(rank, file);
 }
 
 }  // namespace lt

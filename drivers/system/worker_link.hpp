@@ -5,14 +5,14 @@
 #include <optional>
 #include <string>
 
-#include "drivers/process.hpp"
+#include "drivers/system/process.hpp"
 
 namespace lt {
 
 // A worker, here or on another machine. It ends with this object. The calls are those of a Child and its Channel.
-class Link {
+class WorkerLink {
  public:
-  virtual ~Link() = default;
+  virtual ~WorkerLink() = default;
   virtual void send(std::string message) = 0;
   virtual bool ready(Seconds limit) = 0;
   virtual std::optional<std::string> receive() = 0;
@@ -21,15 +21,15 @@ class Link {
   virtual std::uint64_t resident_bytes() const { return 0; }
 };
 
-class Cluster;
+class MpiJob;
 
 // Where a worker runs: under one rank of a cluster, or under this process, which is rank 0.
-struct Host {
-  Cluster* cluster = nullptr;
+struct WorkerHost {
+  MpiJob* mpi_job = nullptr;
   int rank = 0;
 
   // `worker` ends with its kind. Another rank starts a worker of that kind from its own program.
-  std::unique_ptr<Link> start(const Command& worker) const;
+  std::unique_ptr<WorkerLink> start(const Command& worker) const;
   // Where a worker there finds the contents of one of our files.
   std::string path_of(const std::string& file) const;
 };

@@ -1,9 +1,9 @@
 # Benchmarks print figures. None is a test, since times depend on the machine.
 add_executable(search_benchmark search_benchmark.cpp)
-target_link_libraries(search_benchmark PRIVATE launchtune_search)
+target_link_libraries(search_benchmark PRIVATE launchtune_search launchtune_formats)
 
 add_executable(retime retime.cpp)
-target_link_libraries(retime PRIVATE launchtune_run)
+target_link_libraries(retime PRIVATE launchtune_tune)
 launchtune_use_precompiled(retime model)
 
 add_executable(launch_benchmark launch_benchmark.cpp)

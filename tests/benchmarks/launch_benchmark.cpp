@@ -22,7 +22,7 @@ void require(CUresult status) {
   if (status != CUDA_SUCCESS) throw std::runtime_error(fmt::format("CUDA error {}", static_cast<int>(status)));
 }
 
-struct Contender {
+struct ComparedConfig {
   const char* name;
   std::function<void()> launch;
   std::vector<double> times_ns;
@@ -53,7 +53,7 @@ void run() {
   const launchtune::Launch library =
       launchtune::Kernel(launchtune::Spec::load("saxpy.toml"), "saxpy.tuned.toml").select({{"n", n}});
 
-  std::vector<Contender> contenders{
+  std::vector<ComparedConfig> compared_configs{
       {"cuLaunchKernel",
        [&] {
          float a = 2;
@@ -63,19 +63,19 @@ void run() {
        }},
       {"embedded", [&] { require(tuned::saxpy::launch(stream, {n}, y, x, 2.0F, n)); }},
       {"library", [&] { library(stream, y, x, 2.0F, n); }}};
-  for (std::size_t batch = 0; batch < batches * contenders.size(); ++batch) {
-    Contender& contender = contenders[batch % contenders.size()];
+  for (std::size_t batch = 0; batch < batches * compared_configs.size(); ++batch) {
+    ComparedConfig& compared_config = compared_configs[batch % compared_configs.size()];
     const auto start = std::chrono::steady_clock::now();
-    for (int launch = 0; launch < launches_per_batch; ++launch) contender.launch();
+    for (int launch = 0; launch < launches_per_batch; ++launch) compared_config.launch();
     const std::chrono::duration<double, std::nano> spent = std::chrono::steady_clock::now() - start;
-    contender.times_ns.push_back(spent.count() / launches_per_batch);
+    compared_config.times_ns.push_back(spent.count() / launches_per_batch);
     require(cuStreamSynchronize(stream));
   }
   fmt::print("Host time of one launch on {}, the median of {} batches taken in turns:\n",
              tuned::saxpy::current_device().name, batches);
-  for (Contender& each : contenders) {
+  for (ComparedConfig& each : compared_configs) {
     fmt::print("  {:<16}{:6.0f} ns  {:.3f}×\n", each.name, each.median_ns(),
-               each.median_ns() / contenders.front().median_ns());
+               each.median_ns() / compared_configs.front().median_ns());
   }
 }
 

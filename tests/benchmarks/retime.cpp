@@ -5,13 +5,14 @@
 #include <cstdio>
 #include <map>
 
-#include "drivers/capacity.hpp"
+#include "drivers/system/resource_limits.hpp"
 #include "tuner/compile/cache.hpp"
+#include "tuner/compile/default_code.hpp"
 #include "tuner/formats/result_file.hpp"
 #include "tuner/formats/spec_file.hpp"
-#include "tuner/measure/worker.hpp"
-#include "tuner/run/final_round.hpp"
-#include "tuner/run/start.hpp"
+#include "tuner/tune/final_round.hpp"
+#include "tuner/tune/harness_code.hpp"
+#include "tuner/workers/worker_bench.hpp"
 
 namespace lt {
 namespace {
@@ -21,19 +22,20 @@ constexpr double timeout_s = 60;
 void retime(const std::string& program, const Spec& spec, const std::map<std::string, std::vector<Best>>& by_sizes) {
   const Checkpoint never = [] {};
   CompilePool pool({{program, "worker", "compile"}, usable_cores(), default_cache_folder()});
-  const std::unique_ptr<Bench> bench = make_in_process_bench(0, pool, never);
+  const std::unique_ptr<Bench> bench = make_local_bench(0);
   ReferenceKernel reference(pool, never);
   for (const auto& [sizes, winners] : by_sizes) {
     const Problem problem = load_problem(spec, winners.front().sizes, bench->gpu().device);
     Compiler compiler = compiler_for(problem, pool, never);
-    bench->prepare({problem.sizes, "", reference.beside(problem, start_of(problem, compiler, never).candidate),
-                    spec.tolerance, spec.l2, timeout_s});
+    bench->prepare({problem.sizes, "",
+                    reference.beside(problem, compile_default_code(problem, compiler, never).candidate), spec.tolerance,
+                    spec.l2, timeout_s, compile_harness(bench->gpu(), pool).get()});
     TimeSpent spent;
     Evaluator evaluator(problem, compiler, *bench, spent,
                         {.finished = [](const Trial&) {}, .checkpoint = never, .prepare = [] { return timeout_s; }});
     std::vector<Finalist> finalists;
     for (const Best& winner : winners) finalists.push_back({evaluator.evaluate(winner.config)});
-    run_final_round(problem, finalists, evaluator);
+    time_in_turns(problem, finalists, evaluator);
     std::vector<double> times_us;
     std::ranges::transform(finalists, std::back_inserter(times_us),
                            [](const Finalist& each) { return each.trial.time_us(); });

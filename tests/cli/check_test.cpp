@@ -1,7 +1,7 @@
 #include <gmock/gmock.h>
 
-#include "drivers/cubin.hpp"
-#include "drivers/toolkit.hpp"
+#include "drivers/cuda/cubin.hpp"
+#include "drivers/cuda/toolkit.hpp"
 #include "tests/support/project.hpp"
 #include "tuner/formats/spec_file.hpp"
 
@@ -75,7 +75,7 @@ TEST(Check, NamesTheLineAndTheCauseOfASpecsError) {
   };
   for (auto [rules, phrases] : cases) {
     phrases.emplace_back("spec.toml:1:");
-    const Finished finished = Project(rules).run("check");
+    const ProcessOutput finished = Project(rules).run("check");
     EXPECT_TRUE(ends_with(finished, 2, phrases)) << rules;
     EXPECT_THAT(finished.out, IsEmpty());
   }
@@ -161,7 +161,7 @@ TEST_P(Gallery, EverySpecPassesCheckWithoutAWarning) {
   for (const Path& path : std::filesystem::directory_iterator(source_folder() / "configs")) {
     if (path.extension() != ".toml" || path.stem().has_extension()) continue;
     ++specs;
-    const Finished finished = launchtune({"check", path, "--arch", arch_name(GetParam())});
+    const ProcessOutput finished = launchtune({"check", path, "--arch", arch_name(GetParam())});
     if (GetParam() < 90 && !load_spec(path).launch.cluster.empty()) {
       EXPECT_TRUE(ends_with(finished, 2, {"sm_90"})) << path;
       continue;

@@ -1,7 +1,7 @@
 #include <gmock/gmock.h>
 
-#include "drivers/replace.hpp"
-#include "drivers/toolkit.hpp"
+#include "drivers/cuda/toolkit.hpp"
+#include "drivers/system/text.hpp"
 #include "tests/support/project.hpp"
 #include "tuner/formats/npy.hpp"
 #include "tuner/formats/recording_csv.hpp"

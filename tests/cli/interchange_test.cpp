@@ -22,7 +22,7 @@ TEST(T1File, TunesDirectlyAndItsImportedSpecResumesThatRun) {
   // The contents tell, not the name.
   project.write("spec.toml", read_file(sample("smooth.t1.json")));
   project.script.time_us = "100 + block_size_x / tile_size + loop_unroll_factor_taps * 10";
-  const Finished first = project.tune();
+  const ProcessOutput first = project.tune();
   EXPECT_TRUE(ends_with(first, 0, {"spec.toml:17: GlobalSize gives a grid of 100003 blocks"}));
   EXPECT_EQ(times_said(first.err, "nvcc"), 0);
   EXPECT_EQ(to_string(project.result().best.at(0).config),

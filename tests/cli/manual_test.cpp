@@ -4,8 +4,8 @@
 
 #include <cctype>
 
-#include "drivers/replace.hpp"
-#include "drivers/toolkit.hpp"
+#include "drivers/cuda/toolkit.hpp"
+#include "drivers/system/text.hpp"
 #include "tests/support/consumer.hpp"
 #include "tests/support/project.hpp"
 

@@ -1,8 +1,8 @@
-#include "tests/compile/sources.hpp"
+#include "tests/source/sources.hpp"
 #include "tests/support/errors.hpp"
-#include "tuner/compile/route.hpp"
+#include "tuner/compile/compile_method.hpp"
 #include "tuner/formats/spec_file.hpp"
-#include "tuner/model/baselines.hpp"
+#include "tuner/model/space/baselines.hpp"
 
 namespace lt::testing {
 namespace {
@@ -12,7 +12,7 @@ using ::testing::ElementsAre;
 using ::testing::HasSubstr;
 using ::testing::IsEmpty;
 
-class Recipes : public ::testing::Test {
+class KernelSources : public ::testing::Test {
  protected:
   Problem problem_of(std::string_view code, const std::string& rules) const {
     scratch.write("k.cu", code);
@@ -22,22 +22,23 @@ class Recipes : public ::testing::Test {
   }
 
   std::vector<std::string> warnings(std::string_view code, const std::string& rules = "") const {
-    return read_recipe(problem_of(code, "parameters.tile = [32, 64]\nlaunch.block = ['tile']\n" + rules)).warnings;
+    return read_kernel_source(problem_of(code, "parameters.tile = [32, 64]\nlaunch.block = ['tile']\n" + rules))
+        .warnings;
   }
 
   Scratch scratch;
 };
 
-TEST_F(Recipes, RefuseADefineThatHidesAParameter) {
+TEST_F(KernelSources, RefuseADefineThatHidesAParameter) {
   const auto read = [&](const std::string& value) {
-    return read_recipe(
+    return read_kernel_source(
         problem_of("__global__ void k(int* p) { *p = T; }", "parameters.T = [2, 4]\nkernel.defines.T = " + value));
   };
   EXPECT_THAT(error_of([&] { read("3"); }), AllOf(HasSubstr("spec.toml:2:"), HasSubstr("kernel.defines fixes 'T'")));
   EXPECT_THAT(read("'2 * T'").warnings, IsEmpty());
 }
 
-TEST_F(Recipes, WarnWhereTheLaunchFollowsAParameterAndTheCodeKeepsItsOwn) {
+TEST_F(KernelSources, WarnWhereTheLaunchFollowsAParameterAndTheCodeKeepsItsOwn) {
   const std::string kernel = "\n__global__ void k(int* p) { *p = TILE; }";
   for (const char* fixed : {"#define TILE 16", "constexpr int TILE = 16;", "#ifndef TILE\n#define TILE 16\n#endif"}) {
     EXPECT_THAT(warnings(fixed + kernel),
@@ -49,27 +50,29 @@ TEST_F(Recipes, WarnWhereTheLaunchFollowsAParameterAndTheCodeKeepsItsOwn) {
   EXPECT_THAT(warnings("__global__ void k(int* p) { int tile = blockDim.x; *p = tile; }"), IsEmpty());
 }
 
-TEST_F(Recipes, LeaveOutOtherKernelsThatDoNotCompile) {
+TEST_F(KernelSources, LeaveOutOtherKernelsThatDoNotCompile) {
   for (const std::string other :
        {"__global__ void child() {}\n__global__ void parent() {\n#pragma unroll\nfor (;;) child<<<1, 1>>>(); }",
         "extern __device__ int far();\n__global__ void other(int* p) { *p = far(); }"}) {
     const Problem problem = problem_of("__global__ void k(int* p) { *p = 12345; }\n" + other, "");
-    const Config config = default_config(problem, problem.device.max_threads_per_block);
+    const Config config = make_default_config(problem, problem.device.max_threads_per_block);
     const auto compile = [](const Job& job) { return compile_with_nvrtc(job.request); };
-    const Recipe recipe = find_route(read_recipe(problem), problem, config, compile).recipe;
-    EXPECT_THAT(recipe.notes, ElementsAre(HasSubstr("other kernels of k.cu")));
-    EXPECT_THAT(compile(bare_job(recipe, variant_of(recipe, problem, config))).ptx, HasSubstr("12345"));
+    const KernelSource kernel_source =
+        find_compile_method(read_kernel_source(problem), problem, config, compile).kernel_source;
+    EXPECT_THAT(kernel_source.notes, ElementsAre(HasSubstr("other kernels of k.cu")));
+    EXPECT_THAT(compile(bare_job(kernel_source, variant_of(kernel_source, problem, config))).ptx, HasSubstr("12345"));
   }
 }
 
-class KernelTunerStyle : public Recipes {
+class KernelTunerStyle : public KernelSources {
  protected:
   // The default's macros, and its PTX.
   std::pair<std::string, std::string> built(std::string_view code, const std::string& rules) const {
     const Problem problem = problem_of(code, rules);
-    const Recipe recipe = read_recipe(problem);
-    const Variant variant = variant_of(recipe, problem, default_config(problem, problem.device.max_threads_per_block));
-    const CompileOutput output = compile_with_nvrtc(bare_job(recipe, variant).request);
+    const KernelSource kernel_source = read_kernel_source(problem);
+    const Variant variant =
+        variant_of(kernel_source, problem, make_default_config(problem, problem.device.max_threads_per_block));
+    const CompileOutput output = compile_with_nvrtc(bare_job(kernel_source, variant).request);
     EXPECT_TRUE(output.ok && output.log.find("warning") == std::string::npos) << output.log;
     return {join(variant.macros, " ", [](const Macro& macro) { return macro.name + "=" + macro.text; }), output.ptx};
   }
@@ -81,8 +84,8 @@ TEST_F(KernelTunerStyle, GetsTheBlockAndTheGridOfItsLaunch) {
   EXPECT_EQ(built(code, "launch.block = [16]\nkernel.defines.grid_size_x = 9").first,
             "grid_size_x=9 block_size_x=16 block_size_y=1");
   EXPECT_THAT(built(code, "launch.block = [16]\nlaunch.cluster = [3]").second, HasSubstr("16106"));
-  EXPECT_THAT(read_recipe(problem_of(code, "kernel.macros = []")).spec.kernel.defines, IsEmpty());
-  EXPECT_THAT(read_recipe(problem_of(code, "parameters.block_size_x = [32]")).warnings,
+  EXPECT_THAT(read_kernel_source(problem_of(code, "kernel.macros = []")).spec.kernel.defines, IsEmpty());
+  EXPECT_THAT(read_kernel_source(problem_of(code, "parameters.block_size_x = [32]")).warnings,
               ElementsAre(HasSubstr("'block_size_x' does not set the block")));
 }
 
@@ -104,7 +107,8 @@ TEST_F(KernelTunerStyle, TakesItsBranchesUnlessOnlyTheOthersGiveAValue) {
     __global__ void k(int* p) { *p = MARK + block_size_x * 10 + tile; })";
   EXPECT_THAT(built(code, "launch.block = [32]\nparameters.tile = [5]").second, HasSubstr("20325"));
   EXPECT_THAT(built(code, "launch.block = [32]").second, HasSubstr("10323"));
-  EXPECT_THAT(read_recipe(problem_of(code, "")).notes.at(0), HasSubstr("only then does the source give tile a value"));
+  EXPECT_THAT(read_kernel_source(problem_of(code, "")).notes.at(0),
+              HasSubstr("only then does the source give tile a value"));
   EXPECT_THAT(built("__global__ void k(int* p) {\n#if kernel_tuner == 1\n*p = 12345;\n#endif\n}", "").second,
               HasSubstr("12345"));
 }

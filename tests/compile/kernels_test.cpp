@@ -1,7 +1,7 @@
 #include <gmock/gmock.h>
 
-#include "drivers/toolkit.hpp"
-#include "drivers/wire.hpp"
+#include "drivers/cuda/toolkit.hpp"
+#include "drivers/system/wire.hpp"
 #include "tests/support/project.hpp"
 
 namespace lt::testing {
@@ -20,7 +20,7 @@ Candidate reference_of(std::string_view source, std::string_view rules = "") {
   return project.reference();
 }
 
-Finished check(std::string_view source, std::string_view rules = "") {
+ProcessOutput check(std::string_view source, std::string_view rules = "") {
   const Project project(rules);
   project.write("kernel.cu", source);
   return project.run("check");
@@ -135,7 +135,7 @@ launch.max_registers = "auto")",
 }
 
 TEST(Kernels, TakesAWholeProgramThroughNvrtc) {
-  const Finished finished = check(R"(#include <iostream>
+  const ProcessOutput finished = check(R"(#include <iostream>
 #include <vector>
 __global__ void scale(float* y, int n) { y[n] = 1; }
 int main() {
@@ -149,7 +149,7 @@ int main() {
 
 TEST(Kernels, FallsBackToNvccAndSaysSo) {
   if (!find_toolkit_program("nvcc")) GTEST_SKIP() << "nvcc is not installed";
-  const Finished finished = check(R"(#include <sys/time.h>
+  const ProcessOutput finished = check(R"(#include <sys/time.h>
 __global__ void scale(float* y, int n) { y[n] = sizeof(timeval); })");
   EXPECT_TRUE(ends_with(finished, 0, {"so the slower nvcc does", "timeval"}));
   EXPECT_THAT(finished.out, HasSubstr("scale(float*, int)"));

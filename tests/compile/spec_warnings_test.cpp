@@ -7,20 +7,20 @@ namespace {
 
 using ::testing::HasSubstr;
 
-Finished check_source(const std::string& source, const std::string& rules = "", const Words& options = {}) {
+ProcessOutput check_source(const std::string& source, const std::string& rules = "", const Words& options = {}) {
   const Project project(rules);
   project.write("kernel.cu", source);
   return project.run("check", options);
 }
 
-::testing::AssertionResult is_quiet(const Finished& finished) {
+::testing::AssertionResult is_quiet(const ProcessOutput& finished) {
   if (finished.exit_status == 0 && times_said(finished.err, "warning") == 0) return ::testing::AssertionSuccess();
   return ::testing::AssertionFailure() << finished.err;
 }
 
 std::string scale_with(const std::string& body) { return "__global__ void scale(float* y, int n) { " + body + " }\n"; }
 
-Finished check_view(const std::string& members) {
+ProcessOutput check_view(const std::string& members) {
   return check_source(
       "struct View { float* p; " + members + " };\n__global__ void scale(View v) { v.p[0] = v.n; }",
       R"(arguments = [{ name = "v", fields = [{ name = "p", count = "n" }, { name = "n", value = 1 }] }])");

@@ -3,7 +3,7 @@
 
 #include <optional>
 
-#include "tuner/model/expression.hpp"
+#include "tuner/expression/expression.hpp"
 
 namespace lt {
 namespace {

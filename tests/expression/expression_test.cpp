@@ -5,8 +5,8 @@
 #include <utility>
 
 #include "tests/support/errors.hpp"
-#include "tuner/model/expression.hpp"
-#include "tuner/model/syntax.hpp"
+#include "tuner/expression/expression.hpp"
+#include "tuner/expression/syntax.hpp"
 
 namespace lt {
 namespace {

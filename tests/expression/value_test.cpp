@@ -1,6 +1,6 @@
 #include <gtest/gtest.h>
 
-#include "tuner/model/value.hpp"
+#include "tuner/expression/value.hpp"
 
 namespace lt {
 namespace {

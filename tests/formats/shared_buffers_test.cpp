@@ -1,11 +1,11 @@
 #include <gmock/gmock.h>
 
+#include "drivers/system/text.hpp"
 #include "tests/support/errors.hpp"
 #include "tests/support/scratch.hpp"
 #include "tuner/formats/spec_file.hpp"
-#include "tuner/model/arguments.hpp"
-#include "tuner/model/fingerprint.hpp"
-#include "tuner/model/text.hpp"
+#include "tuner/model/spec/arguments.hpp"
+#include "tuner/model/spec/fingerprint.hpp"
 
 namespace lt::testing {
 namespace {

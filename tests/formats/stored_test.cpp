@@ -8,8 +8,8 @@
 #include "tuner/formats/journal_file.hpp"
 #include "tuner/formats/result_file.hpp"
 #include "tuner/formats/spec_file.hpp"
-#include "tuner/formats/wire_types.hpp"
-#include "tuner/model/fingerprint.hpp"
+#include "tuner/model/spec/fingerprint.hpp"
+#include "tuner/model/wire_types.hpp"
 
 namespace lt::testing {
 namespace {

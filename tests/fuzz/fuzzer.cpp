@@ -2,7 +2,7 @@
 
 #include <cstdlib>
 
-#include "drivers/error.hpp"
+#include "drivers/system/error.hpp"
 #include "tests/fuzz/targets.hpp"
 
 namespace {

@@ -1,22 +1,22 @@
 #include "tests/fuzz/targets.hpp"
 
-#include "drivers/cubin.hpp"
+#include "drivers/cuda/cpp_names.hpp"
+#include "drivers/cuda/cubin.hpp"
 #include "tuner/compile/code.hpp"
 #include "tuner/compile/job.hpp"
-#include "tuner/compile/source/lookup.hpp"
-#include "tuner/compile/spelling.hpp"
 #include "tuner/compile/variable_use.hpp"
+#include "tuner/formats/interchange/results_export.hpp"
+#include "tuner/formats/interchange/results_import.hpp"
 #include "tuner/formats/journal_file.hpp"
 #include "tuner/formats/npy.hpp"
 #include "tuner/formats/recording_csv.hpp"
 #include "tuner/formats/result_file.hpp"
-#include "tuner/formats/results_export.hpp"
-#include "tuner/formats/results_import.hpp"
 #include "tuner/formats/spec_file.hpp"
-#include "tuner/measure/messages.hpp"
-#include "tuner/model/fingerprint.hpp"
-#include "tuner/run/draft.hpp"
-#include "tuner/run/draft/clues.hpp"
+#include "tuner/init/init.hpp"
+#include "tuner/init/source_hints.hpp"
+#include "tuner/model/spec/fingerprint.hpp"
+#include "tuner/source/lookup.hpp"
+#include "tuner/workers/messages.hpp"
 
 namespace lt::testing {
 namespace {
@@ -103,13 +103,13 @@ std::vector<std::string> messages() {
 void look_for_clues(const Source& source, const KernelDeclaration& kernel) {
   signature_text(kernel);
   without_other_kernels(source, last_part(kernel.name));
-  const draft::Clues clues(source, kernel);
-  clues.indices();
-  clues.launched_block({});
-  clues.launch_bound({});
-  clues.template_arguments();
-  clues.parameter_names(kernel.parameters.size());
-  for (const DeclaredParameter& parameter : kernel.parameters) clues.members_of(element_name(parameter.type));
+  const draft::SourceHints hints(source, kernel);
+  hints.indices();
+  hints.launched_block({});
+  hints.launch_bound({});
+  hints.template_arguments();
+  hints.parameter_names(kernel.parameters.size());
+  for (const DeclaredParameter& parameter : kernel.parameters) hints.members_of(element_name(parameter.type));
 }
 
 void read_cuda(std::string_view bytes) {
@@ -191,13 +191,15 @@ std::vector<FuzzTarget> fuzz_targets(const Path& checkout) {
         "max([i * j for i in range(1, 9, 2) for j in list(range(3)) + [4] if i != j]) + min(1, 2)",
         R"(int(abs(x)) + floor(log2(n / 4)) + ceil(.5) or word + 'a\n' not in ["b", True])"}},
       {"npy", read_npy, {file("tests/samples/capture_1/weight.npy"), to_npy({Scalar::int16, {2, 1}, "abcd"})}},
-      {"cubin", read_machine_code, {file("tests/samples/capture_1/kernel.cubin"), file("tests/drivers/old_abi.cubin")}},
+      {"cubin",
+       read_machine_code,
+       {file("tests/samples/capture_1/kernel.cubin"), file("tests/drivers/cuda/old_abi.cubin")}},
       {"compiler_text", read_compiler_text, {some_ptx, some_log, "void a::k<B<int, 2>>(float const*, int (*) [4])"}},
       {"message", read_message, messages()},
       {"source",
        read_cuda,
-       {some_cuda, file("tests/compile/programs/macros.cu"), file("tests/compile/programs/templates.cu"),
-        file("tests/compile/programs/classes.cu")}},
+       {some_cuda, file("tests/source/programs/macros.cu"), file("tests/source/programs/templates.cu"),
+        file("tests/source/programs/classes.cu")}},
       {"spec", read_spec_text, {file("tests/samples/spec_1.toml"), file("configs/spmv.toml")}},
       {"result", read_result, {file("tests/samples/result_1.toml")}},
       {"journal", read_journal, {journal}},

@@ -4,7 +4,7 @@
 #include <string_view>
 #include <vector>
 
-#include "drivers/files.hpp"
+#include "drivers/system/files.hpp"
 
 // The readers of bytes that launchtune did not write, or that may have been damaged since.
 namespace lt::testing {

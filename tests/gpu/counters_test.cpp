@@ -1,6 +1,6 @@
-#include "drivers/replace.hpp"
+#include "drivers/system/text.hpp"
 #include "tests/gpu/gpu_test.hpp"
-#include "tuner/model/findings.hpp"
+#include "tuner/report/findings.hpp"
 
 namespace lt::testing {
 namespace {

@@ -1,5 +1,4 @@
-#include "drivers/replace.hpp"
-#include "drivers/toolkit.hpp"
+#include "drivers/cuda/toolkit.hpp"
 #include "tests/gpu/gpu_test.hpp"
 #include "tests/support/consumer.hpp"
 
@@ -11,6 +10,7 @@ constexpr std::string_view prelude = R"(#include <cuda_runtime.h>
 #include <cstdio>
 #include <thread>
 #include "k.hpp"
+#include "drivers/system/text.hpp"
 namespace k = tuned::k;
 #define OK(call) if (const int status = (call)) std::printf("%s: %d\n", #call, status)
 float* fill(int n) { void* y = nullptr; OK(cudaMalloc(&y, 4 * n + 4)); OK(cudaMemset(y, 0, 4 * n + 4)); OK(cudaDeviceSynchronize()); return (float*)y; }
@@ -25,7 +25,7 @@ void show(const float* y, int n) {
 class Embedded : public GpuTest {
  protected:
   std::string run(const std::string& body) {
-    const Finished made = launchtune({"header", scratch / "k.tuned.toml", "--embed", "-o", scratch / "k.hpp"});
+    const ProcessOutput made = launchtune({"header", scratch / "k.tuned.toml", "--embed", "-o", scratch / "k.hpp"});
     if (last.exit_status != 0 || made.exit_status != 0) return last.err + made.err;
     Command command{"g++", "-std=c++17", "-pthread", "-lcuda", "-lcudart"};
     for (const Path& folder : toolkit_library_folders()) {

@@ -24,12 +24,12 @@ class GpuTest : public ::testing::Test {
   static Document device() { return json_of(probe()).at("devices").items().front(); }
 
   // The kernel is `k` in k.cu, and `spec` is all that follows its name.
-  const Finished& tune(const std::string& source, const std::string& spec, const std::string& metrics = "none") {
+  const ProcessOutput& tune(const std::string& source, const std::string& spec, const std::string& metrics = "none") {
     scratch.write("k.cu", source);
     return tune_spec("[kernel]\nsource = 'k.cu'\nname = 'k'\n" + spec, metrics);
   }
 
-  const Finished& tune_spec(const std::string& spec, const std::string& metrics = "none") {
+  const ProcessOutput& tune_spec(const std::string& spec, const std::string& metrics = "none") {
     return last = launchtune({"tune", scratch.write("k.toml", spec), "--metrics", metrics, "--fresh"});
   }
 
@@ -94,11 +94,11 @@ class GpuTest : public ::testing::Test {
   }
 
   Scratch scratch;
-  Finished last;
+  ProcessOutput last;
 
  private:
-  static const Finished& probe() {
-    static const Finished devices = launchtune({"devices", "--json"});
+  static const ProcessOutput& probe() {
+    static const ProcessOutput devices = launchtune({"devices", "--json"});
     return devices;
   }
 };

@@ -1,7 +1,7 @@
 #include <set>
 
 #include "tests/gpu/gpu_test.hpp"
-#include "tuner/formats/parts.hpp"
+#include "tuner/formats/common_fields.hpp"
 
 namespace lt::testing {
 namespace {

@@ -4,8 +4,8 @@
 #include <deque>
 #include <thread>
 
-#include "drivers/cuda.hpp"
-#include "drivers/replace.hpp"
+#include "drivers/cuda/handles.hpp"
+#include "drivers/system/text.hpp"
 #include "tests/gpu/gpu_test.hpp"
 #include "tuner/formats/npy.hpp"
 

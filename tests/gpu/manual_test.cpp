@@ -1,6 +1,6 @@
 #include "tests/support/manual.hpp"
 
-#include "drivers/toolkit.hpp"
+#include "drivers/cuda/toolkit.hpp"
 #include "tests/gpu/gpu_test.hpp"
 #include "tests/support/project.hpp"
 

@@ -2,7 +2,7 @@
 #include <csignal>
 #include <sstream>
 
-#include "drivers/toolkit.hpp"
+#include "drivers/cuda/toolkit.hpp"
 #include "tests/gpu/gpu_test.hpp"
 #include "tests/support/project.hpp"
 
@@ -30,7 +30,7 @@ class Plugin : public GpuTest {
     if (std::filesystem::exists(built) && last_write_time(built) >= last_write_time(source(name))) return built;
     options.insert(options.begin(),
                    {*find_toolkit_program("nvcc"), "-std=c++20", "-arch=native", source(name), "-o", built});
-    const Finished nvcc = run_program(options);
+    const ProcessOutput nvcc = run_program(options);
     EXPECT_EQ(nvcc.exit_status, 0) << nvcc.err;
     return built;
   }
@@ -169,7 +169,7 @@ class PluginInPyTorch : public GpuTest {
   void SetUp() override {
     GpuTest::SetUp();
     if (IsSkipped()) return;
-    static const Finished probe =
+    static const ProcessOutput probe =
         run_program({"env", "python3", "-c", "import torch; assert torch.cuda.is_available()"});
     if (probe.exit_status != 0) GTEST_SKIP() << "python3 has no PyTorch with CUDA";
   }
@@ -178,7 +178,7 @@ class PluginInPyTorch : public GpuTest {
 };
 
 TEST_F(PluginInPyTorch, ScanNamesTheSameTopThreeKernelsAsItsProfiler) {
-  const Finished profiled = run_program({"python3", script, scratch / "names"});
+  const ProcessOutput profiled = run_program({"python3", script, scratch / "names"});
   ASSERT_TRUE(ends_with(profiled, 0, {}));
   last = launchtune({"scan", "--json", "-o", scratch / "scan.json", "--", "python3", script});
   EXPECT_EQ(last.out, profiled.out);

@@ -1,7 +1,6 @@
 #include <gmock/gmock.h>
 
-#include "drivers/replace.hpp"
-#include "drivers/toolkit.hpp"
+#include "drivers/cuda/toolkit.hpp"
 #include "tests/support/consumer.hpp"
 #include "tests/support/project.hpp"
 #include "tuner/formats/npy.hpp"
@@ -11,14 +10,14 @@ namespace {
 
 using ::testing::HasSubstr;
 
-Finished header(const Project& project, Words options = {}, const std::string& name = "tuned.hpp") {
+ProcessOutput header(const Project& project, Words options = {}, const std::string& name = "tuned.hpp") {
   options.insert(options.begin(), {"header", project / "spec.tuned.toml", "-o", project / name});
   return launchtune(options, project.environment);
 }
 
 // What g++ says to the header of a project that has been tuned, followed by `code`.
 std::string complaints(const Project& project, const std::string& code, const Words& options = {}) {
-  if (const Finished made = header(project, options); made.exit_status != 0) return made.err;
+  if (const ProcessOutput made = header(project, options); made.exit_status != 0) return made.err;
   Command command{"g++", "-fsyntax-only"};
   command.insert(command.end(), strict_flags.begin(), strict_flags.end());
   return complaints_of(command, project,
@@ -236,6 +235,7 @@ TEST(Header, KeepsNamesAsTextAndCompilesCleanBesideAnother) {
   ASSERT_TRUE(ends_with(header(project, {"--namespace", "my::other"}, "other.hpp"), 0, {}));
   const std::string source = R"(#include "other.hpp"
 #include "tuned.hpp"
+#include "drivers/system/text.hpp"
 constexpr auto config = tuned::scale::select({90, "G\"P'U ?\?/ µ */\n\\"}, {3, 4096});
 static_assert(config.match == my::other::Match::exact && config.parameters.TEMPLATE == "a \"b\" \\");
 static_assert(config.parameters.template_.kind == tuned::scale::Value::Kind::integer);
@@ -290,7 +290,7 @@ TEST(Header, EmbedsEachCodeOnceAndGivesTheSameBytesAnywhere) {
   Project project("sizes.n = [1000, 2000, 100000]\nparameters.tile = [1, 2, 4]");
   project.script.time_us = "50 if tile == (2 if n < 5000 else 4) else 100";
   project.tuned();
-  const Finished made = header(project, {"--embed"});
+  const ProcessOutput made = header(project, {"--embed"});
   EXPECT_EQ(made.err, "");
   const std::string text = read_file(project / "tuned.hpp");
   EXPECT_EQ(times_said(text, "// Machine code for sm_90"), 2);

@@ -3,12 +3,12 @@
 #include <random>
 #include <sstream>
 
+#include "drivers/system/text.hpp"
 #include "tests/support/consumer.hpp"
 #include "tests/support/errors.hpp"
-#include "tuner/emit/header/cpp_text.hpp"
-#include "tuner/emit/header/runtime/launcher.hpp"
-#include "tuner/emit/header/runtime/runtime_api.hpp"
-#include "tuner/model/text.hpp"
+#include "tuner/header/cpp_text.hpp"
+#include "tuner/header/runtime/launcher.hpp"
+#include "tuner/header/runtime/runtime_api.hpp"
 
 namespace lt::testing {
 namespace {
@@ -103,7 +103,7 @@ TEST(HeaderRule, AgreesWithTheTunerOnRandomRulesAtAnySize) {
 
   const std::string source =
       fmt::format(R"(#include <cstdio>
-#include "tuner/emit/header/runtime/lists.hpp"
+#include "tuner/header/runtime/lists.hpp"
 namespace runtime = launchtune_runtime;
 using runtime::Value;
 void show(const Value& value) {{

@@ -3,10 +3,10 @@
 #include "tests/support/errors.hpp"
 #include "tests/support/program.hpp"
 #include "tests/support/scratch.hpp"
-#include "tuner/compile/route.hpp"
+#include "tuner/compile/compile_method.hpp"
 #include "tuner/formats/spec_file.hpp"
-#include "tuner/model/baselines.hpp"
-#include "tuner/run/draft.hpp"
+#include "tuner/init/init.hpp"
+#include "tuner/model/space/baselines.hpp"
 
 namespace lt {
 namespace {
@@ -31,8 +31,9 @@ class Drafting : public ::testing::Test {
   // The default of the spec, as a GPU would get it.
   Candidate default_candidate() const {
     const Problem problem = load_problem(spec, expand_sizes(spec, {}).front(), typical_device(90));
-    const Config config = default_config(problem, problem.device.max_threads_per_block);
-    return candidate_of(problem, config, find_route(read_recipe(problem), problem, config, compile_here).code);
+    const Config config = make_default_config(problem, problem.device.max_threads_per_block);
+    return candidate_of(problem, config,
+                        find_compile_method(read_kernel_source(problem), problem, config, compile_here).code);
   }
 
   Candidate drafted(std::string_view code, const std::optional<std::string>& name = {}) {
@@ -44,7 +45,7 @@ class Drafting : public ::testing::Test {
   std::string values(std::string_view name) const { return to_string(find(spec.parameters, name)->evaluate({})); }
 
   testing::Scratch scratch;
-  Draft draft;
+  InitialSpec draft;
   Spec spec;
 };
 
@@ -69,7 +70,7 @@ TEST_F(Drafting, GivesSaxpyInAProgramAThreadForEachElementAndTheProgramsBlock) {
 }
 
 TEST_F(Drafting, TiesASquareBlockToItsTileEvenWhereTheSourceFixesIt) {
-  write_draft(testing::source_folder() / "tests/compile/programs/tutorial.cu");
+  write_draft(testing::source_folder() / "tests/source/programs/tutorial.cu");
   const Candidate multiply = default_candidate();
   EXPECT_EQ(values("TILE"), "[8, 16, 32]");
   EXPECT_EQ(multiply.launch.block, (Dim3{16, 16}));
@@ -200,7 +201,7 @@ TEST_F(Drafting, ChoosesAKernelByNameNamespaceOrParameters) {
 }
 
 TEST_F(Drafting, FitsEveryKernelOfTheGalleryAndTheSamplePrograms) {
-  for (const char* folder : {"kernels", "tests/compile/programs"}) {
+  for (const char* folder : {"kernels", "tests/source/programs"}) {
     for (const auto& entry : std::filesystem::directory_iterator(testing::source_folder() / folder)) {
       const Path& file = entry.path();
       // That program leaves its macros for a spec to define.

@@ -1,9 +1,9 @@
 #include <gmock/gmock.h>
 
+#include "drivers/system/text.hpp"
 #include "tests/support/errors.hpp"
-#include "tuner/measure/counters.hpp"
-#include "tuner/measure/counters_check.hpp"
-#include "tuner/model/text.hpp"
+#include "tuner/measure/counters/counters.hpp"
+#include "tuner/measure/counters/metric_names.hpp"
 
 namespace lt::testing {
 namespace {

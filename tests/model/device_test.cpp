@@ -1,9 +1,9 @@
 #include <gmock/gmock.h>
 
-#include "drivers/ptx.hpp"
-#include "drivers/toolkit.hpp"
+#include "drivers/cuda/nvjitlink.hpp"
+#include "drivers/cuda/toolkit.hpp"
 #include "tests/support/errors.hpp"
-#include "tuner/model/device.hpp"
+#include "tuner/model/device/device.hpp"
 
 namespace lt::testing {
 namespace {

@@ -6,8 +6,8 @@
 #include <limits>
 #include <utility>
 
-#include "drivers/toolkit.hpp"
-#include "tuner/model/occupancy.hpp"
+#include "drivers/cuda/toolkit.hpp"
+#include "tuner/model/device/occupancy.hpp"
 
 namespace lt {
 namespace {
@@ -31,7 +31,7 @@ struct Calculator {
   cudaOccDeviceState state;
 };
 
-Calculator calculator_for(const Device& device, const Footprint& footprint) {
+Calculator calculator_for(const Device& device, const BlockResources& block_resources) {
   Calculator calculator;
   auto& [properties, attributes, state] = calculator;
   properties.computeMajor = device.arch / 10;
@@ -47,19 +47,19 @@ Calculator calculator_for(const Device& device, const Footprint& footprint) {
   properties.sharedMemPerBlockOptin = static_cast<std::size_t>(device.max_shared_bytes);
   properties.reservedSharedMemPerBlock = static_cast<std::size_t>(device.reserved_shared_bytes);
   attributes.maxThreadsPerBlock = device.max_threads_per_block;
-  attributes.numRegs = footprint.registers;
-  attributes.sharedSizeBytes = static_cast<std::size_t>(footprint.shared_bytes);
+  attributes.numRegs = block_resources.registers;
+  attributes.sharedSizeBytes = static_cast<std::size_t>(block_resources.shared_bytes);
   attributes.shmemLimitConfig = FUNC_SHMEM_LIMIT_OPTIN;
   attributes.maxDynamicSharedSizeBytes = properties.sharedMemPerBlockOptin;
-  attributes.numBlockBarriers = footprint.barriers;
-  state.carveoutConfig = footprint.carveout.value_or(SHAREDMEM_CARVEOUT_DEFAULT);
+  attributes.numBlockBarriers = block_resources.barriers;
+  state.carveoutConfig = block_resources.carveout.value_or(SHAREDMEM_CARVEOUT_DEFAULT);
   return calculator;
 }
 
 int any_of(int least, int most) { return *rc::gen::resize(rc::kNominalSize, rc::gen::inRange(least, most + 1)); }
 
 // Small amounts are as likely as large ones, so that each resource gets to be the limiter.
-Footprint any_footprint() {
+BlockResources any_footprint() {
   return {.threads = any_of(1, 1100 >> any_of(0, 4)),
           .registers = any_of(0, 255 >> any_of(0, 3)),
           .shared_bytes = any_of(0, 240'000 >> any_of(0, 12)),
@@ -68,14 +68,14 @@ Footprint any_footprint() {
 }
 
 RC_GTEST_PROP(Occupancy, EqualsNvidiasCalculatorOnEveryArchitecture, ()) {
-  const Footprint footprint = any_footprint();
+  const BlockResources block_resources = any_footprint();
   for (const Device& device : all_devices()) {
     RC_LOG() << device.name << '\n';
-    const auto [properties, attributes, state] = calculator_for(device, footprint);
+    const auto [properties, attributes, state] = calculator_for(device, block_resources);
     cudaOccResult theirs{};
-    RC_ASSERT(cudaOccMaxActiveBlocksPerMultiprocessor(&theirs, &properties, &attributes, &state, footprint.threads,
-                                                      0) == CUDA_OCC_SUCCESS);
-    const Occupancy ours = occupancy(device, footprint);
+    RC_ASSERT(cudaOccMaxActiveBlocksPerMultiprocessor(&theirs, &properties, &attributes, &state,
+                                                      block_resources.threads, 0) == CUDA_OCC_SUCCESS);
+    const Occupancy ours = occupancy(device, block_resources);
     RC_ASSERT(ours.blocks_per_sm == theirs.activeBlocksPerMultiprocessor);
     const std::array limits{theirs.blockLimitWarps, theirs.blockLimitRegs, theirs.blockLimitSharedMem,
                             theirs.blockLimitBlocks, theirs.blockLimitBarriers};
@@ -84,14 +84,14 @@ RC_GTEST_PROP(Occupancy, EqualsNvidiasCalculatorOnEveryArchitecture, ()) {
 }
 
 RC_GTEST_PROP(Occupancy, PicksTheBlockThatNvidiasCalculatorPicks, ()) {
-  const Footprint fixed = any_footprint();
+  const BlockResources fixed = any_footprint();
   const int max_threads = any_of(0, 1) == 0 ? 1024 : any_of(1, 1100);
   const int bytes_per_thread = any_of(0, 256 >> any_of(0, 9));
-  const auto footprint_of = [&](int threads) {
-    Footprint footprint = fixed;
-    footprint.threads = threads;
-    footprint.shared_bytes += std::int64_t{threads} * bytes_per_thread;
-    return footprint;
+  const auto block_resources_of = [&](int threads) {
+    BlockResources block_resources = fixed;
+    block_resources.threads = threads;
+    block_resources.shared_bytes += std::int64_t{threads} * bytes_per_thread;
+    return block_resources;
   };
   const auto dynamic_bytes = [&](int threads) {
     return static_cast<std::size_t>(threads) * static_cast<std::size_t>(bytes_per_thread);
@@ -104,7 +104,7 @@ RC_GTEST_PROP(Occupancy, PicksTheBlockThatNvidiasCalculatorPicks, ()) {
     int block = 0;
     RC_ASSERT(cudaOccMaxPotentialOccupancyBlockSizeVariableSMem(&grid, &block, &properties, &attributes, &state,
                                                                 dynamic_bytes) == CUDA_OCC_SUCCESS);
-    RC_ASSERT(occupancy_api_block(device, max_threads, footprint_of) == block);
+    RC_ASSERT(occupancy_api_block(device, max_threads, block_resources_of) == block);
   }
 }
 
@@ -115,17 +115,16 @@ TEST(Occupancy, CountsWholeWarpsInItsPercentage) {
 }
 
 TEST(Occupancy, NamesWhatKeepsABlockFromLaunching) {
-  const auto obstacle = [](const Footprint& footprint) {
-    const Occupancy result = occupancy(typical_device(90), footprint);
+  const auto reason = [](const BlockResources& block_resources) {
+    const Occupancy result = occupancy(typical_device(90), block_resources);
     return result.blocks_per_sm == 0 && result.percent == 0 ? to_string(result.limiter) : "(launches)";
   };
   constexpr int most = std::numeric_limits<int>::max();
-  for (const int threads : {-1, 0, 1025, most}) EXPECT_EQ(obstacle({.threads = threads, .registers = 32}), "warps");
-  for (const int registers : {65, 256, most})
-    EXPECT_EQ(obstacle({.threads = 1024, .registers = registers}), "registers");
-  EXPECT_EQ(obstacle({.threads = 32, .shared_bytes = 232'448}), "(launches)");
-  EXPECT_EQ(obstacle({.threads = 32, .shared_bytes = 232'449}), "shared_memory");
-  EXPECT_EQ(obstacle({.threads = 32, .shared_bytes = std::int64_t{1} << 40}), "shared_memory");
+  for (const int threads : {-1, 0, 1025, most}) EXPECT_EQ(reason({.threads = threads, .registers = 32}), "warps");
+  for (const int registers : {65, 256, most}) EXPECT_EQ(reason({.threads = 1024, .registers = registers}), "registers");
+  EXPECT_EQ(reason({.threads = 32, .shared_bytes = 232'448}), "(launches)");
+  EXPECT_EQ(reason({.threads = 32, .shared_bytes = 232'449}), "shared_memory");
+  EXPECT_EQ(reason({.threads = 32, .shared_bytes = std::int64_t{1} << 40}), "shared_memory");
 }
 
 TEST(Occupancy, AppliesTheNewestRulesToANewerArchitecture) {
@@ -153,14 +152,14 @@ TEST(RegisterCaps, LetABlockLaunchThatHadTooManyRegisters) {
 }
 
 RC_GTEST_PROP(RegisterCaps, AreFewAndLaunchAndGainABlockWhereTheyAreBelowTheCount, ()) {
-  const Footprint uncapped = any_footprint();
+  const BlockResources uncapped = any_footprint();
   for (const Device& device : all_devices()) {
     const std::vector<int> caps = register_caps(device, uncapped);
     RC_ASSERT(caps.size() <= 7U);
     int previous = 23;
     for (const int cap : caps) {
       RC_ASSERT(cap > std::exchange(previous, cap));
-      Footprint capped = uncapped;
+      BlockResources capped = uncapped;
       capped.registers = cap;
       const int to_beat = cap < uncapped.registers ? occupancy(device, uncapped).blocks_per_sm : 0;
       RC_ASSERT(occupancy(device, capped).blocks_per_sm > to_beat);
@@ -175,9 +174,9 @@ TEST(Carveouts, AreTheSplitsThatHoldABlock) {
   EXPECT_THAT(carveouts(typical_device(61), {.threads = 256}), IsEmpty());
 }
 
-std::size_t split_bytes(const Device& device, Footprint footprint, int carveout) {
-  footprint.carveout = carveout;
-  const auto [properties, attributes, state] = calculator_for(device, footprint);
+std::size_t split_bytes(const Device& device, BlockResources block_resources, int carveout) {
+  block_resources.carveout = carveout;
+  const auto [properties, attributes, state] = calculator_for(device, block_resources);
   std::size_t preferred = 0;
   std::size_t needed = attributes.sharedSizeBytes + properties.reservedSharedMemPerBlock;
   RC_ASSERT(cudaOccSMemPerMultiprocessor(&preferred, &properties, &state) == CUDA_OCC_SUCCESS);
@@ -186,16 +185,17 @@ std::size_t split_bytes(const Device& device, Footprint footprint, int carveout)
 }
 
 RC_GTEST_PROP(Carveouts, ReachEachSplitThatAnyPercentageReachesOnce, ()) {
-  const Footprint footprint = any_footprint();
+  const BlockResources block_resources = any_footprint();
   for (const Device& device : all_devices()) {
-    if (device.arch < 70 || footprint.shared_bytes > device.max_shared_bytes) continue;
+    if (device.arch < 70 || block_resources.shared_bytes > device.max_shared_bytes) continue;
     std::vector<std::size_t> reachable;
     for (int percent = 0; percent <= 100; ++percent) {
-      const std::size_t bytes = split_bytes(device, footprint, percent);
+      const std::size_t bytes = split_bytes(device, block_resources, percent);
       if (reachable.empty() || reachable.back() != bytes) reachable.push_back(bytes);
     }
     std::vector<std::size_t> reached;
-    for (const int percent : carveouts(device, footprint)) reached.push_back(split_bytes(device, footprint, percent));
+    for (const int percent : carveouts(device, block_resources))
+      reached.push_back(split_bytes(device, block_resources, percent));
     RC_ASSERT(reached == reachable);
   }
 }

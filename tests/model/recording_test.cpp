@@ -1,7 +1,7 @@
 #include <gmock/gmock.h>
 
 #include "tests/support/spaces.hpp"
-#include "tuner/model/recording.hpp"
+#include "tuner/model/space/recording.hpp"
 
 namespace lt::testing {
 namespace {

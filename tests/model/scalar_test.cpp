@@ -6,7 +6,7 @@
 #include <random>
 
 #include "tests/support/errors.hpp"
-#include "tuner/model/scalar.hpp"
+#include "tuner/model/spec/scalar.hpp"
 
 namespace lt {
 namespace {

@@ -5,10 +5,10 @@
 #include <numeric>
 #include <set>
 
-#include "drivers/error.hpp"
+#include "drivers/system/error.hpp"
 #include "tests/support/errors.hpp"
 #include "tests/support/spaces.hpp"
-#include "tuner/model/space.hpp"
+#include "tuner/model/space/space.hpp"
 
 namespace lt::testing {
 namespace {
@@ -116,9 +116,9 @@ TEST(Space, PassesOnTheErrorOfAnUnguardedCondition) {
 TEST(Space, BlamesOnlyTheConditionsThatClash) {
   const Condition small{"small", {0, 1}, [](const Point& point) { return point[0] + point[1] < 2; }};
   const auto dimensions = counting_dimensions({4, 4, 4});
-  EXPECT_THAT(Space(dimensions, {at_least(2, 1), at_least(0, 2), divides(0, 1), small}).conditions_to_blame(),
+  EXPECT_THAT(Space(dimensions, {at_least(2, 1), at_least(0, 2), divides(0, 1), small}).conflicting_conditions(),
               ElementsAre(1, 3));
-  EXPECT_THAT(Space(dimensions, {small}).conditions_to_blame(), ElementsAre());
+  EXPECT_THAT(Space(dimensions, {small}).conflicting_conditions(), ElementsAre());
 }
 
 TEST(Space, SamplesEveryValidPointEquallyOften) {

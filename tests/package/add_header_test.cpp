@@ -52,7 +52,7 @@ TEST_P(AddHeader, AStaleResultStopsTheBuildUntilItsTargetTunesAgain) {
   std::filesystem::remove(app / "my app/my kernels/inner part.cuh");
   app.write("my app/my kernels/outer part.cuh", "constexpr float factor = 3;\n");
   app.set_rules("kernel.source = \"my app/my kernels/scale.cu\"\nlaunch.block = [128]");
-  const Finished stale = run_program(app.build_command());
+  const ProcessOutput stale = run_program(app.build_command());
   EXPECT_NE(stale.exit_status, 0);
   EXPECT_THAT(stale.out + stale.err, HasSubstr("launchtune tune"));
 

@@ -2,8 +2,8 @@
 
 #include <gmock/gmock.h>
 
-#include "drivers/capacity.hpp"
-#include "drivers/error.hpp"
+#include "drivers/system/error.hpp"
+#include "drivers/system/resource_limits.hpp"
 #include "tests/support/project.hpp"
 
 namespace lt::testing {
@@ -12,7 +12,7 @@ inline Path build_folder() { return programs_folder().parent_path(); }
 
 // Standard output. Throws, with all that it printed, unless the command succeeds.
 inline std::string output_of(const Command& command) {
-  const Finished finished = run_program(command);
+  const ProcessOutput finished = run_program(command);
   if (finished.exit_status != 0) fail(Cause::failed, "{} failed:\n{}{}", command[0], finished.out, finished.err);
   return finished.out;
 }
@@ -50,7 +50,7 @@ class Consumer : public Project {
   void make_result() const { tuned({"-o", path() / result_file}); }
 
   // `body` follows the call of project().
-  Finished configure(std::string_view body, const std::string& generator = "Ninja") const {
+  ProcessOutput configure(std::string_view body, const std::string& generator = "Ninja") const {
     write("my app/CMakeLists.txt", fmt::format("cmake_minimum_required(VERSION 3.25)\nproject(app CXX)\n{}\n", body));
     return run_program({"cmake", "-S", path() / "my app", "-B", built(), "-G", generator, "-C",
                         build_folder() / "same_settings.cmake", "-DCMAKE_PREFIX_PATH=" + prefix().string()});

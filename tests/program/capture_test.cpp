@@ -1,5 +1,5 @@
 // Launches on a pretend GPU go through the plugin's recorder, and what it leaves goes through the real program.
-#include "tests/plugin/pretend_gpu.hpp"
+#include "tests/program/fake_launch.hpp"
 
 namespace lt::testing {
 namespace {
@@ -10,7 +10,7 @@ TEST_F(Capture, KeepsTheDataBeforeAndAfterTheChosenLaunch) {
   want("scale", 2);
   gpu.kind = Kind::managed;
   for (int turn = 0; turn < 3; ++turn) scale();
-  const Finished finished = capture({"--json"});
+  const ProcessOutput finished = capture({"--json"});
   ASSERT_TRUE(ends_with(finished, 0, {"launch 2 of scale (block 64, grid 4)", "KiB in", "launchtune tune"}));
   expect_the_same_parameters();
 
@@ -32,19 +32,16 @@ TEST_F(Capture, KeepsTheDataBeforeAndAfterTheChosenLaunch) {
 
 TEST_F(Capture, MakesTheLaunchTheDefaultOfAFolderThatTuneTakes) {
   want("scale");
-  gpu.known = {.gpu_uuid = "0",
-               .grid = {6, 2, 1},
-               .block = {24, 4, 1},
-               .shared_bytes = 384,
-               .cluster = {{2, 1, 1}},
-               .carveout = 25};
+  gpu.known = {
+      .gpu_uuid = "0",
+      .launch = {.grid = {6, 2, 1}, .block = {24, 4, 1}, .shared_bytes = 384, .cluster = {{2, 1, 1}}, .carveout = 25}};
   scale();
   ASSERT_TRUE(ends_with(capture(), 0, {}));
   const Launch launch = replayed().launch;
   EXPECT_EQ(std::tie(launch.grid, launch.block, launch.shared_bytes, launch.cluster, launch.carveout),
             std::tuple(Dim3{6, 2}, Dim3{24, 4}, 384, Dim3{2}, 25));
 
-  const Finished tuned = launchtune({"tune", folder, "--json"}, scripted("'ok' if block_x <= 64 else 'wrong'"));
+  const ProcessOutput tuned = launchtune({"tune", folder, "--json"}, scripted("'ok' if block_x <= 64 else 'wrong'"));
   ASSERT_TRUE(ends_with(tuned, 0, {"verified on this input only"}));
   EXPECT_EQ(field(json_of(tuned), "best.0.block.0"), "64");
   EXPECT_EQ(field(json_of(tuned), "best.0.grid.0"), "4");  // 144 threads, in whole clusters
@@ -59,8 +56,8 @@ TEST_F(Capture, KeepsPointersInStructsAndVariablesWithoutTheSource) {
   const Arguments arguments = replayed().arguments;
   EXPECT_EQ(arguments.parameters[1].pointers.at(0).buffer, arguments.parameters[2].pointers.at(0).buffer);
   std::map<std::string, std::string> constants;
-  for (const auto& [symbol, image, buffer] : arguments.constants) {
-    constants[symbol] = buffer ? data_in(arguments.buffers[*buffer].file) : restored(image);
+  for (const auto& [symbol, value, buffer] : arguments.constants) {
+    constants[symbol] = buffer ? data_in(arguments.buffers[*buffer].file) : restored(value);
   }
   EXPECT_EQ(constants,
             (decltype(constants){
@@ -136,7 +133,7 @@ TEST_F(Capture, TakesTheKernelThatTheNameFitsBestWheneverItRuns) {
     for (const Path& file : fs::directory_iterator(left.path())) fs::remove_all(file);
     want("add", 2);
     for (int turn = 0; const std::string& kernel : kernels) launch(kernel, {bytes_of(first), bytes_of(turn++)});
-    const Finished finished = capture();
+    const ProcessOutput finished = capture();
     return finished.exit_status == 0
                ? fmt::format("{} {:d}", demangle(replayed().symbol), replayed().arguments.parameters[1].bytes[0])
                : finished.err;
@@ -173,7 +170,7 @@ TEST_F(Capture, ReadsALargeAllocationInPieces) {
   EXPECT_LE(gpu.largest_read, 4 << 20);
   const Snapshot snapshot = read_reports(left.path()).at(0).snapshot.value();
   const std::size_t last = snapshot.regions.size() - 1;
-  const Path files = snapshot_folder(left.path(), snapshot.fit);
+  const Path files = snapshot_folder(left.path(), snapshot.match);
   EXPECT_EQ(snapshot.regions[last].stored_pointer, far);
   EXPECT_TRUE(read_file(before_file(files, last)) == before);
   EXPECT_TRUE(read_file(after_file(files, last)) == gpu.memory[pool]);
@@ -281,7 +278,7 @@ TEST_F(Capture, RefusesASourceThatIsNotTheProgram) {
 
 TEST_F(Capture, OfFormatOneIsTunedByEveryLaterBuild) {
   fs::copy(source_folder() / "tests/samples/capture_1", folder);
-  const Finished tuned = launchtune({"tune", folder, "--budget", "1", "--json"}, scripted("'ok'"));
+  const ProcessOutput tuned = launchtune({"tune", folder, "--budget", "1", "--json"}, scripted("'ok'"));
   ASSERT_TRUE(ends_with(tuned, 0, {}));
   const Arguments arguments = replayed().arguments;
   EXPECT_EQ(replayed().launch.block, Dim3{32});
@@ -306,11 +303,11 @@ TEST_F(Capture, RefusesBadOptionsBeforeRunningTheProgram) {
 }
 
 TEST_F(Capture, TellsThePluginWhatIsWantedAndEndsAsTheProgramDid) {
-  const Finished finished =
+  const ProcessOutput finished =
       launchtune({"capture", "--kernel", "k", "--launch", "3", "--max-size", "2MiB", "-o", folder, "--", "sh", "-c",
                   R"(cp "$LAUNCHTUNE_PLUGIN_FOLDER"/request "$0"; exit 9)", left.path()});
   expect_refusal(finished, 9, {"nothing was captured"});
-  const Wanted asked = read_request(left.path()).wanted.value();
+  const CaptureRequest asked = read_request(left.path()).wanted.value();
   EXPECT_EQ(std::tie(asked.kernel, asked.launch, asked.max_bytes), std::tuple("k", 3, 2 << 20));
 }
 

@@ -4,12 +4,12 @@
 
 #include <map>
 
-#include "drivers/cubin.hpp"
-#include "drivers/nvrtc.hpp"
+#include "drivers/cuda/cubin.hpp"
+#include "drivers/cuda/nvrtc.hpp"
 #include "tests/support/project.hpp"
 #include "tuner/formats/npy.hpp"
-#include "tuner/formats/wire_types.hpp"
-#include "tuner/plugin/kernels.hpp"
+#include "tuner/model/wire_types.hpp"
+#include "tuner/plugin/messages/kernels.hpp"
 #include "tuner/plugin/recorder.hpp"
 
 namespace lt::testing {
@@ -52,7 +52,7 @@ constexpr std::uint64_t third = 0x7f4e'5a40'0000;
 constexpr std::uint64_t module_memory = 0x7f4e'6100'0000;
 constexpr std::size_t allocation_bytes = 1024;
 
-struct PretendLaunch : cuda::LiveLaunch {
+struct FakeLaunch : cuda::LiveLaunch {
   std::string_view symbol() const override { return name; }
   bool joins_a_graph() const override { return is_recorded; }
   cuda::LaunchFacts facts() const override { return known; }
@@ -78,7 +78,7 @@ struct PretendLaunch : cuda::LiveLaunch {
 
   std::string name;
   bool is_recorded = false;
-  cuda::LaunchFacts known{.gpu_uuid = "0", .grid = {4, 1, 1}, .block = {64, 1, 1}};
+  cuda::LaunchFacts known{.gpu_uuid = "0", .launch = {.grid = {4, 1, 1}, .block = {64, 1, 1}}};
   mutable std::size_t largest_read = 0;
   Kind kind = Kind::device;  // of the second allocation
   std::uint64_t texture = 0;
@@ -106,7 +106,7 @@ class Capture : public ::testing::Test {
   // The kernel counts up the first byte of the first allocation, unless `effect` says otherwise.
   void launch(const std::string& kernel, std::vector<std::string> parameters,
               const std::function<void()>& effect = {}) {
-    const auto fit = [&](const CubinKernel& each) { return fit_of(each.symbol, kernel); };
+    const auto fit = [&](const CubinKernel& each) { return name_match(each.symbol, kernel); };
     gpu.name = std::ranges::max(read_cubin(cubin()).kernels, {}, fit).symbol;
     gpu.known.parameters = std::move(parameters);
     const bool is_followed = recorder->launching(gpu);
@@ -131,14 +131,14 @@ class Capture : public ::testing::Test {
   }
 
   // Its program hands over what the recorder left.
-  Finished capture(Words options = {}, const std::string& fate = "'ok'") {
+  ProcessOutput capture(Words options = {}, const std::string& fate = "'ok'") {
     options.insert(options.begin(), {"capture", "--kernel", wanted.kernel, "--launch", std::to_string(wanted.launch)});
     options.insert(options.end(),
                    {"-o", folder, "--", "sh", "-c", R"(cp -r "$0"/* "$LAUNCHTUNE_PLUGIN_FOLDER")", left.path()});
     return launchtune(options, scripted(fate));
   }
 
-  Finished capture_with_source() { return capture({"--source", scratch.write("k.cu", source)}); }
+  ProcessOutput capture_with_source() { return capture({"--source", scratch.write("k.cu", source)}); }
 
   Environment scripted(const std::string& fate) const {
     return {{"LAUNCHTUNE_WORKER", programs_folder() / "scripted_worker"},
@@ -156,10 +156,10 @@ class Capture : public ::testing::Test {
   static std::string data_in(const std::string& file) { return std::string(parse_npy(read_file(file), file).data); }
 
   // The parameter's bytes, with the addresses that the program had.
-  std::string restored(const Image& image) const {
+  std::string restored(const ArgumentBytes& value) const {
     const std::vector<Buffer> buffers = replayed().arguments.buffers;
-    std::string bytes = image.bytes;
-    for (const auto& [offset, buffer, skip_bytes] : image.pointers) {
+    std::string bytes = value.bytes;
+    for (const auto& [offset, buffer, skip_bytes] : value.pointers) {
       const char fill = data_in(buffers.at(buffer).file).back();
       bytes.replace(offset, 8, bytes_of((fill == 'a' ? first : fill == 'b' ? second : third) + skip_bytes));
     }
@@ -168,11 +168,11 @@ class Capture : public ::testing::Test {
 
   void expect_the_same_parameters() const {
     std::vector<std::string> parameters;
-    for (const Image& image : replayed().arguments.parameters) parameters.push_back(restored(image));
+    for (const ArgumentBytes& value : replayed().arguments.parameters) parameters.push_back(restored(value));
     EXPECT_EQ(parameters, gpu.known.parameters) << spec();
   }
 
-  void expect_refusal(const Finished& finished, int exit_status, const Words& phrases) const {
+  void expect_refusal(const ProcessOutput& finished, int exit_status, const Words& phrases) const {
     EXPECT_TRUE(ends_with(finished, exit_status, phrases));
     EXPECT_FALSE(fs::exists(folder));
   }
@@ -180,8 +180,8 @@ class Capture : public ::testing::Test {
   Scratch scratch;
   Scratch left;
   Path folder = scratch / "captured";
-  Wanted wanted;
-  PretendLaunch gpu;
+  CaptureRequest wanted;
+  FakeLaunch gpu;
   std::optional<Recorder> recorder;
 };
 

@@ -5,12 +5,12 @@
 #include <numeric>
 #include <sstream>
 
-#include "drivers/toolkit.hpp"
+#include "drivers/cuda/toolkit.hpp"
 #include "tests/support/project.hpp"
-#include "tuner/formats/parts.hpp"
-#include "tuner/plugin/kernels.hpp"
+#include "tuner/formats/common_fields.hpp"
+#include "tuner/plugin/messages/kernels.hpp"
 #include "tuner/plugin/recorder.hpp"
-#include "tuner/plugin/scan.hpp"
+#include "tuner/program/scan.hpp"
 
 namespace lt::testing {
 namespace {
@@ -22,11 +22,6 @@ using ::testing::HasSubstr;
 
 Path library() { return programs_folder().parent_path() / "lib/liblaunchtune_plugin.so"; }
 
-cuda::Extents extents_of(const Document& part) {
-  const Dim3 shape = read_dim3(part);
-  return {shape.x, shape.y, shape.z};
-}
-
 void play(const Document& event, Recorder& recorder) {
   const auto number = [&](const char* key) { return event.at(key).small_integer(); };
   if (event.find("symbol") == nullptr) {
@@ -35,8 +30,8 @@ void play(const Document& event, Recorder& recorder) {
   cuda::KernelRun run{.symbol = event.at("symbol").text(),
                       .device = number("device"),
                       .time_ns = static_cast<std::uint64_t>(number("time_ns")),
-                      .grid = extents_of(event.at("grid")),
-                      .block = extents_of(event.at("block")),
+                      .grid = read_dim3(event.at("grid")),
+                      .block = read_dim3(event.at("block")),
                       .registers = number("registers"),
                       .shared_bytes = number("shared_bytes"),
                       .in_graph = event.at("in_graph").truth()};
@@ -60,7 +55,7 @@ class Scan : public ::testing::Test {
   }
 
   // Its program hands over what the recorders left, and then runs `script`.
-  Finished scan(Words options = {}, const std::string& script = "") const {
+  ProcessOutput scan(Words options = {}, const std::string& script = "") const {
     options.insert(options.begin(), "scan");
     options.insert(options.end(),
                    {"--", "sh", "-c", R"(cp "$0"/* "$LAUNCHTUNE_PLUGIN_FOLDER"; )" + script, left.path()});
@@ -98,7 +93,7 @@ TEST_F(Scan, AddsUpTheLaunchesOfAllProcesses) {
 
 TEST_F(Scan, PrintsATableAfterTheProgramsOwnOutput) {
   play_recording();
-  const Finished finished = scan({}, "echo mine; echo also >&2");
+  const ProcessOutput finished = scan({}, "echo mine; echo also >&2");
   EXPECT_THAT(finished.out, ContainsRegex("^mine\n[0-9]+ kernels took .* on NVIDIA H100 80GB HBM3.\n"));
   EXPECT_THAT(finished.out,
               ContainsRegex("219.2 µs +3 +20 +100000 +32 +0 B +50% +blocks +partial warp, low occupancy +spmv\n"));
@@ -108,7 +103,7 @@ TEST_F(Scan, PrintsATableAfterTheProgramsOwnOutput) {
 
 TEST_F(Scan, ReportsOnAProgramThatWasKilled) {
   play_recording(/*exits=*/false);
-  const Finished finished = scan({"-o", left / "list"}, "echo mine; kill -TERM $$");
+  const ProcessOutput finished = scan({"-o", left / "list"}, "echo mine; kill -TERM $$");
   EXPECT_TRUE(ends_with(finished, 128 + SIGTERM, {"4 of the program's processes did not end through exit()"}));
   EXPECT_EQ(finished.out, "mine\n");
   EXPECT_THAT(read_file(left / "list"), HasSubstr("spmv"));
@@ -130,7 +125,7 @@ TEST_F(Scan, KeepsTheMainShapeInBoundedRoom) {
 
 TEST(Watching, PassesArgumentsInputAndStatusThrough) {
   const Scratch scratch;
-  const Finished finished = run_program(
+  const ProcessOutput finished = run_program(
       {"sh", "-c", R"(echo in | "$@")", "sh", programs_folder() / "launchtune", "scan", "-o", scratch / "list", "--",
        "sh", "-c", R"(cat; printf '<%s>' "$@"; exit 42)", "sh", "[1,2]", "--json", "", "--", "tune"});
   EXPECT_EQ(finished.out, "in\n<[1,2]><--json><><--><tune>");
@@ -148,7 +143,7 @@ TEST(Watching, PassesSignalsOnAndDiesOfTheProgramsOwn) {
 }
 
 TEST(Watching, RefusesAListThatItCannotWriteBeforeTheProgramRuns) {
-  const Finished finished = launchtune({"scan", "-o", "/dev/null", "--", "echo", "ran"});
+  const ProcessOutput finished = launchtune({"scan", "-o", "/dev/null", "--", "echo", "ran"});
   EXPECT_TRUE(ends_with(finished, 1, {"cannot write /dev/null"}));
   EXPECT_EQ(finished.out, "");
 }
@@ -159,7 +154,7 @@ TEST(Watching, RefusesAProgramThatIsMissing) {
 }
 
 TEST(Watching, StepsAsideForAnotherInjectedTool) {
-  const Finished finished =
+  const ProcessOutput finished =
       launchtune({"scan", "--", "printenv", "CUDA_INJECTION64_PATH"}, {{"CUDA_INJECTION64_PATH", "other.so"}});
   EXPECT_TRUE(ends_with(finished, 0, {"another CUPTI client is active"}));
   EXPECT_THAT(finished.out, ::testing::StartsWith("other.so\n"));
@@ -181,10 +176,10 @@ TEST(KernelNames, MatchByWholeWordsOrBySymbol) {
   }
   for (const char* name : {"scale", "rows", "scale_rows<40", "Matrix", "void"})
     EXPECT_FALSE(is_called(symbol, name)) << name;
-  EXPECT_EQ(fit_of(symbol, symbol), Fit::symbol);
-  EXPECT_EQ(fit_of(symbol, "blas::scale_rows<4,float>"), Fit::name);
-  EXPECT_EQ(fit_of(symbol, "blas::scale_rows<4,float>(float*"), Fit::name);
-  EXPECT_EQ(fit_of(symbol, "scale_rows<4,float>(float*"), Fit::words);
+  EXPECT_EQ(name_match(symbol, symbol), NameMatch::symbol);
+  EXPECT_EQ(name_match(symbol, "blas::scale_rows<4,float>"), NameMatch::name);
+  EXPECT_EQ(name_match(symbol, "blas::scale_rows<4,float>(float*"), NameMatch::name);
+  EXPECT_EQ(name_match(symbol, "scale_rows<4,float>(float*"), NameMatch::words);
 }
 
 TEST(Library, ExportsOneFunctionAndBringsNoPartOfTheToolkit) {

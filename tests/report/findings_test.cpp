@@ -2,8 +2,8 @@
 
 #include "tests/support/program.hpp"
 #include "tuner/formats/result_file.hpp"
-#include "tuner/model/findings.hpp"
-#include "tuner/model/occupancy_step.hpp"
+#include "tuner/model/device/occupancy_step.hpp"
+#include "tuner/report/findings.hpp"
 
 namespace lt::testing {
 namespace {
@@ -123,8 +123,8 @@ TEST(Findings, PointAtAnEdgeOnlyWhereTheRangeCouldGoOnAndPay) {
 
 TEST(OccupancyStep, IsTheLeastSavingThatFitsAnotherBlock) {
   const Device device = typical_device(90);
-  const auto step_from = [&](const Footprint& footprint) {
-    const std::optional<OccupancyStep> step = next_step(device, footprint);
+  const auto step_from = [&](const BlockResources& block_resources) {
+    const std::optional<OccupancyStep> step = next_step(device, block_resources);
     return step ? to_string(*step) : "none";
   };
   EXPECT_EQ(step_from({256, 65}), "1 register fewer would reach 50% occupancy");

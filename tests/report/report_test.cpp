@@ -1,6 +1,6 @@
 #include <gmock/gmock.h>
 
-#include "drivers/replace.hpp"
+#include "drivers/system/text.hpp"
 #include "tests/support/project.hpp"
 #include "tuner/formats/journal_file.hpp"
 
@@ -13,7 +13,7 @@ using ::testing::Not;
 
 std::string report_of(const Path& input) {
   const Path page = input.parent_path() / "report.html";
-  const Finished finished = launchtune({"report", input, "-o", page});
+  const ProcessOutput finished = launchtune({"report", input, "-o", page});
   EXPECT_EQ(finished.exit_status, 0) << finished.err;
   return read_file(page);
 }
@@ -28,7 +28,7 @@ std::string in_browser(const std::string& page, const std::string& script, const
   </script>)";
   const std::string after = "<script>document.body.textContent = errors + (() => {" + script + "})();</script></body>";
   const Path probed = scratch.write("page.html", replace_all(replace_all(page, "<body>", before), "</body>", after));
-  const Finished finished =
+  const ProcessOutput finished =
       run_program({"chromium", "--headless", "--no-sandbox", "--disable-gpu", "--disable-background-networking",
                    "--host-resolver-rules=MAP * ~NOTFOUND", "--user-data-dir=" + (scratch / "profile").string(),
                    "--window-size=" + window, "--dump-dom", "file://" + probed.string()});
@@ -132,7 +132,7 @@ TEST(Explaining, TuneGivesFindingsOnScreenAndInJson) {
 
 TEST(Explaining, AWrongMetricIsRefusedBeforeAnythingRuns) {
   const Project project(R"(measure.metrics = ["dram__byte.sum"])");
-  for (const Finished& finished : {project.run("check"), project.tune()})
+  for (const ProcessOutput& finished : {project.run("check"), project.tune()})
     EXPECT_TRUE(ends_with(finished, 2, {"spec.toml", "did you mean 'dram__bytes.sum'"}));
   EXPECT_THAT(project.requests("reference"), ::testing::IsEmpty());
 }

@@ -1,10 +1,10 @@
 #include <map>
 #include <set>
 
-#include "drivers/elf.hpp"
-#include "drivers/nvcc.hpp"
-#include "drivers/toolkit.hpp"
-#include "tests/compile/sources.hpp"
+#include "drivers/cuda/elf.hpp"
+#include "drivers/cuda/nvcc.hpp"
+#include "drivers/cuda/toolkit.hpp"
+#include "tests/source/sources.hpp"
 
 namespace lt::testing {
 namespace {

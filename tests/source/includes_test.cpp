@@ -1,10 +1,10 @@
 #include <random>
 
-#include "drivers/nvcc.hpp"
-#include "drivers/toolkit.hpp"
-#include "tests/compile/sources.hpp"
+#include "drivers/cuda/nvcc.hpp"
+#include "drivers/cuda/toolkit.hpp"
+#include "tests/source/sources.hpp"
 #include "tests/support/errors.hpp"
-#include "tuner/compile/declarations.hpp"
+#include "tuner/source/declarations.hpp"
 
 namespace lt::testing {
 namespace {
@@ -109,7 +109,7 @@ TEST(SourceText, MarksLineEndsAndAccentsChangeNothing) {
 TEST(SourceText, RefusesWhatIsNotTextOrIsTooLarge) {
   using namespace std::string_view_literals;
   const auto refusal = [](std::string_view bytes) { return error_of([&] { source_of(bytes); }); };
-  EXPECT_THAT(refusal("\xff\xfei\0n\0"sv), HasSubstr("main.cu: this file is in UTF-16"));
+  EXPECT_THAT(refusal("\xff\xfei\0n\0"sv), HasSubstr("main.cu: this is UTF-16"));
   EXPECT_THAT(refusal("i\0n\0t\0"sv), HasSubstr("UTF-16"));
   EXPECT_THAT(refusal("int a;\0"sv), HasSubstr("zero byte"));
   EXPECT_THAT(refusal(std::string((32U << 20) + 1, ' ')), HasSubstr("at most 32 MiB"));

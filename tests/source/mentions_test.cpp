@@ -1,8 +1,8 @@
 #include <array>
 
-#include "tests/compile/sources.hpp"
-#include "tuner/compile/declarations.hpp"
-#include "tuner/model/text.hpp"
+#include "drivers/system/text.hpp"
+#include "tests/source/sources.hpp"
+#include "tuner/source/declarations.hpp"
 
 namespace lt::testing {
 namespace {

@@ -8,14 +8,14 @@
 
 #include "tests/support/program.hpp"
 #include "tests/support/scratch.hpp"
-#include "tuner/compile/source.hpp"
+#include "tuner/source/source.hpp"
 
 namespace lt::testing {
 
 inline Source source_of(std::string_view text) { return read_source(Scratch().write("main.cu", text), {}, {}); }
 
 inline Source sample_program(const std::string& name) {
-  return read_source(source_folder() / "tests/compile/programs" / name, {}, {});
+  return read_source(source_folder() / "tests/source/programs" / name, {}, {});
 }
 
 inline CompileOutput compile_device_code(const Source& source, const std::vector<Macro>& macros = {},

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "drivers/error.hpp"
+#include "drivers/system/error.hpp"
 
 namespace lt::testing {
 

@@ -21,15 +21,15 @@ inline std::vector<std::string> examples_in(const std::string& page, const std::
 }
 
 // Types commands into a shell that finds the built program and the toolkit's, up to the first that fails.
-inline Finished type_in(const Scratch& folder, const std::string& commands, const Environment& environment = {},
-                        const Path& more_programs = {}) {
+inline ProcessOutput type_in(const Scratch& folder, const std::string& commands, const Environment& environment = {},
+                             const Path& more_programs = {}) {
   const std::string script = "PATH=$1:$2:$PATH; cd \"$3\"\n" + commands;
   return run_program(
       with_environment(environment, {"sh", "-ec", script, "sh", programs_folder(), more_programs, folder.path()}));
 }
 
 // Does all that the first page of the manual says.
-inline Finished follow_first_kernel(const Scratch& folder, const Path& nvcc, const Environment& environment = {}) {
+inline ProcessOutput follow_first_kernel(const Scratch& folder, const Path& nvcc, const Environment& environment = {}) {
   const std::vector<std::string> sources = examples_in("first-kernel.md", "cuda");
   folder.write("blur.cu", sources.at(0));
   folder.write("main.cu", sources.at(1));

@@ -5,7 +5,7 @@
 
 #include <thread>
 
-#include "drivers/process.hpp"
+#include "drivers/system/process.hpp"
 
 namespace lt::testing {
 

@@ -19,14 +19,14 @@ Command with_environment(Environment environment, const Command& program) {
   return command;
 }
 
-Finished launchtune(const std::vector<std::string>& arguments, Environment environment, Command launcher) {
+ProcessOutput launchtune(const std::vector<std::string>& arguments, Environment environment, Command launcher) {
   launcher.push_back(programs_folder() / "launchtune");
   Command command = with_environment(std::move(environment), launcher);
   command.insert(command.end(), arguments.begin(), arguments.end());
   return run_program(command);
 }
 
-Document json_of(const Finished& finished) {
+Document json_of(const ProcessOutput& finished) {
   if (std::optional<Document> json = parse_json(finished.out, {"standard output"})) return *json;
   fail(Cause::failed, "no JSON, and exit status {}:\n{}{}", finished.exit_status, finished.out, finished.err);
 }

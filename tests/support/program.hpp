@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "drivers/process.hpp"
+#include "drivers/system/process.hpp"
 #include "tuner/formats/document.hpp"
 
 namespace lt::testing {
@@ -22,9 +22,10 @@ Path source_folder();
 Command with_environment(Environment environment, const Command& program);
 
 // Runs the built program to its end.
-Finished launchtune(const std::vector<std::string>& arguments, Environment environment = {}, Command launcher = {});
+ProcessOutput launchtune(const std::vector<std::string>& arguments, Environment environment = {},
+                         Command launcher = {});
 
 // Its standard output. Throws, with all that it printed, where that is not JSON.
-Document json_of(const Finished& finished);
+Document json_of(const ProcessOutput& finished);
 
 }  // namespace lt::testing

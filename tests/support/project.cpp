@@ -4,7 +4,7 @@
 
 #include "tuner/formats/journal_file.hpp"
 #include "tuner/formats/result_file.hpp"
-#include "tuner/formats/wire_types.hpp"
+#include "tuner/model/wire_types.hpp"
 
 namespace lt::testing {
 namespace {
@@ -35,7 +35,7 @@ Words split(std::string_view text, char separator) {
   return parts;
 }
 
-Document json_of_success(const Finished& finished) {
+Document json_of_success(const ProcessOutput& finished) {
   if (finished.exit_status != 0) fail(Cause::failed, "exit status {}:\n{}", finished.exit_status, finished.err);
   return json_of(finished);
 }
@@ -55,7 +55,7 @@ Project::Project(std::string_view rules) {
   write("kernel.cu", usual_kernel);
 }
 
-Finished Project::run(const std::string& command, Words options) const {
+ProcessOutput Project::run(const std::string& command, Words options) const {
   options.insert(options.begin(), {command, path() / "spec.toml"});
   return launchtune(options, environment, launcher);
 }
@@ -71,7 +71,7 @@ Environment Project::scripted_environment() const {
   return scripted;
 }
 
-Finished Project::tune(const Words& options) const {
+ProcessOutput Project::tune(const Words& options) const {
   write("requests", "");
   Words arguments{"tune", path() / "spec.toml"};
   arguments.insert(arguments.end(), options.begin(), options.end());
@@ -110,7 +110,7 @@ Trial Project::trial(std::string_view config) const {
   fail(Cause::failed, "the journal has no trial of {}", config);
 }
 
-::testing::AssertionResult ends_with(const Finished& finished, int exit_status, const Words& phrases) {
+::testing::AssertionResult ends_with(const ProcessOutput& finished, int exit_status, const Words& phrases) {
   const std::string seen = fmt::format("\nexit status {}\n{}", finished.exit_status, finished.err);
   if (finished.exit_status != exit_status) return ::testing::AssertionFailure() << seen;
   for (const std::string& phrase : phrases) {

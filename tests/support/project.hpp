@@ -8,8 +8,8 @@
 
 #include "tests/support/program.hpp"
 #include "tests/support/scratch.hpp"
-#include "tuner/model/candidate.hpp"
-#include "tuner/model/journal.hpp"
+#include "tuner/model/result/journal.hpp"
+#include "tuner/model/spec/candidate.hpp"
 
 namespace lt::testing {
 
@@ -21,9 +21,9 @@ using Words = std::vector<std::string>;
 struct Script {
   std::string time_us = "100";
   // A status to report, or: 'dissent' (wrong, all in the same way), 'dispute' (ok, but the driver's occupancy differs),
-  // 'slow' (ok after 0.1 s), 'abort', 'exit', 'hang', 'garbage', 'killed' (by SIGKILL), 'crowded' (out of memory).
-  // These signal the coordinator: 'suspend' (for 2.5 s, and then ok), 'interrupt' (as Ctrl-C does), 'nudge' (the same,
-  // and then ok), 'terminate', 'kill'.
+  // 'slow' (ok after 0.1 s), 'ungated' (ok, with the host's delays), 'abort', 'exit', 'hang', 'garbage', 'killed' (by
+  // SIGKILL), 'crowded' (out of memory). These signal the coordinator: 'suspend' (for 2.5 s, and then ok), 'interrupt'
+  // (as Ctrl-C does), 'nudge' (the same, and then ok), 'terminate', 'kill'.
   std::string fate = "'ok'";
   std::string device = "Scripted GPU";  // each an sm_90; several as "A|B"
   std::string compiler_dies_on;         // any job that holds this text
@@ -43,9 +43,9 @@ class Project : public Scratch {
   void set_rules(std::string_view rules) const { write("spec.toml", spec_with(rules)); }
 
   // Runs a command on the spec, with the program's own workers.
-  Finished run(const std::string& command, Words options = {}) const;
+  ProcessOutput run(const std::string& command, Words options = {}) const;
   // Tunes with the scripted worker.
-  Finished tune(const Words& options = {}) const;
+  ProcessOutput tune(const Words& options = {}) const;
   Environment scripted_environment() const;
 
   // These add --json, and throw unless the command succeeds.
@@ -68,7 +68,7 @@ class Project : public Scratch {
 };
 
 // Whether a command ended with this status, and said all of `phrases` on standard error.
-::testing::AssertionResult ends_with(const Finished& finished, int exit_status, const Words& phrases);
+::testing::AssertionResult ends_with(const ProcessOutput& finished, int exit_status, const Words& phrases);
 
 std::size_t times_said(const std::string& text, std::string_view phrase);
 

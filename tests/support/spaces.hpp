@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "tuner/model/space.hpp"
+#include "tuner/model/space/space.hpp"
 
 namespace lt::testing {
 

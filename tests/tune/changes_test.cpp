@@ -2,7 +2,7 @@
 
 #include <fstream>
 
-#include "drivers/toolkit.hpp"
+#include "drivers/cuda/toolkit.hpp"
 #include "tests/support/project.hpp"
 #include "tuner/compile/cache.hpp"
 #include "tuner/formats/npy.hpp"
@@ -196,7 +196,7 @@ TEST(Cache, StaysWithinItsLimitAndDropsOnlyItsOwnLeastUsedEntries) {
 // A repository in which each branch tunes on some GPUs.
 class Branches : public ::testing::Test {
  protected:
-  Finished git(Words words) const {
+  ProcessOutput git(Words words) const {
     words.insert(words.begin(),
                  {"git", "-C", project.path(), "-c", "user.name=test", "-c", "user.email=test@example.org"});
     return run_program(with_environment({{"GIT_CONFIG_GLOBAL", "/dev/null"}}, words));

@@ -4,9 +4,9 @@
 #include "tests/support/errors.hpp"
 #include "tests/support/project.hpp"
 #include "tuner/formats/spec_file.hpp"
-#include "tuner/model/baselines.hpp"
-#include "tuner/model/launch.hpp"
-#include "tuner/run/final_round.hpp"
+#include "tuner/model/space/baselines.hpp"
+#include "tuner/model/spec/launch_rules.hpp"
+#include "tuner/tune/final_round.hpp"
 
 namespace lt::testing {
 namespace {
@@ -28,11 +28,12 @@ Problem of_rank(std::size_t rank) {
   return problem_with(fmt::format("{}launch.threads = [{}]", automatic, join(Words(rank, "\"n\""), ", ")));
 }
 
-std::string default_of(const std::string& rules) { return to_string(default_config(problem_with(rules), 1024)); }
+std::string default_of(const std::string& rules) { return to_string(make_default_config(problem_with(rules), 1024)); }
 
 std::string pick_of(const Problem& problem, const Resources& resources) {
   const ConfigSpace configs(problem, automatic_blocks(problem, 1024, false));
-  const std::optional<Config> pick = occupancy_api_config(problem, configs, default_config(problem, 1024), resources);
+  const std::optional<Config> pick =
+      occupancy_api_config(problem, configs, make_default_config(problem, 1024), resources);
   return pick ? to_string(*pick) : "none";
 }
 
@@ -51,17 +52,17 @@ TEST(AutomaticBlocks, HaveAsManyDimensionsAsTheGridAndAllLaunch) {
   EXPECT_THAT(automatic_blocks(of_rank(3), 1024, false), Contains(Dim3{32, 4, 2}));
   for (const std::size_t rank : {2U, 3U}) {
     for (const Dim3& block : automatic_blocks(of_rank(rank), 1024, false)) {
-      EXPECT_EQ(obstacle_in_block(typical_device(90), block), std::nullopt);
+      EXPECT_EQ(block_error(typical_device(90), block), std::nullopt);
       EXPECT_TRUE(block.volume() % 32 == 0 && (rank == 3 || block.z == 1)) << to_string(block);
     }
   }
 }
 
 TEST(DefaultConfig, GuessesTheUsualBlockOrTheNearestThatIsAllowed) {
-  EXPECT_EQ(default_config(of_rank(1), 1024).block, Dim3{256});
-  EXPECT_EQ(default_config(of_rank(2), 1024).block, (Dim3{16, 16}));
-  EXPECT_EQ(default_config(of_rank(3), 1024).block, (Dim3{8, 8, 4}));
-  EXPECT_EQ(default_config(of_rank(1), 128).block, Dim3{128});
+  EXPECT_EQ(make_default_config(of_rank(1), 1024).block, Dim3{256});
+  EXPECT_EQ(make_default_config(of_rank(2), 1024).block, (Dim3{16, 16}));
+  EXPECT_EQ(make_default_config(of_rank(3), 1024).block, (Dim3{8, 8, 4}));
+  EXPECT_EQ(make_default_config(of_rank(1), 128).block, Dim3{128});
   EXPECT_EQ(default_of("launch.block = [[32], [192], [1024]]"), "block=192");
   EXPECT_EQ(default_of(std::string(automatic) + R"(launch.where = ["block_x >= 512"])"), "block=512");
 }
@@ -92,33 +93,32 @@ TEST(LaunchOf, RoundsTheGridUpToBlocksAndClusters) {
   EXPECT_EQ(launch_of(problem_with("launch.cluster = [4]"), {.block = {96}}).grid, Dim3{44});
 }
 
-std::optional<std::string> obstacle(const Launch& launch, const Resources& resources = {.registers = 32},
-                                    int arch = 90) {
-  return obstacle_in_code(typical_device(arch), launch, resources);
+std::optional<std::string> reason(const Launch& launch, const Resources& resources = {.registers = 32}, int arch = 90) {
+  return resource_error(typical_device(arch), launch, resources);
 }
 
 TEST(Obstacles, StartJustPastEachLimit) {
-  EXPECT_EQ(obstacle({.grid = {1, 65535}, .block = {16, 1, 64}, .shared_bytes = 232'448}), std::nullopt);
-  EXPECT_THAT(obstacle({.block = {1, 1, 65}}), Optional(HasSubstr("exceeds the device's 1024×1024×64")));
-  EXPECT_THAT(obstacle({.block = {33, 32}}), Optional(HasSubstr("1056 threads")));
-  EXPECT_THAT(obstacle({.block = {0}}), Optional(HasSubstr("empty")));
-  EXPECT_THAT(obstacle({.grid = {1, 65536}}), Optional(HasSubstr("grid 1×65536 exceeds")));
-  EXPECT_THAT(obstacle({.shared_bytes = -1}), Optional(HasSubstr("-1")));
-  EXPECT_THAT(obstacle({.shared_bytes = 232'448}, {.static_shared_bytes = 1}), Optional(HasSubstr("232,449 bytes")));
+  EXPECT_EQ(reason({.grid = {1, 65535}, .block = {16, 1, 64}, .shared_bytes = 232'448}), std::nullopt);
+  EXPECT_THAT(reason({.block = {1, 1, 65}}), Optional(HasSubstr("exceeds the device's 1024×1024×64")));
+  EXPECT_THAT(reason({.block = {33, 32}}), Optional(HasSubstr("1056 threads")));
+  EXPECT_THAT(reason({.block = {0}}), Optional(HasSubstr("empty")));
+  EXPECT_THAT(reason({.grid = {1, 65536}}), Optional(HasSubstr("grid 1×65536 exceeds")));
+  EXPECT_THAT(reason({.shared_bytes = -1}), Optional(HasSubstr("-1")));
+  EXPECT_THAT(reason({.shared_bytes = 232'448}, {.static_shared_bytes = 1}), Optional(HasSubstr("232,449 bytes")));
 
-  EXPECT_EQ(obstacle({.block = {1024}}, {.registers = 64}), std::nullopt);
-  EXPECT_THAT(obstacle({.block = {1024}}, {.registers = 65}), Optional(HasSubstr("do not fit")));
-  EXPECT_EQ(obstacle({.grid = {264}, .block = {1024}, .cooperative = true}), std::nullopt);
-  EXPECT_THAT(obstacle({.grid = {265}, .block = {1024}, .cooperative = true}), Optional(HasSubstr("the 264 that fit")));
+  EXPECT_EQ(reason({.block = {1024}}, {.registers = 64}), std::nullopt);
+  EXPECT_THAT(reason({.block = {1024}}, {.registers = 65}), Optional(HasSubstr("do not fit")));
+  EXPECT_EQ(reason({.grid = {264}, .block = {1024}, .cooperative = true}), std::nullopt);
+  EXPECT_THAT(reason({.grid = {265}, .block = {1024}, .cooperative = true}), Optional(HasSubstr("the 264 that fit")));
 }
 
 TEST(Obstacles, IncludeClustersAndTheKernelsOwnDemands) {
-  EXPECT_EQ(obstacle({.grid = {4}, .cluster = Dim3{2}}), std::nullopt);
-  EXPECT_THAT(obstacle({.grid = {4}, .cluster = Dim3{2}}, {}, 89), Optional(HasSubstr("sm_90 or later")));
-  EXPECT_THAT(obstacle({.grid = {5}, .cluster = Dim3{2}}), Optional(HasSubstr("no multiple")));
-  EXPECT_THAT(obstacle({}, {.required_cluster = Dim3{2}}), Optional(HasSubstr("requires cluster 2")));
-  EXPECT_THAT(obstacle({.block = {64}}, {.required_block = Dim3{128}}), Optional(HasSubstr("requires block 128")));
-  EXPECT_THAT(obstacle({.block = {16, 9}}, {.max_threads = 128}), Optional(HasSubstr("launch bound of 128")));
+  EXPECT_EQ(reason({.grid = {4}, .cluster = Dim3{2}}), std::nullopt);
+  EXPECT_THAT(reason({.grid = {4}, .cluster = Dim3{2}}, {}, 89), Optional(HasSubstr("sm_90 or later")));
+  EXPECT_THAT(reason({.grid = {5}, .cluster = Dim3{2}}), Optional(HasSubstr("no multiple")));
+  EXPECT_THAT(reason({}, {.required_cluster = Dim3{2}}), Optional(HasSubstr("requires cluster 2")));
+  EXPECT_THAT(reason({.block = {64}}, {.required_block = Dim3{128}}), Optional(HasSubstr("requires block 128")));
+  EXPECT_THAT(reason({.block = {16, 9}}, {.max_threads = 128}), Optional(HasSubstr("launch bound of 128")));
 }
 
 TEST(Timing, IgnoresAnOutlier) {

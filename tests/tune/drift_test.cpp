@@ -78,7 +78,7 @@ TEST(Drift, RepeatsTimingsThatWereTakenWhileTheGpuWasSlow) {
   Project project(three_blocks);
   // The reference, the default and the first control come first.
   project.script.time_us = "block_x * (10 if 3 <= step <= 6 else 1)";
-  const Finished tuned = project.tune();
+  const ProcessOutput tuned = project.tune();
   EXPECT_TRUE(ends_with(tuned, 0, {"drifted by up to 900%", "2 timings repeated"}));
   EXPECT_EQ(project.result().best.at(0).time_us, 64);
   EXPECT_FALSE(project.result().best.at(0).drift);
@@ -133,7 +133,7 @@ TEST(Drift, KeepsDoubtedTimingsOutOfAReplayAndOfATimeLimitThatHasRunOut) {
   Project project(three_blocks);
   project.script.time_us = "block_x * (2 if step >= 3 else 1)";
   project.tuned();
-  const Finished replayed =
+  const ProcessOutput replayed =
       project.run("tune", {"--replay", project / "spec.trials.jsonl", "-o", project / "r.toml", "--json"});
   EXPECT_EQ(field(json_of(replayed), "trials.skipped"), "2");
   project.tuned({"--time-limit", "1e-9"});

@@ -3,7 +3,7 @@
 
 #include <cstdlib>
 
-#include "drivers/toolkit.hpp"
+#include "drivers/cuda/toolkit.hpp"
 #include "tests/support/project.hpp"
 
 namespace lt::testing {
@@ -59,7 +59,7 @@ TEST(Faults, SkipsWhatCannotLaunchWithoutCompilingIt) {
   const Project project(R"toml(parameters.tile = [1, 13]
 launch.block = [[256], [64, 32]]
 launch.shared_bytes = "300_000 * (tile - 1)")toml");
-  const Finished finished = project.tune();
+  const ProcessOutput finished = project.tune();
   EXPECT_THAT(finished.out, HasSubstr("3 skipped"));
   expect_trial(project, "block=64×32 tile=1", Status::skipped, "2048 threads, and the device allows 1024");
   expect_trial(project, "block=256 tile=13", Status::skipped, "3,600,000 bytes of shared memory");
@@ -108,7 +108,7 @@ TEST(Faults, AFailingOccupancyPickLeavesOutItsTime) {
 TEST(Faults, ExitsWithOneAndWritesNoResultWhenNoConfigIsCorrect) {
   Project project(four_blocks);
   project.script.fate = "'ok' if stage == 'reference' else 'wrong'";
-  const Finished finished = project.tune({"--json"});
+  const ProcessOutput finished = project.tune({"--json"});
   EXPECT_TRUE(ends_with(finished, 1, {"no config is correct; 4 of 4 are wrong"}));
   EXPECT_EQ(field(json_of(finished), "best"), "[]");
   EXPECT_FALSE(std::filesystem::exists(project / "spec.tuned.toml"));
@@ -119,7 +119,7 @@ TEST(Faults, BlamesAFailingReferenceOnceAndHintsAtIndices) {
   project.write("kernel.cu", "__global__ void scale(int* y, int n) { y[y[n]] = 1; }");
   for (const auto& [fate, blame] : {std::pair("'abort'", "crashes"), std::pair("'hang'", "measure.timeout_s")}) {
     project.script.fate = fate;
-    const Finished finished = project.tune();
+    const ProcessOutput finished = project.tune();
     EXPECT_TRUE(ends_with(finished, 1, {blame, "Random integers fill y", "'range'", "'file'"}));
     EXPECT_EQ(times_said(finished.err, "the default (block=256)"), 1);
     EXPECT_THAT(project.requests("trial"), IsEmpty());
@@ -147,7 +147,7 @@ TEST(Faults, FinishesWithoutCountersAndSaysWhyOnce) {
   for (const char* fate : {"'wrong'", "'abort'"}) {
     Project project("sizes.n = [1024, 2048]\nlaunch.block = [[128], [256]]");
     project.script = {.time_us = "block_x", .fate = fmt::format("{} if stage == 'counters' else 'ok'", fate)};
-    const Finished finished = project.tune({"--json"});
+    const ProcessOutput finished = project.tune({"--json"});
     EXPECT_EQ(finished.exit_status, 0);
     EXPECT_EQ(times_said(finished.err, "no hardware counters: "), 1) << finished.err;
     EXPECT_EQ(field(json_of(finished), "best.1.block"), "[128,1,1]");
@@ -162,7 +162,7 @@ TEST(Faults, FinishesWithoutACacheAndSaysSo) {
 }
 
 TEST(Doubts, ACleanRunDrawsNoWarning) {
-  const Finished finished = Project(std::string(four_blocks) + "parameters.tile = [1, 2]").tune();
+  const ProcessOutput finished = Project(std::string(four_blocks) + "parameters.tile = [1, 2]").tune();
   EXPECT_EQ(finished.exit_status, 0);
   EXPECT_THAT(finished.err, Not(HasSubstr("warning")));
 }
@@ -182,7 +182,7 @@ TEST(Doubts, DoubtsAGuessedBlockThatNoOtherAgreesWithButNotAGivenOne) {
 TEST(Doubts, WarnsOnceWhenMostAgreeAgainstTheDefaultWhichStillWins) {
   Project project(std::string(four_blocks) + "default.block = [256]\nlaunch.carveout = \"auto\"");
   project.script = {.time_us = "block_x", .fate = "'ok' if block_x == 256 else 'dissent'"};
-  const Finished finished = project.tune({"--json"});
+  const ProcessOutput finished = project.tune({"--json"});
   EXPECT_EQ(times_said(finished.err, "3 of 4 candidates agree with each other (y[3] = 7)"), 1) << finished.err;
   EXPECT_EQ(field(json_of(finished), "trials.wrong"), "3");
   EXPECT_EQ(field(json_of(finished), "best.0.block"), "[256,1,1]");
@@ -210,7 +210,7 @@ void expect_no_gpu(const Path& folder, Environment driver, const std::string& ca
   Project project;
   project.environment = driver;
   EXPECT_TRUE(ends_with(project.run("tune"), 3, phrases));
-  const Finished devices = launchtune({"devices", "--json"}, driver);
+  const ProcessOutput devices = launchtune({"devices", "--json"}, driver);
   EXPECT_EQ(devices.exit_status, 0);
   EXPECT_EQ(field(json_of(devices), "devices"), "[]");
   EXPECT_THAT(field(json_of(devices), "error"), ::testing::HasSubstr(phrases.front()));

@@ -122,7 +122,7 @@ TEST(Replay, RepeatsARunAndSaysThatItIsAReplay) {
   project.script = {.time_us = best_at_128, .fate = "'abort' if block_x == 32 else 'ok'"};
   const Document measured = project.tuned();
   const Words replaying{"--replay", project / "spec.trials.jsonl", "-o", project / "again.toml"};
-  const Finished finished = project.run("tune", replaying);
+  const ProcessOutput finished = project.run("tune", replaying);
   EXPECT_TRUE(ends_with(finished, 0, {"replaying: scale on Scripted GPU"}));
   EXPECT_THAT(finished.out, HasSubstr("REPLAYED"));
 
@@ -145,7 +145,7 @@ TEST(Replay, NeverReplacesAMeasuredEntryNorStandsInForAMeasurement) {
 
   const std::string measured = read_file(project / "spec.tuned.toml");
   EXPECT_THAT(measured, HasSubstr(R"(measured = "gpu")"));
-  const Finished finished = project.run("tune", {"--replay", recording});
+  const ProcessOutput finished = project.run("tune", {"--replay", recording});
   EXPECT_TRUE(ends_with(finished, 0, {"keeps its measured entry"}));
   EXPECT_THAT(finished.out, Not(HasSubstr("Wrote")));
   EXPECT_EQ(read_file(project / "spec.tuned.toml"), measured);
@@ -156,7 +156,7 @@ TEST(Replay, SkipsWhatWasNotRecordedAndWarnsOfOtherCode) {
   const std::string recording = record(project);
   project.set_rules("launch.block = [[64], [256], [512]]");
   project.write("kernel.cu", "__global__ void scale(float* y, int n) { y[n] = 1; }");
-  const Finished finished = project.run("tune", {"--replay", recording});
+  const ProcessOutput finished = project.run("tune", {"--replay", recording});
   EXPECT_TRUE(ends_with(finished, 0, {"was recorded from other code"}));
   EXPECT_THAT(finished.out, HasSubstr("1 skipped: block=512: not recorded in recorded.jsonl"));
   EXPECT_EQ(project.result().best.at(0).config.block, Dim3{64});
@@ -172,7 +172,8 @@ TEST(Replay, EveryRecordingInTheGalleryStillFitsItsSpec) {
     found = true;
     const Scratch scratch;
     const Path spec = recording.parent_path() / recording.stem().replace_extension(".toml");
-    const Finished finished = launchtune({"tune", spec, "--replay", recording, "-o", scratch / "r.toml", "--json"});
+    const ProcessOutput finished =
+        launchtune({"tune", spec, "--replay", recording, "-o", scratch / "r.toml", "--json"});
     EXPECT_THAT(finished.err, Not(HasSubstr("warning")));
     const Document json = json_of(finished);
     EXPECT_EQ(field(json, "best.0.measured"), R"("replay")") << spec;

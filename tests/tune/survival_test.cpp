@@ -108,14 +108,14 @@ TEST(Kills, AtAnyMomentLoseNoTrialSpoilNoFileAndLeaveNoOrphan) {
 TEST(Rivals, OnOneResultJournalAndCacheAllKeepTheirEntries) {
   Tuning project("parameters.tile = [1, 2]\nsizes.n = [1000, 2000]");
   project.environment["LAUNCHTUNE_CACHE_DIR"] = project / "cache";
-  std::vector<std::future<Finished>> runs;
+  std::vector<std::future<ProcessOutput>> runs;
   for (const char* gpu : {"A", "B", "C"}) {
     project.script.device = gpu;
     runs.push_back(std::async(std::launch::async, [&, environment = project.scripted_environment()] {
       return launchtune({"tune", project / "spec.toml", "--strategy", "exhaustive"}, environment);
     }));
   }
-  for (std::future<Finished>& run : runs) EXPECT_TRUE(ends_with(run.get(), 0, {}));
+  for (std::future<ProcessOutput>& run : runs) EXPECT_TRUE(ends_with(run.get(), 0, {}));
 
   EXPECT_EQ(join(project.result().best, "", [](const Best& best) { return best.device.name; }), "AABBCC");
   ASSERT_THAT(project.journal(), SizeIs(6));

@@ -75,7 +75,7 @@ TEST(Tune, SummaryGivesTheGainsAndALaunchToPaste) {
 launch.carveout = ["default", 50]
 parameters.tile = [1, 2])");
   project.script.time_us = "50 if (block_x, tile, carveout) == (128, 2, 50) else 200 if block_x == 1024 else 100";
-  const Finished finished = project.tune();
+  const ProcessOutput finished = project.tune();
   EXPECT_TRUE(ends_with(finished, 0, {"tuning: scale on Scripted GPU, n=4096", R"(measure.l2 = "warm")"}));
   for (const char* line : {"2.00× faster than the default, and 4.00× faster than the occupancy API's pick.",
                            "12 configs, 12 correct; the whole space was tried.", "#define tile 2\n",

@@ -109,7 +109,7 @@ class Ranks : public ::testing::Test {
 TEST_F(Ranks, CompileForRealAndFindTheSameWinnerAsOneProcess) {
   const Document alone = project.tuned({"-o", project / "recorded.toml"});
   under_mpirun(4);
-  const Finished together = project.run(
+  const ProcessOutput together = project.run(
       "tune", {"--mpi", "--replay", project / "recorded.trials.jsonl", "--strategy", "exhaustive", "--json"});
   ASSERT_TRUE(ends_with(together, 0, {}));
   const Document report = json_of(together);
@@ -155,7 +155,7 @@ TEST_F(Ranks, AreRefusedByNameWhereTheirNvrtcDiffers) {
 TEST_F(Ranks, ReportBadInputOnce) {
   project.set_rules("launch.thread = 1");
   under_mpirun(3);
-  const Finished refused = project.tune({"--mpi"});
+  const ProcessOutput refused = project.tune({"--mpi"});
   EXPECT_EQ(std::pair(refused.exit_status, times_said(refused.err, "unknown key")), std::pair(2, std::size_t{1}));
 }
 

@@ -10,10 +10,11 @@
 #include <sstream>
 #include <thread>
 
-#include "drivers/toolkit.hpp"
+#include "drivers/cuda/toolkit.hpp"
 #include "tuner/compile/job.hpp"
-#include "tuner/measure/worker.hpp"
-#include "tuner/model/problem.hpp"
+#include "tuner/model/spec/problem.hpp"
+#include "tuner/workers/worker_bench.hpp"
+#include "tuner/model/wire_types.hpp"
 
 namespace lt::testing {
 namespace {
@@ -68,14 +69,14 @@ class ScriptedBench : public Bench {
     return {play(setup.reference.config, "reference")};
   }
 
-  Measurement measure(const Candidate& candidate, const Effort& effort) override {
-    deadline_(effort.timeout_s);
-    return play(candidate.config, std::string(to_string(effort.stage)));
+  Measurement measure(const Candidate& candidate, const SamplingPolicy& policy) override {
+    deadline_(policy.timeout_s);
+    return play(candidate.config, std::string(to_string(policy.stage)));
   }
 
-  std::optional<std::string> obstacle_to_counting(const std::vector<std::string>& /*extra*/) override {
-    const std::string obstacle = setting_or("SCRIPT_NO_COUNTERS", "");
-    return obstacle.empty() ? std::nullopt : std::optional(obstacle);
+  std::optional<std::string> counters_error(const std::vector<std::string>& /*extra*/) override {
+    const std::string reason = setting_or("SCRIPT_NO_COUNTERS", "");
+    return reason.empty() ? std::nullopt : std::optional(reason);
   }
 
   std::vector<Metrics> count(const std::vector<Candidate>& candidates, const std::vector<std::string>& extra) override {
@@ -105,11 +106,13 @@ class ScriptedBench : public Bench {
     const std::string fate = to_plain_text(fate_.evaluate(scope));
     misbehave(fate);
     if (fate == "dissent") return {.status = Status::wrong, .detail = "y[3] is 7, not 5", .symptom = "y[3] = 7"};
-    if (fate == "crowded") return {.status = Status::launch_failed, .detail = "CUDA_ERROR_OUT_OF_MEMORY"};
-    const Status status = from_word<Status>(fate).value_or(Status::ok);
+    if (fate == "crowded")
+      return {.status = Status::launch_failed, .detail = "CUDA_ERROR_OUT_OF_MEMORY", .is_transient = true};
+    const Status status = enum_from_name<Status>(fate).value_or(Status::ok);
     if (status != Status::ok) return {.status = status, .detail = "fails as scripted", .symptom = to_string(config)};
     return {.samples_us = {std::stod(to_string(time_us_.evaluate(scope)))},
-            .driver_blocks_per_sm = fate == "dispute" ? std::optional(99) : std::nullopt};
+            .driver_blocks_per_sm = fate == "dispute" ? std::optional(99) : std::nullopt,
+            .is_ungated = fate == "ungated"};
   }
 
   void misbehave(const std::string& fate) {
@@ -180,7 +183,7 @@ int main(int argc, char** argv) {
   } else if (std::string_view(argv[argc - 1]) == "about") {
     channel.receive();
     channel.send(lt::wire::encode(
-        lt::About{"here", lt::testing::setting_or("SCRIPT_NVRTC", lt::nvrtc_build()), lt::testing::gpus()}));
+        lt::HostInfo{"here", lt::testing::setting_or("SCRIPT_NVRTC", lt::nvrtc_build()), lt::testing::gpus()}));
   } else {
     lt::serve_bench(channel, [&](int index, lt::Deadline deadline) {
       return std::make_unique<lt::testing::ScriptedBench>(channel, index, std::move(deadline));

@@ -1,7 +1,7 @@
 #include "tuner/api/argument_types.hpp"
 
-#include "tuner/compile/spelling.hpp"
-#include "tuner/model/text.hpp"
+#include "drivers/cuda/cpp_names.hpp"
+#include "drivers/system/text.hpp"
 
 namespace launchtune::detail {
 namespace {

@@ -4,8 +4,8 @@
 #include <vector>
 
 #include "tuner/api/include/launchtune/launchtune.hpp"
-#include "tuner/model/signature.hpp"
-#include "tuner/model/spec.hpp"
+#include "tuner/model/spec/signature.hpp"
+#include "tuner/model/spec/spec.hpp"
 
 namespace launchtune::detail {
 

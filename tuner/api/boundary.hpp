@@ -3,7 +3,7 @@
 #include <cxxabi.h>
 
 #include "tuner/api/include/launchtune/launchtune.hpp"
-#include "tuner/run/tune.hpp"
+#include "tuner/tune/tune.hpp"
 
 // Where the public types meet the internal ones.
 namespace launchtune::detail {

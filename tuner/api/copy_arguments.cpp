@@ -1,13 +1,13 @@
-#include "tuner/api/live_copy.hpp"
+#include "tuner/api/copy_arguments.hpp"
 
 #include <algorithm>
 #include <cstring>
 
-#include "drivers/hash.hpp"
-#include "tuner/emit/ruled_values.hpp"
-#include "tuner/emit/winners.hpp"
+#include "drivers/system/hash.hpp"
+#include "drivers/system/text.hpp"
 #include "tuner/formats/npy.hpp"
-#include "tuner/model/text.hpp"
+#include "tuner/header/ruled_values.hpp"
+#include "tuner/header/winners.hpp"
 
 namespace launchtune::detail {
 namespace {
@@ -17,7 +17,7 @@ namespace {
 constexpr CUdeviceptr alignment = 256;
 
 // The memory that one of the program's pointers stands for.
-struct Reach {
+struct PointerRange {
   std::size_t parameter = 0;
   std::size_t offset = 0;
   const lt::Buffer* buffer = nullptr;
@@ -35,31 +35,31 @@ bool stays_the_specs(const lt::Spec& spec, const lt::Buffer& buffer) {
          (named != all.end() && named->argument->count && reads_config(spec, *named->argument->count));
 }
 
-void require_gpu_memory(const Reach& reach) {
+void require_gpu_memory(const PointerRange& range) {
   CUdeviceptr base = 0;
   std::size_t bytes = 0;
   // A pool or a virtual range may be mapped in pieces.
-  for (CUdeviceptr next = reach.begin; next < reach.end; next = base + bytes) {
+  for (CUdeviceptr next = range.begin; next < range.end; next = base + bytes) {
     if (lt::cuda::api().memory_range(&base, &bytes, next) == CUDA_SUCCESS) continue;
-    if (next == reach.begin) lt::refuse({}, "'{}' does not point to memory that CUDA allocated", reach.buffer->name);
-    lt::refuse({}, "'{}' needs {} at these sizes, but its allocation ends after {}", reach.buffer->name,
-               lt::counted(reach.end - reach.begin, "byte"), lt::counted(next - reach.begin, "byte"));
+    if (next == range.begin) lt::refuse({}, "'{}' does not point to memory that CUDA allocated", range.buffer->name);
+    lt::refuse({}, "'{}' needs {} at these sizes, but its allocation ends after {}", range.buffer->name,
+               lt::counted(range.end - range.begin, "byte"), lt::counted(next - range.begin, "byte"));
   }
 }
 
 // Pointers whose memory overlaps share one copy, so that a kernel that works in place still does.
-void copy_group(std::span<const Reach> group, CUdeviceptr end, const lt::Path& folder, lt::LiveArguments& live,
+void copy_group(std::span<const PointerRange> group, CUdeviceptr end, const lt::Path& folder, lt::LiveArguments& live,
                 lt::Hash& hash) {
   lt::Buffer buffer = *group.front().buffer;
   const CUdeviceptr begin = group.front().begin / alignment * alignment;
-  for (const Reach& reach : group) {
-    if (reach.buffer->scalar != buffer.scalar || (reach.begin - begin) % bytes_of(buffer.scalar) != 0) {
+  for (const PointerRange& range : group) {
+    if (range.buffer->scalar != buffer.scalar || (range.begin - begin) % bytes_of(buffer.scalar) != 0) {
       lt::refuse({}, "'{}' is misaligned, or overlaps a buffer of other numbers, so its output cannot be compared",
-                 reach.buffer->name);
+                 range.buffer->name);
     }
-    if (buffer.compare == lt::Compare::none) buffer.compare = reach.buffer->compare;
-    live.parameters[reach.parameter].pointers.push_back({reach.offset, live.buffers.size(), reach.address - begin});
-    hash.add(fmt::format("{} {}", live.buffers.size(), reach.address - begin));
+    if (buffer.compare == lt::Compare::none) buffer.compare = range.buffer->compare;
+    live.parameters[range.parameter].pointers.push_back({range.offset, live.buffers.size(), range.address - begin});
+    hash.add(fmt::format("{} {}", live.buffers.size(), range.address - begin));
   }
   std::string data(end - begin, '\0');
   if (!data.empty()) lt::cuda::Stream().download(std::span(data), begin);
@@ -75,26 +75,27 @@ void copy_group(std::span<const Reach> group, CUdeviceptr end, const lt::Path& f
 
 }  // namespace
 
-lt::LiveArguments copy_arguments(const lt::Spec& spec, const lt::Candidate& today, const lt::Signature& signature,
-                                 void** values, const std::map<std::size_t, std::string>& constants,
-                                 const lt::Path& folder) {
+lt::LiveArguments copy_arguments(const lt::Spec& spec, const lt::Candidate& default_candidate,
+                                 const lt::Signature& signature, void** values,
+                                 const std::map<std::size_t, std::string>& constants, const lt::Path& folder) {
   lt::LiveArguments live{.constants = constants};
-  std::vector<Reach> reaches;
-  for (std::size_t index = 0; index < today.arguments.parameters.size(); ++index) {
-    const lt::Image& made = today.arguments.parameters[index];
+  std::vector<PointerRange> ranges;
+  for (std::size_t index = 0; index < default_candidate.arguments.parameters.size(); ++index) {
+    const lt::ArgumentBytes& made = default_candidate.arguments.parameters[index];
     std::string& bytes =
-        live.parameters.emplace_back(lt::Image{{static_cast<const char*>(values[index]), made.bytes.size()}}).bytes;
+        live.parameters.emplace_back(lt::ArgumentBytes{{static_cast<const char*>(values[index]), made.bytes.size()}})
+            .bytes;
     for (const lt::Pointer& pointer : made.pointers) {
-      Reach reach{index, pointer.offset, &today.arguments.buffers.at(pointer.buffer)};
-      std::memcpy(&reach.address, &bytes[pointer.offset], sizeof reach.address);
-      bytes.replace(pointer.offset, sizeof reach.address, sizeof reach.address, '\0');
-      reach.begin = reach.address - pointer.skip_bytes;
-      reach.end = reach.begin + reach.buffer->bytes();
-      if (stays_the_specs(spec, *reach.buffer)) {
-        live.kept.push_back({index, pointer.offset, sizeof reach.address});
-      } else if (reach.address != 0) {
-        require_gpu_memory(reach);
-        reaches.push_back(reach);
+      PointerRange range{index, pointer.offset, &default_candidate.arguments.buffers.at(pointer.buffer)};
+      std::memcpy(&range.address, &bytes[pointer.offset], sizeof range.address);
+      bytes.replace(pointer.offset, sizeof range.address, sizeof range.address, '\0');
+      range.begin = range.address - pointer.skip_bytes;
+      range.end = range.begin + range.buffer->bytes();
+      if (stays_the_specs(spec, *range.buffer)) {
+        live.kept.push_back({index, pointer.offset, sizeof range.address});
+      } else if (range.address != 0) {
+        require_gpu_memory(range);
+        ranges.push_back(range);
       }
     }
   }
@@ -102,13 +103,13 @@ lt::LiveArguments copy_arguments(const lt::Spec& spec, const lt::Candidate& toda
     live.kept.push_back({value.index, value.offset, value.bytes});
 
   lt::Hash hash;
-  std::ranges::stable_sort(reaches, {}, &Reach::begin);
-  for (auto first = reaches.begin(), last = first; first != reaches.end(); first = last) {
+  std::ranges::stable_sort(ranges, {}, &PointerRange::begin);
+  for (auto first = ranges.begin(), last = first; first != ranges.end(); first = last) {
     CUdeviceptr end = first->end;
-    for (++last; last != reaches.end() && last->begin < end; ++last) end = std::max(end, last->end);
+    for (++last; last != ranges.end() && last->begin < end; ++last) end = std::max(end, last->end);
     copy_group({first, last}, end, folder, live, hash);
   }
-  for (const lt::Image& parameter : live.parameters) hash.add(parameter.bytes);
+  for (const lt::ArgumentBytes& parameter : live.parameters) hash.add(parameter.bytes);
   for (const auto& [index, bytes] : constants) hash.add(std::to_string(index)).add(bytes);
   live.hash = hash.hex();
   return live;

@@ -1,19 +1,18 @@
 #include <algorithm>
 #include <mutex>
 
+#include "drivers/system/text.hpp"
 #include "tuner/api/boundary.hpp"
-#include "tuner/api/live_copy.hpp"
+#include "tuner/api/copy_arguments.hpp"
 #include "tuner/api/workers.hpp"
-#include "tuner/emit/header/runtime/closest.hpp"
-#include "tuner/emit/ruled_values.hpp"
-#include "tuner/emit/table.hpp"
-#include "tuner/emit/winners.hpp"
+#include "tuner/compile/default_code.hpp"
 #include "tuner/formats/result_file.hpp"
 #include "tuner/formats/spec_file.hpp"
+#include "tuner/header/ruled_values.hpp"
+#include "tuner/header/runtime/closest.hpp"
+#include "tuner/header/winners.hpp"
 #include "tuner/measure/devices.hpp"
-#include "tuner/model/launch.hpp"
-#include "tuner/model/text.hpp"
-#include "tuner/run/start.hpp"
+#include "tuner/model/spec/launch_rules.hpp"
 
 namespace launchtune {
 namespace detail {
@@ -79,31 +78,32 @@ class Tuner {
     const std::scoped_lock lock(mutex_);
     if (has_entries_ && winners_.usable.empty()) refuse_as_stale(winners_, result_, *spec_, "\nor with Kernel::tune");
     require_a_trusted_default(winners_.usable, *spec_);
-    const Place place = Place::of(nullptr);
+    const ContextRef place = ContextRef::of(nullptr);
     const lt::Problem problem{*spec_, wanted, gpu_of(place).second};
 
-    const auto [winner, match] = closest_winner(winners_.usable, recipe_, problem);
+    const auto [winner, match] = closest_winner(winners_.usable, kernel_source_, problem);
     const lt::Config config = winner != nullptr ? winner->config : compile_default(problem).config;
     const lt::Code& code = code_for(problem, config);
-    if (const auto doubt = winner != nullptr ? doubt_about_code(*winner, code) : std::nullopt) {
-      warn(fmt::format("the code of the winner for {} {}", place_text(winner->device, winner->sizes), *doubt));
+    if (const auto doubt = winner != nullptr ? code_mismatch(*winner, code) : std::nullopt) {
+      warn(fmt::format("the code of the winner for {} {}", gpu_and_sizes_text(winner->device, winner->sizes), *doubt));
     }
     const lt::Launch launch = launch_of(problem, config, code.resources.required_cluster);
-    if (const auto obstacle =
-            launch.grid.volume() == 0 ? std::nullopt : obstacle_in_code(problem.device, launch, code.resources)) {
-      lt::refuse({}, "{} cannot launch on {}: {}", to_string(config), place_text(problem.device, wanted), *obstacle);
+    if (const auto reason =
+            launch.grid.volume() == 0 ? std::nullopt : resource_error(problem.device, launch, code.resources)) {
+      lt::refuse({}, "{} cannot launch on {}: {}", to_string(config), gpu_and_sizes_text(problem.device, wanted),
+                 *reason);
     }
     lt::Bindings scope = scope_of(problem, config);
     assign_shape(scope, "grid", launch.grid);
-    return Access::wrap<Launch>(
-        std::make_shared<const Plan>(Plan{spec_,
-                                          scope,
-                                          static_cast<Match>(match),
-                                          to_public(config, launch.grid, launch.shared_bytes),
-                                          launch,
-                                          {*spec_, code.signature},
-                                          patches_of(ruled_arguments(*spec_, code.signature), scope),
-                                          module_for(place, code, launch, scope)}));
+    return Access::wrap<Launch>(std::make_shared<const PreparedLaunch>(
+        PreparedLaunch{spec_,
+                       scope,
+                       static_cast<Match>(match),
+                       to_public(config, launch.grid, launch.shared_bytes),
+                       launch,
+                       {*spec_, code.signature},
+                       patches_of(ruled_arguments(*spec_, code.signature), scope),
+                       module_for(place, code, launch, scope)}));
   }
 
   Result tune(Stream stream, const Sizes& sizes, std::span<const Type> types, void** values) {
@@ -114,7 +114,7 @@ class Tuner {
     const lt::Bindings wanted = sizes_of(sizes, spec, {});
     lt::Bindings lengths = sizes_of(sizes, spec, lengths_of_files(spec));
     lengths.erase(lengths.begin(), lengths.begin() + std::ssize(wanted));
-    const Place place = Place::of(stream);
+    const ContextRef place = ContextRef::of(stream);
     const auto [index, device] = gpu_of(place);
     lt::Problem problem = load_problem(spec, wanted, device);
     set_lengths(problem, lengths);
@@ -123,7 +123,7 @@ class Tuner {
     require_room(code.signature);
     const auto live = std::make_shared<lt::LiveArguments>();
     {
-      const Visit visit(place);
+      const ScopedContext scoped(place);
       CUstreamCaptureStatus capture{};
       lt::cuda::check(lt::cuda::api().stream_is_capturing(stream, &capture));
       if (capture != CU_STREAM_CAPTURE_STATUS_NONE) lt::refuse({}, "cannot tune while the stream is being captured");
@@ -151,7 +151,7 @@ class Tuner {
     for (const auto& [key, loaded] : modules_) {
       if (!loaded.module->place().is_alive()) continue;
       // Launches under way keep the value that they were started with.
-      const Visit visit(loaded.module->place());
+      const ScopedContext scoped(loaded.module->place());
       lt::cuda::check(lt::cuda::api().context_synchronize());
       loaded.module->write({{index, 0, bytes}});
       loaded.module->write(loaded.ruled);
@@ -172,10 +172,10 @@ class Tuner {
 
   void read() {
     const lt::Result result = lt::load_result_if_any(result_);
-    recipe_ = recipe_of(*spec_, result);
+    kernel_source_ = kernel_source_of(*spec_, result);
     has_entries_ = !result.best.empty();
     winners_ = {};
-    lt::Winners found = winners_of(result, result_, recipe_, false);
+    lt::Winners found = winners_of(result, result_, kernel_source_, false);
     winners_.usable = std::move(found.usable);
     for (const std::string& warning : found.warnings) warn(warning);
   }
@@ -184,9 +184,9 @@ class Tuner {
     if (std::ranges::count(winners_.warnings, text) == 0) winners_.warnings.push_back(text);
   }
 
-  const std::pair<int, lt::Device>& gpu_of(const Place& place) {
+  const std::pair<int, lt::Device>& gpu_of(const ContextRef& place) {
     if (!gpus_.contains(place.id)) {
-      const Visit visit(place);
+      const ScopedContext scoped(place);
       CUdevice index = 0;
       lt::cuda::check(lt::cuda::api().context_device(&index));
       gpus_[place.id] = {index, lt::query_device(index)};
@@ -196,18 +196,19 @@ class Tuner {
 
   // The compiler's process lasts no longer than the compile.
   const lt::Code& code_for(const lt::Problem& problem, const lt::Config& config) {
-    const std::string key = recipe_.fingerprint + lt::wire::encode(variant_of(recipe_, problem, config));
+    const std::string key = kernel_source_.fingerprint + lt::wire::encode(variant_of(kernel_source_, problem, config));
     if (!codes_.contains(key)) {
       const lt::Checkpoint never = [] {};
       lt::CompilePool pool(lt::usual_pool_options());
-      lt::Compiler compiler(recipe_, problem, config, pool, never);
+      lt::Compiler compiler(kernel_source_, problem, config, pool, never);
       codes_[key] = lt::wait_for(compiler.compile(problem, config), never);
     }
     return codes_[key];
   }
 
   lt::Compiled compile_default(const lt::Problem& problem) {
-    return lt::compile_default(problem, recipe_, [&](const lt::Config& config) { return code_for(problem, config); });
+    return lt::compile_default(problem, kernel_source_,
+                               [&](const lt::Config& config) { return code_for(problem, config); });
   }
 
   // Before any compile a constant's size is unknown, so a setting that is too long is refused here, once.
@@ -222,7 +223,7 @@ class Tuner {
   }
 
   // Launches that differ in a knob or a constant each get a module, so that none changes what another reads.
-  std::shared_ptr<Module> module_for(const Place& place, const lt::Code& code, const lt::Launch& launch,
+  std::shared_ptr<Module> module_for(const ContextRef& place, const lt::Code& code, const lt::Launch& launch,
                                      const lt::Bindings& scope) {
     std::vector<lt::RuledValue> values = ruled_constants(*spec_, code.signature);
     const std::vector<Patch> all = patches_of(values, scope);
@@ -246,7 +247,7 @@ class Tuner {
   Options options_;
 
   mutable std::mutex mutex_;
-  lt::Recipe recipe_;
+  lt::KernelSource kernel_source_;
   lt::Winners winners_;
   bool has_entries_ = false;
   std::map<unsigned long long, std::pair<int, lt::Device>> gpus_;

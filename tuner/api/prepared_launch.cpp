@@ -1,12 +1,12 @@
-#include "tuner/api/plan.hpp"
+#include "tuner/api/prepared_launch.hpp"
 
 #include <algorithm>
 #include <bit>
 #include <cstring>
 
+#include "drivers/system/text.hpp"
 #include "tuner/api/boundary.hpp"
 #include "tuner/measure/loaded_kernel.hpp"
-#include "tuner/model/text.hpp"
 
 namespace launchtune {
 
@@ -15,8 +15,8 @@ using lt::cuda::check;
 
 namespace detail {
 
-Place Place::of(Stream stream) {
-  Place place;
+ContextRef ContextRef::of(Stream stream) {
+  ContextRef place;
   const CUresult found = api().stream_context(stream, &place.context);
   const bool is_default = stream == nullptr || stream == CU_STREAM_LEGACY || stream == CU_STREAM_PER_THREAD;
   check(found != CUDA_SUCCESS && is_default ? api().context_retain(&place.context, lt::cuda::device_at(0)) : found);
@@ -24,24 +24,24 @@ Place Place::of(Stream stream) {
   return place;
 }
 
-bool Place::is_alive() const {
+bool ContextRef::is_alive() const {
   unsigned long long present = 0;
   return api().context_id(context, &present) == CUDA_SUCCESS && present == id;
 }
 
-Visit::Visit(const Place& place) {
+ScopedContext::ScopedContext(const ContextRef& place) {
   check(api().context_push(place.context));
   api().exchange_capture_mode(&mode_);
 }
 
-Visit::~Visit() {
+ScopedContext::~ScopedContext() {
   CUcontext left = nullptr;
   api().exchange_capture_mode(&mode_);
   api().context_pop(&left);
 }
 
-Module::Module(const Place& place, const lt::Code& code) : place_(place) {
-  const Visit visit(place_);
+Module::Module(const ContextRef& place, const lt::Code& code) : place_(place) {
+  const ScopedContext scoped(place_);
   module_ = std::make_unique<lt::cuda::Module>(code.output.cubin);
   function_ = module_->function(code.symbol);
   for (const lt::Type& constant : code.signature.constants) constants_.push_back(module_->variable(constant.symbol));
@@ -50,7 +50,7 @@ Module::Module(const Place& place, const lt::Code& code) : place_(place) {
 Module::~Module() {
   try {
     if (place_.is_alive()) {
-      const Visit visit(place_);
+      const ScopedContext scoped(place_);
       module_.reset();
     }
   } catch (const lt::Error&) {  // NOLINT(bugprone-empty-catch): the context is lost, and its modules with it
@@ -60,7 +60,7 @@ Module::~Module() {
 
 void Module::write(const std::vector<Patch>& constants) const {
   if (constants.empty()) return;
-  const Visit visit(place_);
+  const ScopedContext scoped(place_);
   const lt::cuda::Stream stream;
   for (const auto& [index, offset, bytes] : constants) {
     if (const std::size_t room = constants_.at(index).bytes; offset + bytes.size() > room) {
@@ -72,7 +72,7 @@ void Module::write(const std::vector<Patch>& constants) const {
 }
 
 void Module::allow(lt::Launch launch) {
-  const Visit visit(place_);
+  const ScopedContext scoped(place_);
   launch.shared_bytes = std::max(launch.shared_bytes, shared_bytes_);
   set_attributes(function_, launch);
   shared_bytes_ = launch.shared_bytes;
@@ -90,40 +90,40 @@ std::size_t constant_index(const lt::Spec& spec, std::string_view name) {
 
 void Launch::start(Stream stream, std::span<const detail::Type> types, void** values) const {
   detail::guarded([&] {
-    const detail::Plan& plan = *plan_;
-    plan.types.check(types);
-    for (const auto& [index, offset, bytes] : plan.arguments) {
+    const detail::PreparedLaunch& prepared = *prepared_;
+    prepared.types.check(types);
+    for (const auto& [index, offset, bytes] : prepared.arguments) {
       std::memcpy(static_cast<char*>(values[index]) + offset, bytes.data(), bytes.size());
     }
-    if (plan.launch.grid.volume() == 0) return;
-    const CUresult status = lt::start(plan.module->function(), plan.launch, stream, values);
+    if (prepared.launch.grid.volume() == 0) return;
+    const CUresult status = lt::start(prepared.module->function(), prepared.launch, stream, values);
     if (status != CUDA_ERROR_INVALID_CONTEXT) return check(status);
     // A new thread has no context, and without one the default stream means nothing.
-    const detail::Visit visit(plan.module->place());
-    check(lt::start(plan.module->function(), plan.launch, stream, values));
+    const detail::ScopedContext scoped(prepared.module->place());
+    check(lt::start(prepared.module->function(), prepared.launch, stream, values));
   });
 }
 
-Match Launch::match() const { return plan_->match; }
+Match Launch::match() const { return prepared_->match; }
 
-const Config& Launch::config() const { return plan_->config; }
+const Config& Launch::config() const { return prepared_->config; }
 
 std::size_t Launch::count(std::string_view buffer) const {
   return detail::guarded([&] {
     std::vector<std::string> names;
-    for (const auto& [name, argument] : all_arguments(*plan_->spec)) {
+    for (const auto& [name, argument] : all_arguments(*prepared_->spec)) {
       if (!argument->count) continue;
       if (name == buffer)
-        return static_cast<std::size_t>(std::max<std::int64_t>(argument->count->integer(plan_->scope), 0));
+        return static_cast<std::size_t>(std::max<std::int64_t>(argument->count->integer(prepared_->scope), 0));
       names.push_back(name);
     }
-    lt::refuse({plan_->spec->path}, "no buffer '{}' has a count{}", buffer, lt::did_you_mean(buffer, names));
+    lt::refuse({prepared_->spec->path}, "no buffer '{}' has a count{}", buffer, lt::did_you_mean(buffer, names));
   });
 }
 
 void* Launch::address(std::string_view constant) const {
-  const std::size_t index = detail::guarded([&] { return detail::constant_index(*plan_->spec, constant); });
-  return std::bit_cast<void*>(plan_->module->address_of(index));
+  const std::size_t index = detail::guarded([&] { return detail::constant_index(*prepared_->spec, constant); });
+  return std::bit_cast<void*>(prepared_->module->address_of(index));
 }
 
 }  // namespace launchtune

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "drivers/cuda.hpp"
+#include "drivers/cuda/handles.hpp"
 #include "tuner/api/argument_types.hpp"
 #include "tuner/compile/code.hpp"
 
@@ -12,9 +12,9 @@
 namespace launchtune::detail {
 
 // A context that the program owns. Its handle may come back after it is destroyed; its id never does.
-struct Place {
+struct ContextRef {
   // A thread that has not used CUDA yet has no context, and gets the one that the runtime would give it.
-  static Place of(Stream stream);
+  static ContextRef of(Stream stream);
   bool is_alive() const;
 
   CUcontext context = nullptr;
@@ -22,12 +22,12 @@ struct Place {
 };
 
 // Makes a context current for a while, without disturbing a capture that is under way.
-class Visit {
+class ScopedContext {
  public:
-  explicit Visit(const Place& place);
-  Visit(const Visit&) = delete;
-  Visit& operator=(const Visit&) = delete;
-  ~Visit();
+  explicit ScopedContext(const ContextRef& place);
+  ScopedContext(const ScopedContext&) = delete;
+  ScopedContext& operator=(const ScopedContext&) = delete;
+  ~ScopedContext();
 
  private:
   CUstreamCaptureMode mode_ = CU_STREAM_CAPTURE_MODE_RELAXED;
@@ -42,7 +42,7 @@ struct Patch {
 
 class Module {
  public:
-  Module(const Place& place, const lt::Code& code);
+  Module(const ContextRef& place, const lt::Code& code);
   Module(const Module&) = delete;
   Module& operator=(const Module&) = delete;
   ~Module();
@@ -51,19 +51,19 @@ class Module {
   // Shared memory is only ever allowed to grow, since launches at other sizes use the same function.
   void allow(lt::Launch launch);
 
-  const Place& place() const { return place_; }
+  const ContextRef& place() const { return place_; }
   CUfunction function() const { return function_; }
   CUdeviceptr address_of(std::size_t constant) const { return constants_.at(constant).address; }
 
  private:
-  Place place_;
+  ContextRef place_;
   std::unique_ptr<lt::cuda::Module> module_;
   CUfunction function_ = nullptr;
   std::vector<lt::cuda::Span> constants_;
   std::int64_t shared_bytes_ = 0;
 };
 
-struct Plan {
+struct PreparedLaunch {
   std::shared_ptr<const lt::Spec> spec;
   lt::Bindings scope;
   Match match;

@@ -1,13 +1,12 @@
 #include <algorithm>
 
+#include "drivers/system/text.hpp"
 #include "tuner/api/boundary.hpp"
 #include "tuner/api/workers.hpp"
-#include "tuner/emit/summary.hpp"
-#include "tuner/emit/table.hpp"
 #include "tuner/formats/result_file.hpp"
 #include "tuner/formats/spec_file.hpp"
-#include "tuner/model/text.hpp"
-#include "tuner/run/store.hpp"
+#include "tuner/report/summary.hpp"
+#include "tuner/tune/resume/result_store.hpp"
 
 namespace launchtune {
 namespace detail {
@@ -75,7 +74,7 @@ lt::Listener listener_of(const Options& options) {
   return {.started =
               [saying](const lt::Problem& problem, lt::Measured measured) {
                 saying(measured == lt::Measured::replay ? "replaying" : "tuning")(
-                    problem.spec.kernel.name + " on " + place_text(problem.device, problem.sizes));
+                    problem.spec.kernel.name + " on " + gpu_and_sizes_text(problem.device, problem.sizes));
               },
           .progressed =
               [&options](const lt::Progress& now) {
@@ -106,12 +105,13 @@ std::string failures_of(const Outcome& outcome, const lt::Listener& listener) {
   const bool has_several_gpus =
       outcome.report.problems.front().problem.device != outcome.report.problems.back().problem.device;
   std::vector<std::string> failures;
-  for (const lt::Tuned& tuned : outcome.report.problems) {
-    const std::string where = outcome.report.problems.size() > 1
-                                  ? (has_several_gpus ? "on " + place_text(tuned.problem.device, tuned.problem.sizes)
-                                                      : "at " + to_string(tuned.problem.sizes)) +
-                                        ", "
-                                  : "";
+  for (const lt::TunedProblem& tuned : outcome.report.problems) {
+    const std::string where =
+        outcome.report.problems.size() > 1
+            ? (has_several_gpus ? "on " + gpu_and_sizes_text(tuned.problem.device, tuned.problem.sizes)
+                                : "at " + to_string(tuned.problem.sizes)) +
+                  ", "
+            : "";
     if (!tuned.best) failures.push_back(where + tuned.failure);
     if (tuned.best && !tuned.saved) {
       listener.note(
@@ -156,7 +156,7 @@ Result tune(const lt::Spec& spec, const Options& options, const std::function<vo
   const lt::Listener listener = listener_of(options);
 
   outcome->report = lt::tune(spec, inner, listener);
-  for (const lt::Tuned& tuned : outcome->report.problems) {
+  for (const lt::TunedProblem& tuned : outcome->report.problems) {
     if (tuned.best) outcome->best.push_back(to_public(*tuned.best));
   }
   const std::string failures = failures_of(*outcome, listener);
@@ -195,9 +195,9 @@ std::string Result::json() const {
 
 void Result::save(const std::filesystem::path& path) const {
   guarded([&] {
-    lt::Store store(outcome_->spec, path);
+    lt::ResultStore store(outcome_->spec, path);
     store.adopt(lt::journal_path_for(outcome_->result));
-    for (const lt::Tuned& tuned : outcome_->report.problems) {
+    for (const lt::TunedProblem& tuned : outcome_->report.problems) {
       if (tuned.best) store.save(*tuned.best);
     }
   });

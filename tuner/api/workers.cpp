@@ -5,7 +5,7 @@
 
 #include <cstdlib>
 
-#include "drivers/capacity.hpp"
+#include "drivers/system/resource_limits.hpp"
 
 namespace lt {
 namespace {

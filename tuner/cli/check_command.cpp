@@ -1,11 +1,12 @@
-#include "drivers/toolkit.hpp"
+#include "drivers/cuda/cpp_names.hpp"
+#include "drivers/cuda/toolkit.hpp"
 #include "tuner/cli/commands.hpp"
 #include "tuner/cli/console.hpp"
-#include "tuner/compile/spelling.hpp"
-#include "tuner/formats/parts.hpp"
+#include "tuner/formats/common_fields.hpp"
 #include "tuner/formats/spec_file.hpp"
-#include "tuner/model/launch.hpp"
-#include "tuner/run/check.hpp"
+#include "tuner/model/spec/launch_rules.hpp"
+#include "tuner/tune/check.hpp"
+#include "tuner/model/result/metrics.hpp"
 
 namespace lt::cli {
 namespace {
@@ -26,9 +27,9 @@ std::vector<std::string> dump(const Checked& checked, const Path& folder, const 
   if (!code.output.ptx.empty()) write(".ptx", code.output.ptx);
 
   const std::optional<Path> disassembler = find_toolkit_program("nvdisasm");
-  const Finished listing =
+  const ProcessOutput listing =
       disassembler ? run_program({*disassembler, "--print-code", std::filesystem::absolute(written.front())})
-                   : Finished{.exit_status = 1, .err = "the toolkit has no nvdisasm"};
+                   : ProcessOutput{.exit_status = 1, .err = "the toolkit has no nvdisasm"};
   if (listing.exit_status == 0) {
     write(".sass", listing.out);
   } else {
@@ -38,8 +39,8 @@ std::vector<std::string> dump(const Checked& checked, const Path& folder, const 
 }
 
 Usage usage_of(const Checked& checked) {
-  const Candidate& today = checked.start->candidate;
-  return lt::usage_of(checked.problem.device, today.launch, today.resources);
+  const Candidate& candidate = checked.default_code->candidate;
+  return lt::usage_of(checked.problem.device, candidate.launch, candidate.resources);
 }
 
 // Counts past 2^53 are not exact in JSON, and so are not written as integers.
@@ -48,17 +49,17 @@ Document count_of(double count) {
 }
 
 Document json_of(const Checked& checked, const std::vector<std::string>& dumped) {
-  Document today;
-  add_config(today, checked.today);
+  Document default_table;
+  add_config(default_table, checked.default_config);
   Document json;
   json.set("kernel", checked.problem.spec.kernel.name).set("arch", arch_name(checked.problem.device.arch));
   json.set("sizes", checked.problem.sizes).set("cartesian", count_of(checked.cartesian)).set("valid", checked.valid);
-  if (checked.start) {
-    const Launch& launch = checked.start->candidate.launch;
-    today.set("grid", to_value(launch.grid)).set("shared_bytes", launch.shared_bytes);
-    today.set("resources", to_document(usage_of(checked))).set("code_hash", checked.code->hash);
+  if (checked.default_code) {
+    const Launch& launch = checked.default_code->candidate.launch;
+    default_table.set("grid", to_value(launch.grid)).set("shared_bytes", launch.shared_bytes);
+    default_table.set("resources", to_document(usage_of(checked))).set("code_hash", checked.code->hash);
   }
-  json.set("default", today);
+  json.set("default", default_table);
   return dumped.empty() ? json : json.set("dumped", dumped);
 }
 
@@ -72,9 +73,10 @@ std::string listed_text(const Checked& checked) {
 
 std::string automatic_knobs(const Checked& checked) {
   std::vector<std::string> knobs;
-  if (checked.problem.spec.launch.blocks.empty()) knobs.push_back(counted(checked.start->blocks.size(), "block shape"));
-  if (checked.start->derives_caps) knobs.emplace_back("register caps");
-  if (checked.start->derives_carveouts) knobs.emplace_back("carve-outs");
+  if (checked.problem.spec.launch.blocks.empty())
+    knobs.push_back(counted(checked.default_code->blocks.size(), "block shape"));
+  if (checked.default_code->derives_caps) knobs.emplace_back("register caps");
+  if (checked.default_code->derives_carveouts) knobs.emplace_back("carve-outs");
   return knobs.empty() ? "none" : join(knobs, ", ");
 }
 
@@ -86,12 +88,12 @@ std::string text_of(const Checked& checked, const std::vector<std::string>& dump
                                  (checked.size_count > 1 ? fmt::format(", and {} more", checked.size_count - 1) : "")});
   }
   rows.push_back({"listed", listed_text(checked)});
-  if (checked.start) rows.push_back({"\"auto\" adds", automatic_knobs(checked)});
-  rows.push_back({"default", to_string(checked.today)});
-  if (checked.start) {
+  if (checked.default_code) rows.push_back({"\"auto\" adds", automatic_knobs(checked)});
+  rows.push_back({"default", to_string(checked.default_config)});
+  if (checked.default_code) {
     const Signature& signature = checked.code->signature;
     const Usage usage = usage_of(checked);
-    const Launch& launch = checked.start->candidate.launch;
+    const Launch& launch = checked.default_code->candidate.launch;
     rows.push_back({"kernel", fmt::format("{}({})", split_function(signature.kernel).name,
                                           join(signature.parameters, ", ", &Type::name))});
     rows.push_back({"grid", to_string(launch.grid)});
@@ -101,7 +103,7 @@ std::string text_of(const Checked& checked, const std::vector<std::string>& dump
   }
   if (!dumped.empty()) rows.push_back({"wrote", join(dumped, ", ")});
   return fmt::format("{} is valid for {}{}.\n{}", problem.spec.path.string(), arch_name(problem.device.arch),
-                     checked.start ? "" : " (not compiled)", table_text(rows, "ll"));
+                     checked.default_code ? "" : " (not compiled)", table_text(rows, "ll"));
 }
 
 }  // namespace

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "tuner/api/include/launchtune/launchtune.hpp"
-#include "tuner/run/options.hpp"
+#include "tuner/tune/options.hpp"
 
 // Each command takes its parsed arguments, prints its results, and fails by throwing.
 namespace lt::cli {

@@ -50,7 +50,7 @@ void catch_interrupts() {
   if (std::signal(SIGHUP, action.sa_handler) == SIG_IGN) std::signal(SIGHUP, SIG_IGN);  // as under nohup
 }
 
-void set_last_words(std::string_view text) {
+void set_exit_message(std::string_view text) {
   if (is_interrupted()) return;
   if (last_words_bytes == 0) std::signal(SIGALRM, leave_at_once);
   const std::string line = fmt::format("launchtune: {:.900}\n", text);

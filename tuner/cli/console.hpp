@@ -6,11 +6,11 @@
 
 #include "tuner/api/include/launchtune/launchtune.hpp"
 #include "tuner/api/workers.hpp"
-#include "tuner/emit/table.hpp"
 #include "tuner/formats/document.hpp"
-#include "tuner/model/result.hpp"
-#include "tuner/model/spec.hpp"
-#include "tuner/run/options.hpp"
+#include "tuner/model/result/result.hpp"
+#include "tuner/model/spec/spec.hpp"
+#include "tuner/report/table.hpp"
+#include "tuner/tune/options.hpp"
 
 // What the commands share: the two output streams, signals, and common flags.
 namespace lt::cli {
@@ -27,7 +27,7 @@ bool is_interrupted();
 void stop_if_interrupted();
 // From this call on, a process that has not stopped a second after such a signal says this and exits at once. That is
 // only for work which may be killed at any moment.
-void set_last_words(std::string_view text);
+void set_exit_message(std::string_view text);
 
 // Says its notes and warnings on standard error, and stops when interrupted.
 Listener console_listener();

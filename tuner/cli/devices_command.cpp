@@ -1,8 +1,8 @@
-#include "drivers/cuda.hpp"
-#include "drivers/toolkit.hpp"
+#include "drivers/cuda/handles.hpp"
+#include "drivers/cuda/toolkit.hpp"
 #include "tuner/cli/commands.hpp"
 #include "tuner/cli/console.hpp"
-#include "tuner/formats/parts.hpp"
+#include "tuner/formats/common_fields.hpp"
 #include "tuner/measure/devices.hpp"
 
 namespace lt::cli {
@@ -35,7 +35,7 @@ void run(const DevicesCommand& command) {
     text = fmt::format("driver: CUDA {}, toolkit: CUDA {}\n", versions.driver, nvrtc);
     for (int index = 0; index < cuda::device_count(); ++index) {
       const Device device = query_device(index);
-      const std::optional<std::string> no_counters = obstacle_to_counters(index);
+      const std::optional<std::string> no_counters = device_counters_error(index);
       text += text_of(index, device, no_counters);
       devices.push(
           to_document(device).set("index", index).set("counters", !no_counters).set("counters_error", no_counters));

@@ -1,7 +1,7 @@
 #include "tuner/cli/commands.hpp"
 #include "tuner/cli/console.hpp"
-#include "tuner/emit/header/header.hpp"
 #include "tuner/formats/result_file.hpp"
+#include "tuner/header/header.hpp"
 
 namespace lt::cli {
 
@@ -13,17 +13,18 @@ void run(const HeaderCommand& command) {
   if (command.macros) options.macros_for = parse_arch(*command.macros);
 
   catch_interrupts();
-  const Shipment shipment =
-      ship(command.result, {command.embed, command.allow_stale, usual_pool_options()}, stop_if_interrupted);
-  const std::string text = (is_fortran ? fortran_module : cpp_header)(shipment, options);
-  for (const std::string& warning : shipment.warnings) say("warning", warning);
-  for (const Build& build : shipment.builds) {
+  const Result result = parse_result(read_file(command.result), command.result);
+  const HeaderModel model = build_header_model(
+      result, command.result, {command.embed, command.allow_stale, usual_pool_options()}, stop_if_interrupted);
+  const std::string text = (is_fortran ? fortran_module : cpp_header)(model, options);
+  for (const std::string& warning : model.warnings) say("warning", warning);
+  for (const Build& build : model.builds) {
     if (!build.account.empty() && !command.embed && !is_fortran) say("note", build.account);
   }
   if (!command.output) return print(text);
 
-  std::vector<Path> inputs = files_of(load_result_if_any(command.result), command.result);
-  inputs.insert(inputs.end(), shipment.inputs.begin(), shipment.inputs.end());
+  std::vector<Path> inputs = files_of(result, command.result);
+  inputs.insert(inputs.end(), model.inputs.begin(), model.inputs.end());
   for (const std::optional<Path>& file : {command.output, command.depfile}) {
     if (!file) continue;
     std::error_code ignored;
@@ -34,7 +35,7 @@ void run(const HeaderCommand& command) {
   if (command.depfile) {
     if (weakly_canonical(absolute(*command.depfile)) == weakly_canonical(absolute(*command.output)))
       refuse({*command.depfile}, "this is the header; give --depfile a file of its own");
-    replace_file(*command.depfile, depfile(*command.output, shipment.inputs), /*durable=*/false);
+    replace_file(*command.depfile, depfile(*command.output, model.inputs), /*durable=*/false);
   }
   replace_file(*command.output, text, /*durable=*/false);
 }

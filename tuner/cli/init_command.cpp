@@ -2,7 +2,7 @@
 #include "tuner/cli/console.hpp"
 #include "tuner/compile/compiler.hpp"
 #include "tuner/formats/spec_file.hpp"
-#include "tuner/run/draft.hpp"
+#include "tuner/init/init.hpp"
 
 namespace lt::cli {
 namespace {
@@ -56,7 +56,7 @@ void check_spec_path(const InitCommand& command, const Source& source) {
     refuse({*command.output}, "the file exists; pass --force to replace it");
 }
 
-Draft draft_of(const InitCommand& command, const Source& source, const KernelDeclaration& kernel) {
+InitialSpec draft_of(const InitCommand& command, const Source& source, const KernelDeclaration& kernel) {
   const DraftOptions options{.folder = command.output.value_or("").parent_path(),
                              .include = command.include,
                              .device = device_for(CheckCommand().arch)};
@@ -78,7 +78,7 @@ void run(const InitCommand& command) {
   }
 
   const KernelDeclaration kernel = choose_kernel(source, command.kernel);
-  const Draft draft = draft_of(command, source, kernel);
+  const InitialSpec draft = draft_of(command, source, kernel);
   // TOML cannot hold every name that a file or C++ can have, such as one that is not UTF-8.
   parse_spec(draft.text, "the spec for " + kernel.name);
   if (command.output) replace_file(*command.output, draft.text);

@@ -2,13 +2,13 @@
 
 #include "tuner/cli/commands.hpp"
 #include "tuner/cli/console.hpp"
+#include "tuner/formats/common_fields.hpp"
+#include "tuner/formats/interchange/results_export.hpp"
+#include "tuner/formats/interchange/results_import.hpp"
+#include "tuner/formats/interchange/t1.hpp"
 #include "tuner/formats/journal_file.hpp"
-#include "tuner/formats/parts.hpp"
 #include "tuner/formats/result_file.hpp"
-#include "tuner/formats/results_export.hpp"
-#include "tuner/formats/results_import.hpp"
 #include "tuner/formats/spec_file.hpp"
-#include "tuner/formats/t1.hpp"
 
 namespace lt::cli {
 namespace {
@@ -63,8 +63,8 @@ struct Tally {
       }
     }
     std::vector<std::string> parts;
-    for (const std::string& word : all_words<Status>()) {
-      const auto count = std::ranges::count(statuses, *from_word<Status>(word));
+    for (const std::string& word : all_enum_names<Status>()) {
+      const auto count = std::ranges::count(statuses, *enum_from_name<Status>(word));
       by_status.set(word, count);
       if (count > 0) parts.push_back(fmt::format("{} {}", count, word));
     }

@@ -2,8 +2,8 @@
 
 #include "tuner/cli/commands.hpp"
 #include "tuner/cli/console.hpp"
-#include "tuner/measure/worker.hpp"
 #include "tuner/search/strategy.hpp"
+#include "tuner/workers/worker_bench.hpp"
 
 namespace lt::cli {
 namespace {
@@ -95,10 +95,10 @@ void add_tune(CLI::App& program) {
   app.add_option_function<std::string>(
          "--metrics",
          [&options](const std::string& word) {
-           options.metrics = static_cast<launchtune::Metrics>(*from_word<CountWhich>(word));
+           options.metrics = static_cast<launchtune::Metrics>(*enum_from_name<CountWhich>(word));
          },
          "Whose hardware counters to read (default: the finalists' and the baselines')")
-      ->check(CLI::IsMember(all_words<CountWhich>()));
+      ->check(CLI::IsMember(all_enum_names<CountWhich>()));
   app.add_flag("--fresh", options.fresh, "Measure again what the journal already holds");
   add_path(app, "--replay", options.replay, "Take timings from this journal instead of a GPU");
 }
@@ -196,7 +196,7 @@ void add_merge(CLI::App& program) {
 bool runs_a_program(std::string_view command) { return command == "scan" || command == "capture"; }
 
 // Takes the words after "--" off the command line. CLI11 would split one that looks like a list, such as "[1,2]".
-Command take_watched_program(int& argc, char** argv) {
+Command take_program_words(int& argc, char** argv) {
   const Command words(argv, argv + argc);
   const auto dashes = std::ranges::find(words, "--");
   if (dashes == words.end() || !runs_a_program(words[1])) return {};
@@ -204,14 +204,14 @@ Command take_watched_program(int& argc, char** argv) {
   return {dashes + 1, words.end()};
 }
 
-void add_scan(CLI::App& program, const Command& watched) {
+void add_scan(CLI::App& program, const Command& trace) {
   const auto [app, command] = add<ScanCommand>(
       program, "scan", "Run the program after -- and list its kernels by GPU time", "scan -- ./solver input.dat");
   add_path(app, "-o,--output", command.output, "The list (default: standard output, after the program's own)");
-  command.program = watched;
+  command.program = trace;
 }
 
-void add_capture(CLI::App& program, const Command& watched) {
+void add_capture(CLI::App& program, const Command& trace) {
   const auto [app, command] =
       add<CaptureCommand>(program, "capture", "Run the program after -- and save one launch as a spec",
                           "capture --kernel spmv --source solver.cu -o spmv -- ./solver");
@@ -224,7 +224,7 @@ void add_capture(CLI::App& program, const Command& watched) {
       ->transform(CLI::AsSizeValue(false).description(""))
       ->check(from(1, INT64_MAX / 2))
       ->type_name("SIZE");
-  command.program = watched;
+  command.program = trace;
 }
 
 [[noreturn]] void refuse_extra_word(const CLI::App& program) {
@@ -244,7 +244,7 @@ void serve(std::string_view kind) {
   if (kind == "compile") {
     serve_compiles(channel);
   } else if (kind == "about") {
-    serve_about(channel);
+    serve_host_info(channel);
   } else {
     serve_bench(channel, make_local_bench);
   }
@@ -269,9 +269,9 @@ int dispatch(int argc, char** argv) {
   add_import(program);
   add_export(program);
   add_merge(program);
-  const Command watched = take_watched_program(argc, argv);
-  add_scan(program, watched);
-  add_capture(program, watched);
+  const Command trace = take_program_words(argc, argv);
+  add_scan(program, trace);
+  add_capture(program, trace);
   try {
     program.parse(argc, argv);
     if (program.get_subcommands().empty()) throw Error(Cause::bad_input, "no command was given\n\n" + program.help());

@@ -18,7 +18,8 @@ std::string entry_text(const Result& result, const Best& like) {
 // An entry is taken whole from the side that changed it. Lines from both would make a launch that nobody measured.
 void run(const MergeCommand& command) {
   // Git gives an empty one where both sides added the file.
-  const Result base = read_file(command.base).empty() ? Result() : load_result_if_any(command.base);
+  const std::string base_text = read_file(command.base);
+  const Result base = base_text.empty() ? Result() : parse_result(base_text, command.base);
   const Result ours = parse_result(read_file(command.ours), command.ours);
   const Result theirs = parse_result(read_file(command.theirs), command.theirs);
   if (ours.kernel != theirs.kernel || ours.size_names != theirs.size_names)
@@ -35,7 +36,7 @@ void run(const MergeCommand& command) {
         merge(merged, best);
       } else if (own != before) {
         fail(Cause::failed, "both sides changed the entry for {}; keep one, or tune again",
-             place_text(best.device, best.sizes));
+             gpu_and_sizes_text(best.device, best.sizes));
       }
     }
   }

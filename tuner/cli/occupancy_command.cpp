@@ -5,10 +5,10 @@
 #include "tuner/cli/commands.hpp"
 #include "tuner/cli/console.hpp"
 #include "tuner/formats/spec_file.hpp"
-#include "tuner/model/launch.hpp"
-#include "tuner/model/metrics.hpp"
-#include "tuner/model/occupancy_step.hpp"
-#include "tuner/run/check.hpp"
+#include "tuner/model/device/occupancy_step.hpp"
+#include "tuner/model/result/metrics.hpp"
+#include "tuner/model/spec/launch_rules.hpp"
+#include "tuner/tune/check.hpp"
 
 namespace lt::cli {
 namespace {
@@ -18,7 +18,7 @@ Dim3 shape_in(const std::string& block, const Device& device) {
   std::ranges::replace(list, 'x', ',');
   const Location location{"--block"};
   const Dim3 shape = to_dim3(Expression("[" + list + "]", location).evaluate({}), location);
-  if (const auto obstacle = obstacle_in_block(device, shape)) refuse(location, "{}", *obstacle);
+  if (const auto reason = block_error(device, shape)) refuse(location, "{}", *reason);
   return shape;
 }
 
@@ -28,24 +28,25 @@ struct Subject {
   std::optional<Checked> checked;
 
   // The code stays the default's, and the spec's rule gives the shared memory for this block.
-  Footprint with(const Dim3& block) const {
-    Footprint footprint{.threads = static_cast<int>(block.volume())};
+  BlockResources with(const Dim3& block) const {
+    BlockResources block_resources{.threads = static_cast<int>(block.volume())};
     if (checked) {
-      Config config = checked->today;
+      Config config = checked->default_config;
       config.block = block;
-      footprint = footprint_of(launch_of(checked->problem, config), checked->start->candidate.resources);
+      block_resources =
+          block_resources_of(launch_of(checked->problem, config), checked->default_code->candidate.resources);
     }
-    footprint.registers = command.registers.value_or(footprint.registers);
-    footprint.shared_bytes = command.shared_bytes.value_or(footprint.shared_bytes);
-    if (command.carveout) footprint.carveout = command.carveout;
-    return footprint;
+    block_resources.registers = command.registers.value_or(block_resources.registers);
+    block_resources.shared_bytes = command.shared_bytes.value_or(block_resources.shared_bytes);
+    if (command.carveout) block_resources.carveout = command.carveout;
+    return block_resources;
   }
 };
 
 // In percent, for one warp, two warps and so on. A block of several rows keeps their width, and gets more of them.
 std::vector<double> occupancy_by_warps(const Subject& subject, const Dim3& own, const Device& device) {
   std::optional<int> most_threads;
-  if (subject.checked) most_threads = subject.checked->start->candidate.resources.max_threads;
+  if (subject.checked) most_threads = subject.checked->default_code->candidate.resources.max_threads;
   std::vector<double> percents;
   for (int threads = device.warp_size; threads <= device.max_threads_per_block; threads += device.warp_size) {
     double& percent = percents.emplace_back();
@@ -100,35 +101,35 @@ void run(const OccupancyCommand& command) {
   } else if (!command.block || !command.registers) {
     fail(Cause::bad_input, "occupancy needs a spec, or --block and --registers");
   }
-  const Dim3 block = command.block ? shape_in(*command.block, device) : subject.checked->today.block;
+  const Dim3 block = command.block ? shape_in(*command.block, device) : subject.checked->default_config.block;
   if (const int bound =
-          subject.checked ? subject.checked->start->candidate.resources.max_threads.value_or(INT_MAX) : INT_MAX;
+          subject.checked ? subject.checked->default_code->candidate.resources.max_threads.value_or(INT_MAX) : INT_MAX;
       block.volume() > bound) {
     refuse({"--block"}, "block {} cannot launch: the default's code has a launch bound of {} threads", to_string(block),
            bound);
   }
-  const Footprint footprint = subject.with(block);
-  const std::optional<OccupancyStep> step = next_step(device, footprint);
-  const Occupancy found = occupancy(device, footprint);
+  const BlockResources block_resources = subject.with(block);
+  const std::optional<OccupancyStep> step = next_step(device, block_resources);
+  const Occupancy found = occupancy(device, block_resources);
   if (command.json) {
     return print_json(Document()
                           .set("arch", arch_name(device.arch))
-                          .set("threads", footprint.threads)
-                          .set("registers", footprint.registers)
-                          .set("shared_bytes", footprint.shared_bytes)
+                          .set("threads", block_resources.threads)
+                          .set("registers", block_resources.registers)
+                          .set("shared_bytes", block_resources.shared_bytes)
                           .set("blocks_per_sm", found.blocks_per_sm)
                           .set("occupancy", found.percent)
                           .set("limiter", to_string(found.limiter))
                           .set("next_step", json_of(step)));
   }
-  print(fmt::format("{} threads of {} registers, with {} B of shared memory, on {}:\n", footprint.threads,
-                    footprint.registers, footprint.shared_bytes, arch_name(device.arch)));
+  print(fmt::format("{} threads of {} registers, with {} B of shared memory, on {}:\n", block_resources.threads,
+                    block_resources.registers, block_resources.shared_bytes, arch_name(device.arch)));
   print(found.blocks_per_sm == 0
             ? fmt::format("cannot launch, {}\n", limiter_text(found))
             : fmt::format("{} occupancy, {} on each SM, {}\n", percent_text(found.percent),
                           counted(static_cast<std::uint64_t>(found.blocks_per_sm), "block"), limiter_text(found)));
   if (step) print(to_string(*step) + "\n");
-  print("\n" + bar_chart(occupancy_by_warps(subject, block, device), footprint.threads, device.warp_size));
+  print("\n" + bar_chart(occupancy_by_warps(subject, block, device), block_resources.threads, device.warp_size));
 }
 
 }  // namespace lt::cli

@@ -3,15 +3,15 @@
 #include <csignal>
 #include <set>
 
-#include "drivers/cubin.hpp"
+#include "drivers/cuda/cubin.hpp"
 #include "tuner/cli/commands.hpp"
 #include "tuner/cli/console.hpp"
-#include "tuner/emit/table.hpp"
-#include "tuner/formats/parts.hpp"
+#include "tuner/formats/common_fields.hpp"
 #include "tuner/formats/spec_file.hpp"
-#include "tuner/plugin/capture.hpp"
-#include "tuner/plugin/kernels.hpp"
-#include "tuner/plugin/scan.hpp"
+#include "tuner/plugin/messages/kernels.hpp"
+#include "tuner/program/capture.hpp"
+#include "tuner/program/scan.hpp"
+#include "tuner/report/table.hpp"
 
 namespace lt::cli {
 namespace {
@@ -23,12 +23,13 @@ Path plugin_library() {
   return std::filesystem::read_symlink("/proc/self/exe").parent_path().parent_path() / "lib/liblaunchtune_plugin.so";
 }
 
-Watched watch_aloud(const Command& program, const Path& folder, const std::optional<Wanted>& wanted, Ending& ending) {
-  Watched watched = watch(program, plugin_library(), folder, wanted);
-  ending = watched.ending;
+ProgramTrace trace_and_warn(const Command& program, const Path& folder, const std::optional<CaptureRequest>& wanted,
+                            ExitStatus& ending) {
+  ProgramTrace trace = trace_program(program, plugin_library(), folder, wanted);
+  ending = trace.ending;
   std::signal(SIGPIPE, SIG_IGN);  // a reader that has left must not keep captured data from being removed
-  for (const std::string& warning : watched.warnings) say("warning", warning);
-  return watched;
+  for (const std::string& warning : trace.warnings) say("warning", warning);
+  return trace;
 }
 
 void require_program(const Command& program) {
@@ -36,8 +37,8 @@ void require_program(const Command& program) {
 }
 
 // Where the program failed, this process ends as it did, whatever else went wrong. `work` cleans up first.
-void pass_ending_through(const std::function<void(Ending&)>& work) {
-  Ending ending;
+void pass_ending_through(const std::function<void(ExitStatus&)>& work) {
+  ExitStatus ending;
   try {
     work(ending);
   } catch (const std::exception& error) {
@@ -143,13 +144,13 @@ void run(const ScanCommand& command) {
   // A path that cannot be written is better found before a long run than after it.
   if (command.output) {
     check_derived_output(*command.output, {command.program.begin(), command.program.end()});
-    if (const auto obstacle = obstacle_to_writing(*command.output, 1))
-      fail(Cause::failed, "cannot write {}: {}", command.output->string(), *obstacle);
+    if (const auto reason = write_error(*command.output, 1))
+      fail(Cause::failed, "cannot write {}: {}", command.output->string(), *reason);
   }
-  pass_ending_through([&](Ending& ending) {
+  pass_ending_through([&](ExitStatus& ending) {
     const TemporaryFolder folder;
-    const Watched watched = watch_aloud(command.program, folder.path(), std::nullopt, ending);
-    const std::vector<Scanned> scan = scan_of(watched.reports);
+    const ProgramTrace trace = trace_and_warn(command.program, folder.path(), std::nullopt, ending);
+    const std::vector<Scanned> scan = scan_of(trace.reports);
     const std::string text = command.json ? to_json(json_of(scan), 2) + "\n" : text_of(scan);
     if (command.output) return replace_file(*command.output, text);
     print(text);
@@ -165,11 +166,11 @@ void run(const CaptureCommand& command) {
                          .include = command.include,
                          .replay = {.compiling = usual_pool_options(), .measuring_worker = worker_command("measure")}};
   if (command.source) options.source = read_source(*command.source, command.include, {});
-  pass_ending_through([&](Ending& ending) {
+  pass_ending_through([&](ExitStatus& ending) {
     CaptureFolder folder(command.output);
-    const Watched watched = watch_aloud(command.program, folder.exchange(), options.wanted, ending);
+    const ProgramTrace trace = trace_and_warn(command.program, folder.exchange(), options.wanted, ending);
     catch_interrupts();
-    const Capture capture = finish_capture(watched, options, folder, stop_if_interrupted);
+    const Capture capture = finish_capture(trace, options, folder, stop_if_interrupted);
     report(command, capture, folder.bytes());
   });
 }

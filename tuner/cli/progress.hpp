@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "drivers/process.hpp"
+#include "drivers/system/process.hpp"
 #include "tuner/api/include/launchtune/launchtune.hpp"
 
 namespace lt::cli {

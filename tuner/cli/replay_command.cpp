@@ -2,8 +2,8 @@
 
 #include "tuner/cli/commands.hpp"
 #include "tuner/cli/console.hpp"
-#include "tuner/run/hints.hpp"
 #include "tuner/search/replay.hpp"
+#include "tuner/tune/hints.hpp"
 
 namespace lt::cli {
 

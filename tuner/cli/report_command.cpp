@@ -1,8 +1,8 @@
 #include "tuner/cli/commands.hpp"
 #include "tuner/cli/console.hpp"
-#include "tuner/emit/report/report.hpp"
 #include "tuner/formats/journal_file.hpp"
 #include "tuner/formats/result_file.hpp"
+#include "tuner/report/page/page.hpp"
 
 namespace lt::cli {
 namespace {
@@ -10,7 +10,7 @@ namespace {
 ReportData read_report(const ReportCommand& command) {
   check_derived_output(command.output, {command.result});
   const MappedFile file(command.result);
-  if (file.bytes().starts_with('{') || file.bytes().starts_with("\xef\xbb\xbf{"))
+  if (read_text(file.bytes(), command.result).starts_with('{'))
     return report_of(parse_journal(file.bytes(), command.result));
 
   const Result result = parse_result(file.bytes(), command.result);
@@ -28,7 +28,7 @@ void run(const ReportCommand& command) {
   const ReportData report = read_report(command);
   replace_file(command.output, to_html(report));
   std::size_t trials = 0;
-  for (const Study& study : report.studies) trials += study.trials.size();
+  for (const SearchData& search : report.searches) trials += search.trials.size();
   if (command.json) return print_json(Document().set("written", command.output.string()).set("trials", trials));
   print(fmt::format("Wrote {}, with {}.\n", command.output.string(), counted(trials, "trial")));
 }

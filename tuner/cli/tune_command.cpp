@@ -1,6 +1,6 @@
 #include <charconv>
 
-#include "drivers/cluster.hpp"
+#include "drivers/system/mpi_job.hpp"
 #include "tuner/api/boundary.hpp"
 #include "tuner/cli/commands.hpp"
 #include "tuner/cli/console.hpp"
@@ -24,15 +24,15 @@ std::optional<std::vector<int>> parse_devices(std::string_view text) {
 }
 
 // The library tunes on one GPU. Several, and other ranks, are the command line's own.
-launchtune::Result tune_on(const TuneCommand& command, const launchtune::Options& options, Cluster* cluster) {
+launchtune::Result tune_on(const TuneCommand& command, const launchtune::Options& options, MpiJob* mpi_job) {
   const launchtune::Spec spec = launchtune::Spec::load(command.spec);
-  if (!command.devices && cluster == nullptr) return launchtune::tune(spec, options);
+  if (!command.devices && mpi_job == nullptr) return launchtune::tune(spec, options);
   return launchtune::detail::guarded([&] {
     return launchtune::detail::tune(launchtune::detail::Access::spec_of(spec), options, [&](TuneOptions& inner) {
       inner.devices = parse_devices(command.devices.value_or("all"));
-      inner.cluster = cluster;
-      if (cluster != nullptr && cluster->size() > 1)
-        inner.compiling.jobs = std::max(options.jobs, 1) * (cluster->size() - 1);
+      inner.mpi_job = mpi_job;
+      if (mpi_job != nullptr && mpi_job->size() > 1)
+        inner.compiling.jobs = std::max(options.jobs, 1) * (mpi_job->size() - 1);
     });
   });
 }
@@ -44,12 +44,12 @@ std::string interruption_text(const launchtune::Progress& progress, bool is_fres
                      is_fresh ? " without --fresh" : "");
 }
 
-launchtune::Result tune_with_progress(const TuneCommand& command, launchtune::Options options, Cluster* cluster) {
+launchtune::Result tune_with_progress(const TuneCommand& command, launchtune::Options options, MpiJob* mpi_job) {
   ProgressLine line;
   std::string interruption;
   const auto note_progress = [&](const launchtune::Progress& progress) {
     interruption = interruption_text(progress, options.fresh);
-    if (cluster == nullptr) set_last_words(interruption);  // other ranks must be told to end
+    if (mpi_job == nullptr) set_exit_message(interruption);  // other ranks must be told to end
   };
   note_progress({});
   options.progress = [&](const launchtune::Progress& progress) {
@@ -62,14 +62,14 @@ launchtune::Result tune_with_progress(const TuneCommand& command, launchtune::Op
     say(kind, text);
   };
   try {
-    return tune_on(command, options, cluster);
+    return tune_on(command, options, mpi_job);
   } catch (const launchtune::Error& error) {
     if (error.cause() != launchtune::Error::Cause::cancelled) throw;
     throw Error(Cause::interrupted, interruption);
   }
 }
 
-void coordinate(const TuneCommand& command, Cluster* cluster) {
+void coordinate(const TuneCommand& command, MpiJob* mpi_job) {
   catch_interrupts();
   launchtune::Options options = command.options;
   options.sizes = sizes_of(command.sizes);
@@ -77,7 +77,7 @@ void coordinate(const TuneCommand& command, Cluster* cluster) {
 
   const auto show = [&](const launchtune::Result& result) { print(command.json ? result.json() : result.summary()); };
   try {
-    show(tune_with_progress(command, options, cluster));
+    show(tune_with_progress(command, options, mpi_job));
   } catch (const launchtune::NoWinner& failure) {
     show(failure.result());
     throw;
@@ -90,8 +90,8 @@ void run(const TuneCommand& command) {
   if (!command.mpi) return coordinate(command, nullptr);
   Mpi mpi;
   if (mpi.rank() != 0) return relay(mpi, worker_command);
-  Cluster cluster(mpi);
-  coordinate(command, &cluster);
+  MpiJob mpi_job(mpi);
+  coordinate(command, &mpi_job);
 }
 
 }  // namespace lt::cli

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <bit>
 
-#include "tuner/compile/spelling.hpp"
-#include "tuner/model/text.hpp"
+#include "drivers/cuda/cpp_names.hpp"
+#include "drivers/system/text.hpp"
 
 namespace lt {
 namespace {

@@ -3,9 +3,9 @@
 #include <optional>
 #include <string>
 
-#include "drivers/cubin.hpp"
-#include "tuner/model/signature.hpp"
-#include "tuner/model/spec.hpp"
+#include "drivers/cuda/cubin.hpp"
+#include "tuner/model/spec/signature.hpp"
+#include "tuner/model/spec/spec.hpp"
 
 // Kernels that come as PTX or a cubin.
 namespace lt {

@@ -7,8 +7,8 @@
 #include <cstdlib>
 #include <map>
 
-#include "drivers/hash.hpp"
-#include "tuner/formats/wire_types.hpp"
+#include "drivers/cuda/nvrtc.hpp"
+#include "drivers/system/hash.hpp"
 
 namespace lt {
 namespace {

@@ -4,8 +4,8 @@
 #include <optional>
 #include <string>
 
-#include "drivers/files.hpp"
-#include "drivers/nvrtc.hpp"
+#include "drivers/cuda/nvrtc.hpp"
+#include "drivers/system/files.hpp"
 
 namespace lt {
 

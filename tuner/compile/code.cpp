@@ -5,17 +5,12 @@
 #include <map>
 #include <sstream>
 
-#include "tuner/model/arguments.hpp"
-#include "tuner/model/launch.hpp"
-#include "tuner/model/live.hpp"
+#include "tuner/model/spec/arguments.hpp"
+#include "tuner/model/spec/launch_rules.hpp"
+#include "tuner/model/spec/live_arguments.hpp"
 
 namespace lt {
 namespace {
-
-std::optional<Dim3> shape_of(const std::optional<std::array<int, 3>>& extents) {
-  if (!extents) return std::nullopt;
-  return Dim3{(*extents)[0], (*extents)[1], (*extents)[2]};
-}
 
 // NVRTC emits a variable for every constant in a header, over a thousand with CUB. A launch can change only one that
 // the PTX names outside its declaration.
@@ -48,8 +43,8 @@ Code code_of(CompileOutput output, const Cubin& cubin, const CubinKernel& kernel
                           .static_shared_bytes = kernel.static_shared_bytes,
                           .barriers = kernel.barriers,
                           .max_threads = kernel.max_threads,
-                          .required_block = shape_of(kernel.required_block),
-                          .required_cluster = shape_of(kernel.required_cluster)},
+                          .required_block = kernel.required_block,
+                          .required_cluster = kernel.required_cluster},
             .threads_cooperate = kernel.barriers > 0 || kernel.uses_warp_collectives || kernel.static_shared_bytes > 0,
             .has_register_cap = kernel.max_registers.has_value()};
   code.variables = changeable_variables(cubin, output.ptx);

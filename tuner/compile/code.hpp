@@ -3,11 +3,11 @@
 #include <string>
 #include <vector>
 
-#include "drivers/cubin.hpp"
-#include "drivers/nvrtc.hpp"
-#include "tuner/model/candidate.hpp"
-#include "tuner/model/problem.hpp"
-#include "tuner/model/signature.hpp"
+#include "drivers/cuda/cubin.hpp"
+#include "drivers/cuda/nvrtc.hpp"
+#include "tuner/model/spec/candidate.hpp"
+#include "tuner/model/spec/problem.hpp"
+#include "tuner/model/spec/signature.hpp"
 
 namespace lt {
 

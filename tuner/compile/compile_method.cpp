@@ -1,64 +1,65 @@
-#include "tuner/compile/route.hpp"
+#include "tuner/compile/compile_method.hpp"
 
 #include <algorithm>
 #include <sstream>
 
-#include "drivers/toolkit.hpp"
-#include "tuner/compile/declarations.hpp"
-#include "tuner/compile/pitfalls.hpp"
-#include "tuner/compile/spelling.hpp"
-#include "tuner/model/text.hpp"
+#include "drivers/cuda/cpp_names.hpp"
+#include "drivers/cuda/toolkit.hpp"
+#include "drivers/system/text.hpp"
+#include "tuner/compile/spec_warnings.hpp"
+#include "tuner/source/declarations.hpp"
 
 namespace lt {
 namespace {
 
-class Router {
+class MethodFinder {
  public:
-  Router(const Problem& problem, const Config& config, const CompilePool::Compile& compile)
+  MethodFinder(const Problem& problem, const Config& config, const CompilePool::Compile& compile)
       : problem_(problem), config_(config), compile_(compile) {}
 
   // The code, or the log of a source that this route cannot compile. Refuses where the spec is at fault.
-  Code attempt(Recipe& recipe) const {
-    Code code = build_with(recipe);
-    if (code.output.ok || recipe.route == Route::ptx) return code;
-    if (std::optional<Code> specific = try_specific_target(recipe, code.output.log)) return *std::move(specific);
-    CompileOutput bare = compile_(bare_job(recipe, variant_of(recipe, problem_, config_)));
+  Code attempt(KernelSource& kernel_source) const {
+    Code code = build_with(kernel_source);
+    if (code.output.ok || kernel_source.method == CompileMethod::ptx) return code;
+    if (std::optional<Code> specific = try_specific_target(kernel_source, code.output.log)) return *std::move(specific);
+    CompileOutput bare = compile_(bare_job(kernel_source, variant_of(kernel_source, problem_, config_)));
     if (!bare.ok) return {.output = std::move(bare)};
     if (bare.cubin.empty()) return code;
-    if (std::optional<Code> overload = choose_overload(recipe, read_cubin(bare.cubin))) return *std::move(overload);
+    if (std::optional<Code> overload = choose_overload(kernel_source, read_cubin(bare.cubin)))
+      return *std::move(overload);
     return code;
   }
 
-  Routed settle(Recipe recipe, Code code) const {
+  CompiledSource settle(KernelSource kernel_source, Code code) const {
     const auto signature_with = [&](const Spec& spec) {
-      Recipe asking = recipe;
+      KernelSource asking = kernel_source;
       asking.spec = spec;
       return build_with(asking).signature;
     };
-    look_for_pitfalls(recipe, code, signature_with);
+    add_spec_warnings(kernel_source, code, signature_with);
     std::string().swap(code.output.ptx);
-    return {std::move(recipe), std::move(code)};
+    return {std::move(kernel_source), std::move(code)};
   }
 
  private:
-  Code build_with(const Recipe& recipe) const {
-    Variant variant = variant_of(recipe, problem_, config_);
+  Code build_with(const KernelSource& kernel_source) const {
+    Variant variant = variant_of(kernel_source, problem_, config_);
     variant.keep_ptx = true;
-    return build(recipe, variant, compile_);
+    return build(kernel_source, variant, compile_);
   }
 
   // Instructions such as wgmma exist only on "sm_90a", whose code runs on no later GPU.
-  std::optional<Code> try_specific_target(Recipe& recipe, const std::string& log) const {
+  std::optional<Code> try_specific_target(KernelSource& kernel_source, const std::string& log) const {
     const std::string target = arch_name(problem_.device.arch);
     const bool lacks_instruction = log.find(fmt::format("not supported on .target '{}'", target)) != std::string::npos;
-    if (!lacks_instruction || names_arch(recipe.spec.kernel.options)) return std::nullopt;
-    Recipe specific = recipe;
+    if (!lacks_instruction || names_arch(kernel_source.spec.kernel.options)) return std::nullopt;
+    KernelSource specific = kernel_source;
     specific.spec.kernel.options.push_back(fmt::format("-arch={}a", target));
     Code code = build_with(specific);
     if (!code.output.ok) return std::nullopt;
     specific.notes.push_back(
         fmt::format("the kernel needs instructions of {0}a, so it is compiled with -arch={0}a", target));
-    recipe = std::move(specific);
+    kernel_source = std::move(specific);
     return code;
   }
 
@@ -70,8 +71,8 @@ class Router {
     }
   }
 
-  std::optional<Code> choose_overload(Recipe& recipe, const Cubin& cubin) const {
-    const std::string name = recipe.spec.kernel.name;
+  std::optional<Code> choose_overload(KernelSource& kernel_source, const Cubin& cubin) const {
+    const std::string name = kernel_source.spec.kernel.name;
     std::vector<std::string> overloads;
     for (const CubinKernel& kernel : cubin.kernels) {
       const FunctionName function = split_function(demangle(kernel.symbol));
@@ -83,15 +84,15 @@ class Router {
 
     std::vector<std::string> fitting;
     for (const std::string& overload : overloads) {
-      recipe.spec.kernel.name = overload;
-      if (fits(build_with(recipe))) fitting.push_back(overload);
+      kernel_source.spec.kernel.name = overload;
+      if (fits(build_with(kernel_source))) fitting.push_back(overload);
     }
     if (fitting.size() != 1) {
-      refuse(recipe.spec.kernel.name_location, "the arguments fit {} overload of '{}'; name one of {}",
+      refuse(kernel_source.spec.kernel.name_location, "the arguments fit {} overload of '{}'; name one of {}",
              fitting.empty() ? "no" : "more than one", name, join(overloads, ", ", in_quotes));
     }
-    recipe.spec.kernel.name = fitting.front();
-    return build_with(recipe);
+    kernel_source.spec.kernel.name = fitting.front();
+    return build_with(kernel_source);
   }
 
   const Problem& problem_;
@@ -106,29 +107,30 @@ std::string plain_name(const KernelRules& rules) {
 }
 
 // Another kernel of the file may need what this one does not, such as separate compilation.
-std::optional<Routed> route_alone(Recipe recipe, const Router& router, const std::string& log) {
-  const std::string name = last_part(plain_name(recipe.spec.kernel));
-  if (find(recipe.spec.parameters, name) != nullptr) return std::nullopt;
-  std::optional<Source> alone = without_other_kernels(recipe.device_code, name);
+std::optional<CompiledSource> compile_without_other_kernels(KernelSource kernel_source, const MethodFinder& finder,
+                                                            const std::string& log) {
+  const std::string name = last_part(plain_name(kernel_source.spec.kernel));
+  if (find(kernel_source.spec.parameters, name) != nullptr) return std::nullopt;
+  std::optional<Source> alone = without_other_kernels(kernel_source.device_code, name);
   if (!alone) return std::nullopt;
-  recipe.route = Route::device_code;
-  recipe.device_code = *std::move(alone);
-  Code code = router.attempt(recipe);
+  kernel_source.method = CompileMethod::device_code;
+  kernel_source.device_code = *std::move(alone);
+  Code code = finder.attempt(kernel_source);
   if (!code.output.ok) return std::nullopt;
-  recipe.notes.push_back(fmt::format("NVRTC cannot compile the other kernels of {}, so they are left out ({})",
-                                     recipe.spec.kernel.source.filename().string(), first_error(log)));
-  return router.settle(std::move(recipe), std::move(code));
+  kernel_source.notes.push_back(fmt::format("NVRTC cannot compile the other kernels of {}, so they are left out ({})",
+                                            kernel_source.spec.kernel.source.filename().string(), first_error(log)));
+  return finder.settle(std::move(kernel_source), std::move(code));
 }
 
 // Macros can declare kernels that the scanner does not see, so this is asked only once a compile has failed.
-void refuse_unknown_names(const Recipe& recipe, const std::string& log) {
-  const KernelRules& rules = recipe.spec.kernel;
+void refuse_unknown_names(const KernelSource& kernel_source, const std::string& log) {
+  const KernelRules& rules = kernel_source.spec.kernel;
   const std::string name = plain_name(rules);
   const auto blamed = [&](const std::string& word) {
     return log.find('"' + last_part(word) + '"') != std::string::npos;
   };
 
-  const std::vector<KernelDeclaration> kernels = find_kernels(recipe.source);
+  const std::vector<KernelDeclaration> kernels = find_kernels(kernel_source.source);
   const auto same = std::ranges::find(kernels, name, &KernelDeclaration::name);
   if (same == kernels.end() && blamed(name)) {
     std::vector<std::string> names;
@@ -146,18 +148,16 @@ void refuse_unknown_names(const Recipe& recipe, const std::string& log) {
     refuse(rules.name_location, R"('{0}' is a template; give its arguments, as in "{0}<{1}>")", name,
            join(same->template_parameters, ", ", &TemplateParameter::name));
   }
-  for (const Argument& constant : recipe.spec.constants) {
-    if (blamed(constant.name) && find_mention(recipe.source, last_part(constant.name)).kind == Mention::Kind::none) {
+  for (const Argument& constant : kernel_source.spec.constants) {
+    if (blamed(constant.name) &&
+        find_mention(kernel_source.source, last_part(constant.name)).kind == Mention::Kind::none) {
       refuse(constant.location, "{} has no variable '{}'", rules.source.filename().string(), constant.name);
     }
   }
-  if (first_error(log).starts_with("launchtune(") && log.find("using LaunchtuneKernel") < log.find('^') &&
-      !kernels.empty()) {
+  const std::string error = first_error(log);
+  if (error.starts_with("launchtune(") && log.find("using LaunchtuneKernel") < log.find('^') && !kernels.empty()) {
     refuse(rules.name_location, "'{}' names no one kernel ({}); {} has:\n  {}", rules.name,
-           first_error(log).substr(first_error(log).find(' ') + 1), rules.source.filename().string(),
-           join(kernels, "\n  ", [](const KernelDeclaration& kernel) {
-             return fmt::format("{}({})", kernel.name, join(kernel.parameters, ", ", &DeclaredParameter::type));
-           }));
+           error.substr(error.find(' ') + 1), rules.source.filename().string(), join(kernels, "\n  ", signature_text));
   }
 }
 
@@ -176,25 +176,29 @@ std::string indented_head(const std::string& log) {
 
 }  // namespace
 
-Routed find_route(Recipe recipe, const Problem& problem, const Config& config, const CompilePool::Compile& compile) {
-  const Router router(problem, config, compile);
-  Code code = router.attempt(recipe);
-  if (code.output.ok) return router.settle(std::move(recipe), std::move(code));
+CompiledSource find_compile_method(KernelSource kernel_source, const Problem& problem, const Config& config,
+                                   const CompilePool::Compile& compile) {
+  const MethodFinder finder(problem, config, compile);
+  Code code = finder.attempt(kernel_source);
+  if (code.output.ok) return finder.settle(std::move(kernel_source), std::move(code));
   const std::string log = code.output.log;
-  const std::string file = recipe.spec.kernel.source.filename();
-  if (log.starts_with(compiler_lost)) fail(Cause::failed, "{}: cannot compile the default: {}", file, log);
+  const std::string file = kernel_source.spec.kernel.source.filename();
+  if (code.output.fault != CompilerFault::none) fail(Cause::failed, "{}: cannot compile the default: {}", file, log);
   std::string advice;
 
-  if (recipe.route == Route::device_code) {
-    recipe.route = Route::whole_file;
-    if (code = router.attempt(recipe); code.output.ok) return router.settle(std::move(recipe), std::move(code));
-    refuse_unknown_names(recipe, log);
-    if (std::optional<Routed> alone = route_alone(recipe, router, log)) return *std::move(alone);
+  if (kernel_source.method == CompileMethod::device_code) {
+    kernel_source.method = CompileMethod::whole_file;
+    if (code = finder.attempt(kernel_source); code.output.ok)
+      return finder.settle(std::move(kernel_source), std::move(code));
+    refuse_unknown_names(kernel_source, log);
+    if (std::optional<CompiledSource> alone = compile_without_other_kernels(kernel_source, finder, log))
+      return *std::move(alone);
     if (find_toolkit_program("nvcc")) {
-      recipe.route = Route::nvcc;
-      recipe.notes.push_back(
+      kernel_source.method = CompileMethod::nvcc;
+      kernel_source.notes.push_back(
           fmt::format("NVRTC cannot compile {}, so the slower nvcc does ({})", file, first_error(log)));
-      if (code = router.attempt(recipe); code.output.ok) return router.settle(std::move(recipe), std::move(code));
+      if (code = finder.attempt(kernel_source); code.output.ok)
+        return finder.settle(std::move(kernel_source), std::move(code));
       advice = "\nnvcc fails too: " + first_error(code.output.log);
     } else {
       advice =
@@ -203,8 +207,9 @@ Routed find_route(Recipe recipe, const Problem& problem, const Config& config, c
     }
   }
   if (!config.parameters.empty()) advice += "\nIf these parameters are the cause, give working ones under [default].";
-  refuse(recipe.spec.kernel.source_location, "{} does not compile for {}{}:{}{}", file, arch_name(problem.device.arch),
-         config.parameters.empty() ? "" : " with " + to_string(config.parameters), indented_head(log), advice);
+  refuse(kernel_source.spec.kernel.source_location, "{} does not compile for {}{}:{}{}", file,
+         arch_name(problem.device.arch), config.parameters.empty() ? "" : " with " + to_string(config.parameters),
+         indented_head(log), advice);
 }
 
 }  // namespace lt

@@ -2,54 +2,44 @@
 
 #include <algorithm>
 
-#include "tuner/compile/route.hpp"
+#include "tuner/compile/compile_method.hpp"
 
 namespace lt {
 
 namespace {
 
-Traits traits_of(const Config& config) {
-  Traits traits{"max_registers=" + to_string(knob_of(config, "max_registers"))};
-  for (const auto& [name, value] : config.parameters) traits.push_back(name + "=" + to_string(value));
-  return traits;
-}
-
-bool makes_same_jobs(const Recipe& a, const Recipe& b) {
-  return a.route == b.route && a.spec.kernel.name == b.spec.kernel.name &&
+bool makes_same_jobs(const KernelSource& a, const KernelSource& b) {
+  return a.method == b.method && a.spec.kernel.name == b.spec.kernel.name &&
          a.spec.kernel.options == b.spec.kernel.options &&
          std::ranges::equal(a.device_code.files, b.device_code.files, {}, &SourceFile::text, &SourceFile::text);
 }
 
 }  // namespace
 
-Compiler::Compiler(const Recipe& recipe, const Problem& problem, const Config& first, CompilePool& pool,
+Compiler::Compiler(const KernelSource& kernel_source, const Problem& problem, const Config& first, CompilePool& pool,
                    const Checkpoint& checkpoint, std::span<const Config> likely)
-    : pool_(pool), recipe_(std::make_shared<const Recipe>(recipe)) {
-  const auto routing = run_on(pool_, [usual = recipe_, problem, first](const CompilePool::Compile& compile) {
-    return find_route(*usual, problem, first, compile);
-  });
-  pool_.submit_together([&] {
-    for (const Config& config : likely) {
-      try {
-        if (variant_key(problem, config) != variant_key(problem, first)) compile(problem, config);
-      } catch (const Error&) {  // NOLINT(bugprone-empty-catch): a define fails there, and its trial will say so
-      }
-    }
-  });
-  Routed routed = wait_for(routing, checkpoint);
-  if (!likely.empty() && !makes_same_jobs(recipe, routed.recipe)) {
+    : pool_(pool), kernel_source_(std::make_shared<const KernelSource>(kernel_source)) {
+  const auto first_compile =
+      run_on(pool_, [usual = kernel_source_, problem, first](const CompilePool::Compile& compile) {
+        return find_compile_method(*usual, problem, first, compile);
+      });
+
+  const std::string first_key = variant_key(problem, first);
+  recent_[first_key];  // so that no likely config compiles it a second time
+  for (const Config& config : likely) compile_ahead(problem, config);
+  recent_.erase(first_key);
+  CompiledSource compiled = wait_for(first_compile, checkpoint);
+  if (!likely.empty() && !makes_same_jobs(kernel_source, compiled.kernel_source)) {
     abandon();
     recent_.clear();
   }
-  recipe_ = std::make_shared<const Recipe>(std::move(routed.recipe));
-  std::promise<Code> known;
-  known.set_value(std::move(routed.code));
-  recent_.emplace(variant_key(problem, first), known.get_future());
+  kernel_source_ = std::make_shared<const KernelSource>(std::move(compiled.kernel_source));
+  recent_.emplace(first_key, ready_future(std::move(compiled.code)));
 }
 
 FutureCode Compiler::compile(const Problem& problem, const Config& config, bool keep_ptx) {
   constexpr std::size_t most_recent = 4096;
-  Variant variant = variant_of(*recipe_, problem, config);
+  Variant variant = variant_of(*kernel_source_, problem, config);
   variant.keep_ptx = keep_ptx;
   const std::string key = wire::encode(variant);
   if (const auto found = recent_.find(key); found != recent_.end()) return found->second;
@@ -61,10 +51,17 @@ FutureCode Compiler::compile(const Problem& problem, const Config& config, bool 
   recent_order_.push_back(key);
   return recent_[key] = run_on(
              pool_,
-             [recipe = recipe_, variant](const CompilePool::Compile& compile) {
-               return build(*recipe, variant, compile);
+             [kernel_source = kernel_source_, variant](const CompilePool::Compile& compile) {
+               return build(*kernel_source, variant, compile);
              },
-             traits_of(config));
+             /*is_urgent=*/false);
+}
+
+void Compiler::compile_ahead(const Problem& problem, const Config& config) {
+  try {
+    compile(problem, config);
+  } catch (const Error&) {  // NOLINT(bugprone-empty-catch)
+  }
 }
 
 void Compiler::abandon() {
@@ -74,7 +71,7 @@ void Compiler::abandon() {
 }
 
 std::string Compiler::variant_key(const Problem& problem, const Config& config) const {
-  return wire::encode(variant_of(*recipe_, problem, config));
+  return wire::encode(variant_of(*kernel_source_, problem, config));
 }
 
 }  // namespace lt

@@ -4,12 +4,12 @@
 #include <vector>
 
 #include "tuner/compile/compiler.hpp"
-#include "tuner/model/config_space.hpp"
+#include "tuner/model/space/config_space.hpp"
 
 namespace lt {
 
 // What the default's code tells about a problem.
-struct Start {
+struct DefaultCode {
   Candidate candidate;       // the default
   std::vector<Dim3> blocks;  // what `block = "auto"` stands for
   bool derives_caps = false;
@@ -18,9 +18,9 @@ struct Start {
 };
 
 // The configs that are likely to be tried first, given the recipe and the default.
-using Opening = std::function<std::vector<Config>(const Recipe&, const Config&)>;
+using FirstConfigs = std::function<std::vector<Config>(const KernelSource&, const Config&)>;
 Compiler compiler_for(const Problem& problem, CompilePool& pool, const Checkpoint& checkpoint,
-                      const Opening& opening = {});
+                      const FirstConfigs& first_configs = {});
 
 using CodeFor = std::function<Code(const Config&)>;
 // It refers to all three.
@@ -32,16 +32,16 @@ struct Compiled {
   int max_threads = 0;  // that the kernel's launch bounds allow
 };
 // The default, within the limits that its own code sets. Refuses one that does not compile.
-Compiled compile_default(const Problem& problem, const Recipe& recipe, const CodeFor& code_for);
+Compiled compile_default(const Problem& problem, const KernelSource& kernel_source, const CodeFor& code_for);
 
 // Refuses a default that does not compile, does not take the spec's arguments, or cannot launch.
-Start start_of(const Problem& problem, Compiler& compiler, const Checkpoint& checkpoint);
+DefaultCode compile_default_code(const Problem& problem, Compiler& compiler, const Checkpoint& checkpoint);
 
 // Gives the candidate whose output is the truth: the spec's reference kernel, else the default itself.
 class ReferenceKernel {
  public:
   ReferenceKernel(CompilePool& pool, Checkpoint checkpoint) : pool_(pool), checkpoint_(std::move(checkpoint)) {}
-  Candidate beside(const Problem& problem, const Candidate& today);
+  Candidate beside(const Problem& problem, const Candidate& default_candidate);
 
  private:
   CompilePool& pool_;

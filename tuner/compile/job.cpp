@@ -4,10 +4,10 @@
 
 #include <fstream>
 
-#include "drivers/hash.hpp"
-#include "drivers/nvcc.hpp"
-#include "drivers/ptx.hpp"
-#include "drivers/toolkit.hpp"
+#include "drivers/cuda/nvcc.hpp"
+#include "drivers/cuda/nvjitlink.hpp"
+#include "drivers/cuda/toolkit.hpp"
+#include "drivers/system/hash.hpp"
 
 namespace lt {
 namespace {

@@ -3,8 +3,8 @@
 #include <cstdint>
 #include <string>
 
-#include "drivers/process.hpp"
-#include "tuner/formats/wire_types.hpp"
+#include "drivers/cuda/nvrtc.hpp"
+#include "drivers/system/process.hpp"
 
 namespace lt {
 

@@ -4,8 +4,8 @@
 #include <array>
 #include <set>
 
-#include "tuner/compile/source/mentions.hpp"
-#include "tuner/model/text.hpp"
+#include "drivers/system/text.hpp"
+#include "tuner/source/mentions.hpp"
 
 namespace lt {
 namespace {
@@ -65,21 +65,23 @@ std::vector<std::string> names_left_open(const Spec& spec, const Source& source,
 }
 
 // Says whether the source uses the macro.
-bool define_marker(Recipe& recipe) {
-  Spec& spec = recipe.spec;
-  std::optional<Source> marked = with_marker_defined(recipe.source);
-  if (!marked && find_mention(recipe.source, kernel_tuner_macro).kind == Mention::Kind::macro) marked = recipe.source;
+bool define_marker(KernelSource& kernel_source) {
+  Spec& spec = kernel_source.spec;
+  std::optional<Source> marked = with_marker_defined(kernel_source.source);
+  if (!marked && find_mention(kernel_source.source, kernel_tuner_macro).kind == Mention::Kind::macro)
+    marked = kernel_source.source;
   if (!marked) return false;
   if (is_ours_to_set(spec, kernel_tuner_macro)) {
-    if (const std::vector<std::string> open = names_left_open(spec, recipe.source, *marked); !open.empty()) {
-      recipe.notes.push_back(fmt::format("'{}' is left undefined, since only then does the source give {} a value",
-                                         kernel_tuner_macro, join(open, ", ")));
+    if (const std::vector<std::string> open = names_left_open(spec, kernel_source.source, *marked); !open.empty()) {
+      kernel_source.notes.push_back(
+          fmt::format("'{}' is left undefined, since only then does the source give {} a value", kernel_tuner_macro,
+                      join(open, ", ")));
       return true;
     }
     spec.kernel.defines.push_back({kernel_tuner_macro, Expression("1", spec.kernel.source_location)});
   }
   const Expression* value = find(spec.kernel.defines, kernel_tuner_macro);
-  if (value != nullptr && value->text() == "1") recipe.source = *std::move(marked);
+  if (value != nullptr && value->text() == "1") kernel_source.source = *std::move(marked);
   return true;
 }
 
@@ -95,12 +97,12 @@ std::string launch_rule(const LaunchRules& launch, std::string_view macro) {
   return fmt::format("ceil_div({0}, {1}) * int({1})", grid, launch.cluster[axis].canonical_text());
 }
 
-void warn_of_loose_block_sizes(Recipe& recipe) {
-  const LaunchRules& launch = recipe.spec.launch;
+void warn_of_loose_block_sizes(KernelSource& kernel_source) {
+  const LaunchRules& launch = kernel_source.spec.launch;
   for (const std::string_view name : std::span(launch_macros).first(3)) {
-    const Expression* parameter = find(recipe.spec.parameters, name);
+    const Expression* parameter = find(kernel_source.spec.parameters, name);
     if (parameter == nullptr || !launch.blocks.empty()) continue;
-    recipe.warnings.push_back(
+    kernel_source.warnings.push_back(
         fmt::format(R"({}: parameter '{}' does not set the block; name it in launch.block, or remove it and the macro )"
                     "follows the block",
                     to_string(parameter->location()), name));
@@ -109,26 +111,27 @@ void warn_of_loose_block_sizes(Recipe& recipe) {
 
 }  // namespace
 
-void add_kernel_tuner_defines(Recipe& recipe) {
-  warn_of_loose_block_sizes(recipe);
+void add_kernel_tuner_defines(KernelSource& kernel_source) {
+  warn_of_loose_block_sizes(kernel_source);
   const auto is_in_text = [&](std::string_view name) {
     const auto holds = [&](const SourceFile& file) { return file.text.find(name) != std::string::npos; };
-    return std::ranges::any_of(recipe.source.files, holds);
+    return std::ranges::any_of(kernel_source.source.files, holds);
   };
-  const bool knows_kernel_tuner = is_in_text(kernel_tuner_macro) && define_marker(recipe);
+  const bool knows_kernel_tuner = is_in_text(kernel_tuner_macro) && define_marker(kernel_source);
 
   std::vector<std::string> used;
   for (const std::string_view name : launch_macros) {
-    if (!is_in_text(name) || !is_ours_to_set(recipe.spec, name)) continue;
+    if (!is_in_text(name) || !is_ours_to_set(kernel_source.spec, name)) continue;
     // Other code may have a constant of such a name that means something else.
-    const Mention::Kind kind = find_mention(recipe.source, std::string(name)).kind;
+    const Mention::Kind kind = find_mention(kernel_source.source, std::string(name)).kind;
     if (kind == Mention::Kind::macro || (kind == Mention::Kind::fixed && knows_kernel_tuner)) used.emplace_back(name);
   }
   if (used.empty()) return;
-  recipe.notes.push_back(fmt::format("as under Kernel Tuner, each launch gives the value of {}", join(used, ", ")));
-  KernelRules& kernel = recipe.spec.kernel;
+  kernel_source.notes.push_back(
+      fmt::format("as under Kernel Tuner, each launch gives the value of {}", join(used, ", ")));
+  KernelRules& kernel = kernel_source.spec.kernel;
   for (const std::string& name : used)
-    kernel.defines.push_back({name, Expression(launch_rule(recipe.spec.launch, name), kernel.source_location)});
+    kernel.defines.push_back({name, Expression(launch_rule(kernel_source.spec.launch, name), kernel.source_location)});
 }
 
 }  // namespace lt

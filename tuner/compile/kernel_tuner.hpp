@@ -1,11 +1,11 @@
 #pragma once
 
-#include "tuner/compile/recipe.hpp"
+#include "tuner/compile/kernel_source.hpp"
 
 namespace lt {
 
 // Kernel Tuner defines block_size_x/y/z, grid_size_x/y/z and kernel_tuner for every kernel. Those that the source uses
 // and the spec does not set join the recipe's defines, and its source takes the branches that `kernel_tuner` selects.
-void add_kernel_tuner_defines(Recipe& recipe);
+void add_kernel_tuner_defines(KernelSource& kernel_source);
 
 }  // namespace lt

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "tuner/model/text.hpp"
+#include "drivers/system/text.hpp"
 
 namespace lt {
 
@@ -16,10 +16,6 @@ bool ran_out_of_room(const std::string& log) {
 }
 
 }  // namespace
-
-std::string log_of_hang(Seconds time_limit) {
-  return fmt::format("{} did not finish within {:g} s", compiler_lost, time_limit.count());
-}
 
 CompilePool::CompilePool(PoolOptions options)
     : options_(std::move(options)), cache_(options_.cache_folder, options_.cache_bytes) {
@@ -34,48 +30,25 @@ CompilePool::~CompilePool() {
   for (std::jthread& thread : threads_) thread.request_stop();
 }
 
-void CompilePool::submit(Task task, Traits traits) {
+void CompilePool::submit(Task task, bool is_urgent) {
   const std::scoped_lock lock(mutex_);
-  const auto place =
-      traits.empty() ? std::ranges::find_if_not(waiting_, &Traits::empty, &Waiting::traits) : waiting_.end();
-  waiting_.insert(place, {std::move(task), std::move(traits)});
+  const auto place = is_urgent ? std::ranges::find(waiting_, false, &Waiting::is_urgent) : waiting_.end();
+  waiting_.insert(place, {std::move(task), is_urgent});
   if (idle_threads_ < waiting_.size() && std::cmp_less(threads_.size(), options_.jobs)) {
-    const Host& host = options_.hosts[threads_.size() % options_.hosts.size()];
+    const WorkerHost& host = options_.hosts[threads_.size() % options_.hosts.size()];
     threads_.emplace_back([this, &host](const std::stop_token& stop) { work(host, stop); });
   }
   woken_.notify_one();
 }
 
-void CompilePool::submit_together(const std::function<void()>& submit_all) {
-  const auto gather = [this](bool is_on) {
-    const std::scoped_lock lock(mutex_);
-    is_gathering_ = is_on;
-    woken_.notify_all();
-  };
-  gather(true);
-  const std::shared_ptr<void> gathering(nullptr, [&](void*) { gather(false); });
-  submit_all();
-}
-
 void CompilePool::drop_waiting_tasks() {
   const std::scoped_lock lock(mutex_);
-  std::erase_if(waiting_, [](const Waiting& each) { return !each.traits.empty(); });
+  std::erase_if(waiting_, [](const Waiting& each) { return !each.is_urgent; });
 }
 
 CompileCounts CompilePool::counts() const {
   const std::scoped_lock lock(mutex_);
   return {compiled_, cached_, unstored_, std::cmp_greater(compiled_.load(), options_.jobs) ? busy_ : std::nullopt};
-}
-
-CompilePool::Waiting CompilePool::take_next() {
-  constexpr std::ptrdiff_t most_compared = 64;
-  const auto next = std::ranges::max_element(
-      waiting_.begin(), waiting_.begin() + std::min(most_compared, std::ssize(waiting_)), {},
-      [this](const Waiting& each) { return each.traits.empty() ? HUGE_VAL : times_.length_of(each.traits); });
-  Waiting taken = std::move(*next);
-  waiting_.erase(next);
-  times_.note_start(taken.traits);
-  return taken;
 }
 
 void CompilePool::note_change(int more_running) {
@@ -89,21 +62,19 @@ void CompilePool::note_change(int more_running) {
   running_ += more_running;
 }
 
-void CompilePool::work(const Host& host, const std::stop_token& stop) {
-  std::unique_ptr<Link> compiler;
+void CompilePool::work(const WorkerHost& host, const std::stop_token& stop) {
+  std::unique_ptr<WorkerLink> compiler;
   std::unique_lock lock(mutex_);
   while (true) {
     ++idle_threads_;
-    woken_.wait(lock, stop,
-                [this] { return !waiting_.empty() && (!is_gathering_ || waiting_.front().traits.empty()); });
+    woken_.wait(lock, stop, [this] { return !waiting_.empty(); });
     --idle_threads_;
     if (stop.stop_requested()) return;
-    const auto [task, traits] = take_next();
+    const Task task = std::move(waiting_.front().task);
+    waiting_.pop_front();
     lock.unlock();
-    const Clock::time_point start = Clock::now();
     task([&](const Job& job) { return compile(job, host, compiler, stop); });
     lock.lock();
-    if (!traits.empty()) times_.learn(traits, Seconds(Clock::now() - start).count());
   }
 }
 
@@ -119,29 +90,31 @@ std::shared_ptr<void> CompilePool::reserve(int shares) {
           }};
 }
 
-CompilePool::Attempt CompilePool::attempt(const Job& job, Link& compiler, int shares, const std::stop_token& stop) {
+CompilePool::Attempt CompilePool::attempt(const Job& job, WorkerLink& compiler, int shares,
+                                          const std::stop_token& stop) {
   const std::shared_ptr<void> memory = reserve(shares);
   const std::uint64_t allowed_bytes =
       options_.memory_bytes / static_cast<unsigned>(options_.jobs) * static_cast<unsigned>(shares);
   note_change(+1);
   const std::shared_ptr<void> running(nullptr, [this](void*) { note_change(-1); });
   compiler.send(wire::encode(job));
-  Patience patience(options_.time_limit);
   // With a thousand jobs, waking each often would keep a core busy.
-  while (!compiler.ready(Seconds(0.03 + 2e-4 * options_.jobs))) {
-    if (stop.stop_requested() || patience.has_run_out()) return {.log = log_of_hang(options_.time_limit)};
+  const Seconds poll_period(0.03 + 2e-4 * options_.jobs);
+  Timeout timeout(options_.time_limit, poll_period);
+  while (!compiler.ready(poll_period)) {
+    if (stop.stop_requested() || timeout.has_expired())
+      return {.log = fmt::format("did not finish within {:g} s", options_.time_limit.count()), .hung = true};
     if (compiler.resident_bytes() > allowed_bytes) {
       compiler.stop();
-      return {.log = fmt::format("{} needs more than {} of memory", compiler_lost, bytes_text(allowed_bytes)),
-              .lacked_memory = true};
+      return {.log = fmt::format("needs more than {} of memory", bytes_text(allowed_bytes)), .lacked_memory = true};
     }
   }
   if (std::optional<std::string> answer = compiler.receive()) return {.answer = std::move(answer)};
   const std::string end = compiler.stop();
-  return {.log = fmt::format("{} ended with {}", compiler_lost, end), .lacked_memory = was_killed(end)};
+  return {.log = "ended with " + end, .lacked_memory = was_killed(end)};
 }
 
-CompileOutput CompilePool::compile(const Job& job, const Host& host, std::unique_ptr<Link>& compiler,
+CompileOutput CompilePool::compile(const Job& job, const WorkerHost& host, std::unique_ptr<WorkerLink>& compiler,
                                    const std::stop_token& stop) {
   const std::string hash = content_hash(job);
   if (std::optional<CompileOutput> output = cache_.find(hash)) {
@@ -157,7 +130,9 @@ CompileOutput CompilePool::compile(const Job& job, const Host& host, std::unique
     if (!last.answer || shares > 1) compiler.reset();
     if (!last.lacked_memory || shares == options_.jobs || host.rank != 0) break;
   }
-  if (!last.answer) return {.log = last.log};
+  if (!last.answer)
+    return {.log = "error: the compiler " + last.log,
+            .fault = last.hung ? CompilerFault::hung : CompilerFault::crashed};
   // Only a compiler's own verdict is worth keeping: what kept it from running may be gone next time.
   const auto answer = wire::decode<std::variant<CompileOutput, std::string>>(*last.answer);
   if (const auto* trouble = std::get_if<std::string>(&answer)) return {.log = "error: " + *trouble};

@@ -11,33 +11,21 @@
 #include <thread>
 #include <vector>
 
-#include "drivers/link.hpp"
+#include "drivers/system/worker_link.hpp"
 #include "tuner/compile/cache.hpp"
-#include "tuner/compile/compile_times.hpp"
 #include "tuner/compile/job.hpp"
+#include "tuner/model/result/tune_report.hpp"
 
 namespace lt {
-
-// How the log of a compiler that crashed or hung begins. That is no fault of the source.
-inline constexpr std::string_view compiler_lost = "error: the compiler";
-// The whole log of one that hung.
-std::string log_of_hang(Seconds time_limit);
 
 struct PoolOptions {
   Command worker;  // starts a process that runs `serve_compiles`
   int jobs = 1;
   Path cache_folder;
   std::uint64_t cache_bytes = std::uint64_t{2} << 30;
-  std::uint64_t memory_bytes = UINT64_MAX;  // for all compilers on this machine together
-  Seconds time_limit{600};                  // of one compile
-  std::vector<Host> hosts{Host()};          // the jobs are dealt out among these
-};
-
-struct CompileCounts {
-  std::size_t compiled = 0;
-  std::size_t cached = 0;      // found on disk
-  std::size_t unstored = 0;    // compiled, but the cache could not take them
-  std::optional<double> busy;  // the share of the pool at work while any of it was, until the last compile began
+  std::uint64_t memory_bytes = UINT64_MAX;      // for all compilers on this machine together
+  Seconds time_limit{600};                      // of one compile
+  std::vector<WorkerHost> hosts{WorkerHost()};  // the jobs are dealt out among these
 };
 
 // Runs compilers side by side, each in a process that can crash or be killed without harm to the rest.
@@ -50,11 +38,8 @@ class CompilePool {
   explicit CompilePool(PoolOptions options);
   ~CompilePool();
 
-  // Tasks without traits start first, in order. Of the others the longest does, so that none runs on alone at the end.
-  void submit(Task task, Traits traits = {});
-  // Those that `submit_all` submits wait until it has finished, so that the first to start are chosen among them all.
-  void submit_together(const std::function<void()>& submit_all);
-  // Those with traits, which nobody depends on.
+  // Urgent tasks start first. The others are compiles ahead of need, which start in their order and may be dropped.
+  void submit(Task task, bool is_urgent);
   void drop_waiting_tasks();
 
   int jobs() const { return options_.jobs; }
@@ -63,22 +48,23 @@ class CompilePool {
  private:
   struct Waiting {
     Task task;
-    Traits traits;
+    bool is_urgent = false;
   };
 
-  Waiting take_next();
   void note_change(int more_running);
   // Waits for so many of the `jobs` equal shares of the memory, and holds them while the answer lives.
   std::shared_ptr<void> reserve(int shares);
-  void work(const Host& host, const std::stop_token& stop);
-  CompileOutput compile(const Job& job, const Host& host, std::unique_ptr<Link>& compiler, const std::stop_token& stop);
+  void work(const WorkerHost& host, const std::stop_token& stop);
+  CompileOutput compile(const Job& job, const WorkerHost& host, std::unique_ptr<WorkerLink>& compiler,
+                        const std::stop_token& stop);
   // Without an answer the compiler is gone, and `log` says why.
   struct Attempt {
     std::optional<std::string> answer;
     std::string log;
     bool lacked_memory = false;
+    bool hung = false;
   };
-  Attempt attempt(const Job& job, Link& compiler, int shares, const std::stop_token& stop);
+  Attempt attempt(const Job& job, WorkerLink& compiler, int shares, const std::stop_token& stop);
 
   PoolOptions options_;
   CompileCache cache_;
@@ -89,14 +75,12 @@ class CompilePool {
   mutable std::mutex mutex_;
   std::condition_variable_any woken_;
   std::deque<Waiting> waiting_;
-  CompileTimes times_;
   int running_ = 0;  // compilers
   double worked_s_ = 0;
   double active_s_ = 0;
   Clock::time_point changed_;
   std::optional<double> busy_;
   std::size_t idle_threads_ = 0;
-  bool is_gathering_ = false;
   std::mutex queue_for_memory_;  // so that a large compile is not overtaken for ever
   std::condition_variable memory_freed_;
   int shares_taken_ = 0;

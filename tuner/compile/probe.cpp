@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "drivers/cubin.hpp"
-#include "tuner/compile/spelling.hpp"
-#include "tuner/model/text.hpp"
+#include "drivers/cuda/cpp_names.hpp"
+#include "drivers/cuda/cubin.hpp"
+#include "drivers/system/text.hpp"
 
 namespace lt {
 namespace {

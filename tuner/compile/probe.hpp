@@ -5,8 +5,8 @@
 #include <string_view>
 #include <vector>
 
-#include "tuner/model/signature.hpp"
-#include "tuner/model/spec.hpp"
+#include "tuner/model/spec/signature.hpp"
+#include "tuner/model/spec/spec.hpp"
 
 // Learns a kernel's real signature from the compile that builds it.
 namespace lt {

@@ -1,14 +1,14 @@
-#include "tuner/compile/pitfalls.hpp"
+#include "tuner/compile/spec_warnings.hpp"
 
 #include <algorithm>
 
+#include "drivers/cuda/cpp_names.hpp"
+#include "drivers/system/text.hpp"
 #include "tuner/compile/binary.hpp"
-#include "tuner/compile/source/expand.hpp"
-#include "tuner/compile/source/lookup.hpp"
-#include "tuner/compile/spelling.hpp"
 #include "tuner/compile/variable_use.hpp"
-#include "tuner/model/arguments.hpp"
-#include "tuner/model/text.hpp"
+#include "tuner/model/spec/arguments.hpp"
+#include "tuner/source/expand.hpp"
+#include "tuner/source/lookup.hpp"
 
 namespace lt {
 namespace {
@@ -60,11 +60,11 @@ void check_fields(const Spec& spec, const Signature& signature, const cxx::Devic
   refuse_missing_fields(spec.constants, whole.constants, answer.constants);
 }
 
-void warn_of_order(Recipe& recipe) {
-  const std::vector<Argument>& arguments = recipe.spec.arguments;
-  const std::string spelled = split_function(recipe.spec.kernel.name).name;
+void warn_of_order(KernelSource& kernel_source) {
+  const std::vector<Argument>& arguments = kernel_source.spec.arguments;
+  const std::string spelled = split_function(kernel_source.spec.kernel.name).name;
   const std::string name = last_part(spelled.substr(0, spelled.find('<')));
-  std::vector<KernelDeclaration> kernels = find_kernels(recipe.source);
+  std::vector<KernelDeclaration> kernels = find_kernels(kernel_source.source);
   std::erase_if(kernels, [&](const KernelDeclaration& kernel) {
     return last_part(kernel.name) != name || kernel.parameters.size() != arguments.size();
   });
@@ -75,26 +75,26 @@ void warn_of_order(Recipe& recipe) {
     };
     // The text does not say which overload runs.
     if (std::ranges::count(kernels, index, place_in) > 0) continue;
-    recipe.warnings.push_back(fmt::format(
+    kernel_source.warnings.push_back(fmt::format(
         "{}: '{}' is argument {} here, but parameter {} of {}; arguments are passed in their order, not by name",
         to_string(arguments[index].location), arguments[index].name, index + 1, place_in(kernels.front()) + 1, name));
   }
 }
 
 // `storage_of` takes a variable and says what its author declared.
-void warn_of_variables(Recipe& recipe, const Code& code, const auto& storage_of) {
+void warn_of_variables(KernelSource& kernel_source, const Code& code, const auto& storage_of) {
   for (const CubinVariable& variable : read_cubin(code.output.cubin).variables) {
     if (std::ranges::count(code.signature.constants, variable.symbol, &Type::symbol) > 0) continue;
     const cxx::Storage storage = storage_of(variable);
     if (storage == cxx::Storage::undeclared) continue;
     const Use use = use_in_ptx(code.output.ptx, code.symbol, variable.symbol);
-    const std::string place = to_string(recipe.spec.kernel.name_location);
+    const std::string place = to_string(kernel_source.spec.kernel.name_location);
     if (use == Use::written && !variable.constant) {
-      recipe.warnings.push_back(
+      kernel_source.warnings.push_back(
           fmt::format("{}: the kernel can write '{}', which is never compared; list it under [[constants]]", place,
                       name_of(variable)));
     } else if (use != Use::none && storage == cxx::Storage::zeroed) {
-      recipe.warnings.push_back(fmt::format(
+      kernel_source.warnings.push_back(fmt::format(
           "{}: the kernel reads '{}', which has no initialiser and so holds zeros; give its data under [[constants]]",
           place, name_of(variable)));
     }
@@ -103,21 +103,21 @@ void warn_of_variables(Recipe& recipe, const Code& code, const auto& storage_of)
 
 }  // namespace
 
-void look_for_pitfalls(Recipe& recipe, const Code& code, const AskSignature& ask) {
-  if (recipe.route == Route::cubin) return;
-  if (recipe.route == Route::ptx) {
-    warn_of_variables(recipe, code, [&](const CubinVariable& variable) {
+void add_spec_warnings(KernelSource& kernel_source, const Code& code, const AskSignature& ask) {
+  if (kernel_source.method == CompileMethod::cubin) return;
+  if (kernel_source.method == CompileMethod::ptx) {
+    warn_of_variables(kernel_source, code, [&](const CubinVariable& variable) {
       const bool is_compilers = variable.symbol.starts_with('$') || variable.symbol.starts_with("__");
       if (is_compilers) return cxx::Storage::undeclared;
       return is_initialised_in_ptx(code.output.ptx, variable.symbol) ? cxx::Storage::initialised : cxx::Storage::zeroed;
     });
     return;
   }
-  const Source expanded = cxx::with_declarations_expanded(recipe.source);
+  const Source expanded = cxx::with_declarations_expanded(kernel_source.source);
   const cxx::DeviceCode text(expanded);
-  check_fields(recipe.spec, code.signature, text, ask);
-  warn_of_order(recipe);
-  warn_of_variables(recipe, code,
+  check_fields(kernel_source.spec, code.signature, text, ask);
+  warn_of_order(kernel_source);
+  warn_of_variables(kernel_source, code,
                     [&](const CubinVariable& variable) { return storage_of(text, last_part(name_of(variable))); });
 }
 

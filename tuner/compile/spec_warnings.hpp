@@ -2,7 +2,7 @@
 
 #include <functional>
 
-#include "tuner/compile/recipe.hpp"
+#include "tuner/compile/kernel_source.hpp"
 
 // Specs that compile and launch, but do not run what their authors meant.
 namespace lt {
@@ -11,6 +11,6 @@ namespace lt {
 using AskSignature = std::function<Signature(const Spec&)>;
 
 // Adds to the recipe's warnings, and refuses a struct that lacks a field. `code` is the default's, with its PTX.
-void look_for_pitfalls(Recipe& recipe, const Code& code, const AskSignature& ask);
+void add_spec_warnings(KernelSource& kernel_source, const Code& code, const AskSignature& ask);
 
 }  // namespace lt

@@ -1,4 +1,4 @@
-#include "tuner/model/expression/arithmetic.hpp"
+#include "tuner/expression/arithmetic.hpp"
 
 #include <algorithm>
 #include <bit>
@@ -6,7 +6,7 @@
 #include <cmath>
 #include <limits>
 
-#include "drivers/error.hpp"
+#include "drivers/system/error.hpp"
 
 namespace lt::expression {
 namespace {

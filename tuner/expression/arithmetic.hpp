@@ -4,7 +4,7 @@
 #include <optional>
 #include <string>
 
-#include "tuner/model/syntax.hpp"
+#include "tuner/expression/syntax.hpp"
 
 // Python's numbers, except that an integer has 64 bits and overflow is an error. A bool is an integer.
 namespace lt::expression {

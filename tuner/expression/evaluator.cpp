@@ -1,13 +1,13 @@
-#include "tuner/model/expression/evaluator.hpp"
+#include "tuner/expression/evaluator.hpp"
 
 #include <cmath>
 #include <functional>
 #include <utility>
 
-#include "drivers/error.hpp"
-#include "tuner/model/expression/arithmetic.hpp"
-#include "tuner/model/expression/sequences.hpp"
-#include "tuner/model/text.hpp"
+#include "drivers/system/error.hpp"
+#include "drivers/system/text.hpp"
+#include "tuner/expression/arithmetic.hpp"
+#include "tuner/expression/sequences.hpp"
 
 namespace lt::expression {
 namespace {
@@ -210,7 +210,7 @@ class Evaluator {
 
   const Bindings& scope_;
   std::vector<std::optional<Value>> variables_;  // by slot
-  Budget budget_;
+  StepLimit budget_;
 };
 
 }  // namespace

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "tuner/model/syntax.hpp"
+#include "tuner/expression/syntax.hpp"
 
 namespace lt::expression {
 

@@ -1,16 +1,16 @@
-#include "tuner/model/expression.hpp"
+#include "tuner/expression/expression.hpp"
 
 #include <algorithm>
 #include <cmath>
 #include <set>
 #include <utility>
 
-#include "tuner/model/expression/arithmetic.hpp"
-#include "tuner/model/expression/evaluator.hpp"
-#include "tuner/model/expression/parser.hpp"
-#include "tuner/model/expression/sequences.hpp"
-#include "tuner/model/syntax.hpp"
-#include "tuner/model/text.hpp"
+#include "drivers/system/text.hpp"
+#include "tuner/expression/arithmetic.hpp"
+#include "tuner/expression/evaluator.hpp"
+#include "tuner/expression/parser.hpp"
+#include "tuner/expression/sequences.hpp"
+#include "tuner/expression/syntax.hpp"
 
 namespace lt {
 namespace {

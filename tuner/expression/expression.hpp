@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "drivers/error.hpp"
-#include "tuner/model/value.hpp"
+#include "drivers/system/error.hpp"
+#include "tuner/expression/value.hpp"
 
 namespace lt {
 

@@ -1,12 +1,12 @@
-#include "tuner/model/expression/parser.hpp"
+#include "tuner/expression/parser.hpp"
 
 #include <algorithm>
 #include <utility>
 
-#include "drivers/error.hpp"
-#include "tuner/model/expression/limits.hpp"
-#include "tuner/model/expression/tokens.hpp"
-#include "tuner/model/text.hpp"
+#include "drivers/system/error.hpp"
+#include "drivers/system/text.hpp"
+#include "tuner/expression/limits.hpp"
+#include "tuner/expression/tokens.hpp"
 
 namespace lt::expression {
 namespace {

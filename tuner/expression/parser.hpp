@@ -2,7 +2,7 @@
 
 #include <string_view>
 
-#include "tuner/model/syntax.hpp"
+#include "tuner/expression/syntax.hpp"
 
 namespace lt::expression {
 

@@ -1,4 +1,4 @@
-#include "tuner/model/expression/sequences.hpp"
+#include "tuner/expression/sequences.hpp"
 
 #include <algorithm>
 #include <compare>
@@ -6,9 +6,9 @@
 #include <iterator>
 #include <utility>
 
-#include "drivers/error.hpp"
-#include "tuner/model/expression/arithmetic.hpp"
-#include "tuner/model/text.hpp"
+#include "drivers/system/error.hpp"
+#include "drivers/system/text.hpp"
+#include "tuner/expression/arithmetic.hpp"
 
 namespace lt::expression {
 namespace {
@@ -58,7 +58,7 @@ bool contains(const Value& whole, const Value& part) {
 }
 
 template <class Sequence>
-std::optional<Value> joined(Value& left, Value& right, Budget& budget) {
+std::optional<Value> joined(Value& left, Value& right, StepLimit& budget) {
   auto* head = std::get_if<Sequence>(&left.data);
   auto* tail = std::get_if<Sequence>(&right.data);
   if (head == nullptr || tail == nullptr) return std::nullopt;
@@ -69,7 +69,7 @@ std::optional<Value> joined(Value& left, Value& right, Budget& budget) {
 }
 
 template <class Sequence>
-std::optional<Value> repeated(const Value& value, const Value& times, Budget& budget) {
+std::optional<Value> repeated(const Value& value, const Value& times, StepLimit& budget) {
   const auto* part = value.get_if<Sequence>();
   const std::optional<std::int64_t> asked = as_integer(times);
   if (part == nullptr || !asked) return std::nullopt;
@@ -85,7 +85,7 @@ std::optional<Value> repeated(const Value& value, const Value& times, Budget& bu
 }
 
 template <class Sequence>
-std::optional<Value> on_sequences(Operator op, Value& left, Value& right, Budget& budget) {
+std::optional<Value> on_sequences(Operator op, Value& left, Value& right, StepLimit& budget) {
   if (op == Operator::add) return joined<Sequence>(left, right, budget);
   if (op != Operator::multiply) return std::nullopt;
   return as_integer(left) ? repeated<Sequence>(right, left, budget) : repeated<Sequence>(left, right, budget);
@@ -98,18 +98,18 @@ std::int64_t integer_for(std::string_view user, const Value& value) {
 
 }  // namespace
 
-void Budget::spend_on_items(std::size_t count, std::size_t size) {
+void StepLimit::spend_on_items(std::size_t count, std::size_t size) {
   check_size(size);
   spend(count * steps_per_item);
 }
 
-Value Budget::copy(const Value& value) {
+Value StepLimit::copy(const Value& value) {
   if (const auto* integer = value.get_if<std::int64_t>()) return {*integer};
   spend(steps_to_copy(value));
   return value;
 }
 
-void Budget::run_out() const { refuse({}, "it takes more than {}; use shorter lists", counted(steps_, "step")); }
+void StepLimit::run_out() const { refuse({}, "it takes more than {}; use shorter lists", counted(steps_, "step")); }
 
 bool is_true(const Value& value) {
   if (const auto* real = value.get_if<double>()) return *real != 0;
@@ -130,7 +130,7 @@ bool compare(Operator op, const Value& left, const Value& right) {
   }
 }
 
-Value combine(Operator op, Value&& left, Value&& right, Budget& budget) {
+Value combine(Operator op, Value&& left, Value&& right, StepLimit& budget) {
   if (!as_integer(left) || !as_integer(right)) {
     if (auto list = on_sequences<List>(op, left, right, budget)) return std::move(*list);
     if (auto text = on_sequences<std::string>(op, left, right, budget)) return std::move(*text);
@@ -156,7 +156,7 @@ Value length_of(const Value& value) {
   return {std::ranges::count_if(*text, [](char c) { return (c & 0xc0) != 0x80; })};  // characters, not bytes
 }
 
-Value range(const Value& start, const Value& stop, const Value& step, Budget& budget) {
+Value range(const Value& start, const Value& stop, const Value& step, StepLimit& budget) {
   const __int128_t first = integer_for("range", start);
   const __int128_t span = integer_for("range", stop) - first;
   const std::int64_t stride = integer_for("range", step);

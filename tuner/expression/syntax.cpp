@@ -1,4 +1,4 @@
-#include "tuner/model/syntax.hpp"
+#include "tuner/expression/syntax.hpp"
 
 #include <fmt/core.h>
 
@@ -6,8 +6,8 @@
 #include <array>
 #include <cmath>
 
-#include "drivers/error.hpp"
-#include "tuner/model/text.hpp"
+#include "drivers/system/error.hpp"
+#include "drivers/system/text.hpp"
 
 namespace lt {
 namespace {

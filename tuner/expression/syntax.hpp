@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "tuner/model/value.hpp"
+#include "tuner/expression/value.hpp"
 
 // The tree of an expression, and how Python spells it.
 namespace lt {

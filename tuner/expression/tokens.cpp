@@ -1,4 +1,4 @@
-#include "tuner/model/expression/tokens.hpp"
+#include "tuner/expression/tokens.hpp"
 
 #include <algorithm>
 #include <array>
@@ -6,9 +6,9 @@
 #include <string>
 #include <utility>
 
-#include "drivers/error.hpp"
-#include "tuner/model/expression/limits.hpp"
-#include "tuner/model/text.hpp"
+#include "drivers/system/error.hpp"
+#include "drivers/system/text.hpp"
+#include "tuner/expression/limits.hpp"
 
 namespace lt::expression {
 namespace {

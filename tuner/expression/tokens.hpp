@@ -4,7 +4,7 @@
 #include <string_view>
 #include <vector>
 
-#include "tuner/model/value.hpp"
+#include "tuner/expression/value.hpp"
 
 namespace lt::expression {
 

@@ -1,10 +1,10 @@
-#include "tuner/model/value.hpp"
+#include "tuner/expression/value.hpp"
 
 #include <fmt/core.h>
 
 #include <algorithm>
 
-#include "tuner/model/text.hpp"
+#include "drivers/system/text.hpp"
 
 namespace lt {
 

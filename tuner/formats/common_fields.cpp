@@ -1,4 +1,4 @@
-#include "tuner/formats/parts.hpp"
+#include "tuner/formats/common_fields.hpp"
 
 #include <array>
 #include <cmath>

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "tuner/formats/document.hpp"
-#include "tuner/model/result.hpp"
+#include "tuner/model/result/result.hpp"
 
 // What results, journals and JSON output write in the same way.
 namespace lt {

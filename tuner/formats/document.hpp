@@ -8,10 +8,10 @@
 #include <string_view>
 #include <vector>
 
-#include "drivers/error.hpp"
-#include "tuner/model/names.hpp"
-#include "tuner/model/text.hpp"
-#include "tuner/model/value.hpp"
+#include "drivers/system/enum_names.hpp"
+#include "drivers/system/error.hpp"
+#include "drivers/system/text.hpp"
+#include "tuner/expression/value.hpp"
 
 namespace lt {
 
@@ -33,7 +33,7 @@ class Document {
   Document(const char* text) : Document(Value{std::string(text)}) {}
   Document(std::string_view text) : Document(Value{std::string(text)}) {}
   Document(const std::string& text) : Document(Value{text}) {}
-  Document(Worded auto word) : Document(to_string(word)) {}
+  Document(NamedEnum auto word) : Document(to_string(word)) {}
   template <class Item>
   Document(const std::vector<Item>& items) : kind_(Kind::array), items_(items.begin(), items.end()) {}
 
@@ -68,10 +68,10 @@ class Document {
   std::int64_t integer() const;
   int small_integer() const;
 
-  template <Worded Enum>
+  template <NamedEnum Enum>
   Enum word() const {
-    if (const std::optional<Enum> found = from_word<Enum>(text())) return *found;
-    wrong_type("one of " + join(all_words<Enum>(), ", ", in_quotes));
+    if (const std::optional<Enum> found = enum_from_name<Enum>(text())) return *found;
+    wrong_type("one of " + join(all_enum_names<Enum>(), ", ", in_quotes));
   }
 
   // Sets `target` through `reader` if there is such a key.

@@ -2,12 +2,15 @@
 
 #include <algorithm>
 
-#include "tuner/formats/parts.hpp"
+#include "tuner/formats/common_fields.hpp"
 
 namespace lt {
 namespace {
 
 constexpr int journal_format = 1;
+
+// What a line means that does not say. These failures cost little to find again.
+bool is_usually_transient(Status status) { return status == Status::compile_failed || status == Status::launch_failed; }
 
 Run read_run(const Document& line) {
   check_format(line.at("format"), journal_format, "journal");
@@ -41,6 +44,9 @@ Entry read_entry(const Document& line, bool is_imported) {
   line.read("detail", measurement.detail, &Document::text);
   line.read("symptom", measurement.symptom, &Document::text);
   line.read("driver_blocks_per_sm", measurement.driver_blocks_per_sm, &Document::small_integer);
+  measurement.is_transient = is_usually_transient(measurement.status);
+  line.read("transient", measurement.is_transient, &Document::truth);
+  line.read("ungated", measurement.is_ungated, &Document::truth);
   line.read("resources", trial.usage, read_usage);
   line.read("code_hash", trial.code_hash, &Document::text);
   line.read("launch_hash", trial.launch_hash, &Document::text);
@@ -89,6 +95,9 @@ std::string journal_line(const Run& run, const Entry& entry) {
   if (trial.ok()) line.set("time_us", rounded(trial.time_us())).set("samples_us", measurement.samples_us);
   if (!measurement.detail.empty()) line.set("detail", measurement.detail);
   if (!measurement.symptom.empty()) line.set("symptom", measurement.symptom);
+  if (measurement.is_transient != is_usually_transient(measurement.status))
+    line.set("transient", measurement.is_transient);
+  if (measurement.is_ungated) line.set("ungated", true);
   if (trial.usage) line.set("resources", to_document(*trial.usage));
   line.set("driver_blocks_per_sm", measurement.driver_blocks_per_sm);
   if (!trial.code_hash.empty()) line.set("code_hash", trial.code_hash);

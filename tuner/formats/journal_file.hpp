@@ -3,7 +3,7 @@
 #include <string>
 #include <string_view>
 
-#include "tuner/model/journal.hpp"
+#include "tuner/model/result/journal.hpp"
 
 // One JSON object a line. Each names its run, so that several runs can append to one file at once.
 namespace lt {

@@ -4,7 +4,8 @@
 #include <set>
 #include <utility>
 
-#include "drivers/gzip.hpp"
+#include "drivers/system/files.hpp"
+#include "drivers/system/gzip.hpp"
 #include "tuner/formats/json_file.hpp"
 
 namespace lt {
@@ -195,9 +196,7 @@ std::string to_json(const Document& document, int indent) {
 
 JsonFile::JsonFile(std::string_view bytes, std::string name)
     : name_(std::move(name)),
-      text_(is_gzip(bytes) ? with_nulls_for_non_numbers(gunzip(bytes, name_)) : with_nulls_for_non_numbers(bytes)) {
-  if (text_.starts_with("\xff\xfe") || text_.starts_with("\xfe\xff"))
-    refuse({name_}, "this is UTF-16; save it as UTF-8");
+      text_(with_nulls_for_non_numbers(read_text(is_gzip(bytes) ? gunzip(bytes, name_) : bytes, name_))) {
   // After a power cut, what was not yet on the disk reads as zeros.
   text_.resize(text_.find_last_not_of('\0') + 1);
   Builder builder(text_, {name_}, [](const Document&) {});

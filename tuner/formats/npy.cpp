@@ -9,8 +9,8 @@
 #include <numeric>
 #include <optional>
 
-#include "drivers/error.hpp"
-#include "tuner/model/text.hpp"
+#include "drivers/system/error.hpp"
+#include "drivers/system/text.hpp"
 
 namespace lt {
 namespace {

@@ -8,8 +8,8 @@
 #include <optional>
 #include <vector>
 
-#include "drivers/error.hpp"
-#include "tuner/model/text.hpp"
+#include "drivers/system/error.hpp"
+#include "drivers/system/text.hpp"
 
 namespace lt {
 namespace {
@@ -99,10 +99,6 @@ std::optional<std::int64_t> parse_grouped(std::string text) {
   return parse_number<std::int64_t>(text);
 }
 
-bool is_in_any_case(std::string_view text, std::string_view lower_word) {
-  return std::ranges::equal(text, lower_word, {}, [](unsigned char c) { return static_cast<char>(std::tolower(c)); });
-}
-
 struct CsvHeader {
   std::vector<std::string> names;
   std::size_t status = 0;
@@ -115,7 +111,7 @@ CsvHeader parse_header(const Row& row) {
   if (names.size() == 1 && names.front().find_first_of(";\t") != std::string::npos)
     refuse(row.location, "semicolons or tabs stand between the columns; save it with commas and decimal points");
   const auto column = [&](std::string_view name) {
-    const auto found = std::ranges::find_if(names, [&](const std::string& each) { return is_in_any_case(each, name); });
+    const auto found = std::ranges::find_if(names, [&](const std::string& each) { return lower_case(each) == name; });
     if (found == names.end())
       refuse(row.location, "no column '{}'; a recording has its parameters, then 'status' and 'time_ms'", name);
     return static_cast<std::size_t>(found - names.begin());
@@ -139,7 +135,7 @@ RecordedConfig parse_config(const Row& row, const CsvHeader& header) {
     config.parameters.push_back({header.names[i], parse_csv_value(row.fields[i])});
   if (row.fields[header.status].empty())
     refuse(row.location, "'status' is empty; write 'ok', or how the config failed");
-  if (!is_in_any_case(row.fields[header.status], "ok")) return config;
+  if (lower_case(row.fields[header.status]) != "ok") return config;
 
   config.time_us = parse_number<double>(row.fields[header.time]).value_or(0) * 1e3;
   if (*config.time_us <= 0 || !std::isfinite(*config.time_us)) {
@@ -156,15 +152,13 @@ Value parse_csv_value(const std::string& text) {
   if (const auto real = parse_number<double>(text)) return {*real};
   if (const auto grouped = parse_grouped(text)) return {*grouped};
   if (const auto shape = parse_shape(text)) return {*shape};
-  if (is_in_any_case(text, "true")) return {true};
-  if (is_in_any_case(text, "false")) return {false};
+  if (lower_case(text) == "true") return {true};
+  if (lower_case(text) == "false") return {false};
   return {text.starts_with('\'') && !text.ends_with('\'') ? text.substr(1) : text};
 }
 
 Recording parse_recording_csv(std::string_view text, const std::string& file) {
-  if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff")) refuse({file}, "this is UTF-16; save it as UTF-8");
-  if (constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF"; text.starts_with(byte_order_mark))
-    text.remove_prefix(byte_order_mark.size());
+  text = read_text(text, file);
   Location location{file};
   const std::optional<Row> first = take_row(text, location);
   if (!first) refuse({file}, "the recording is empty");

@@ -3,8 +3,8 @@
 #include <string>
 #include <string_view>
 
-#include "drivers/files.hpp"
-#include "tuner/model/recording.hpp"
+#include "drivers/system/files.hpp"
+#include "tuner/model/space/recording.hpp"
 
 namespace lt {
 

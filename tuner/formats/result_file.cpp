@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <set>
 
-#include "tuner/formats/parts.hpp"
+#include "tuner/formats/common_fields.hpp"
 #include "tuner/formats/spec_file.hpp"
 
 namespace lt {
@@ -124,10 +124,12 @@ Result parse_result(std::string_view text, const std::string& file) {
                 .spec = root.at("spec").text(),
                 .journal = root.at("journal").text(),
                 .size_names = root.at("size_names").texts()};
-  std::set<std::string> places;
+  std::set<std::string> seen;
   for (const Document& table : root.at("best").items()) {
     const Best& best = result.best.emplace_back(read_best(table));
-    if (!places.insert(best.device.name + " " + to_string(best.sizes)).second)
+    Bindings sizes = best.sizes;
+    std::ranges::sort(sizes, {}, &Binding::name);
+    if (!seen.insert(gpu_and_sizes_text(best.device, sizes)).second)
       refuse(table.location(), "this is a second entry for the same GPU and sizes; keep one");
   }
   return result;

@@ -3,9 +3,9 @@
 #include <string>
 #include <string_view>
 
-#include "drivers/files.hpp"
+#include "drivers/system/files.hpp"
 #include "tuner/formats/document.hpp"
-#include "tuner/model/result.hpp"
+#include "tuner/model/result/result.hpp"
 
 namespace lt {
 

@@ -3,12 +3,10 @@
 #include <algorithm>
 #include <cmath>
 
-#include "drivers/hash.hpp"
-#include "drivers/replace.hpp"
-#include "tuner/formats/npy.hpp"
+#include "drivers/system/text.hpp"
+#include "tuner/expression/syntax.hpp"
+#include "tuner/formats/interchange/t1.hpp"
 #include "tuner/formats/spec_rules.hpp"
-#include "tuner/formats/t1.hpp"
-#include "tuner/model/syntax.hpp"
 
 namespace lt {
 namespace {
@@ -86,32 +84,28 @@ std::vector<ShapeRule> read_blocks(const Document& part) {
   return blocks;
 }
 
-// `block = [128, 256]` is one block, and easily meant as two.
-void refuse_list_of_blocks(const Document& block, std::size_t grid_extents) {
+// `block = [128, 256]` is one block, and easily meant as two. Where it has more axes than `threads`, its other rows
+// would repeat the work of the first.
+void check_lone_block(const LaunchRules& launch, std::vector<std::string>& warnings) {
   constexpr double most_threads = 1024;  // on every GPU
-  if (block.items().size() <= grid_extents) return;
+  if (launch.blocks.size() != 1 || launch.blocks[0].size() <= launch.extent.size()) return;
+  const ShapeRule& block = launch.blocks[0];
+  const Location& location = block.front().location();
+  const std::string as_list = join(block, "], [", &Expression::canonical_text);
   double threads = 1;
-  std::vector<std::string> extents;
-  for (const Document& item : block.items()) {
-    if (item.kind() != Document::Kind::value || item.value().get_if<std::int64_t>() == nullptr) return;
-    threads *= item.number();
-    extents.push_back(to_string(item.value()));
+  for (const Expression& extent : block) {
+    const auto* number = extent.tree().value.get_if<std::int64_t>();
+    threads *= number != nullptr ? static_cast<double>(*number) : 0;
   }
-  if (threads <= most_threads) return;
-  refuse(block.location(), "this is one block of {} threads, too many to launch; write a list of blocks as [[{}]]",
-         join(extents, "×"), join(extents, "], ["));
-}
-
-// `threads` counts along fewer axes than that block has, so its other rows would repeat the work of the first.
-void warn_of_a_wide_block(const Document& launch, Spec& spec) {
-  const LaunchRules& rules = spec.launch;
-  if (!rules.counts_threads || rules.blocks.size() != 1 || rules.blocks[0].size() <= rules.extent.size()) return;
-  const ShapeRule& block = rules.blocks[0];
+  if (threads > most_threads) {
+    refuse(location, "this is one block of {} threads, too many to launch; write a list of blocks as [[{}]]",
+           join(block, "×", &Expression::canonical_text), as_list);
+  }
   const auto is_one = [](const Expression& extent) { return extent.canonical_text() == "1"; };
-  if (std::ranges::all_of(std::span(block).subspan(rules.extent.size()), is_one)) return;
-  spec.warnings.push_back(
+  if (!launch.counts_threads || std::ranges::all_of(std::span(block).subspan(launch.extent.size()), is_one)) return;
+  warnings.push_back(
       fmt::format("{}: this is one block, with more axes than 'threads'; write a list of blocks as [[{}]]",
-                  to_string(launch.at("block").location()), join(block, "], [", &Expression::canonical_text)));
+                  to_string(location), as_list));
 }
 
 // A knob's own words are text. Any other lone string is an expression, as everywhere.
@@ -166,7 +160,6 @@ LaunchRules read_launch(const Document& table) {
   }
   LaunchRules launch{.extent = read_shape(threads != nullptr ? *threads : *grid), .counts_threads = threads != nullptr};
   table.read("block", launch.blocks, read_blocks);
-  if (const Document* block = table.find("block")) refuse_list_of_blocks(*block, launch.extent.size());
   table.read("shared_bytes", launch.shared_bytes, read_expression);
   table.read("cluster", launch.cluster, read_shape);
   table.read("cooperative", launch.cooperative, &Document::truth);
@@ -306,20 +299,6 @@ void check_pointers(const Spec& spec) {
   }
 }
 
-DataFile read_data_file(std::string name, const Spec& spec, const Bindings& sizes, const Location& location) {
-  for (const auto& [size, value] : sizes) {
-    name = replace_all(std::move(name), fmt::format("{{{}}}", size), to_plain_text(value));
-  }
-  const Path path = beside(spec.path, name);
-  try {
-    const MappedFile file(path);
-    const NpyArray array = parse_npy(file.bytes(), path);
-    return {path, array.scalar, array.count(), Hash().add(array.data).hex()};
-  } catch (const Error& error) {
-    refuse(location, "{}", error.what());
-  }
-}
-
 }  // namespace
 
 Spec read_spec(const Document& root, const Path& path) {
@@ -336,7 +315,7 @@ Spec read_spec(const Document& root, const Path& path) {
   spec.launch =
       read_launch(root.at("launch").only({"threads", "grid", "block", "shared_bytes", "cluster", "cooperative",
                                           "max_registers", "carveout", "cache", "load_cache", "where"}));
-  warn_of_a_wide_block(root.at("launch"), spec);
+
   root.read("arguments", spec.arguments, read_arguments);
   root.read("constants", spec.constants, read_arguments);
   if (const Document* buffers = root.find("buffers")) read_buffers(*buffers, spec);
@@ -345,6 +324,8 @@ Spec read_spec(const Document& root, const Path& path) {
   if (spec.size_tables.empty()) spec.size_tables.emplace_back();
   if (const Document* defaults = root.find("default")) read_defaults(*defaults, spec);
   read_checks(root, spec);
+  check_lone_block(spec.launch, spec.warnings);
+  if (spec.reference && spec.reference->launch) check_lone_block(*spec.reference->launch, spec.warnings);
   check_names(spec);
   return spec;
 }
@@ -361,16 +342,6 @@ Spec load_spec(const Path& path) {
   std::error_code ignored;
   const Path file = std::filesystem::exists(path / spec_in_folder, ignored) ? path / spec_in_folder : path;
   return parse_spec(MappedFile(file).bytes(), file);
-}
-
-Problem load_problem(const Spec& spec, const Bindings& sizes, const Device& device) {
-  Problem problem{.spec = spec, .sizes = sizes, .device = device};
-  for (const auto& [name, argument] : all_arguments(spec)) {
-    for (const std::string& file : {argument->file, argument->expected}) {
-      if (!file.empty()) problem.files[file] = read_data_file(file, spec, sizes, argument->location);
-    }
-  }
-  return problem;
 }
 
 Spec parse_spec_in_memory(std::string_view text, std::optional<std::string> source) {

@@ -2,8 +2,8 @@
 
 #include <string_view>
 
-#include "drivers/files.hpp"
-#include "tuner/model/problem.hpp"
+#include "drivers/system/files.hpp"
+#include "tuner/model/spec/problem.hpp"
 
 namespace lt {
 

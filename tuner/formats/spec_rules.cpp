@@ -69,11 +69,11 @@ std::optional<TextureRule> read_texture(const Document& part) {
 }
 
 void read_fill(const Document& part, Argument& argument) {
-  if (const auto word = part.is_text() ? from_word<Fill>(part.text()) : std::nullopt) {
+  if (const auto word = part.is_text() ? enum_from_name<Fill>(part.text()) : std::nullopt) {
     argument.fill = *word;
     return;
   }
-  if (const std::string near = part.is_text() ? did_you_mean(part.text(), all_words<Fill>()) : ""; !near.empty()) {
+  if (const std::string near = part.is_text() ? did_you_mean(part.text(), all_enum_names<Fill>()) : ""; !near.empty()) {
     refuse(part.location(), "unknown fill '{}'{}", part.text(), near);
   }
   argument.fill = Fill::constant;

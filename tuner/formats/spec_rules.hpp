@@ -3,7 +3,7 @@
 #include <vector>
 
 #include "tuner/formats/document.hpp"
-#include "tuner/model/spec.hpp"
+#include "tuner/model/spec/spec.hpp"
 
 // The parts that a spec's tables are made of.
 namespace lt {

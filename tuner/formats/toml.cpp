@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cctype>
 
+#include "drivers/system/files.hpp"
 #include "tuner/formats/document.hpp"
 
 namespace lt {
@@ -28,7 +29,6 @@ std::size_t token_bytes(std::string_view text) {
 // toml++ follows a dotted key by recursion, and has no limit of its own on that or on memory.
 void check_limits(std::string_view text, const std::string& file) {
   if (text.size() > max_file_bytes) refuse({file}, "the file is larger than {}", bytes_text(max_file_bytes));
-  if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff")) refuse({file}, "this is UTF-16; save it as UTF-8");
   int dots = 0;
   std::size_t commas = 0;
   std::size_t brackets = 0;
@@ -105,6 +105,7 @@ bool is_section_list(const Document& entry) {
 }  // namespace
 
 Document parse_toml(std::string_view text, const std::string& file) {
+  text = read_text(text, file);
   check_limits(text, file);
   try {
     return convert(toml::parse(text), {file}, "", 0);

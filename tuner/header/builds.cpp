@@ -2,21 +2,20 @@
 #include <cmath>
 #include <map>
 
-#include "tuner/emit/header/shipment.hpp"
-#include "tuner/emit/table.hpp"
+#include "drivers/system/text.hpp"
 #include "tuner/formats/journal_file.hpp"
-#include "tuner/model/config_space.hpp"
-#include "tuner/model/text.hpp"
+#include "tuner/header/header_model.hpp"
+#include "tuner/model/space/config_space.hpp"
 
 namespace lt {
 namespace {
 
 // The trials of the newest setup at a winner's GPU and sizes.
-std::vector<Trial> trials_beside(const Offer& winner, const Shipment& shipment, const Journal& journal) {
+std::vector<Trial> trials_beside(const HeaderEntry& winner, const HeaderModel& model, const Journal& journal) {
   const auto is_beside = [&](const Run& run) {
     const auto is_winners = [&](const Binding& size) { return std::ranges::count(winner.problem.sizes, size) > 0; };
     return run.device.name == winner.problem.device.name && run.measured == Measured::gpu &&
-           run.l2 == winner.problem.spec.l2 && run.fingerprint == shipment.recipe.fingerprint &&
+           run.l2 == winner.problem.spec.l2 && run.fingerprint == model.kernel_source.fingerprint &&
            std::ranges::all_of(run.sizes, is_winners);
   };
   const auto newest = std::ranges::find_if(journal.rbegin(), journal.rend(), is_beside);
@@ -31,17 +30,18 @@ std::vector<Trial> trials_beside(const Offer& winner, const Shipment& shipment, 
 }
 
 // For each code, the fastest correct launch that was measured at a winner's GPU and sizes.
-std::map<int, Offer> fastest_by_code(const Offer& winner, const Shipment& shipment, const Journal& journal) {
-  std::map<int, Offer> fastest;
-  for (const Trial& trial : trials_beside(winner, shipment, journal)) {
-    const int code = code_index(shipment, winner.problem, trial.config);
-    const auto twin = std::ranges::find(shipment.offers, code, &Offer::code);
-    if (twin == shipment.offers.end() || (fastest.contains(code) && fastest[code].time_us <= trial.time_us())) continue;
-    Offer& offer = fastest[code] = *twin;
-    offer.problem = winner.problem;
-    offer.config = trial.config;
-    offer.is_default = offer.other_sizes = false;
-    offer.time_us = trial.time_us();
+std::map<int, HeaderEntry> fastest_by_code(const HeaderEntry& winner, const HeaderModel& model,
+                                           const Journal& journal) {
+  std::map<int, HeaderEntry> fastest;
+  for (const Trial& trial : trials_beside(winner, model, journal)) {
+    const int code = code_index(model, winner.problem, trial.config);
+    const auto twin = std::ranges::find(model.entries, code, &HeaderEntry::code);
+    if (twin == model.entries.end() || (fastest.contains(code) && fastest[code].time_us <= trial.time_us())) continue;
+    HeaderEntry& entry = fastest[code] = *twin;
+    entry.problem = winner.problem;
+    entry.config = trial.config;
+    entry.is_default = entry.other_sizes = false;
+    entry.time_us = trial.time_us();
   }
   fastest[winner.code] = winner;
   return fastest;
@@ -53,13 +53,13 @@ struct Attempt {
   double log_cost = 0;
 };
 
-Attempt attempt(const Offer& leader, const std::vector<Offer>& winners,
-                const std::vector<std::map<int, Offer>>& fastest) {
-  Attempt result{.build = {.arch = leader.problem.device.arch, .offers = {leader}, .cost = 1}};
+Attempt attempt(const HeaderEntry& leader, const std::vector<HeaderEntry>& winners,
+                const std::vector<std::map<int, HeaderEntry>>& fastest) {
+  Attempt result{.build = {.arch = leader.problem.device.arch, .entries = {leader}, .cost = 1}};
   std::vector<std::string> costs;
   for (std::size_t index = 0; index < winners.size(); ++index) {
-    const Offer& winner = winners[index];
-    const std::string place = place_text(winner.problem.device, winner.problem.sizes);
+    const HeaderEntry& winner = winners[index];
+    const std::string place = gpu_and_sizes_text(winner.problem.device, winner.problem.sizes);
     if (&winner == &leader) continue;
     const auto found = fastest[index].find(leader.code);
     if (found == fastest[index].end()) {
@@ -67,7 +67,7 @@ Attempt attempt(const Offer& leader, const std::vector<Offer>& winners,
       costs.push_back("was not measured, and may have no launch, on " + place);
       continue;
     }
-    result.build.offers.push_back(found->second);
+    result.build.entries.push_back(found->second);
     if (winner.code == leader.code) continue;
     const double cost = std::max(found->second.time_us / winner.time_us, 1.0);
     result.log_cost += std::log(cost);
@@ -85,30 +85,30 @@ Attempt attempt(const Offer& leader, const std::vector<Offer>& winners,
 
 }  // namespace
 
-void choose_builds(Shipment& shipment, const Path& journal_file) {
-  std::map<int, std::vector<Offer>> by_arch;
-  for (const Offer& offer : shipment.offers) {
-    if (!offer.is_default) by_arch[offer.problem.device.arch].push_back(offer);
+void choose_builds(HeaderModel& model, const Path& journal_file) {
+  std::map<int, std::vector<HeaderEntry>> by_arch;
+  for (const HeaderEntry& entry : model.entries) {
+    if (!entry.is_default) by_arch[entry.problem.device.arch].push_back(entry);
   }
   const auto disagree = [](const auto& entry) {
-    return std::ranges::count(entry.second, entry.second.front().code, &Offer::code) != std::ssize(entry.second);
+    return std::ranges::count(entry.second, entry.second.front().code, &HeaderEntry::code) != std::ssize(entry.second);
   };
   Journal journal;
   if (std::error_code error;
       std::ranges::any_of(by_arch, disagree) && std::filesystem::is_regular_file(journal_file, error)) {
     journal = parse_journal(MappedFile(journal_file).bytes(), journal_file);
-    shipment.inputs.push_back(journal_file);
+    model.inputs.push_back(journal_file);
   }
   for (const auto& [arch, winners] : by_arch) {
-    std::vector<std::map<int, Offer>> fastest;
+    std::vector<std::map<int, HeaderEntry>> fastest;
     std::vector<Attempt> attempts;
-    for (const Offer& winner : winners) fastest.push_back(fastest_by_code(winner, shipment, journal));
-    for (const Offer& leader : winners) attempts.push_back(attempt(leader, winners, fastest));
+    for (const HeaderEntry& winner : winners) fastest.push_back(fastest_by_code(winner, model, journal));
+    for (const HeaderEntry& leader : winners) attempts.push_back(attempt(leader, winners, fastest));
     // With nothing else to go by, the longest launch has the most to lose.
-    shipment.builds.push_back(std::ranges::min(attempts, {}, [](const Attempt& each) {
-                                const Offer& leader = each.build.offers.front();
-                                return std::tuple(each.unmeasured, each.log_cost, !leader.other_sizes, -leader.time_us);
-                              }).build);
+    model.builds.push_back(std::ranges::min(attempts, {}, [](const Attempt& each) {
+                             const HeaderEntry& leader = each.build.entries.front();
+                             return std::tuple(each.unmeasured, each.log_cost, !leader.other_sizes, -leader.time_us);
+                           }).build);
   }
 }
 

@@ -1,10 +1,10 @@
 #include <algorithm>
 #include <cstring>
 
-#include "tuner/compile/spelling.hpp"
-#include "tuner/emit/header/cpp_parts.hpp"
-#include "tuner/emit/ruled_values.hpp"
-#include "tuner/model/text.hpp"
+#include "drivers/cuda/cpp_names.hpp"
+#include "drivers/system/text.hpp"
+#include "tuner/header/cpp_parts.hpp"
+#include "tuner/header/ruled_values.hpp"
 
 namespace lt::cpp {
 namespace {
@@ -58,7 +58,7 @@ std::string ruled_patches(Names& names, const RuledValue& value) {
 std::string same_sizes(Names& names) {
   std::string test = "true";
   for (const Binding& size : names.size_examples) {
-    const std::string type = type_of(names.shipment.values_of_size(size.name), "int");
+    const std::string type = type_of(names.model.values_of_size(size.name), "int");
     if (type == "std::string_view" || type == "runtime::Value") return "false";
     test += fmt::format(" && a.{0} == b.{0}", names.sizes[size.name]);
   }
@@ -66,16 +66,16 @@ std::string same_sizes(Names& names) {
 }
 
 std::string kernel_struct(Names& names) {
-  const Shipment& shipment = names.shipment;
+  const HeaderModel& model = names.model;
   std::string images;
-  for (std::size_t index = 0; index < shipment.binaries.size(); ++index) {
-    const Binary& binary = shipment.binaries[index];
+  for (std::size_t index = 0; index < model.binaries.size(); ++index) {
+    const Binary& binary = model.binaries[index];
     images += fmt::format("      {{{0}, {1}, {2}, words_{3}, symbols_{3}}},\n", binary.code, binary.arch, binary.is_ptx,
                           index);
   }
   std::string fixed;
   std::string constants;
-  for (const RuledValue& value : ruled_constants(names.spec, shipment.signature)) {
+  for (const RuledValue& value : ruled_constants(names.spec, model.signature)) {
     if (value.rule.names().empty()) {
       fixed += fixed_patch(value);
     } else {
@@ -84,7 +84,7 @@ std::string kernel_struct(Names& names) {
   }
   std::string arguments;
   std::size_t numbers = 0;
-  for (const RuledValue& value : ruled_arguments(names.spec, shipment.signature)) {
+  for (const RuledValue& value : ruled_arguments(names.spec, model.signature)) {
     arguments += ruled_patches(names, value);
     numbers += numbers_of(value).size();
   }
@@ -138,7 +138,7 @@ std::string launch_function(Names& names) {
   for (std::size_t index = 0; index < names.spec.arguments.size(); ++index) {
     const std::string& name = names.arguments[names.spec.arguments[index].name];
     parameters += fmt::format(",\n                       {} {}",
-                              parameter_type(names.shipment.signature.parameters.at(index)), name);
+                              parameter_type(names.model.signature.parameters.at(index)), name);
     addresses += fmt::format("&{}, ", name);
   }
   return fmt::format(
@@ -152,15 +152,15 @@ inline CUresult launch(CUstream stream, const Sizes& sizes{}) {{
 inline Device current_device(CUstream stream = nullptr) {{ return runtime::Launcher<detail::Kernel>::device(stream); }}
 
 )",
-      comment(join(names.shipment.signature.parameters, ", ", &Type::name)), parameters, addresses);
+      comment(join(names.model.signature.parameters, ", ", &Type::name)), parameters, addresses);
 }
 
 std::string constants_namespace(Names& names) {
   std::string text;
   for (std::size_t index = 0; index < names.spec.constants.size(); ++index) {
-    text += fmt::format("inline constexpr runtime::Constant<detail::Kernel, {}, {}> {}{{}};\n", index,
-                        names.shipment.signature.constants.at(index).bytes,
-                        names.constants[names.spec.constants[index].name]);
+    text +=
+        fmt::format("inline constexpr runtime::Constant<detail::Kernel, {}, {}> {}{{}};\n", index,
+                    names.model.signature.constants.at(index).bytes, names.constants[names.spec.constants[index].name]);
   }
   return text.empty() ? "" : "namespace constants {\n" + text + "}  // namespace constants\n\n";
 }
@@ -169,8 +169,8 @@ std::string constants_namespace(Names& names) {
 
 std::string embedding(Names& names) {
   std::string text = "namespace detail {\n\n";
-  for (std::size_t index = 0; index < names.shipment.binaries.size(); ++index)
-    text += binary_text(names.shipment.binaries[index], index);
+  for (std::size_t index = 0; index < names.model.binaries.size(); ++index)
+    text += binary_text(names.model.binaries[index], index);
   text += kernel_struct(names) + "}  // namespace detail\n\n";
   text += launch_function(names);
   return text + constants_namespace(names);

@@ -1,12 +1,11 @@
 #include <algorithm>
 #include <sstream>
 
-#include "drivers/hash.hpp"
-#include "drivers/replace.hpp"
-#include "tuner/compile/spelling.hpp"
-#include "tuner/emit/header/cpp_parts.hpp"
-#include "tuner/emit/header/header.hpp"
-#include "tuner/model/text.hpp"
+#include "drivers/cuda/cpp_names.hpp"
+#include "drivers/system/hash.hpp"
+#include "drivers/system/text.hpp"
+#include "tuner/header/cpp_parts.hpp"
+#include "tuner/header/header.hpp"
 
 namespace lt {
 namespace {
@@ -19,35 +18,35 @@ struct Part {
 // Each needs only those before it.
 constexpr std::array runtime_parts{Part{
                                        "value",
-#include "tuner/emit/header/runtime/value.hpp.inc"
+#include "tuner/header/runtime/value.hpp.inc"
                                    },
                                    Part{
                                        "closest",
-#include "tuner/emit/header/runtime/closest.hpp.inc"
+#include "tuner/header/runtime/closest.hpp.inc"
                                    },
                                    Part{
                                        "config",
-#include "tuner/emit/header/runtime/config.hpp.inc"
+#include "tuner/header/runtime/config.hpp.inc"
                                    },
                                    Part{
                                        "lists",
-#include "tuner/emit/header/runtime/lists.hpp.inc"
+#include "tuner/header/runtime/lists.hpp.inc"
                                    },
                                    Part{
                                        "runtime_api",
-#include "tuner/emit/header/runtime/runtime_api.hpp.inc"
+#include "tuner/header/runtime/runtime_api.hpp.inc"
                                    },
                                    Part{
                                        "arguments",
-#include "tuner/emit/header/runtime/arguments.hpp.inc"
+#include "tuner/header/runtime/arguments.hpp.inc"
                                    },
                                    Part{
                                        "modules",
-#include "tuner/emit/header/runtime/modules.hpp.inc"
+#include "tuner/header/runtime/modules.hpp.inc"
                                    },
                                    Part{
                                        "launcher",
-#include "tuner/emit/header/runtime/launcher.hpp.inc"
+#include "tuner/header/runtime/launcher.hpp.inc"
                                    }};
 
 constexpr std::string_view with_runtime_api = "#if defined(__CUDACC__) || defined(__CUDA_RUNTIME_API_H__)\n";
@@ -99,11 +98,11 @@ cudaError_t apply(Function* kernel, const Config& config, const Sizes& sizes) {{
       is_embedded ? "" : "inline Device current_device() { return runtime::device_of_runtime<Device>(); }\n\n");
 }
 
-std::string macros_text(const Shipment& shipment, int arch) {
-  const auto build = std::ranges::find(shipment.builds, arch, &Build::arch);
-  const Offer& offer = build != shipment.builds.end() ? build->offers.front() : shipment.first_default();
+std::string macros_text(const HeaderModel& model, int arch) {
+  const auto build = std::ranges::find(model.builds, arch, &Build::arch);
+  const HeaderEntry& entry = build != model.builds.end() ? build->entries.front() : model.first_default();
   std::string text = fmt::format("\n// build<{}> as macros.\n", arch);
-  for (auto [name, value] : shipment.codes.at(static_cast<std::size_t>(offer.code)).macros) {
+  for (auto [name, value] : model.codes.at(static_cast<std::size_t>(entry.code)).macros) {
     std::ranges::replace_if(value, [](char c) { return c == '\n' || c == '\r'; }, ' ');
     // The empty line ends a value that ends with a backslash.
     text += fmt::format("#define {} {}\n{}", name, value, value.find('\\') != std::string::npos ? "\n" : "");
@@ -113,9 +112,9 @@ std::string macros_text(const Shipment& shipment, int arch) {
 
 }  // namespace
 
-std::string namespace_of(const Shipment& shipment, const HeaderOptions& options) {
+std::string namespace_of(const HeaderModel& model, const HeaderOptions& options) {
   if (!options.name_space) {
-    const std::string function = split_function(shipment.spec().kernel.name).name;
+    const std::string function = split_function(model.spec().kernel.name).name;
     return "tuned::" + cpp::Scope()[last_part(function.substr(0, function.find('<')))];
   }
   const std::string path = *options.name_space + "::";
@@ -128,9 +127,9 @@ std::string namespace_of(const Shipment& shipment, const HeaderOptions& options)
   return *options.name_space;
 }
 
-std::string cpp_header(const Shipment& shipment, const HeaderOptions& options) {
-  const bool is_embedded = !shipment.binaries.empty();
-  cpp::Names names(shipment);
+std::string cpp_header(const HeaderModel& model, const HeaderOptions& options) {
+  const bool is_embedded = !model.binaries.empty();
+  cpp::Names names(model);
   std::string body = cpp::types(names);
   body += cpp::tables(names);
   if (is_embedded) body += cpp::embedding(names);
@@ -146,7 +145,7 @@ std::string cpp_header(const Shipment& shipment, const HeaderOptions& options) {
   }
 
   const std::set<std::string> words = names.identifiers();
-  const std::string name_space = namespace_of(shipment, options);
+  const std::string name_space = namespace_of(model, options);
   return fmt::format(
       R"(// Written by `launchtune header` from {title}. Tune again instead of editing it.
 // Support code, which all such headers share, comes first. This kernel's part is at `namespace {name_space}`.
@@ -176,16 +175,16 @@ inline constexpr int warp_size = {warp_size};
 {show}{macros})",
       fmt::arg("title", cpp::comment(options.title)), fmt::arg("name_space", name_space),
       fmt::arg("runtime", runtime.text()), fmt::arg("runtime_name", runtime.name()),
-      fmt::arg("kernel_literal", cpp::string_literal(shipment.spec().kernel.name)),
-      fmt::arg("warp_size", shipment.offers.front().problem.device.warp_size), fmt::arg("body", body),
-      fmt::arg("hash", Hash().add(body).add(runtime.name()).add(shipment.spec().kernel.name).hex().substr(0, 12)),
+      fmt::arg("kernel_literal", cpp::string_literal(model.spec().kernel.name)),
+      fmt::arg("warp_size", model.entries.front().problem.device.warp_size), fmt::arg("body", body),
+      fmt::arg("hash", Hash().add(body).add(runtime.name()).add(model.spec().kernel.name).hex().substr(0, 12)),
       fmt::arg("hide", join(words, "",
                             [](const std::string& word) {
                               return fmt::format("#pragma push_macro(\"{0}\")\n#undef {0}\n", word);
                             })),
       fmt::arg("show", join(words, "",
                             [](const std::string& word) { return fmt::format("#pragma pop_macro(\"{}\")\n", word); })),
-      fmt::arg("macros", options.macros_for ? macros_text(shipment, *options.macros_for) : ""));
+      fmt::arg("macros", options.macros_for ? macros_text(model, *options.macros_for) : ""));
 }
 
 std::string depfile(const Path& target, const std::vector<Path>& inputs) {

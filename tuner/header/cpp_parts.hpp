@@ -3,22 +3,22 @@
 #include <set>
 #include <string>
 
-#include "tuner/emit/header/cpp_text.hpp"
-#include "tuner/emit/header/shipment.hpp"
+#include "tuner/header/cpp_text.hpp"
+#include "tuner/header/header_model.hpp"
 
 // The parts of a C++ header, as they stand inside the kernel's namespace.
 namespace lt::cpp {
 
 // What the parts share: the identifiers that the spec's names became.
 struct Names {
-  explicit Names(const Shipment& shipped);
+  explicit Names(const HeaderModel& header_model);
 
   // `config` is how the code reaches a Config's members: "config.", or nothing inside one. The sizes are `sizes`.
   std::string rule(const Expression& expression, const std::string& config = "", const std::string& given = "sizes.");
   // All of them. Each may be a macro in the user's build.
   std::set<std::string> identifiers() const;
 
-  const Shipment& shipment;
+  const HeaderModel& model;
   const Spec& spec;
   Bindings size_examples;
   std::map<std::string, List> parameter_values;

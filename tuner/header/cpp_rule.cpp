@@ -1,8 +1,8 @@
 #include <algorithm>
 
-#include "tuner/emit/header/cpp_text.hpp"
-#include "tuner/model/syntax.hpp"
-#include "tuner/model/text.hpp"
+#include "drivers/system/text.hpp"
+#include "tuner/expression/syntax.hpp"
+#include "tuner/header/cpp_text.hpp"
 
 namespace lt::cpp {
 namespace {

@@ -1,9 +1,8 @@
 #include <algorithm>
 
-#include "tuner/emit/header/cpp_parts.hpp"
-#include "tuner/emit/table.hpp"
-#include "tuner/formats/parts.hpp"
-#include "tuner/model/text.hpp"
+#include "drivers/system/text.hpp"
+#include "tuner/formats/common_fields.hpp"
+#include "tuner/header/cpp_parts.hpp"
 
 namespace lt::cpp {
 namespace {
@@ -21,34 +20,34 @@ std::string load_cache_literal(LoadCache mode) {
 // No architecture has a lower cap, and __maxnreg__ warns of one.
 int cap_of(const Config& config) { return config.max_registers ? std::max(*config.max_registers, 24) : 0; }
 
-std::string row(const Offer& offer) {
-  const Device& device = offer.problem.device;
-  const Config& config = offer.config;
+std::string row(const HeaderEntry& entry) {
+  const Device& device = entry.problem.device;
+  const Config& config = entry.config;
   const std::string knobs =
       fmt::format("{{Match::{}, {}, {}, {}, Cache::{}, {}, {}, {}, {}, {}, {}, {}}}",
-                  offer.is_default ? "untuned" : "exact", shape_literal(config.block), cap_of(config),
+                  entry.is_default ? "untuned" : "exact", shape_literal(config.block), cap_of(config),
                   config.carveout.value_or(-1), to_string(config.cache), load_cache_literal(config.load_cache),
-                  offer.problem.spec.launch.cooperative, shape_literal(offer.own_cluster.value_or(Dim3{0, 0, 0})),
-                  offer.static_shared_bytes, offer.code, device.sm_count, device.max_shared_bytes);
-  const std::string place = offer.is_default ? place_text({.name = "the default"}, offer.problem.sizes)
-                                             : place_text(device, offer.problem.sizes);
+                  entry.problem.spec.launch.cooperative, shape_literal(entry.own_cluster.value_or(Dim3{0, 0, 0})),
+                  entry.static_shared_bytes, entry.code, device.sm_count, device.max_shared_bytes);
+  const std::string place = entry.is_default ? gpu_and_sizes_text({.name = "the default"}, entry.problem.sizes)
+                                             : gpu_and_sizes_text(device, entry.problem.sizes);
   return fmt::format("    // {}\n    {{{{{}, {}, {}, {}}}, {}, {}, {},\n     {{{}, {}}}}},\n",
-                     comment(place + ": " + to_string(config)), offer.is_default ? 0 : device.arch,
-                     string_literal(offer.is_default ? "" : device.name), device.sm_count, device.max_shared_bytes,
-                     values_literal(offer.problem.sizes), offer.other_sizes, literal({offer.time_us}), knobs,
+                     comment(place + ": " + to_string(config)), entry.is_default ? 0 : device.arch,
+                     string_literal(entry.is_default ? "" : device.name), device.sm_count, device.max_shared_bytes,
+                     values_literal(entry.problem.sizes), entry.other_sizes, literal({entry.time_us}), knobs,
                      values_literal(config.parameters));
 }
 
 // With no cap, the most registers that leave the measured occupancy, so that __maxnreg__ always has a number to take.
-int registers_for(const Offer& offer) {
+int registers_for(const HeaderEntry& entry) {
   constexpr int step = 8;
-  if (offer.config.max_registers) return cap_of(offer.config);
-  return std::clamp((offer.registers + step - 1) / step * step, 24, 255);
+  if (entry.config.max_registers) return cap_of(entry.config);
+  return std::clamp((entry.registers + step - 1) / step * step, 24, 255);
 }
 
-std::string build_members(Names& names, const Offer& offer) {
+std::string build_members(Names& names, const HeaderEntry& entry) {
   std::string text;
-  for (const auto& [name, value] : names.shipment.codes.at(static_cast<std::size_t>(offer.code)).values) {
+  for (const auto& [name, value] : names.model.codes.at(static_cast<std::size_t>(entry.code)).values) {
     const Value shown = value.get_if<List>() != nullptr ? Value{to_string(value)} : value;
     text += fmt::format("  static constexpr {} {} = {};\n", type_of({shown}), names.choices[name], literal(shown));
   }
@@ -56,8 +55,8 @@ std::string build_members(Names& names, const Offer& offer) {
   static constexpr int max_registers = {};
   static constexpr LoadCache load_cache = {};
 )",
-                            offer.config.max_registers.has_value(), registers_for(offer),
-                            load_cache_literal(offer.config.load_cache));
+                            entry.config.max_registers.has_value(), registers_for(entry),
+                            load_cache_literal(entry.config.load_cache));
 }
 
 std::string build_select(std::string_view table, int code) {
@@ -69,22 +68,22 @@ std::string build_select(std::string_view table, int code) {
 }
 
 std::string tuned_build(Names& names, const Build& build) {
-  const Offer& leader = build.offers.front();
-  std::string rows = join(build.offers, "", row);
+  const HeaderEntry& leader = build.entries.front();
+  std::string rows = join(build.entries, "", row);
   // A cap changes no result, so the default's launch also fits code that differs only in that, if its registers do.
-  const auto choices_of = [&](const Offer& offer) {
-    return names.shipment.codes.at(static_cast<std::size_t>(offer.code)).values;
+  const auto choices_of = [&](const HeaderEntry& entry) {
+    return names.model.codes.at(static_cast<std::size_t>(entry.code)).values;
   };
-  for (Offer offer : names.shipment.offers) {
+  for (HeaderEntry entry : names.model.entries) {
     // Registers are dealt out to four warps at a time.
-    const std::int64_t warps = (offer.config.block.volume() + 127) / 128 * 4;
+    const std::int64_t warps = (entry.config.block.volume() + 127) / 128 * 4;
     const bool has_room = warps * 32 * registers_for(leader) <= leader.problem.device.registers_per_block;
-    if (!offer.is_default || (offer.code != leader.code && (choices_of(offer) != choices_of(leader) || !has_room)))
+    if (!entry.is_default || (entry.code != leader.code && (choices_of(entry) != choices_of(leader) || !has_room)))
       continue;
-    offer.code = leader.code;
-    offer.config.max_registers = leader.config.max_registers;
-    offer.config.load_cache = leader.config.load_cache;
-    rows += row(offer);
+    entry.code = leader.code;
+    entry.config.max_registers = leader.config.max_registers;
+    entry.config.load_cache = leader.config.load_cache;
+    rows += row(entry);
   }
   const std::string table = fmt::format("entries_of_sm_{}", build.arch);
   return fmt::format(R"(namespace detail {{
@@ -106,10 +105,9 @@ struct build<{3}> {{
 }  // namespace
 
 std::string tables(Names& names) {
-  const Shipment& shipment = names.shipment;
-  const Offer& today = shipment.first_default();
-  std::string text =
-      fmt::format(R"(inline constexpr Entry entries[] = {{
+  const HeaderModel& model = names.model;
+  const HeaderEntry& default_entry = model.first_default();
+  std::string text = fmt::format(R"(inline constexpr Entry entries[] = {{
 {}}};
 
 // The same GPU's winner, else the same architecture's, else the default; of those, the nearest size that may serve.
@@ -123,8 +121,9 @@ struct build {{
 {}}};
 
 )",
-                  join(shipment.offers, "", row), build_members(names, today), build_select("entries", today.code));
-  for (const Build& build : shipment.builds) text += tuned_build(names, build);
+                                 join(model.entries, "", row), build_members(names, default_entry),
+                                 build_select("entries", default_entry.code));
+  for (const Build& build : model.builds) text += tuned_build(names, build);
   return text;
 }
 

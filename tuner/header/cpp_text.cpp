@@ -1,4 +1,4 @@
-#include "tuner/emit/header/cpp_text.hpp"
+#include "tuner/header/cpp_text.hpp"
 
 #include <algorithm>
 #include <cctype>

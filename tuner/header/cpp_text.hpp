@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-#include "tuner/model/expression.hpp"
+#include "tuner/expression/expression.hpp"
 
 // Names, values and rules as C++. Whatever a user wrote stays a name or text, and never becomes code.
 namespace lt::cpp {

@@ -1,10 +1,10 @@
 #include <algorithm>
 
-#include "tuner/emit/header/cpp_parts.hpp"
-#include "tuner/emit/ruled_values.hpp"
-#include "tuner/emit/winners.hpp"
-#include "tuner/model/syntax.hpp"
-#include "tuner/model/text.hpp"
+#include "drivers/system/text.hpp"
+#include "tuner/expression/syntax.hpp"
+#include "tuner/header/cpp_parts.hpp"
+#include "tuner/header/ruled_values.hpp"
+#include "tuner/header/winners.hpp"
 
 namespace lt::cpp {
 namespace {
@@ -37,7 +37,7 @@ std::string sizes_type(Names& names) {
   return "struct Sizes {\n" +
          join(names.size_examples, "",
               [&](const Binding& size) {
-                return fmt::format("  {} {};\n", type_of(names.shipment.values_of_size(size.name), any_integer),
+                return fmt::format("  {} {};\n", type_of(names.model.values_of_size(size.name), any_integer),
                                    names.sizes[size.name]);
               }) +
          "};\n\n";
@@ -80,7 +80,7 @@ std::string soundness(Names& names) {
   for (const auto& [name, argument] : all_arguments(names.spec)) {
     if (argument->count && reads_config(names.spec, *argument->count)) require("std::size_t", *argument->count);
   }
-  const Signature& signature = names.shipment.signature;
+  const Signature& signature = names.model.signature;
   for (const auto& values : {ruled_arguments(names.spec, signature), ruled_constants(names.spec, signature)}) {
     for (const RuledValue& value : values) {
       if (value.rule.names().empty() || type_of(value.type.scalar).empty()) continue;
@@ -104,7 +104,7 @@ std::string figures_of_arguments(Names& names) {
     counts.rules.push_back(fmt::format("runtime::count_of({})", names.rule(*argument->count)));
   }
   Figures values;
-  for (const RuledValue& value : ruled_arguments(names.spec, names.shipment.signature)) {
+  for (const RuledValue& value : ruled_arguments(names.spec, names.model.signature)) {
     const std::string_view type = type_of(value.type.scalar);
     if (type.empty() || value.rule.tree().kind == Node::Kind::list) continue;
     values.members += fmt::format("    {} {};\n", type, names.arguments[value.name]);
@@ -165,7 +165,7 @@ std::string default_block(Names& names) {
     return name == "block_x" || name == "block_y" || name == "block_z";
   };
   if (std::ranges::none_of(block, [&](const Expression& extent) { return varies(spec, extent); }) ||
-      std::ranges::any_of(compiled_in(names.shipment.recipe), is_block)) {
+      std::ranges::any_of(compiled_in(names.model.kernel_source), is_block)) {
     return "";
   }
   return fmt::format(
@@ -174,17 +174,17 @@ std::string default_block(Names& names) {
 }
 
 std::string entry_type(Names& names) {
-  const Recipe& recipe = names.shipment.recipe;
-  const Problem& problem = names.shipment.offers.front().problem;
+  const KernelSource& kernel_source = names.model.kernel_source;
+  const Problem& problem = names.model.entries.front().problem;
   std::string distance = "1.0";
   for (const Binding& size : names.size_examples) {
     distance += fmt::format(" * runtime::ratio({}, {})", names.rule(Expression(size.name)),
                             names.rule(Expression(size.name), "", "wanted."));
   }
   const std::string for_winners =
-      checks(names, pinned_names(recipe, names.size_examples), conditions_for_winners(problem), "      ");
+      checks(names, pinned_names(kernel_source, names.size_examples), conditions_for_winners(problem), "      ");
   const std::string for_default =
-      default_block(names) + checks(names, pinned_names(recipe, {}), conditions_for_default(problem), "    ");
+      default_block(names) + checks(names, pinned_names(kernel_source, {}), conditions_for_default(problem), "    ");
   return fmt::format(R"(// A winner, or the default, whose match is `untuned`.
 struct Entry {{
   Device device;
@@ -213,10 +213,9 @@ struct Entry {{
 
 }  // namespace
 
-Names::Names(const Shipment& shipped)
-    : shipment(shipped), spec(shipped.spec()), size_examples(shipped.offers.front().problem.sizes) {
-  for (const Rule& parameter : spec.parameters)
-    parameter_values[parameter.name] = shipment.values_of_parameter(parameter);
+Names::Names(const HeaderModel& header_model)
+    : model(header_model), spec(header_model.spec()), size_examples(header_model.entries.front().problem.sizes) {
+  for (const Rule& parameter : spec.parameters) parameter_values[parameter.name] = model.values_of_parameter(parameter);
 }
 
 std::string Names::rule(const Expression& expression, const std::string& config, const std::string& given) {
@@ -227,7 +226,7 @@ std::string Names::rule(const Expression& expression, const std::string& config,
     if (parameter_values.contains(name)) {
       operand = {config + "parameters." + parameters[name], has_text(parameter_values[name])};
     } else if (find(size_examples, name) != nullptr) {
-      const List values = shipment.values_of_size(name);
+      const List values = model.values_of_size(name);
       operand = {given + sizes[name] + (type_of(values, any_integer) == any_integer ? ".value" : ""), has_text(values)};
     } else if (is_of_config(spec, name)) {
       operand.code = config + (name.starts_with("grid") ? "grid(sizes)." : "block.") + name.back();

@@ -2,11 +2,10 @@
 #include <cctype>
 #include <cmath>
 
-#include "drivers/replace.hpp"
-#include "tuner/emit/header/cpp_text.hpp"
-#include "tuner/emit/header/header.hpp"
-#include "tuner/model/launch.hpp"
-#include "tuner/model/text.hpp"
+#include "drivers/system/text.hpp"
+#include "tuner/header/cpp_text.hpp"
+#include "tuner/header/header.hpp"
+#include "tuner/model/spec/launch_rules.hpp"
 
 namespace lt {
 namespace {
@@ -19,8 +18,7 @@ class FortranScope {
   std::string operator()(const std::string& name) {
     std::string stem = cpp::Scope()["x" + name].substr(1);
     if (stem.empty() || std::isalpha(static_cast<unsigned char>(stem.front())) == 0) stem.insert(0, "x");
-    std::ranges::transform(stem, stem.begin(), [](unsigned char c) { return static_cast<char>(std::tolower(c)); });
-    stem = stem.substr(0, longest_name - 4);
+    stem = lower_case(stem).substr(0, longest_name - 4);
     std::string word = stem;
     for (int copy = 2; std::ranges::count(taken_, word) > 0; ++copy) word = fmt::format("{}_{}", stem, copy);
     return taken_.emplace_back(word);
@@ -101,42 +99,42 @@ struct DerivedType {
 
 std::string shape_array(const Dim3& shape) { return fmt::format("[{}, {}, {}]", shape.x, shape.y, shape.z); }
 
-std::string launch_fields(const Offer& offer) {
-  const Config& config = offer.config;
-  const Launch launch = launch_of(offer.problem, config, offer.own_cluster);
+std::string launch_fields(const HeaderEntry& entry) {
+  const Config& config = entry.config;
+  const Launch launch = launch_of(entry.problem, config, entry.own_cluster);
   return fmt::format(
       "    block={}, grid={}, cluster={}, &\n"
       "    shared_bytes={}, max_registers={}, carveout={}, cache={}, load_cache='{}', &\n"
       "    cooperative=.{}., other_sizes=.{}., time_us={}",
       shape_array(launch.block), shape_array(launch.grid), shape_array(launch.cluster.value_or(Dim3{0, 0, 0})),
       launch.shared_bytes, config.max_registers.value_or(0), config.carveout.value_or(-1),
-      static_cast<int>(config.cache), to_string(config.load_cache), launch.cooperative, offer.other_sizes,
-      real_literal(offer.time_us));
+      static_cast<int>(config.cache), to_string(config.load_cache), launch.cooperative, entry.other_sizes,
+      real_literal(entry.time_us));
 }
 
 }  // namespace
 
-std::string fortran_module(const Shipment& shipment, const HeaderOptions& options) {
-  const std::vector<Offer>& offers = shipment.offers;
+std::string fortran_module(const HeaderModel& model, const HeaderOptions& options) {
+  const std::vector<HeaderEntry>& entries = model.entries;
   DerivedType sizes{"tuned_sizes"};
-  for (const Binding& size : offers.front().problem.sizes) sizes.add(size.name, shipment.values_of_size(size.name));
+  for (const Binding& size : entries.front().problem.sizes) sizes.add(size.name, model.values_of_size(size.name));
   DerivedType parameters{"tuned_parameters"};
-  for (const Rule& parameter : shipment.spec().parameters)
-    parameters.add(parameter.name, shipment.values_of_parameter(parameter));
+  for (const Rule& parameter : model.spec().parameters)
+    parameters.add(parameter.name, model.values_of_parameter(parameter));
   Component gpus{"gpu"};
-  for (const Offer& offer : offers) gpus.values.push_back({offer.is_default ? "" : offer.problem.device.name});
+  for (const HeaderEntry& entry : entries) gpus.values.push_back({entry.is_default ? "" : entry.problem.device.name});
 
   std::string rows;
   std::vector<std::string> winners;
   std::vector<std::string> defaults;
-  for (std::size_t row = 0; row < offers.size(); ++row) {
-    const Offer& offer = offers[row];
-    const std::string& name = (offer.is_default ? defaults : winners).emplace_back(fmt::format("row_{}", row + 1));
+  for (std::size_t row = 0; row < entries.size(); ++row) {
+    const HeaderEntry& entry = entries[row];
+    const std::string& name = (entry.is_default ? defaults : winners).emplace_back(fmt::format("row_{}", row + 1));
     rows += fmt::format(
         "  type(tuned_config), parameter, private :: {} = tuned_config( &\n    arch={}, gpu={}, &\n    sizes={}, &\n"
         "    parameters={}, &\n{})\n\n",
-        name, offer.is_default ? 0 : offer.problem.device.arch, gpus.literal(row), sizes.literal(row),
-        parameters.literal(row), launch_fields(offer));
+        name, entry.is_default ? 0 : entry.problem.device.arch, gpus.literal(row), sizes.literal(row),
+        parameters.literal(row), launch_fields(entry));
   }
   const auto array = [](std::string_view name, const std::vector<std::string>& items) {
     return fmt::format("  type(tuned_config), parameter :: {}({}) = [ &\n    {}]\n", name, items.size(),
@@ -171,9 +169,9 @@ module {name}
 
 {rows}{winners}{defaults}end module {name}
 )",
-                     fmt::arg("name", FortranScope()(replace_all(namespace_of(shipment, options), "::", "_"))),
-                     fmt::arg("kernel", text_literal(shipment.spec().kernel.name)),
-                     fmt::arg("warp_size", offers.front().problem.device.warp_size),
+                     fmt::arg("name", FortranScope()(replace_all(namespace_of(model, options), "::", "_"))),
+                     fmt::arg("kernel", text_literal(model.spec().kernel.name)),
+                     fmt::arg("warp_size", entries.front().problem.device.warp_size),
                      fmt::arg("sizes", sizes.declaration()), fmt::arg("parameters", parameters.declaration()),
                      fmt::arg("gpu", gpus.declaration()), fmt::arg("rows", rows),
                      fmt::arg("winners", array("entries", winners)), fmt::arg("defaults", array("defaults", defaults)));

@@ -3,7 +3,7 @@
 #include <optional>
 #include <string>
 
-#include "tuner/emit/header/shipment.hpp"
+#include "tuner/header/header_model.hpp"
 
 namespace lt {
 
@@ -14,10 +14,10 @@ struct HeaderOptions {
 };
 
 // "tuned::saxpy", of "blas::saxpy<float>".
-std::string namespace_of(const Shipment& shipment, const HeaderOptions& options);
+std::string namespace_of(const HeaderModel& model, const HeaderOptions& options);
 
-std::string cpp_header(const Shipment& shipment, const HeaderOptions& options);
-std::string fortran_module(const Shipment& shipment, const HeaderOptions& options);
+std::string cpp_header(const HeaderModel& model, const HeaderOptions& options);
+std::string fortran_module(const HeaderModel& model, const HeaderOptions& options);
 
 // In Make's syntax.
 std::string depfile(const Path& target, const std::vector<Path>& inputs);

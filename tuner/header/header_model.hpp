@@ -5,13 +5,13 @@
 #include <vector>
 
 #include "tuner/compile/compiler.hpp"
-#include "tuner/model/result.hpp"
+#include "tuner/model/result/result.hpp"
 
 // All that a generated file says, before it is put into a language.
 namespace lt {
 
 // A config that a program may launch: a winner, or the default at one of the winners' sizes.
-struct Offer {
+struct HeaderEntry {
   Problem problem;
   Config config;
   bool is_default = false;
@@ -20,11 +20,11 @@ struct Offer {
   std::optional<Dim3> own_cluster;
   int static_shared_bytes = 0;
   int registers = 0;
-  int code = 0;  // an index into `Shipment::codes`
+  int code = 0;  // an index into `HeaderModel::codes`
 };
 
 // One set of compile-time choices.
-struct Choices {
+struct CodeVariant {
   Bindings values;            // the parameters, sizes and defines that reach the compiler
   std::vector<Macro> macros;  // as the user's own build must define them
 };
@@ -41,40 +41,41 @@ struct Binary {
 // The one code that a user's own build for an architecture should have, and the launches that fit it.
 struct Build {
   int arch = 0;
-  std::vector<Offer> offers;   // the first is a winner
+  std::vector<HeaderEntry> entries;  // the first is a winner
   std::optional<double> cost;  // its time over the winner's, at the size where that is worst; absent if never measured
   std::string account;         // of that cost, where there is one
 };
 
-struct Shipment {
-  Recipe recipe;
+struct HeaderModel {
+  KernelSource kernel_source;
   Signature signature;
-  std::vector<Offer> offers;  // the winners, then the defaults
-  std::vector<Choices> codes;
+  std::vector<HeaderEntry> entries;  // the winners, then the defaults
+  std::vector<CodeVariant> codes;
   std::vector<Build> builds;
   std::vector<Binary> binaries;  // none unless embedded
   std::vector<Path> inputs;
   std::vector<std::string> warnings;
 
-  const Spec& spec() const { return recipe.spec; }
-  const Offer& first_default() const;
+  const Spec& spec() const { return kernel_source.spec; }
+  const HeaderEntry& first_default() const;
   // The offers' values of a parameter, then all that the spec lists. A type that holds these stays when another wins.
   List values_of_parameter(const Rule& parameter) const;
   List values_of_size(const std::string& name) const;
 };
 
-struct ShipOptions {
+struct HeaderModelOptions {
   bool embed = false;
   bool allow_stale = false;
   PoolOptions compiling;
 };
 
-Shipment ship(const Path& file, const ShipOptions& options, const Checkpoint& checkpoint);
+HeaderModel build_header_model(const Result& result, const Path& file, const HeaderModelOptions& options,
+                               const Checkpoint& checkpoint);
 
 // Chooses each architecture's build. It reads the journal only where winners disagree.
-void choose_builds(Shipment& shipment, const Path& journal);
+void choose_builds(HeaderModel& model, const Path& journal);
 
 // The index of a config's code, or the number of codes if it has none of them.
-int code_index(const Shipment& shipment, const Problem& problem, const Config& config);
+int code_index(const HeaderModel& model, const Problem& problem, const Config& config);
 
 }  // namespace lt

@@ -1,8 +1,8 @@
-#include "tuner/emit/ruled_values.hpp"
+#include "tuner/header/ruled_values.hpp"
 
-#include "tuner/emit/winners.hpp"
-#include "tuner/model/syntax.hpp"
-#include "tuner/model/text.hpp"
+#include "drivers/system/text.hpp"
+#include "tuner/expression/syntax.hpp"
+#include "tuner/header/winners.hpp"
 
 namespace lt {
 namespace {

@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "tuner/model/signature.hpp"
-#include "tuner/model/spec.hpp"
+#include "tuner/model/spec/signature.hpp"
+#include "tuner/model/spec/spec.hpp"
 
 // The numbers that a program's launch takes from the spec, and not from the program.
 namespace lt {

@@ -1,13 +1,12 @@
-#include "tuner/emit/winners.hpp"
+#include "tuner/header/winners.hpp"
 
 #include <algorithm>
 
-#include "drivers/toolkit.hpp"
-#include "tuner/emit/table.hpp"
+#include "drivers/cuda/toolkit.hpp"
+#include "drivers/system/text.hpp"
 #include "tuner/formats/spec_file.hpp"
-#include "tuner/model/config_space.hpp"
-#include "tuner/model/launch.hpp"
-#include "tuner/model/text.hpp"
+#include "tuner/model/space/config_space.hpp"
+#include "tuner/model/spec/launch_rules.hpp"
 
 namespace lt {
 namespace {
@@ -97,7 +96,7 @@ std::optional<std::string> misfit_of(Best& best, const Spec& spec) {
   }
   if (!put_in_order(best.config.parameters, spec.parameters)) return "the spec now has other parameters";
   if (best.device.warp_size < 1 || best.device.sm_count < 1) return "no GPU is like that";
-  if (auto obstacle = obstacle_in_block(best.device, best.config.block)) return obstacle;
+  if (auto reason = block_error(best.device, best.config.block)) return reason;
 
   const Problem problem{spec, best.sizes, best.device};
   const Bindings scope = scope_of(problem, best.config);
@@ -137,21 +136,21 @@ launchtune_runtime::Value for_runtime(const Value& value) {
   return *value.get_if<std::int64_t>();
 }
 
-bool adapts(const Best& winner, const Recipe& recipe, const Problem& wanted) {
+bool adapts(const Best& winner, const KernelSource& kernel_source, const Problem& wanted) {
   const Bindings scope = scope_of(wanted, winner.config);
   const Bindings own = scope_of({.sizes = winner.sizes, .device = winner.device});
   const auto is_kept = [&](const std::string& name) { return *find(own, name) == *find(scope, name); };
-  return std::ranges::all_of(pinned_names(recipe, winner.sizes), is_kept) &&
+  return std::ranges::all_of(pinned_names(kernel_source, winner.sizes), is_kept) &&
          std::ranges::all_of(conditions_for_winners(wanted), [&](const Expression& rule) { return rule.holds(scope); });
 }
 
-bool serves(const Best& winner, const Recipe& recipe, const Problem& wanted, bool is_exact) {
+bool serves(const Best& winner, const KernelSource& kernel_source, const Problem& wanted, bool is_exact) {
   try {
-    if ((!is_exact || winner.device.sm_count != wanted.device.sm_count) && !adapts(winner, recipe, wanted))
+    if ((!is_exact || winner.device.sm_count != wanted.device.sm_count) && !adapts(winner, kernel_source, wanted))
       return false;
     Launch launch = launch_of(wanted, winner.config, winner.cluster);
     launch.shared_bytes += winner.usage.static_shared_bytes;
-    return launch.grid.volume() == 0 || !obstacle_in_launch(wanted.device, launch);
+    return launch.grid.volume() == 0 || !launch_error(wanted.device, launch);
   } catch (const Error&) {
     return false;  // a rule does not take this config at these sizes
   }
@@ -159,17 +158,18 @@ bool serves(const Best& winner, const Recipe& recipe, const Problem& wanted, boo
 
 }  // namespace
 
-Recipe recipe_of(const Spec& spec, const Result& result) {
+KernelSource kernel_source_of(const Spec& spec, const Result& result) {
   Problem problem{spec, expand_sizes(spec, {}).front(), typical_device(90)};
   const bool has_lengths =
       add_lengths(problem.sizes, spec, result.best.empty() ? Bindings() : result.best.front().lengths);
-  return read_recipe(has_lengths ? problem : load_problem(spec, problem.sizes, problem.device));
+  return read_kernel_source(has_lengths ? problem : load_problem(spec, problem.sizes, problem.device));
 }
 
-Winners winners_of(const Result& result, const Path& file, const Recipe& recipe, bool allow_stale) {
+Winners winners_of(const Result& result, const Path& file, const KernelSource& kernel_source, bool allow_stale) {
   Winners winners;
   for (Best best : result.best) {
-    const std::string entry = fmt::format("{}: the entry for {}", file.string(), place_text(best.device, best.sizes));
+    const std::string entry =
+        fmt::format("{}: the entry for {}", file.string(), gpu_and_sizes_text(best.device, best.sizes));
     Device device = typical_device(best.device.arch);
     device.name = best.device.name;
     device.sm_count = best.device.sm_count;
@@ -179,13 +179,13 @@ Winners winners_of(const Result& result, const Path& file, const Recipe& recipe,
       winners.warnings.push_back(entry + " is dropped: a later run found its output wrong");
       continue;
     }
-    const bool is_stale = best.fingerprint != recipe.fingerprint;
+    const bool is_stale = best.fingerprint != kernel_source.fingerprint;
     if (is_stale) {
       winners.warnings.push_back(fmt::format("{} is stale, {}: the code or the spec has changed since it was tuned",
                                              entry, allow_stale ? "and kept as asked" : "and dropped"));
       if (!allow_stale) continue;
     }
-    if (const std::optional<std::string> misfit = misfit_of(best, recipe.spec)) {
+    if (const std::optional<std::string> misfit = misfit_of(best, kernel_source.spec)) {
       winners.warnings.push_back(fmt::format("{} is stale, and dropped: {}", entry, *misfit));
       continue;
     }
@@ -211,7 +211,7 @@ void require_a_trusted_default(const std::vector<Best>& winners, const Spec& spe
          to_string(doubted->config.block));
 }
 
-std::optional<std::string> doubt_about_code(const Best& winner, const Code& code) {
+std::optional<std::string> code_mismatch(const Best& winner, const Code& code) {
   if (code.hash == winner.code_hash) return std::nullopt;
   const std::string present = version_text(nvrtc_version());
   return "is not what was measured" +
@@ -220,7 +220,8 @@ std::optional<std::string> doubt_about_code(const Best& winner, const Code& code
               : ": the source has changed, or this is another build of NVRTC " + present);
 }
 
-std::pair<const Best*, launchtune_runtime::Match> closest_winner(const std::vector<Best>& winners, const Recipe& recipe,
+std::pair<const Best*, launchtune_runtime::Match> closest_winner(const std::vector<Best>& winners,
+                                                                 const KernelSource& kernel_source,
                                                                  const Problem& wanted) {
   namespace runtime = launchtune_runtime;
   const Best* chosen = nullptr;
@@ -233,7 +234,7 @@ std::pair<const Best*, launchtune_runtime::Match> closest_winner(const std::vect
         runtime::match_of(winner.device.name == wanted.device.name, winner.device.arch == wanted.device.arch, distance),
         distance};
     const bool is_cleared = winner.other_sizes || distance <= 1;
-    if (!rank.beats(best) || !is_cleared || !serves(winner, recipe, wanted, rank.match == runtime::Match::exact))
+    if (!rank.beats(best) || !is_cleared || !serves(winner, kernel_source, wanted, rank.match == runtime::Match::exact))
       continue;
     chosen = &winner;
     best = rank;
@@ -241,9 +242,9 @@ std::pair<const Best*, launchtune_runtime::Match> closest_winner(const std::vect
   return {chosen, best.match};
 }
 
-std::vector<std::string> compiled_in(const Recipe& recipe) {
-  const Spec& spec = recipe.spec;
-  Names names = recipe.macro_names;
+std::vector<std::string> compiled_in(const KernelSource& kernel_source) {
+  const Spec& spec = kernel_source.spec;
+  Names names = kernel_source.macro_names;
   Bindings known = scope_of({}, {});
   for (const auto* rules : {&spec.size_tables.front(), &spec.parameters}) {
     for (const Rule& rule : *rules) assign(known, rule.name, {});
@@ -272,9 +273,10 @@ bool varies(const Spec& spec, const Expression& rule) {
                              [&](const std::string& name) { return name != "warp_size" && !is_of_config(spec, name); });
 }
 
-std::vector<std::string> pinned_names(const Recipe& recipe, const Bindings& sizes) {
-  Names names = compiled_in(recipe);
-  std::erase_if(names, [&](const std::string& name) { return name == "warp_size" || is_of_config(recipe.spec, name); });
+std::vector<std::string> pinned_names(const KernelSource& kernel_source, const Bindings& sizes) {
+  Names names = compiled_in(kernel_source);
+  std::erase_if(names,
+                [&](const std::string& name) { return name == "warp_size" || is_of_config(kernel_source.spec, name); });
   for (const auto& [name, value] : sizes) {
     if (value.get_if<std::string>() != nullptr) add(names, name);
   }

@@ -3,15 +3,15 @@
 #include <string>
 #include <vector>
 
-#include "tuner/compile/recipe.hpp"
-#include "tuner/emit/header/runtime/closest.hpp"
-#include "tuner/model/result.hpp"
+#include "tuner/compile/kernel_source.hpp"
+#include "tuner/header/runtime/closest.hpp"
+#include "tuner/model/result/result.hpp"
 
 // Which of a result's winners a program may use, and how far from the sizes that they were tuned at.
 namespace lt {
 
 // A spec's source, read with no GPU. Data files are opened only for a length that the result does not give.
-Recipe recipe_of(const Spec& spec, const Result& result);
+KernelSource kernel_source_of(const Spec& spec, const Result& result);
 
 struct Winners {
   std::vector<Best> usable;  // each with its architecture's limits, and its sizes in the spec's order
@@ -19,7 +19,7 @@ struct Winners {
 };
 
 // Drops the entries that no longer fit the spec. Those that are merely stale stay where `allow_stale` is set.
-Winners winners_of(const Result& result, const Path& file, const Recipe& recipe, bool allow_stale);
+Winners winners_of(const Result& result, const Path& file, const KernelSource& kernel_source, bool allow_stale);
 
 // Says that no entry is left, why, and how to get one.
 [[noreturn]] void refuse_as_stale(const Winners& winners, const Path& file, const Spec& spec, std::string_view advice);
@@ -28,14 +28,15 @@ Winners winners_of(const Result& result, const Path& file, const Recipe& recipe,
 void require_a_trusted_default(const std::vector<Best>& winners, const Spec& spec);
 
 // Where `code` is not what was measured: "is not what was measured, since ...".
-std::optional<std::string> doubt_about_code(const Best& winner, const Code& code);
+std::optional<std::string> code_mismatch(const Best& winner, const Code& code);
 
 // What a generated header's `select` would choose. With no winner, that is the default.
-std::pair<const Best*, launchtune_runtime::Match> closest_winner(const std::vector<Best>& winners, const Recipe& recipe,
+std::pair<const Best*, launchtune_runtime::Match> closest_winner(const std::vector<Best>& winners,
+                                                                 const KernelSource& kernel_source,
                                                                  const Problem& wanted);
 
 // The sizes, parameters and other names whose values reach the compiler.
-std::vector<std::string> compiled_in(const Recipe& recipe);
+std::vector<std::string> compiled_in(const KernelSource& kernel_source);
 
 // Whether a rule's name is part of a config, or follows from one. The others are sizes, lengths and a GPU's figures.
 bool is_of_config(const Spec& spec, const std::string& name);
@@ -44,7 +45,7 @@ bool reads_config(const Spec& spec, const Expression& rule);
 bool varies(const Spec& spec, const Expression& rule);
 
 // The names that must keep the value they had in tuning: labels, and all but the config's that reach the compiler.
-std::vector<std::string> pinned_names(const Recipe& recipe, const Bindings& sizes);
+std::vector<std::string> pinned_names(const KernelSource& kernel_source, const Bindings& sizes);
 
 // `where`, and that the spec's lists still hold the config. Only those that vary.
 std::vector<Expression> conditions_for_winners(const Problem& problem);

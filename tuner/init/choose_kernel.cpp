@@ -1,16 +1,12 @@
 #include <algorithm>
 
-#include "tuner/compile/source/tokens.hpp"
-#include "tuner/compile/spelling.hpp"
-#include "tuner/model/text.hpp"
-#include "tuner/run/draft.hpp"
+#include "drivers/cuda/cpp_names.hpp"
+#include "drivers/system/text.hpp"
+#include "tuner/init/init.hpp"
+#include "tuner/source/syntax/tokens.hpp"
 
 namespace lt {
 namespace {
-
-std::string declaration_text(const auto& parameter) {
-  return parameter.name.empty() ? parameter.type : parameter.type + " " + parameter.name;
-}
 
 std::string listing(const std::vector<KernelDeclaration>& kernels) {
   return join(kernels, "", [](const KernelDeclaration& kernel) {
@@ -56,12 +52,6 @@ std::vector<KernelDeclaration> kernels_named(std::vector<KernelDeclaration> kern
 }
 
 }  // namespace
-
-std::string signature_text(const KernelDeclaration& kernel) {
-  const std::string head = join(kernel.template_parameters, ", ", declaration_text<TemplateParameter>);
-  return fmt::format("{}{}({})", head.empty() ? "" : "template <" + head + "> ", kernel.name,
-                     join(kernel.parameters, ", ", declaration_text<DeclaredParameter>));
-}
 
 KernelDeclaration choose_kernel(const Source& source, const std::optional<std::string>& name) {
   const Location file{source.paths.front()};

@@ -1,8 +1,8 @@
 #include <algorithm>
 
-#include "tuner/compile/route.hpp"
-#include "tuner/compile/spelling.hpp"
-#include "tuner/run/draft/sketch.hpp"
+#include "drivers/cuda/cpp_names.hpp"
+#include "tuner/compile/compile_method.hpp"
+#include "tuner/init/spec_draft.hpp"
 
 namespace lt::draft {
 namespace {
@@ -16,9 +16,9 @@ Type spelled_type(const std::string& spelling) {
   return type;
 }
 
-std::vector<Variable> named_arguments(std::size_t count, const Clues& clues) {
+std::vector<Variable> named_arguments(std::size_t count, const SourceHints& hints) {
   std::vector<Variable> arguments;
-  for (const std::string& name : clues.parameter_names(count)) {
+  for (const std::string& name : hints.parameter_names(count)) {
     arguments.push_back({name.empty() ? fmt::format("argument_{}", arguments.size() + 1) : name});
   }
   return arguments;
@@ -33,15 +33,15 @@ std::vector<Argument> questions(const std::vector<Variable>& variables) {
 }
 
 // Takes the compiler's answers, and says whether they named a struct whose fields are still to be asked about.
-bool learn(std::vector<Variable>& variables, const std::vector<Type>& types, const Clues& clues) {
+bool learn(std::vector<Variable>& variables, const std::vector<Type>& types, const SourceHints& hints) {
   bool asks_more = false;
   for (std::size_t index = 0; index < std::min(variables.size(), types.size()); ++index) {
     Variable& variable = variables[index];
     const Type& type = variable.type = types[index];
     if (!variable.fields.empty()) {
-      asks_more = learn(variable.fields, type.fields, clues) || asks_more;
+      asks_more = learn(variable.fields, type.fields, hints) || asks_more;
     } else if (!type.is_pointer && !type.number && type.bytes == type.element_bytes) {
-      for (const DeclaredParameter& member : clues.members_of(element_name(type.name))) {
+      for (const DeclaredParameter& member : hints.members_of(element_name(type.name))) {
         variable.fields.push_back({member.name});
         asks_more = true;
       }
@@ -59,17 +59,18 @@ void drop_unreachable(std::vector<Variable>& variables) {
   }
 }
 
-Signature signature_of(const Source& source, const Sketch& sketch, const DraftOptions& options,
+Signature signature_of(const Source& source, const SpecDraft& draft, const DraftOptions& options,
                        const CompilePool::Compile& compile) {
   Problem problem{.device = options.device};
   Spec& spec = problem.spec;
-  spec.kernel = {.source = source.paths.front(), .name = sketch.kernel, .include = options.include};
-  for (const Parameter& parameter : sketch.parameters) {
-    spec.parameters.push_back({parameter.name, Expression::constant({List{parameter.today}})});
+  spec.kernel = {.source = source.paths.front(), .name = draft.kernel, .include = options.include};
+  for (const Parameter& parameter : draft.parameters) {
+    spec.parameters.push_back({parameter.name, Expression::constant({List{parameter.default_value}})});
   }
-  spec.arguments = questions(sketch.arguments);
-  spec.constants = questions(sketch.constants);
-  return find_route(read_recipe(problem), problem, {.parameters = sketch.defaults()}, compile).code.signature;
+  spec.arguments = questions(draft.arguments);
+  spec.constants = questions(draft.constants);
+  return find_compile_method(read_kernel_source(problem), problem, {.parameters = draft.defaults()}, compile)
+      .code.signature;
 }
 
 }  // namespace
@@ -78,30 +79,30 @@ bool is_integer(const Type& type) {
   return type.number && !is_float(type.number->scalar) && type.number->scalar != Scalar::boolean;
 }
 
-void find_types(const Source& source, const KernelDeclaration& kernel, const Clues& clues, const DraftOptions& options,
-                const CompilePool::Compile& compile, Sketch& sketch) {
-  sketch.arguments = named_arguments(kernel.parameters.size(), clues);
+void find_types(const Source& source, const KernelDeclaration& kernel, const SourceHints& hints,
+                const DraftOptions& options, const CompilePool::Compile& compile, SpecDraft& draft) {
+  draft.arguments = named_arguments(kernel.parameters.size(), hints);
   for (std::size_t i = 0; i < kernel.parameters.size(); ++i)
-    sketch.arguments[i].type = spelled_type(kernel.parameters[i].type);
+    draft.arguments[i].type = spelled_type(kernel.parameters[i].type);
   try {
     constexpr int deepest_struct = 8;
     for (int depth = 0; depth < deepest_struct; ++depth) {
-      const Signature signature = signature_of(source, sketch, options, compile);
-      if (signature.parameters.size() != sketch.arguments.size())
-        sketch.arguments = named_arguments(signature.parameters.size(), clues);
-      const bool asks_more = learn(sketch.arguments, signature.parameters, clues);
-      if (!learn(sketch.constants, signature.constants, clues) && !asks_more) break;
+      const Signature signature = signature_of(source, draft, options, compile);
+      if (signature.parameters.size() != draft.arguments.size())
+        draft.arguments = named_arguments(signature.parameters.size(), hints);
+      const bool asks_more = learn(draft.arguments, signature.parameters, hints);
+      if (!learn(draft.constants, signature.constants, hints) && !asks_more) break;
     }
   } catch (const Error& error) {
     if (error.cause() != Cause::bad_input) throw;
-    sketch.gaps.push_back(
+    draft.gaps.push_back(
         fmt::format("make the kernel compile, with kernel.defines, kernel.include or other template arguments; until "
                     "then, types are "
                     "only as the source spells them. {}",
                     error.what()));
   }
-  drop_unreachable(sketch.arguments);
-  drop_unreachable(sketch.constants);
+  drop_unreachable(draft.arguments);
+  drop_unreachable(draft.constants);
 }
 
 }  // namespace lt::draft

@@ -1,9 +1,9 @@
 #include <algorithm>
 
-#include "tuner/compile/spelling.hpp"
-#include "tuner/model/arguments.hpp"
-#include "tuner/model/text.hpp"
-#include "tuner/run/draft/sketch.hpp"
+#include "drivers/cuda/cpp_names.hpp"
+#include "drivers/system/text.hpp"
+#include "tuner/init/spec_draft.hpp"
+#include "tuner/model/spec/arguments.hpp"
 
 namespace lt::draft {
 namespace {
@@ -15,34 +15,34 @@ const Line& small_integers() {
   return line;
 }
 
-std::vector<Line> texture_lines(const Variable& variable, const Clues& clues, const Sketch& sketch) {
+std::vector<Line> texture_lines(const Variable& variable, const SourceHints& hints, const SpecDraft& draft) {
   std::vector<Line> lines;
-  for (const cxx::Tokens fetch : clues.find("tex1D|tex1Dfetch|tex2D <")) {
+  for (const cxx::Tokens fetch : hints.find("tex1D|tex1Dfetch|tex2D <")) {
     const std::size_t call = fetch.after_angles(1);
     const std::string element = cxx::spell(fetch.slice(2, call - 1));
     if (lines.empty() && fetch[call + 1] == variable.name && parse_number_type(element)) {
       lines.push_back({"type", in_quotes(to_string(*parse_number_type(element))), "a guess: what the kernel fetches"});
     }
   }
-  if (clues.uses("tex2D")) {
+  if (hints.uses("tex2D")) {
     lines.push_back({"texture",
-                     shape_text({sketch.sizes.front().name, sketch.sizes.at(sketch.sizes.size() > 1 ? 1 : 0).name}),
+                     shape_text({draft.sizes.front().name, draft.sizes.at(draft.sizes.size() > 1 ? 1 : 0).name}),
                      "a guess"});
   } else {
-    lines.insert(lines.end(), {{"texture", "true"}, {"count", rule_text(sketch.count), "a guess"}});
+    lines.insert(lines.end(), {{"texture", "true"}, {"count", rule_text(draft.count), "a guess"}});
   }
   return lines;
 }
 
 // For `void*` and structs, which say nothing of the numbers in them.
-std::vector<Line> opaque_lines(const Variable& variable, const Clues& clues, Sketch& sketch) {
+std::vector<Line> opaque_lines(const Variable& variable, const SourceHints& hints, SpecDraft& draft) {
   const Type& type = variable.type;
-  const std::vector<DeclaredParameter> members = clues.members_of(element_name(type.name));
+  const std::vector<DeclaredParameter> members = hints.members_of(element_name(type.name));
   const bool holds_pointers =
       std::ranges::count(type.name, '*') > (type.is_pointer ? 1 : 0) ||
       std::ranges::any_of(members, [](const DeclaredParameter& member) { return member.type.ends_with('*'); });
   if (holds_pointers) {
-    sketch.gaps.push_back(
+    draft.gaps.push_back(
         fmt::format("'{}' holds pointers, which a spec can only leave null; tune a kernel that takes them as arguments "
                     "or in a struct by value",
                     variable.name));
@@ -62,8 +62,8 @@ std::vector<Line> opaque_lines(const Variable& variable, const Clues& clues, Ske
 }
 
 // As `best = fminf(best, x)` and `s[t] = fminf(s[t], s[t + k])` do.
-bool folds_with(std::string_view functions, const Clues& clues) {
-  return std::ranges::any_of(clues.find("_ =|["), [&](cxx::Tokens at) {
+bool folds_with(std::string_view functions, const SourceHints& hints) {
+  return std::ranges::any_of(hints.find("_ =|["), [&](cxx::Tokens at) {
     const std::size_t sign = at[1] == "[" ? at.after(1) : 1;
     return at[sign] == "=" && at[sign + 1].is_any(functions) && at[sign + 2] == "(" &&
            at.inside(sign + 2).has(at[0].text);
@@ -71,23 +71,23 @@ bool folds_with(std::string_view functions, const Clues& clues) {
 }
 
 // For one result a block, in a launch whose number of blocks is not fixed.
-std::vector<Line> partial_result_lines(const Variable& variable, const Clues& clues, const Sketch& sketch) {
-  if (sketch.rank != 1 || !clues.has(variable.name + " [ blockIdx_x ] =")) return {};
-  if (clues.has("+=") && !clues.has("fmaxf|fminf|fmax|fmin|max|min")) {
+std::vector<Line> partial_result_lines(const Variable& variable, const SourceHints& hints, const SpecDraft& draft) {
+  if (draft.rank != 1 || !hints.has(variable.name + " [ blockIdx_x ] =")) return {};
+  if (hints.has("+=") && !hints.has("fmaxf|fminf|fmax|fmin|max|min")) {
     return {{"compare", R"("sum")", "a guess: each block leaves a partial sum"}};
   }
-  const bool is_least = folds_with("fminf fmin min", clues);
-  if (is_least == folds_with("fmaxf fmax max", clues)) return {};
+  const bool is_least = folds_with("fminf fmin min", hints);
+  if (is_least == folds_with("fmaxf fmax max", hints)) return {};
   return {{"compare", is_least ? R"("min")" : R"("max")", "a guess: each block leaves the extreme of its part"}};
 }
 
-std::vector<Line> buffer_lines(const Variable& variable, const Clues& clues, Sketch& sketch) {
+std::vector<Line> buffer_lines(const Variable& variable, const SourceHints& hints, SpecDraft& draft) {
   const Type& type = variable.type;
   std::vector<Line> lines;
-  if (type.is_pointer) lines.push_back({"count", rule_text(sketch.count), "a guess"});
+  if (type.is_pointer) lines.push_back({"count", rule_text(draft.count), "a guess"});
   if (!type.number) {
-    std::ranges::copy(opaque_lines(variable, clues, sketch), std::back_inserter(lines));
-  } else if (const std::vector<Line> partial = partial_result_lines(variable, clues, sketch); !partial.empty()) {
+    std::ranges::copy(opaque_lines(variable, hints, draft), std::back_inserter(lines));
+  } else if (const std::vector<Line> partial = partial_result_lines(variable, hints, draft); !partial.empty()) {
     std::ranges::copy(partial, std::back_inserter(lines));
   } else if (is_integer(type)) {
     lines.push_back(small_integers());
@@ -97,36 +97,35 @@ std::vector<Line> buffer_lines(const Variable& variable, const Clues& clues, Ske
   return lines;
 }
 
-Line value_line(const Variable& variable, const Clues& clues, const Sketch& sketch) {
+Line value_line(const Variable& variable, const SourceHints& hints, const SpecDraft& draft) {
   const Type& type = variable.type;
   const std::size_t count = type.bytes / bytes_of(type.number->scalar);
   const std::string name = last_part(variable.name);
-  const auto size = std::ranges::find(sketch.sizes, name, &Size::source_name);
-  if (size != sketch.sizes.end() && count == 1) return {"value", rule_text(size->name)};
+  const auto size = std::ranges::find(draft.sizes, name, &Size::source_name);
+  if (size != draft.sizes.end() && count == 1) return {"value", rule_text(size->name)};
 
   const std::string one = is_float(type.number->scalar) ? "0.5" : is_integer(type) ? "1" : "true";
   constexpr std::size_t most_listed = 16;
   if (count > most_listed) return {"value", rule_text(fmt::format("[{} for i in range({})]", one, count)), "a guess"};
   if (count > 1) return {"value", "[" + join(std::vector(count, one), ", ") + "]", "a guess"};
-  return {"value", is_integer(type) && type.bytes >= 4 ? rule_text(guess_integer(name, clues, sketch)) : one,
-          "a guess"};
+  return {"value", is_integer(type) && type.bytes >= 4 ? rule_text(guess_integer(name, hints, draft)) : one, "a guess"};
 }
 
 }  // namespace
 
-bool is_texture(const Variable& variable, const Clues& clues) {
+bool is_texture(const Variable& variable, const SourceHints& hints) {
   return !variable.type.is_pointer &&
-         clues.has(fmt::format("cudaTextureObject_t|CUtexObject {}", last_part(variable.name)));
+         hints.has(fmt::format("cudaTextureObject_t|CUtexObject {}", last_part(variable.name)));
 }
 
-std::vector<Line> guess_contents(const Variable& variable, const Clues& clues, Sketch& sketch) {
+std::vector<Line> guess_contents(const Variable& variable, const SourceHints& hints, SpecDraft& draft) {
   const Type& type = variable.type;
-  if (is_texture(variable, clues)) return texture_lines(variable, clues, sketch);
+  if (is_texture(variable, hints)) return texture_lines(variable, hints, draft);
   if (is_empty_struct(type)) return {};
   const bool is_constant_array = !type.symbol.empty() && type.bytes > type.element_bytes;
-  if (type.is_pointer || is_constant_array) return buffer_lines(variable, clues, sketch);
-  if (type.number) return {value_line(variable, clues, sketch)};
-  sketch.gaps.push_back(fmt::format(
+  if (type.is_pointer || is_constant_array) return buffer_lines(variable, hints, draft);
+  if (type.number) return {value_line(variable, hints, draft)};
+  draft.gaps.push_back(fmt::format(
       R"(give '{}' its 'value', or its members, as in fields = [{{ name = "x", value = 1 }}])", variable.name));
   return {};
 }

@@ -2,9 +2,9 @@
 #include <array>
 #include <cctype>
 
-#include "tuner/model/config.hpp"
-#include "tuner/model/text.hpp"
-#include "tuner/run/draft/sketch.hpp"
+#include "drivers/system/text.hpp"
+#include "tuner/init/spec_draft.hpp"
+#include "tuner/model/space/config.hpp"
 
 namespace lt::draft {
 namespace {
@@ -38,9 +38,9 @@ std::string place_text(const Location& location) {
   return to_string(Location{Path(location.file).filename(), location.line});
 }
 
-Value value_of(const std::string& text, const Clues& clues) {
+Value value_of(const std::string& text, const SourceHints& hints) {
   if (text == "true" || text == "false") return {text == "true"};
-  const std::optional<std::int64_t> integer = integer_of(clues.rule_of(text, {}));
+  const std::optional<std::int64_t> integer = integer_of(hints.rule_of(text, {}));
   return integer ? Value{*integer} : Value{text};
 }
 
@@ -52,42 +52,44 @@ bool defines_the_problem(std::string_view name) {
                              [&](std::string_view word) { return plain.find(word) != std::string::npos; });
 }
 
-List neighbours(const Parameter& parameter, const Clues& clues) {
-  const auto* today = parameter.today.get_if<std::int64_t>();
-  if (parameter.today.get_if<bool>() != nullptr && parameter.is_macro) return {{false}, {true}};
-  if (today == nullptr || *today < 0 || *today > most_threads || defines_the_problem(parameter.source_name)) {
-    return {parameter.today};
+List neighbours(const Parameter& parameter, const SourceHints& hints) {
+  const auto* default_value = parameter.default_value.get_if<std::int64_t>();
+  if (parameter.default_value.get_if<bool>() != nullptr && parameter.is_macro) return {{false}, {true}};
+  if (default_value == nullptr || *default_value < 0 || *default_value > most_threads ||
+      defines_the_problem(parameter.source_name)) {
+    return {parameter.default_value};
   }
   const std::string plain = plain_name(parameter.source_name);
   const bool is_switch = cxx::starts_with_any(plain, "use_ enable_ with_ do_ pad") ||
-                         clues.has(fmt::format("if ( {} )", parameter.source_name));
-  if (*today == 0 || (*today == 1 && is_switch)) return {{std::int64_t{0}}, {std::int64_t{1}}};
+                         hints.has(fmt::format("if ( {} )", parameter.source_name));
+  if (*default_value == 0 || (*default_value == 1 && is_switch)) return {{std::int64_t{0}}, {std::int64_t{1}}};
   List values;
-  if (*today % 4 == 0 && *today >= 128) values.push_back({*today / 4});
-  if (*today % 2 == 0) values.push_back({*today / 2});
-  values.push_back({*today});
-  for (std::int64_t more = *today * 2; more <= most_threads && (more == *today * 2 || values.size() < 3); more *= 2) {
+  if (*default_value % 4 == 0 && *default_value >= 128) values.push_back({*default_value / 4});
+  if (*default_value % 2 == 0) values.push_back({*default_value / 2});
+  values.push_back({*default_value});
+  for (std::int64_t more = *default_value * 2;
+       more <= most_threads && (more == *default_value * 2 || values.size() < 3); more *= 2) {
     values.push_back({more});
   }
   return values;
 }
 
-void add(Sketch& sketch, Parameter parameter, const Clues& clues) {
-  parameter.name = sketch.free_name(parameter.source_name.empty() ? "unnamed" : parameter.source_name);
-  parameter.values = neighbours(parameter, clues);
-  sketch.parameters.push_back(std::move(parameter));
+void add(SpecDraft& draft, Parameter parameter, const SourceHints& hints) {
+  parameter.name = draft.free_name(parameter.source_name.empty() ? "unnamed" : parameter.source_name);
+  parameter.values = neighbours(parameter, hints);
+  draft.parameters.push_back(std::move(parameter));
 }
 
 // The argument that the source itself gives, where that does not rest on another template's.
-std::optional<Value> argument_in_use(const TemplateParameter& parameter, std::size_t index, const Clues& clues) {
-  for (const std::vector<std::string>& arguments : clues.template_arguments()) {
+std::optional<Value> argument_in_use(const TemplateParameter& parameter, std::size_t index, const SourceHints& hints) {
+  for (const std::vector<std::string>& arguments : hints.template_arguments()) {
     if (index >= arguments.size()) continue;
     const std::string& text = arguments[index];
-    Value value = parameter.is_type ? Value{text} : value_of(text, clues);
-    if (value.get_if<std::string>() == nullptr || parse_number_type(text) || clues.declares(text)) return value;
+    Value value = parameter.is_type ? Value{text} : value_of(text, hints);
+    if (value.get_if<std::string>() == nullptr || parse_number_type(text) || hints.declares(text)) return value;
   }
   if (parameter.default_text.empty()) return std::nullopt;
-  return parameter.is_type ? Value{parameter.default_text} : value_of(parameter.default_text, clues);
+  return parameter.is_type ? Value{parameter.default_text} : value_of(parameter.default_text, hints);
 }
 
 Value usual_argument(const TemplateParameter& parameter, int dimensions) {
@@ -98,49 +100,50 @@ Value usual_argument(const TemplateParameter& parameter, int dimensions) {
 }
 
 // The demangler writes a cast before an enumerator's number, and the template takes it only so.
-Value demangled_argument(const TemplateParameter& parameter, const std::string& text, const Clues& clues) {
-  return parameter.is_type || text.starts_with('(') ? Value{text} : value_of(text, clues);
+Value demangled_argument(const TemplateParameter& parameter, const std::string& text, const SourceHints& hints) {
+  return parameter.is_type || text.starts_with('(') ? Value{text} : value_of(text, hints);
 }
 
 std::string add_template_parameters(const KernelDeclaration& kernel, const std::vector<std::string>& instance,
-                                    const Clues& clues, Sketch& sketch) {
+                                    const SourceHints& hints, SpecDraft& draft) {
   // A pack takes any number of arguments.
   if (!instance.empty() && instance.size() != kernel.template_parameters.size())
     return "<" + join(instance, ", ") + ">";
   std::vector<std::string> names;
   for (const TemplateParameter& parameter : kernel.template_parameters) {
-    const std::optional<Value> known = instance.empty() ? argument_in_use(parameter, names.size(), clues)
-                                                        : demangled_argument(parameter, instance[names.size()], clues);
+    const std::optional<Value> known = instance.empty() ? argument_in_use(parameter, names.size(), hints)
+                                                        : demangled_argument(parameter, instance[names.size()], hints);
     // A default that is text may name earlier parameters, so the compiler is left to fill it in.
     if (instance.empty() && known == Value{parameter.default_text} && !parse_number_type(parameter.default_text)) break;
-    add(sketch,
+    add(draft,
         {.source_name = parameter.name,
-         .today = known.value_or(usual_argument(parameter, kernel.dimensions)),
+         .default_value = known.value_or(usual_argument(parameter, kernel.dimensions)),
          .remark = known ? "template argument" : "template argument; its default is a guess too"},
-        clues);
-    names.push_back(sketch.parameters.back().name);
+        hints);
+    names.push_back(draft.parameters.back().name);
   }
   return kernel.template_parameters.empty() ? "" : "<" + join(names, ", ") + ">";
 }
 
-std::vector<std::string> sorted_names(const KernelDeclaration& kernel, const Clues& clues) {
-  std::vector<std::string> names(clues.names().begin(), clues.names().end());
+std::vector<std::string> sorted_names(const KernelDeclaration& kernel, const SourceHints& hints) {
+  std::vector<std::string> names(hints.names().begin(), hints.names().end());
   for (const TemplateParameter& parameter : kernel.template_parameters) names.push_back(parameter.name);
   std::ranges::sort(names);
   return names;
 }
 
 // Most telling first.
-std::vector<Block> possible_blocks(const KernelDeclaration& kernel, const Clues& clues, const Spellings& parameters) {
-  const std::size_t rank = clues.has("threadIdx_z") ? 3 : clues.has("threadIdx_y") ? 2 : 1;
-  const std::vector<std::string> names = sorted_names(kernel, clues);
+std::vector<Block> possible_blocks(const KernelDeclaration& kernel, const SourceHints& hints,
+                                   const Spellings& parameters) {
+  const std::size_t rank = hints.has("threadIdx_z") ? 3 : hints.has("threadIdx_y") ? 2 : 1;
+  const std::vector<std::string> names = sorted_names(kernel, hints);
   const auto named = [&](std::string_view wanted) {
     for (const std::string& name : names) {
-      if (const auto rule = is_named(name, wanted) ? clues.rule_of(name, parameters) : std::nullopt) return *rule;
+      if (const auto rule = is_named(name, wanted) ? hints.rule_of(name, parameters) : std::nullopt) return *rule;
     }
     return std::string();
   };
-  const bool adapts = clues.uses("blockDim");
+  const bool adapts = hints.uses("blockDim");
   const std::string side =
       named(thread_count_names).empty() && rank > 1 ? named(tile_names) : named(thread_count_names);
   Block by_name{.is_required = true, .remark = "a guess, from the source's names"};
@@ -149,22 +152,22 @@ std::vector<Block> possible_blocks(const KernelDeclaration& kernel, const Clues&
     const std::string own = named(axis_names.at(axis));
     by_name.extents.push_back(own.empty() ? side : own);
     const char letter = "xyz"[axis];
-    const auto steps = clues.find(fmt::format("blockIdx_{0} * _ + threadIdx_{0}", letter));
-    by_index.extents.push_back(steps.empty() ? "" : clues.rule_of(steps.front()[2].text, parameters).value_or(""));
+    const auto steps = hints.find(fmt::format("blockIdx_{0} * _ + threadIdx_{0}", letter));
+    by_index.extents.push_back(steps.empty() ? "" : hints.rule_of(steps.front()[2].text, parameters).value_or(""));
   }
   std::vector<Block> blocks{by_name, by_index};
-  if (const auto bound = clues.launch_bound(parameters); bound && rank == 1 && !adapts) {
+  if (const auto bound = hints.launch_bound(parameters); bound && rank == 1 && !adapts) {
     blocks.push_back({{*bound}, true, "a guess, from __launch_bounds__"});
   }
   return blocks;
 }
 
 // Empty unless a block can have that shape.
-std::vector<std::int64_t> shape_today(const Block& block, const Sketch& sketch) {
+std::vector<std::int64_t> default_shape(const Block& block, const SpecDraft& draft) {
   std::vector<std::int64_t> shape;
   std::int64_t threads = 1;
   for (const std::string& extent : block.extents) {
-    shape.push_back(integer_of(extent, sketch.defaults()).value_or(0));
+    shape.push_back(integer_of(extent, draft.defaults()).value_or(0));
     if (shape.back() < 1 || shape.back() > most_threads / threads || shape.size() > 3) return {};
     threads *= shape.back();
   }
@@ -175,41 +178,41 @@ bool follows_parameters(const Block& block) {
   return std::ranges::any_of(block.extents, [](const std::string& extent) { return !integer_of(extent); });
 }
 
-Block guess_block(const KernelDeclaration& kernel, const Clues& clues, const Sketch& sketch) {
-  Block launched{.extents = clues.launched_block(sketch.spellings()), .remark = "as the source launches it"};
-  const std::vector<std::int64_t> shape = shape_today(launched, sketch);
-  launched.is_required = follows_parameters(launched) || !clues.uses("blockDim");
+Block guess_block(const KernelDeclaration& kernel, const SourceHints& hints, const SpecDraft& draft) {
+  Block launched{.extents = hints.launched_block(draft.spellings()), .remark = "as the source launches it"};
+  const std::vector<std::int64_t> shape = default_shape(launched, draft);
+  launched.is_required = follows_parameters(launched) || !hints.uses("blockDim");
   if (!shape.empty() && follows_parameters(launched)) return launched;
-  for (const Block& block : possible_blocks(kernel, clues, sketch.spellings())) {
-    const std::vector<std::int64_t> guessed = shape_today(block, sketch);
+  for (const Block& block : possible_blocks(kernel, hints, draft.spellings())) {
+    const std::vector<std::int64_t> guessed = default_shape(block, draft);
     if (!guessed.empty() && (shape.empty() || guessed == shape)) return block;
   }
   return shape.empty() ? Block{} : launched;
 }
 
 // A block size that the source fixes is worth tuning all the same, and tuning can override it.
-void free_the_block(const Source& source, const KernelDeclaration& kernel, const Clues& clues, Sketch& sketch) {
-  for (const std::string& name : sorted_names(kernel, clues)) {
-    if (!sounds_like_a_block(name) || sketch.spellings().contains(name)) continue;
+void free_the_block(const Source& source, const KernelDeclaration& kernel, const SourceHints& hints, SpecDraft& draft) {
+  for (const std::string& name : sorted_names(kernel, hints)) {
+    if (!sounds_like_a_block(name) || draft.spellings().contains(name)) continue;
     // One that is worked out from other parameters must keep following them.
-    if (!integer_of(clues.rule_of(name, sketch.spellings()))) continue;
+    if (!integer_of(hints.rule_of(name, draft.spellings()))) continue;
     const Mention mention = find_mention(source, name);
     if (mention.kind != Mention::Kind::fixed) continue;
-    Sketch freed = sketch;
+    SpecDraft freed = draft;
     add(freed,
         {.source_name = name,
          .is_macro = true,
-         .today = value_of(name, clues),
+         .default_value = value_of(name, hints),
          .remark = place_text(mention.location) + " fixes it, and tuning overrides that"},
-        clues);
-    freed.block = guess_block(kernel, clues, freed);
-    if (std::ranges::count(freed.block.extents, freed.parameters.back().name) > 0) sketch = std::move(freed);
+        hints);
+    freed.block = guess_block(kernel, hints, freed);
+    if (std::ranges::count(freed.block.extents, freed.parameters.back().name) > 0) draft = std::move(freed);
   }
 }
 
 }  // namespace
 
-std::string Sketch::free_name(std::string_view wanted) const {
+std::string SpecDraft::free_name(std::string_view wanted) const {
   std::string name(wanted);
   std::ranges::replace_if(name, [](unsigned char c) { return c >= 0x80 || std::isalnum(c) == 0; }, '_');
   while (cxx::among(name, taken_names) || std::ranges::count(knob_names(), name) > 0 ||
@@ -220,39 +223,39 @@ std::string Sketch::free_name(std::string_view wanted) const {
   return name;
 }
 
-Spellings Sketch::spellings() const {
+Spellings SpecDraft::spellings() const {
   Spellings all;
   for (const Parameter& parameter : parameters) all[parameter.source_name] = parameter.name;
   return all;
 }
 
-Bindings Sketch::defaults() const {
+Bindings SpecDraft::defaults() const {
   Bindings all;
-  for (const Parameter& parameter : parameters) all.push_back({parameter.name, parameter.today});
+  for (const Parameter& parameter : parameters) all.push_back({parameter.name, parameter.default_value});
   return all;
 }
 
-void guess_parameters(const Source& source, const KernelDeclaration& kernel, const Clues& clues, Sketch& sketch,
+void guess_parameters(const Source& source, const KernelDeclaration& kernel, const SourceHints& hints, SpecDraft& draft,
                       const std::vector<std::string>& instance) {
-  sketch.kernel = kernel.name + add_template_parameters(kernel, instance, clues, sketch);
+  draft.kernel = kernel.name + add_template_parameters(kernel, instance, hints, draft);
   if (std::ranges::count(find_kernels(source), kernel.name, &KernelDeclaration::name) > 1) {
-    sketch.kernel += "(" + join(kernel.parameters, ", ", &DeclaredParameter::type) + ")";
+    draft.kernel += "(" + join(kernel.parameters, ", ", &DeclaredParameter::type) + ")";
   }
   for (const TunableMacro& macro : find_tunable_macros(source)) {
-    if (!clues.uses(macro.name)) continue;
+    if (!hints.uses(macro.name)) continue;
     // One that is written in terms of another keeps following it.
     const bool is_derived = std::ranges::any_of(
-        cxx::lex(macro.default_text), [&](const cxx::Token& token) { return sketch.spellings().contains(token.text); });
+        cxx::lex(macro.default_text), [&](const cxx::Token& token) { return draft.spellings().contains(token.text); });
     if (is_derived) continue;
-    add(sketch,
+    add(draft,
         {.source_name = macro.name,
          .is_macro = true,
-         .today = value_of(macro.default_text, clues),
+         .default_value = value_of(macro.default_text, hints),
          .remark = place_text(macro.location)},
-        clues);
+        hints);
   }
-  sketch.block = guess_block(kernel, clues, sketch);
-  free_the_block(source, kernel, clues, sketch);
+  draft.block = guess_block(kernel, hints, draft);
+  free_the_block(source, kernel, hints, draft);
 }
 
 }  // namespace lt::draft

@@ -4,15 +4,12 @@
 #include <string>
 #include <vector>
 
-#include "tuner/compile/declarations.hpp"
 #include "tuner/compile/pool.hpp"
-#include "tuner/model/device.hpp"
+#include "tuner/model/device/device.hpp"
+#include "tuner/source/declarations.hpp"
 
 // A first spec for a kernel, from its source alone.
 namespace lt {
-
-// "template <int Tile> blas::scale(float* x, int n)"
-std::string signature_text(const KernelDeclaration& kernel);
 
 // The one that `name` means: with or without its namespaces, and with its parameter types where it is overloaded.
 // With no name, the only one. Refuses with the kernels that there are.
@@ -24,12 +21,12 @@ struct DraftOptions {
   Device device;
 };
 
-struct Draft {
+struct InitialSpec {
   std::string text;
   std::vector<std::string> gaps;  // what the user must fill in; each is a TODO in the text
 };
 
-Draft draft_spec(const Source& source, const KernelDeclaration& kernel, const DraftOptions& options,
-                 const CompilePool::Compile& compile);
+InitialSpec draft_spec(const Source& source, const KernelDeclaration& kernel, const DraftOptions& options,
+                       const CompilePool::Compile& compile);
 
 }  // namespace lt

@@ -1,12 +1,12 @@
-#include "tuner/run/draft/clues.hpp"
+#include "tuner/init/source_hints.hpp"
 
 #include <algorithm>
 #include <cctype>
 
-#include "tuner/compile/source/expand.hpp"
-#include "tuner/compile/source/lookup.hpp"
-#include "tuner/compile/spelling.hpp"
-#include "tuner/model/expression.hpp"
+#include "drivers/cuda/cpp_names.hpp"
+#include "tuner/expression/expression.hpp"
+#include "tuner/source/expand.hpp"
+#include "tuner/source/lookup.hpp"
 
 namespace lt::draft {
 namespace {
@@ -57,14 +57,14 @@ std::unordered_multimap<std::string_view, const Unit*> usable_units(const Device
 
 }  // namespace
 
-Clues::Clues(const Source& source, const KernelDeclaration& kernel)
+SourceHints::SourceHints(const Source& source, const KernelDeclaration& kernel)
     : source_(with_declarations_expanded(source)), code_(source_), kernel_(unit_of(source_, code_, kernel)) {
   gather();
   tokens_ = lex(text_);
   pair_brackets(tokens_);
 }
 
-void Clues::gather() {
+void SourceHints::gather() {
   const std::vector<Unit>& units = code_.outline.units;
   const auto by_name = usable_units(code_);
   std::vector<const Unit*> reached{&kernel_};
@@ -91,7 +91,7 @@ void Clues::gather() {
   }
 }
 
-void Clues::transcribe(Tokens tokens, const Unit* owner) {
+void SourceHints::transcribe(Tokens tokens, const Unit* owner) {
   const auto built_in = [](Tokens at) { return fmt::format("{}_{}", at[0].text, at[2].text); };
   std::map<std::string_view, std::string> copies;
   for (const Declarator& local : owner != nullptr ? std::span(owner->locals) : std::span<const Declarator>()) {
@@ -113,7 +113,7 @@ void Clues::transcribe(Tokens tokens, const Unit* owner) {
   text_ += ";\n";
 }
 
-std::vector<Tokens> Clues::find(std::string_view pattern) const {
+std::vector<Tokens> SourceHints::find(std::string_view pattern) const {
   const std::vector<std::string_view> steps = split_words(pattern);
   std::vector<Tokens> found;
   for (Tokens rest = tokens_; !rest.empty(); rest = rest.slice(1)) {
@@ -124,7 +124,7 @@ std::vector<Tokens> Clues::find(std::string_view pattern) const {
   return found;
 }
 
-std::vector<Tokens> Clues::indices() const {
+std::vector<Tokens> SourceHints::indices() const {
   std::vector<Tokens> all;
   for (const Tokens subscript : find("[")) all.push_back(subscript.inside(0));
   // A pointer that is moved to its row is indexed as surely as one with a subscript.
@@ -142,7 +142,7 @@ std::vector<Tokens> Clues::indices() const {
 }
 
 // A host function's variable is taken to keep its first value, as a block size does.
-std::vector<Tokens> Clues::meanings_of(std::string_view name, const Unit& place) const {
+std::vector<Tokens> SourceHints::meanings_of(std::string_view name, const Unit& place) const {
   std::vector<Tokens> meanings;
   for (const Declarator& local : place.locals) {
     if (*local.name == name) return {local.is_const() || &place != &kernel_ ? local.value : Tokens()};
@@ -158,8 +158,8 @@ std::vector<Tokens> Clues::meanings_of(std::string_view name, const Unit& place)
   return meanings;
 }
 
-std::optional<std::string> Clues::translate(Tokens tokens, const Unit& place, const Spellings& parameters,
-                                            int depth) const {
+std::optional<std::string> SourceHints::translate(Tokens tokens, const Unit& place, const Spellings& parameters,
+                                                  int depth) const {
   constexpr int deepest = 6;
   if (tokens.empty() || depth > deepest) return std::nullopt;
   std::string rule;
@@ -176,11 +176,11 @@ std::optional<std::string> Clues::translate(Tokens tokens, const Unit& place, co
   return rule;
 }
 
-std::optional<std::string> Clues::rule_of(std::string_view text, const Spellings& parameters) const {
+std::optional<std::string> SourceHints::rule_of(std::string_view text, const Spellings& parameters) const {
   return translate(lex(text), kernel_, parameters);
 }
 
-std::vector<std::string> Clues::shape_of(Tokens tokens, const Unit& place, const Spellings& parameters) const {
+std::vector<std::string> SourceHints::shape_of(Tokens tokens, const Unit& place, const Spellings& parameters) const {
   if (tokens.size() == 1 && !parameters.contains(tokens[0].text)) {
     if (const auto meanings = meanings_of(tokens[0].text, place); meanings.size() == 1) tokens = meanings.front();
   }
@@ -196,7 +196,7 @@ std::vector<std::string> Clues::shape_of(Tokens tokens, const Unit& place, const
   return shape;
 }
 
-std::vector<std::string> Clues::launched_block(const Spellings& parameters) const {
+std::vector<std::string> SourceHints::launched_block(const Spellings& parameters) const {
   for (const Unit& unit : code_.outline.units) {
     for (Tokens rest = unit.tokens; !rest.empty(); rest = rest.slice(1)) {
       if (rest[0] != kernel_.name->text) continue;
@@ -210,12 +210,12 @@ std::vector<std::string> Clues::launched_block(const Spellings& parameters) cons
   return {};
 }
 
-std::optional<std::string> Clues::launch_bound(const Spellings& parameters) const {
+std::optional<std::string> SourceHints::launch_bound(const Spellings& parameters) const {
   const Tokens bounds = kernel_.tokens.inside(kernel_.tokens.find("__launch_bounds__") + 1);
   return translate(bounds.slice(0, bounds.find(",")), kernel_, parameters);
 }
 
-std::vector<std::vector<std::string>> Clues::template_arguments() const {
+std::vector<std::vector<std::string>> SourceHints::template_arguments() const {
   std::vector<std::vector<std::string>> lists;
   for (Tokens rest = code_.program.code; !rest.empty(); rest = rest.slice(1)) {
     if (rest[0] != kernel_.name->text || rest[1] != "<") continue;
@@ -225,7 +225,7 @@ std::vector<std::vector<std::string>> Clues::template_arguments() const {
   return lists;
 }
 
-std::vector<std::string> Clues::parameter_names(std::size_t count) const {
+std::vector<std::string> SourceHints::parameter_names(std::size_t count) const {
   std::vector<std::string> names(count);
   for (Tokens rest = std::span(kernel_.name, Tokens(code_.program.code).end()); !rest.empty(); rest = rest.slice(1)) {
     if (rest[0] != kernel_.name->text || rest[1] != "(") continue;
@@ -240,17 +240,17 @@ std::vector<std::string> Clues::parameter_names(std::size_t count) const {
   return names;
 }
 
-std::vector<DeclaredParameter> Clues::members_of(std::string_view type) const {
+std::vector<DeclaredParameter> SourceHints::members_of(std::string_view type) const {
   return cxx::members_of(code_, last_part(type));
 }
 
-bool Clues::declares(std::string_view name) const {
+bool SourceHints::declares(std::string_view name) const {
   return std::ranges::any_of(code_.outline.units, [&](const Unit& unit) {
     return !unit.parent && std::ranges::count(unit.names(), last_part(name)) > 0;
   });
 }
 
-bool Clues::is_initialised(std::string_view variable) const {
+bool SourceHints::is_initialised(std::string_view variable) const {
   return storage_of(code_, last_part(variable)) == Storage::initialised;
 }
 

@@ -7,9 +7,9 @@
 #include <string_view>
 #include <vector>
 
-#include "tuner/compile/declarations.hpp"
-#include "tuner/compile/source/device_code.hpp"
-#include "tuner/model/value.hpp"
+#include "tuner/expression/value.hpp"
+#include "tuner/source/declarations.hpp"
+#include "tuner/source/device_code.hpp"
 
 namespace lt::draft {
 
@@ -17,9 +17,9 @@ namespace lt::draft {
 using Spellings = std::map<std::string, std::string, std::less<>>;
 
 // What a source's text suggests about one of its kernels. None of it is certain.
-class Clues {
+class SourceHints {
  public:
-  Clues(const Source& source, const KernelDeclaration& kernel);
+  SourceHints(const Source& source, const KernelDeclaration& kernel);
 
   // These look at the kernel and all the functions, macros and constants that it uses. There `blockIdx.x` and any
   // variable that only copies it read `blockIdx_x`, and a member stands without its owner.

@@ -4,10 +4,10 @@
 #include <string>
 #include <vector>
 
-#include "tuner/model/signature.hpp"
-#include "tuner/model/value.hpp"
-#include "tuner/run/draft.hpp"
-#include "tuner/run/draft/clues.hpp"
+#include "tuner/expression/value.hpp"
+#include "tuner/init/init.hpp"
+#include "tuner/init/source_hints.hpp"
+#include "tuner/model/spec/signature.hpp"
 
 // The steps from a kernel to its spec, in their order. A rule here is the text of an expression.
 namespace lt::draft {
@@ -17,7 +17,7 @@ struct Parameter {
   std::string source_name;
   bool is_macro = false;
   List values;
-  Value today;
+  Value default_value;
   std::string remark;
 };
 
@@ -49,7 +49,7 @@ struct Line {
   std::string remark;
 };
 
-struct Sketch {
+struct SpecDraft {
   std::string kernel;
   std::vector<Parameter> parameters;
   Block block;
@@ -59,7 +59,7 @@ struct Sketch {
   int rank = 1;       // of the data
   std::string count;  // of each buffer
   std::vector<Line> launch;
-  std::vector<Line> knobs_today;
+  std::vector<Line> default_knobs;
   std::vector<std::string> gaps;
 
   // `wanted`, changed as far as it takes for an expression to read it and for nothing else to have it.
@@ -69,28 +69,28 @@ struct Sketch {
 };
 
 // Sets the kernel's name, the parameters and the block. `instance` has the template arguments, where they are known.
-void guess_parameters(const Source& source, const KernelDeclaration& kernel, const Clues& clues, Sketch& sketch,
+void guess_parameters(const Source& source, const KernelDeclaration& kernel, const SourceHints& hints, SpecDraft& draft,
                       const std::vector<std::string>& instance = {});
 
 // Sets the arguments, and gives them and the constants the compiler's types, or the source's spellings where it fails.
-void find_types(const Source& source, const KernelDeclaration& kernel, const Clues& clues, const DraftOptions& options,
-                const CompilePool::Compile& compile, Sketch& sketch);
+void find_types(const Source& source, const KernelDeclaration& kernel, const SourceHints& hints,
+                const DraftOptions& options, const CompilePool::Compile& compile, SpecDraft& draft);
 
 // Sets the sizes, the rank and the count.
-void guess_sizes(const KernelDeclaration& kernel, const Clues& clues, Sketch& sketch);
+void guess_sizes(const KernelDeclaration& kernel, const SourceHints& hints, SpecDraft& draft);
 // The value of an integer that is no size.
-std::string guess_integer(const std::string& name, const Clues& clues, const Sketch& sketch);
+std::string guess_integer(const std::string& name, const SourceHints& hints, const SpecDraft& draft);
 
-void guess_launch(const KernelDeclaration& kernel, const Clues& clues, Sketch& sketch);
+void guess_launch(const KernelDeclaration& kernel, const SourceHints& hints, SpecDraft& draft);
 
 // What follows a variable's name, and has no `fields`. Adds to `gaps` what cannot be guessed.
-std::vector<Line> guess_contents(const Variable& variable, const Clues& clues, Sketch& sketch);
+std::vector<Line> guess_contents(const Variable& variable, const SourceHints& hints, SpecDraft& draft);
 
 // Where `blockIdx.x` is an index as it stands.
-bool takes_a_block_an_item(const Clues& clues);
+bool takes_a_block_an_item(const SourceHints& hints);
 // The constant that the pattern `start` is multiplied by.
-std::optional<std::string> factor_after(const std::string& start, const Clues& clues, const Sketch& sketch);
-bool is_texture(const Variable& variable, const Clues& clues);
+std::optional<std::string> factor_after(const std::string& start, const SourceHints& hints, const SpecDraft& draft);
+bool is_texture(const Variable& variable, const SourceHints& hints);
 bool is_integer(const Type& type);
 
 // A rule, and a list of rules, in TOML.
@@ -99,8 +99,8 @@ std::string shape_text(const std::vector<std::string>& rules);
 
 std::string comment(std::string_view text);
 std::string table(const std::string& heading, const std::string& remark, const std::vector<Line>& lines);
-std::vector<Line> kernel_lines(const Source& source, const Sketch& sketch, const DraftOptions& options);
+std::vector<Line> kernel_lines(const Source& source, const SpecDraft& draft, const DraftOptions& options);
 // From [sizes] to [default].
-std::string tuning_tables(const Sketch& sketch);
+std::string tuning_tables(const SpecDraft& draft);
 
 }  // namespace lt::draft

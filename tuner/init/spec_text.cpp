@@ -1,8 +1,8 @@
 #include <algorithm>
 
-#include "tuner/compile/spelling.hpp"
-#include "tuner/model/text.hpp"
-#include "tuner/run/draft/sketch.hpp"
+#include "drivers/cuda/cpp_names.hpp"
+#include "drivers/system/text.hpp"
+#include "tuner/init/spec_draft.hpp"
 
 namespace lt {
 namespace draft {
@@ -29,43 +29,43 @@ std::string grouped(std::int64_t number) {
   return digits;
 }
 
-std::vector<Line> variable_lines(const Variable& variable, const Clues& clues, Sketch& sketch,
+std::vector<Line> variable_lines(const Variable& variable, const SourceHints& hints, SpecDraft& draft,
                                  const std::string& indent);
 
-std::string field_text(const Variable& field, const Clues& clues, Sketch& sketch, const std::string& indent) {
-  const std::vector<Line> lines = variable_lines(field, clues, sketch, indent);
+std::string field_text(const Variable& field, const SourceHints& hints, SpecDraft& draft, const std::string& indent) {
+  const std::vector<Line> lines = variable_lines(field, hints, draft, indent);
   const bool is_guess = std::ranges::any_of(lines, [](const Line& line) { return line.remark.starts_with("a guess"); });
   return with_remark(indent + "{ " + join(lines, ", ", assignment) + " },",
                      lines.front().remark + (is_guess ? "; a guess" : ""));
 }
 
-std::vector<Line> variable_lines(const Variable& variable, const Clues& clues, Sketch& sketch,
+std::vector<Line> variable_lines(const Variable& variable, const SourceHints& hints, SpecDraft& draft,
                                  const std::string& indent) {
   std::vector<Line> lines{
-      {"name", in_quotes(variable.name), is_texture(variable, clues) ? "cudaTextureObject_t" : variable.type.name}};
+      {"name", in_quotes(variable.name), is_texture(variable, hints) ? "cudaTextureObject_t" : variable.type.name}};
   if (variable.fields.empty()) {
-    const std::size_t gaps = sketch.gaps.size();
-    std::ranges::copy(guess_contents(variable, clues, sketch), std::back_inserter(lines));
-    if (sketch.gaps.size() > gaps) lines.front().remark += "; see the TODO at the top";
+    const std::size_t gaps = draft.gaps.size();
+    std::ranges::copy(guess_contents(variable, hints, draft), std::back_inserter(lines));
+    if (draft.gaps.size() > gaps) lines.front().remark += "; see the TODO at the top";
     return lines;
   }
   std::string fields;
-  for (const Variable& field : variable.fields) fields += field_text(field, clues, sketch, indent + "  ");
+  for (const Variable& field : variable.fields) fields += field_text(field, hints, draft, indent + "  ");
   lines.push_back({"fields", "[\n" + fields + indent + "]"});
   return lines;
 }
 
-std::string variable_tables(const Clues& clues, Sketch& sketch) {
+std::string variable_tables(const SourceHints& hints, SpecDraft& draft) {
   std::string text;
-  for (const Variable& argument : sketch.arguments)
-    text += table("[[arguments]]", "", variable_lines(argument, clues, sketch, ""));
-  for (const Variable& constant : sketch.constants) {
-    if (clues.is_initialised(constant.name)) {
+  for (const Variable& argument : draft.arguments)
+    text += table("[[arguments]]", "", variable_lines(argument, hints, draft, ""));
+  for (const Variable& constant : draft.constants) {
+    if (hints.is_initialised(constant.name)) {
       text += fmt::format(
           "\n# This keeps the values that the source gives it, unless you list it.\n# [[constants]]\n# name = {}\n",
           in_quotes(constant.name));
     } else {
-      text += table("[[constants]]", "", variable_lines(constant, clues, sketch, ""));
+      text += table("[[constants]]", "", variable_lines(constant, hints, draft, ""));
     }
   }
   return text;
@@ -96,12 +96,12 @@ std::string table(const std::string& heading, const std::string& remark, const s
          join(lines, "", [](const Line& line) { return with_remark(assignment(line), line.remark); });
 }
 
-std::vector<Line> kernel_lines(const Source& source, const Sketch& sketch, const DraftOptions& options) {
+std::vector<Line> kernel_lines(const Source& source, const SpecDraft& draft, const DraftOptions& options) {
   const auto relative = [&](const Path& path) { return path_text(path, options.folder); };
   std::vector<Line> lines{{"source", relative(source.paths.front()), "paths are relative to this file"},
-                          {"name", in_quotes(sketch.kernel)}};
+                          {"name", in_quotes(draft.kernel)}};
   if (!options.include.empty()) lines.push_back({"include", "[" + join(options.include, ", ", relative) + "]"});
-  for (const Parameter& parameter : sketch.parameters) {
+  for (const Parameter& parameter : draft.parameters) {
     if (parameter.is_macro && parameter.name != parameter.source_name) {
       lines.push_back(
           {"defines." + parameter.source_name, in_quotes(parameter.name), "a parameter cannot have that name"});
@@ -110,48 +110,48 @@ std::vector<Line> kernel_lines(const Source& source, const Sketch& sketch, const
   return lines;
 }
 
-std::string tuning_tables(const Sketch& sketch) {
+std::string tuning_tables(const SpecDraft& draft) {
   std::vector<Line> sizes;
   std::vector<Line> parameters;
   std::vector<Line> defaults;
-  sizes.reserve(sketch.sizes.size());
-  for (const Size& size : sketch.sizes) sizes.push_back({size.name, grouped(size.value), "a guess"});
-  if (!sketch.block.extents.empty() && !sketch.block.is_required)
-    defaults.push_back({"block", shape_text(sketch.block.extents), sketch.block.remark});
-  for (const Parameter& parameter : sketch.parameters) {
+  sizes.reserve(draft.sizes.size());
+  for (const Size& size : draft.sizes) sizes.push_back({size.name, grouped(size.value), "a guess"});
+  if (!draft.block.extents.empty() && !draft.block.is_required)
+    defaults.push_back({"block", shape_text(draft.block.extents), draft.block.remark});
+  for (const Parameter& parameter : draft.parameters) {
     parameters.push_back({parameter.name, to_string(Value{parameter.values}), parameter.remark});
-    defaults.push_back({parameter.name, to_string(parameter.today)});
+    defaults.push_back({parameter.name, to_string(parameter.default_value)});
   }
-  defaults.insert(defaults.end(), sketch.knobs_today.begin(), sketch.knobs_today.end());
-  const std::string hint = sketch.block.extents.empty() ? "# Block shapes are tried automatically. To be compared with "
-                                                          "yours, give it as block = [128] under [default].\n"
-                                                        : "";
+  defaults.insert(defaults.end(), draft.default_knobs.begin(), draft.default_knobs.end());
+  const std::string hint = draft.block.extents.empty() ? "# Block shapes are tried automatically. To be compared with "
+                                                         "yours, give it as block = [128] under [default].\n"
+                                                       : "";
   return table("[sizes]", "put your own here; a list gets a winner for each", sizes) +
-         table("[parameters]", "the values to try are guesses", parameters) + table("[launch]", "", sketch.launch) +
+         table("[parameters]", "the values to try are guesses", parameters) + table("[launch]", "", draft.launch) +
          hint + table("[default]", "what you run today: the baseline, and the right output", defaults);
 }
 
 }  // namespace draft
 
-Draft draft_spec(const Source& source, const KernelDeclaration& kernel, const DraftOptions& options,
-                 const CompilePool::Compile& compile) {
+InitialSpec draft_spec(const Source& source, const KernelDeclaration& kernel, const DraftOptions& options,
+                       const CompilePool::Compile& compile) {
   using namespace draft;
-  const Clues clues(source, kernel);
-  Sketch sketch;
-  guess_parameters(source, kernel, clues, sketch);
+  const SourceHints hints(source, kernel);
+  SpecDraft draft;
+  guess_parameters(source, kernel, hints, draft);
   for (const std::string& name : find_constant_variables(source)) {
-    if (clues.uses(last_part(name))) sketch.constants.push_back({.name = name});
+    if (hints.uses(last_part(name))) draft.constants.push_back({.name = name});
   }
-  find_types(source, kernel, clues, options, compile, sketch);
-  guess_sizes(kernel, clues, sketch);
-  guess_launch(kernel, clues, sketch);
+  find_types(source, kernel, hints, options, compile, draft);
+  guess_sizes(kernel, hints, draft);
+  guess_launch(kernel, hints, draft);
 
-  const std::string variables = variable_tables(clues, sketch);
+  const std::string variables = variable_tables(hints, draft);
   std::string text = comment(signature_text(kernel)) +
                      "\n# Look over each guess. A buffer holds seeded random values unless it says otherwise.\n";
-  for (const std::string& gap : sketch.gaps) text += comment("TODO: " + gap) + "\n";
-  text += table("[kernel]", "", kernel_lines(source, sketch, options)) + tuning_tables(sketch) + variables;
-  return {text, sketch.gaps};
+  for (const std::string& gap : draft.gaps) text += comment("TODO: " + gap) + "\n";
+  text += table("[kernel]", "", kernel_lines(source, draft, options)) + tuning_tables(draft) + variables;
+  return {text, draft.gaps};
 }
 
 }  // namespace lt

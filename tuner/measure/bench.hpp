@@ -5,8 +5,10 @@
 #include <string>
 #include <vector>
 
-#include "tuner/model/candidate.hpp"
-#include "tuner/model/journal.hpp"
+#include "drivers/system/checkpoint.hpp"
+#include "tuner/measure/timing/sampling.hpp"
+#include "tuner/model/result/journal.hpp"
+#include "tuner/model/spec/candidate.hpp"
 
 namespace lt {
 
@@ -24,7 +26,7 @@ struct Setup {
   Tolerance tolerance;
   L2 l2 = L2::cold;
   double timeout_s = 0;
-  std::string harness_cubin;  // a bench that needs it adds it
+  std::string harness_cubin;  // the kernels that fill and verify; a replay needs none
 };
 
 // How the reference ran. Unless it is ok, nothing can be measured.
@@ -32,19 +34,6 @@ struct Reference {
   Measurement measurement;
   std::vector<std::string> warnings;
 };
-
-// How much time a candidate is worth.
-struct Effort {
-  Stage stage = Stage::trial;
-  double best_us = HUGE_VAL;  // so far: a clear loser gets few samples
-  double timeout_s = 0;       // of one launch
-};
-
-inline std::shared_future<Measurement> already(Measurement measurement) {
-  std::promise<Measurement> known;
-  known.set_value(std::move(measurement));
-  return known.get_future();
-}
 
 // Nothing can be measured any more, and the last candidates that seemed to crash or hang may not be to blame.
 class BenchLost : public Error {
@@ -65,19 +54,19 @@ class Bench {
   virtual Reference prepare(const Setup& setup) = 0;
 
   // Verifies, then times. In the final round it gives one sample; at a ragged size its time means nothing.
-  virtual Measurement measure(const Candidate& candidate, const Effort& effort) = 0;
+  virtual Measurement measure(const Candidate& candidate, const SamplingPolicy& policy) = 0;
 
   // A bench of several GPUs measures several candidates at once. Any other has finished by the time `start` returns.
   virtual std::size_t gpu_count() const { return 1; }
   virtual bool can_start() const { return true; }
-  virtual std::shared_future<Measurement> start(const Candidate& candidate, const Effort& effort) {
-    return already(measure(candidate, effort));
+  virtual std::shared_future<Measurement> start(const Candidate& candidate, const SamplingPolicy& policy) {
+    return ready_future(measure(candidate, policy));
   }
 
   // Hardware counters, with the `extra` ones under their CUPTI names. Getting ready for them takes a while, which
   // `expect_counting` lets pass in the background. An obstacle comes with its remedy.
   virtual void expect_counting(const std::vector<std::string>& /*extra*/) {}
-  virtual std::optional<std::string> obstacle_to_counting(const std::vector<std::string>& /*extra*/) { return {}; }
+  virtual std::optional<std::string> counters_error(const std::vector<std::string>& /*extra*/) { return {}; }
   // Of the first candidate, or it fails; and of as many of the next as it can, which together cost less.
   virtual std::vector<Metrics> count(const std::vector<Candidate>& candidates,
                                      const std::vector<std::string>& extra) = 0;

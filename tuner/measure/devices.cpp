@@ -1,7 +1,7 @@
 #include "tuner/measure/devices.hpp"
 
-#include "drivers/cupti.hpp"
-#include "tuner/measure/counters.hpp"
+#include "drivers/cuda/cupti_profiler.hpp"
+#include "tuner/measure/counters/counters.hpp"
 #include "tuner/measure/harness.hpp"
 
 namespace lt {
@@ -34,10 +34,10 @@ Device query_device(int index) {
 }
 
 // Some machines refuse only once a kernel is profiled, so this profiles one.
-std::optional<std::string> obstacle_to_counters(int index) {
+std::optional<std::string> device_counters_error(int index) {
   try {
     const Device device = query_device(index);
-    const CompileOutput compiled = compile_with_nvrtc(harness_job(device.arch).request);
+    const CompileOutput compiled = compile_with_nvrtc(harness_source(device.arch));
     if (!compiled.ok) return "the toolkit cannot compile for " + arch_name(device.arch);
     const cuda::Context context(cuda::device_at(index));
     const Harness harness(compiled.cubin, device);

@@ -3,7 +3,7 @@
 #include <optional>
 #include <string>
 
-#include "tuner/model/device.hpp"
+#include "tuner/model/device/device.hpp"
 
 namespace lt {
 
@@ -11,6 +11,6 @@ namespace lt {
 Device query_device(int index);
 
 // Why this process cannot read a device's hardware counters, if it cannot.
-std::optional<std::string> obstacle_to_counters(int index);
+std::optional<std::string> device_counters_error(int index);
 
 }  // namespace lt

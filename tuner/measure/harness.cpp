@@ -16,9 +16,8 @@ long long words_in(cuda::Span span) { return static_cast<long long>(span.bytes /
 
 }  // namespace
 
-Job harness_job(int arch) {
-  return {.request = {.arch = arch,
-                      .files = {{"harness.cu", std::string(kernels)}, {"harness.cuh", std::string(shared_header)}}}};
+CompileRequest harness_source(int arch) {
+  return {.arch = arch, .files = {{"harness.cu", std::string(kernels)}, {"harness.cuh", std::string(shared_header)}}};
 }
 
 Harness::Harness(const std::string& cubin, const Device& device)
@@ -55,12 +54,12 @@ void Harness::sort(const View& view) const {
 
 void Harness::evict(cuda::Span zeroed) const { run("evict", words_in(zeroed), zeroed.address, words_in(zeroed)); }
 
-void Harness::gate(harness::GateFlags* flags, std::uint64_t patience_ns) const { run("gate", 1, flags, patience_ns); }
+void Harness::gate(harness::GateFlags* flags, std::uint64_t timeout_ns) const { run("gate", 1, flags, timeout_ns); }
 
 void Harness::clear(std::size_t slots) {
-  const std::vector<Findings> blank(slots_ = slots);
-  const std::size_t bytes = slots * sizeof(Findings);
-  if (findings_.span().bytes < bytes) findings_ = cuda::Memory(bytes);
+  const std::vector<BufferStats> blank(slots_ = slots);
+  const std::size_t bytes = slots * sizeof(BufferStats);
+  if (stats_.span().bytes < bytes) stats_ = cuda::Memory(bytes);
   stream_.copy(address_of(0), {reinterpret_cast<CUdeviceptr>(blank.data()), bytes});
 }
 
@@ -80,19 +79,19 @@ void Harness::compare(const View& actual, const View& expected, harness::Range r
 
 void Harness::fold(const View& view, std::size_t slot) const { run("fold", view.count, view, address_of(slot)); }
 
-std::vector<Findings> Harness::findings() const {
-  std::vector<Findings> all(slots_);
+std::vector<BufferStats> Harness::stats() const {
+  std::vector<BufferStats> all(slots_);
   stream_.download(std::span(all), address_of(0));
   return all;
 }
 
-harness::Census Harness::take_census(const View& before, const View& after, harness::Range range) const {
-  harness::Census census{};
-  const cuda::Memory totals(sizeof census);
+harness::ExponentHistogram Harness::count_exponents(const View& before, const View& after, harness::Range range) const {
+  harness::ExponentHistogram histogram{};
+  const cuda::Memory totals(sizeof histogram);
   fill(view_of(totals.span(), Scalar::uint64), Fill::zeros);
-  run("take_census", range.end - range.first, before, after, range, totals.span().address);
-  stream_.download(std::span(&census, 1), totals.span().address);
-  return census;
+  run("count_exponents", range.end - range.first, before, after, range, totals.span().address);
+  stream_.download(std::span(&histogram, 1), totals.span().address);
+  return histogram;
 }
 
 std::uint64_t Harness::bits_at(const View& view, long long index) const {

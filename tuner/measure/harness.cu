@@ -161,22 +161,22 @@ __global__ void fill(View view, int kind, Bits low, Bits high, Bits seed) {
   }
 }
 
-__global__ void checksum(const ulonglong2* pairs, long long count, Findings* findings) {
+__global__ void checksum(const ulonglong2* pairs, long long count, BufferStats* stats) {
   Bits sum = 0;
   for (long long i = first_index(); i < count; i += stride()) {
     const ulonglong2 pair = pairs[i];
     sum += scramble(noise(pair.x, i) + pair.y);
   }
-  add_to(&findings->checksum, sum);
+  add_to(&stats->checksum, sum);
 }
 
-__global__ void check_guard(View guard, Bits pattern, long long first, Findings* findings) {
+__global__ void check_guard(View guard, Bits pattern, long long first, BufferStats* stats) {
   for (long long i = first_index(); i < guard.count; i += stride()) {
-    if (load(guard, i) != pattern) atomicMin(&findings->first_overrun, static_cast<Bits>(first + i));
+    if (load(guard, i) != pattern) atomicMin(&stats->first_overrun, static_cast<Bits>(first + i));
   }
 }
 
-__global__ void compare(View actual, View expected, Range range, Limits limits, Findings* findings) {
+__global__ void compare(View actual, View expected, Range range, Limits limits, BufferStats* stats) {
   Bits first = ~0ULL;
   Bits mismatches = 0;
   double largest = 0;
@@ -193,14 +193,14 @@ __global__ void compare(View actual, View expected, Range range, Limits limits, 
     first = min(first, static_cast<Bits>(i));
     ++mismatches;
   }
-  lower_to(&findings->first_mismatch, first);
-  add_to(&findings->mismatches, mismatches);
+  lower_to(&stats->first_mismatch, first);
+  add_to(&stats->mismatches, mismatches);
   // Doubles that are not negative sort as their bits do.
-  raise_to(reinterpret_cast<Bits*>(&findings->largest_difference), __double_as_longlong(largest));
+  raise_to(reinterpret_cast<Bits*>(&stats->largest_difference), __double_as_longlong(largest));
 }
 
-__global__ void fold(View view, Findings* findings) {
-  Findings own;
+__global__ void fold(View view, BufferStats* stats) {
+  BufferStats own;
   for (long long i = first_index(); i < view.count; i += stride()) {
     const Bits bits = load(view, i);
     const double number = decode(bits, view.scalar);
@@ -212,15 +212,15 @@ __global__ void fold(View view, Findings* findings) {
     own.least = min(own.least, isnan(number) ? 0 : key_of(bits, view.scalar));
     own.greatest = max(own.greatest, key_of(bits, view.scalar));
   }
-  add_to(&findings->non_finite, own.non_finite);
-  add_to(&findings->integer_sum, own.integer_sum);
-  add_to(&findings->sum, own.sum);
-  add_to(&findings->sum_of_squares, own.sum_of_squares);
-  lower_to(&findings->least, own.least);
-  raise_to(&findings->greatest, own.greatest);
+  add_to(&stats->non_finite, own.non_finite);
+  add_to(&stats->integer_sum, own.integer_sum);
+  add_to(&stats->sum, own.sum);
+  add_to(&stats->sum_of_squares, own.sum_of_squares);
+  lower_to(&stats->least, own.least);
+  raise_to(&stats->greatest, own.greatest);
 }
 
-__global__ void take_census(View before, View after, Range range, Census* census) {
+__global__ void count_exponents(View before, View after, Range range, ExponentHistogram* histogram) {
   __shared__ unsigned counts[2][exponent_count];
   for (int k = threadIdx.x; k < exponent_count; k += blockDim.x) counts[0][k] = counts[1][k] = 0;
   __syncthreads();
@@ -234,12 +234,12 @@ __global__ void take_census(View before, View after, Range range, Census* census
     inverse_first = max(inverse_first, ~static_cast<Bits>(i));
     end = i + 1;
   }
-  raise_to(&census->inverse_first_changed, inverse_first);
-  raise_to(&census->end_of_changed, end);
+  raise_to(&histogram->inverse_first_changed, inverse_first);
+  raise_to(&histogram->end_of_changed, end);
   __syncthreads();
   for (int changed = 0; changed < 2; ++changed) {
     for (int k = threadIdx.x; k < exponent_count; k += blockDim.x) {
-      if (counts[changed][k] > 0) atomicAdd(&census->exponents[changed][k], static_cast<Bits>(counts[changed][k]));
+      if (counts[changed][k] > 0) atomicAdd(&histogram->exponents[changed][k], static_cast<Bits>(counts[changed][k]));
     }
   }
 }
@@ -268,7 +268,7 @@ __global__ void evict(uint4* zeroed, long long count) {
 }
 
 // Holds the stream until the host has queued all that is to be timed. It gives up where a launch waits for the GPU.
-__global__ void gate(volatile GateFlags* flags, Bits patience_ns) {
+__global__ void gate(volatile GateFlags* flags, Bits timeout_ns) {
   if (threadIdx.x > 0) return;
   const auto now_ns = [] {
     Bits time;
@@ -276,7 +276,7 @@ __global__ void gate(volatile GateFlags* flags, Bits patience_ns) {
     return time;
   };
   for (const Bits start = now_ns(); !flags->open;) {
-    if (now_ns() - start > patience_ns) {
+    if (now_ns() - start > timeout_ns) {
       flags->gave_up = 1;
       return;
     }

@@ -13,7 +13,7 @@ struct View {
 };
 
 // What the kernels have found out about one buffer.
-struct Findings {
+struct BufferStats {
   Bits checksum = 0;
   Bits first_overrun = ~0ULL;  // an index into the guard after the buffer, or into the one before it plus its length
   Bits first_mismatch = ~0ULL;
@@ -50,7 +50,7 @@ struct GateFlags {
 constexpr int exponent_count = 2048;
 
 // What a launch did to a range of floats. All zeros to begin with.
-struct Census {
+struct ExponentHistogram {
   // NOLINTNEXTLINE(modernize-avoid-c-arrays): NVRTC has no std::array
   Bits exponents[2][exponent_count];  // how many that it left, and that it changed, have each exponent of a double
   Bits inverse_first_changed;         // with its bits flipped

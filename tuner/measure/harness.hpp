@@ -5,18 +5,19 @@
 #include <string>
 #include <vector>
 
-#include "drivers/cuda.hpp"
-#include "tuner/compile/job.hpp"
+#include "drivers/cuda/handles.hpp"
+#include "drivers/cuda/nvrtc.hpp"
 #include "tuner/measure/harness.cuh"
-#include "tuner/model/device.hpp"
+#include "tuner/model/device/device.hpp"
+#include "tuner/model/spec/spec.hpp"
 
 namespace lt {
 
-using harness::Findings;
+using harness::BufferStats;
 using harness::View;
 
-// The job that compiles harness.cu.
-Job harness_job(int arch);
+// What compiles harness.cu.
+CompileRequest harness_source(int arch);
 
 inline Scalar scalar_of(const View& view) { return static_cast<Scalar>(view.scalar); }
 inline cuda::Span span_of(const View& view) {
@@ -26,7 +27,7 @@ inline View view_of(cuda::Span span, Scalar scalar) {
   return {span.address, static_cast<long long>(span.bytes / bytes_of(scalar)), static_cast<int>(scalar)};
 }
 
-// The stream that all work runs on, and the kernels of harness.cu. Launches only queue work; `findings` waits for it.
+// The stream that all work runs on, and the kernels of harness.cu. Launches only queue work; `stats` waits for it.
 class Harness {
  public:
   Harness(const std::string& cubin, const Device& device);
@@ -36,7 +37,7 @@ class Harness {
   void fill(const View& view, Fill kind, std::uint64_t low = 0, std::uint64_t high = 0, std::uint64_t seed = 0) const;
   void sort(const View& view) const;
   void evict(cuda::Span zeroed) const;
-  void gate(harness::GateFlags* flags, std::uint64_t patience_ns) const;
+  void gate(harness::GateFlags* flags, std::uint64_t timeout_ns) const;
 
   // Each of these adds to the findings in one of the slots that `clear` prepares.
   void clear(std::size_t slots);
@@ -45,21 +46,21 @@ class Harness {
   void compare(const View& actual, const View& expected, harness::Range range, const harness::Limits& limits,
                std::size_t slot) const;
   void fold(const View& view, std::size_t slot) const;
-  std::vector<Findings> findings() const;
+  std::vector<BufferStats> stats() const;
 
   // These wait for their answer.
-  harness::Census take_census(const View& before, const View& after, harness::Range range) const;
+  harness::ExponentHistogram count_exponents(const View& before, const View& after, harness::Range range) const;
   std::uint64_t bits_at(const View& view, long long index) const;
 
  private:
   template <class... Values>
   void run(const char* kernel, long long threads, Values... values) const;
-  CUdeviceptr address_of(std::size_t slot) const { return findings_.span().address + slot * sizeof(Findings); }
+  CUdeviceptr address_of(std::size_t slot) const { return stats_.span().address + slot * sizeof(BufferStats); }
 
   cuda::Module module_;
   cuda::Stream stream_;
   long long most_threads_;
-  cuda::Memory findings_;
+  cuda::Memory stats_;
   std::size_t slots_ = 0;
 };
 

@@ -7,10 +7,10 @@ namespace {
 
 constexpr std::int64_t largest_portable_cluster = 8;
 
-std::string with_pointers(const Image& image, const Workspace& workspace) {
-  std::string bytes = image.bytes;
-  for (const auto& [offset, buffer, skip_bytes] : image.pointers) {
-    const std::uint64_t handle = workspace[buffer].handle() + skip_bytes;
+std::string with_pointers(const ArgumentBytes& value, const BufferSet& buffers) {
+  std::string bytes = value.bytes;
+  for (const auto& [offset, buffer, skip_bytes] : value.pointers) {
+    const std::uint64_t handle = buffers[buffer].handle() + skip_bytes;
     std::memcpy(&bytes.at(offset), &handle, sizeof handle);
   }
   return bytes;
@@ -66,23 +66,23 @@ std::shared_ptr<const cuda::Module> load_module(const Candidate& candidate) {
 }
 
 LoadedKernel::LoadedKernel(const Candidate& candidate, std::shared_ptr<const cuda::Module> module,
-                           const Workspace& workspace, const cuda::Stream& stream)
+                           const BufferSet& buffers, const cuda::Stream& stream)
     : launch_(candidate.launch),
       stream_(stream),
       module_(std::move(module)),
       function_(module_->function(candidate.symbol)) {
   set_attributes(function_, launch_);
-  for (const Image& parameter : candidate.arguments.parameters)
-    parameters_.push_back(with_pointers(parameter, workspace));
+  for (const ArgumentBytes& parameter : candidate.arguments.parameters)
+    parameters_.push_back(with_pointers(parameter, buffers));
 
-  workspace.restore_outputs();
+  buffers.restore_outputs();
   for (const Constant& constant : candidate.arguments.constants) {
     const CUdeviceptr variable = module_->variable(constant.symbol).address;
     if (constant.buffer) {
-      mirrors_.push_back({variable, span_of(workspace[*constant.buffer].view())});
+      mirrors_.push_back({variable, span_of(buffers[*constant.buffer].view())});
       stream_.copy(variable, mirrors_.back().buffer);
     } else {
-      stream_.copy(variable, cuda::span_of(with_pointers(constant.image, workspace)));
+      stream_.copy(variable, cuda::span_of(with_pointers(constant.value, buffers)));
     }
   }
   for (const std::string& symbol : candidate.variables) {

@@ -5,7 +5,7 @@
 #include <utility>
 #include <vector>
 
-#include "tuner/measure/workspace.hpp"
+#include "tuner/measure/verify/buffer_set.hpp"
 
 namespace lt {
 
@@ -20,7 +20,7 @@ std::shared_ptr<const cuda::Module> load_module(const Candidate& candidate);
 // A candidate in a module of its own, with its attributes, arguments and constants set.
 class LoadedKernel {
  public:
-  LoadedKernel(const Candidate& candidate, std::shared_ptr<const cuda::Module> module, const Workspace& workspace,
+  LoadedKernel(const Candidate& candidate, std::shared_ptr<const cuda::Module> module, const BufferSet& buffers,
                const cuda::Stream& stream);
 
   // These only queue work.

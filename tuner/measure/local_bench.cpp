@@ -3,20 +3,17 @@
 #include <algorithm>
 #include <future>
 
-#include "drivers/toolkit.hpp"
-#include "tuner/measure/counters.hpp"
+#include "drivers/cuda/toolkit.hpp"
+#include "tuner/measure/counters/counters.hpp"
 #include "tuner/measure/devices.hpp"
 #include "tuner/measure/loaded_kernel.hpp"
-#include "tuner/measure/stopwatch.hpp"
+#include "tuner/measure/timing/event_timer.hpp"
 
 namespace lt {
 namespace {
 
 // For all that is not a launch of the user's kernel: allocating, reading files, profiling.
 constexpr double housekeeping_s = 300;
-
-// A first launch pays for cold instruction caches and page tables, which only a long kernel hides.
-constexpr double long_kernel_us = 5000;
 
 // Creating a context takes most of a second, so it starts while the coordinator compiles.
 std::future<std::shared_ptr<CUctx_st>> retain_early(CUdevice device) {
@@ -32,7 +29,8 @@ class LocalBench : public Bench {
   LocalBench(int index, Deadline deadline)
       : handle_(cuda::device_at(index)),
         device_(query_device(index)),
-        deadline_(std::move(deadline)),
+        is_worker_(deadline != nullptr),
+        deadline_(is_worker_ ? std::move(deadline) : [](double) {}),
         early_(retain_early(handle_)) {}
 
   Gpu gpu() override {
@@ -43,32 +41,32 @@ class LocalBench : public Bench {
 
   Reference prepare(const Setup& setup) override {
     if (counters_opened_.valid()) counters_opened_.wait();  // that uses the GPU, so nothing is timed meanwhile
-    if (!stopwatch_) {
+    if (!timer_) {
       context_.emplace(handle_);
       harness_.emplace(setup.harness_cubin, device_);
-      stopwatch_.emplace(*harness_, device_);
+      timer_.emplace(*harness_, device_);
     }
     l2_ = setup.l2;
     timeout_s_ = setup.timeout_s;
-    workspace_.emplace(*harness_);
+    buffers_.emplace(*harness_);
     Reference reference;
-    reference.measurement = surviving([&] {
+    reference.measurement = catching_faults(setup.reference.config, [&] {
       const LoadedKernel kernel = load(setup.reference);
       sample(kernel, 1);
-      if (auto fault = workspace_->learn(setup.reference.arguments, setup.tolerance, reference.warnings))
+      if (auto fault = buffers_->record_reference(setup.reference.arguments, setup.tolerance, reference.warnings))
         return Measurement{Status::wrong, *fault};
-      std::vector<double> samples_us = sample(kernel, 1);
-      if (auto fault = workspace_->confirm()) return Measurement{Status::wrong, *fault};
-      workspace_->rule_out_idleness(reference.warnings);
+      std::vector<double> samples_us = sample(kernel, 1).times_us;
+      if (auto fault = buffers_->check_reference_repeats()) return Measurement{Status::wrong, *fault};
+      buffers_->require_outputs_to_change(reference.warnings);
       return Measurement{.samples_us = std::move(samples_us)};
     });
     return reference;
   }
 
-  Measurement measure(const Candidate& candidate, const Effort& effort) override {
-    timeout_s_ = effort.timeout_s;
+  Measurement measure(const Candidate& candidate, const SamplingPolicy& policy) override {
+    timeout_s_ = policy.timeout_s;
     try {
-      return surviving([&] { return verify_and_time(load(candidate), effort); });
+      return catching_faults(candidate.config, [&] { return verify_and_time(load(candidate), policy); });
     } catch (const Error& error) {
       if (error.cause() != Cause::bad_input) throw;
       return {Status::skipped, error.what()};
@@ -88,7 +86,7 @@ class LocalBench : public Bench {
     });
   }
 
-  std::optional<std::string> obstacle_to_counting(const std::vector<std::string>& extra) override {
+  std::optional<std::string> counters_error(const std::vector<std::string>& extra) override {
     // Another profiler may have held the counters at the start, and let go since.
     if (counters_opened_.valid() && counters_opened_.get()) counters_opened_ = {};
     expect_counting(extra);
@@ -124,80 +122,78 @@ class LocalBench : public Bench {
   }
 
   // An error that outlasts its call is a fault on the GPU.
-  static Measurement surviving(const std::function<Measurement()>& work) {
+  Measurement catching_faults(const Config& config, const std::function<Measurement()>& work) const {
     try {
       return work();
     } catch (const cuda::DriverError& error) {
       const CUresult lasting = cuda::api().context_synchronize();
+      if (lasting != CUDA_SUCCESS && !is_worker_) {
+        fail(Cause::failed,
+             "{} crashed, and this process can no longer use the GPU: {}. Rule it out with launch.where, or tune in a "
+             "worker",
+             to_string(config), cuda::describe(lasting));
+      }
       if (lasting != CUDA_SUCCESS) return {Status::crashed, cuda::describe(lasting)};
-      return {Status::launch_failed, error.what()};
+      return {.status = Status::launch_failed,
+              .detail = error.what(),
+              .is_transient = error.code() == CUDA_ERROR_OUT_OF_MEMORY};
     }
   }
 
   LoadedKernel load(const Candidate& candidate, const std::shared_ptr<const cuda::Module>& module = nullptr) {
-    workspace_->arrange(candidate.arguments.buffers);
-    return {candidate, module ? module : load_module(candidate), *workspace_, harness_->stream()};
+    buffers_->allocate(candidate.arguments.buffers);
+    return {candidate, module ? module : load_module(candidate), *buffers_, harness_->stream()};
   }
 
   void reset(const LoadedKernel& kernel) {
-    workspace_->restore_outputs();
+    buffers_->restore_outputs();
     kernel.restore_variables();
-    if (l2_ == L2::cold) stopwatch_->evict_l2();
+    if (l2_ == L2::cold) timer_->evict_l2();
   }
 
-  std::vector<double> sample(const LoadedKernel& kernel, std::size_t count) {
+  Samples sample(const LoadedKernel& kernel, std::size_t count) {
     // Verifying pushes the kernel's data out of L2, and one more launch brings it back.
     const std::size_t unused = l2_ == L2::warm && count > 1 ? 1 : 0;
     const auto prepare = [&] { reset(kernel); };
     const auto launch = [&] { kernel.launch(); };
     deadline_(timeout_s_ * static_cast<double>(count + unused));
-    std::vector<double> samples_us = stopwatch_->time_us(count + unused, prepare, launch);
+    Samples samples = timer_->time(count + unused, prepare, launch);
     deadline_(housekeeping_s);
     kernel.collect_variables();
-    samples_us.erase(samples_us.begin(), samples_us.begin() + static_cast<std::ptrdiff_t>(unused));
-    return samples_us;
+    samples.times_us.erase(samples.times_us.begin(), samples.times_us.begin() + static_cast<std::ptrdiff_t>(unused));
+    return samples;
   }
 
-  // The samples that a candidate is worth after its first launch, which took `first_us`.
-  std::vector<double> more_samples(const LoadedKernel& kernel, double first_us, const Effort& effort) {
-    if (effort.stage == Stage::ragged) return {};
-    if (effort.stage == Stage::final || effort.stage == Stage::control) {
-      return first_us > long_kernel_us ? std::vector<double>() : sample(kernel, effort.stage == Stage::final ? 3 : 5);
-    }
-    if (first_us > 1.5 * effort.best_us + 100) return {};
-
-    std::vector<double> samples_us = sample(kernel, first_us > long_kernel_us ? 2 : 3);
-    const double time_us = timing_of(samples_us).time_us;
-    const auto affordable = static_cast<std::size_t>(std::min(2000 / time_us, 8.0));
-    if (time_us <= 1.1 * effort.best_us && affordable >= 2)
-      std::ranges::copy(sample(kernel, affordable), std::back_inserter(samples_us));
-    return samples_us;
-  }
-
-  Measurement verify_and_time(const LoadedKernel& kernel, const Effort& effort) {
-    Measurement measurement{.samples_us = sample(kernel, 1), .driver_blocks_per_sm = kernel.driver_blocks_per_sm()};
-    std::optional<Mismatch> mismatch = workspace_->verify();
+  Measurement verify_and_time(const LoadedKernel& kernel, const SamplingPolicy& policy) {
+    Samples samples = sample(kernel, 1);
+    std::optional<Mismatch> mismatch = buffers_->verify();
     if (!mismatch) {
-      if (std::vector<double> more = more_samples(kernel, measurement.samples_us.front(), effort); !more.empty()) {
-        measurement.samples_us = std::move(more);
-        mismatch = workspace_->verify();  // a race may show only now and then
+      Samples more = sample_after_first(samples.times_us.front(), policy,
+                                        [&](std::size_t count) { return sample(kernel, count); });
+      if (!more.times_us.empty()) {
+        samples = std::move(more);
+        mismatch = buffers_->verify();  // a race may show only now and then
       }
     }
-    if (mismatch) return {Status::wrong, mismatch->detail, {}, mismatch->symptom, measurement.driver_blocks_per_sm};
-    if (effort.stage == Stage::final) measurement.samples_us = {timing_of(measurement.samples_us).time_us};
-    return measurement;
+    const int blocks_per_sm = kernel.driver_blocks_per_sm();
+    if (mismatch) return {Status::wrong, mismatch->detail, {}, mismatch->symptom, blocks_per_sm};
+    if (policy.stage == Stage::final) samples.times_us = {timing_of(samples.times_us).time_us};
+    return {.samples_us = std::move(samples.times_us),
+            .driver_blocks_per_sm = blocks_per_sm,
+            .is_ungated = !samples.is_gated};
   }
 
   CUdevice handle_;
   Device device_;
+  bool is_worker_;
   Deadline deadline_;
   std::future<std::shared_ptr<CUctx_st>> early_;
   L2 l2_ = L2::cold;
   double timeout_s_ = 0;
   std::optional<cuda::Context> context_;
   std::optional<Harness> harness_;
-  std::optional<Stopwatch> stopwatch_;
-  std::optional<Workspace> workspace_;
+  std::optional<EventTimer> timer_;
+  std::optional<BufferSet> buffers_;
   Counters counters_;
   std::shared_future<std::optional<std::string>> counters_opened_;  // gives the obstacle
 };

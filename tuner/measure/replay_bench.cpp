@@ -4,8 +4,8 @@
 #include <map>
 #include <set>
 
-#include "drivers/files.hpp"
-#include "tuner/model/text.hpp"
+#include "drivers/system/files.hpp"
+#include "drivers/system/text.hpp"
 
 namespace lt {
 namespace {
@@ -35,15 +35,15 @@ class ReplayBench : public Bench {
     return reference;
   }
 
-  Measurement measure(const Candidate& candidate, const Effort& effort) override {
+  Measurement measure(const Candidate& candidate, const SamplingPolicy& policy) override {
     const std::string key = key_of(candidate.config);
-    const Measurement* found = latest(&Outcomes::measurements, std::pair(key, effort.stage));
+    const Measurement* found = latest(&Outcomes::measurements, std::pair(key, policy.stage));
     // A config that was no finalist then still has its trial's samples.
-    if (found == nullptr && effort.stage != Stage::ragged)
+    if (found == nullptr && policy.stage != Stage::ragged)
       found = latest(&Outcomes::measurements, std::pair(key, Stage::trial));
     if (found == nullptr) return {Status::skipped, "not recorded in " + Path(file_).filename().string()};
     Measurement measurement = *found;
-    if (effort.stage == Stage::final && measurement.status == Status::ok) {
+    if (policy.stage == Stage::final && measurement.status == Status::ok) {
       measurement.samples_us = {measurement.samples_us[turns_[key]++ % measurement.samples_us.size()]};
     }
     return measurement;

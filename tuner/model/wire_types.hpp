@@ -1,9 +1,8 @@
 #pragma once
 
-#include "drivers/nvrtc.hpp"
-#include "drivers/wire.hpp"
-#include "tuner/model/candidate.hpp"
-#include "tuner/model/trial.hpp"
+#include "drivers/system/wire.hpp"
+#include "tuner/model/result/trial.hpp"
+#include "tuner/model/spec/candidate.hpp"
 
 // The values that travel between the coordinator and its workers.
 namespace lt {
@@ -11,29 +10,20 @@ namespace lt {
 constexpr bool is_enumerator(Scalar scalar) { return scalar <= Scalar::float64; }
 constexpr bool is_enumerator(Fill fill) { return fill <= Fill::constant; }
 
-LT_WIRE(SourceFile, name, text)
-LT_WIRE(CompileRequest, arch, files, options, names)
-LT_WIRE(CompileOutput, ok, log, cubin, ptx, symbols)
-
 LT_WIRE(Value, data)
 LT_WIRE(Binding, name, value)
-LT_WIRE(Dim3, x, y, z)
 LT_WIRE(Device, name, arch, sm_count, warp_size, max_threads_per_block, max_threads_per_sm, max_blocks_per_sm,
         max_block, max_grid, registers_per_sm, registers_per_block, shared_bytes_per_sm, max_shared_bytes,
         plain_shared_bytes, reserved_shared_bytes, l2_bytes, memory_bytes)
 LT_WIRE(Config, parameters, block, max_registers, carveout, cache, load_cache)
 LT_WIRE(Resources, registers, spill_bytes, static_shared_bytes, barriers, max_threads, required_block, required_cluster)
-LT_WIRE(Launch, grid, block, shared_bytes, cluster, cooperative, carveout, cache)
 LT_WIRE(Sampler, filter, address, normalized)
 LT_WIRE(Texture, width, height, lanes, sampler)
 LT_WIRE(Buffer, name, scalar, count, fill, low, high, file, contents, expected, memory, texture, compare)
-LT_WIRE(Pointer, offset, buffer, skip_bytes)
-LT_WIRE(Image, bytes, pointers)
-LT_WIRE(Constant, symbol, image, buffer)
 LT_WIRE(Arguments, buffers, parameters, constants)
 LT_WIRE(Candidate, config, cubin, symbol, variables, code_hash, resources, launch, arguments)
 LT_WIRE(Tolerance, rtol, atol)
-LT_WIRE(Measurement, status, detail, samples_us, symptom, driver_blocks_per_sm)
+LT_WIRE(Measurement, status, detail, samples_us, symptom, driver_blocks_per_sm, is_transient, is_ungated)
 LT_WIRE(Metric, name, value)
 
 }  // namespace lt

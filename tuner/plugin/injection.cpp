@@ -13,15 +13,15 @@ namespace {
 // What a process loses at most if it is killed, or ends with _exit.
 constexpr std::chrono::milliseconds save_period{100};
 
-class Watch {
+class Injection {
  public:
-  explicit Watch(const Path& folder) : recorder_(folder) {}
+  explicit Injection(const Path& folder) : recorder_(folder) {}
 
   void start() {
     step([this] {
       const std::vector<std::string>& folders = recorder_.request().cupti_folders;
       cuda::open_trace(std::vector<Path>(folders.begin(), folders.end()), recorder_);
-      if (cuda::has_other_subscriber()) step_aside();
+      if (cuda::has_other_subscriber()) stop_for_other_client();
       if (recorder_.awaits_a_launch()) cuda::hook_launches();
       cuda::start_trace();
     });
@@ -33,13 +33,14 @@ class Watch {
     if (getpid() != process_) return false;
     return step([&] {
       if (!recorder_.awaits_a_launch()) cuda::unhook_launches();
-      if (is_last ? cuda::has_other_subscriber() || !cuda::finish_trace() : !cuda::flush_trace()) step_aside();
+      if (is_last ? cuda::has_other_subscriber() || !cuda::finish_trace() : !cuda::flush_trace())
+        stop_for_other_client();
       is_over_ = is_last;
     });
   }
 
  private:
-  [[noreturn]] static void step_aside() {
+  [[noreturn]] static void stop_for_other_client() {
     cuda::unhook_launches();
     fail(Cause::failed,
          "another CUPTI client, such as a profiler or a debugger, is active, so the plugin stepped aside and saw no "
@@ -70,12 +71,12 @@ class Watch {
 };
 
 // Never destroyed: CUPTI may call back until the process is gone.
-Watch* watch = nullptr;
+Injection* injection = nullptr;
 
 void keep_saving() {
   do {
     std::this_thread::sleep_for(save_period);
-  } while (watch->update(/*is_last=*/false));
+  } while (injection->update(/*is_last=*/false));
 }
 
 // The program's signals must reach the program's own threads.
@@ -97,11 +98,11 @@ void start_without_signals(void (*work)()) {
 extern "C" __attribute__((visibility("default"))) int InitializeInjection() noexcept {
   using namespace lt::plugin;
   const char* folder = std::getenv(folder_variable);
-  if (folder == nullptr || watch != nullptr) return 1;
+  if (folder == nullptr || injection != nullptr) return 1;
   try {
-    watch = new Watch(folder);
-    watch->start();
-    std::atexit([] { watch->update(/*is_last=*/true); });
+    injection = new Injection(folder);
+    injection->start();
+    std::atexit([] { injection->update(/*is_last=*/true); });
     start_without_signals(keep_saving);
   } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): launchtune notices that the report is missing
   }

@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "drivers/elf.hpp"
-#include "tuner/plugin/kernels.hpp"
+#include "drivers/cuda/elf.hpp"
+#include "tuner/plugin/messages/kernels.hpp"
 #include "tuner/plugin/snapshot.hpp"
 
 namespace lt::plugin {
@@ -81,49 +81,49 @@ void Recorder::unloaded(std::uint64_t context, std::uint32_t module) {
 }
 
 bool Recorder::launching(const cuda::LiveLaunch& launch) {
-  const Fit fit = awaits_a_launch_ ? fit_to_wanted(launch.symbol()) : Fit::none;
-  if (fit == Fit::none || launch.joins_a_graph() || !claim_launch(fit)) return false;
+  const NameMatch match = awaits_a_launch_ ? match_to_wanted(launch.symbol()) : NameMatch::none;
+  if (match == NameMatch::none || launch.joins_a_graph() || !claim_launch(match)) return false;
   try {
     // This loads a module that is loaded lazily, so it comes before the search for the cubin.
     const cuda::LaunchFacts facts = launch.facts();
     const std::string cubin = cubin_for(std::string(launch.symbol()), facts);
-    Snapshot& snapshot = snapshots_.at(static_cast<std::size_t>(fit));
-    snapshot = take_inputs(launch, facts, cubin, snapshot_folder(folder_, fit), request_.wanted->max_bytes);
-    snapshot.fit = fit;
+    Snapshot& snapshot = snapshots_.at(static_cast<std::size_t>(match));
+    snapshot = take_inputs(launch, facts, cubin, snapshot_folder(folder_, match), request_.wanted->max_bytes);
+    snapshot.match = match;
     return true;
   } catch (const std::exception& error) {
-    conclude(fit, error.what());
+    conclude(match, error.what());
     return false;
   }
 }
 
 void Recorder::launched(const cuda::LiveLaunch& launch, bool succeeded) {
-  const Fit fit = fit_to_wanted(launch.symbol());
-  if (!succeeded) return conclude(fit, "the driver refuses that launch");
+  const NameMatch match = match_to_wanted(launch.symbol());
+  if (!succeeded) return conclude(match, "the driver refuses that launch");
   try {
-    take_outputs(launch, snapshots_.at(static_cast<std::size_t>(fit)), snapshot_folder(folder_, fit),
+    take_outputs(launch, snapshots_.at(static_cast<std::size_t>(match)), snapshot_folder(folder_, match),
                  request_.wanted->max_bytes);
   } catch (const std::exception& error) {
-    return conclude(fit, error.what());
+    return conclude(match, error.what());
   }
-  conclude(fit, "");
+  conclude(match, "");
 }
 
-Fit Recorder::fit_to_wanted(std::string_view symbol) {
+NameMatch Recorder::match_to_wanted(std::string_view symbol) {
   const std::scoped_lock lock(mutex_);
-  if (const auto known = fits_.find(symbol); known != fits_.end()) return known->second;
-  return fits_[std::string(symbol)] = fit_of(std::string(symbol), request_.wanted->kernel);
+  if (const auto known = matches_.find(symbol); known != matches_.end()) return known->second;
+  return matches_[std::string(symbol)] = name_match(std::string(symbol), request_.wanted->kernel);
 }
 
 // Every process counts for itself, and only one of them can make the folder.
-bool Recorder::claim_launch(Fit fit) {
+bool Recorder::claim_launch(NameMatch match) {
   const std::scoped_lock lock(mutex_);
-  if (fit < report_.fit) return false;
-  if (fit > report_.fit) report_ = {.process = report_.process, .warnings = report_.warnings, .fit = fit};
+  if (match < report_.match) return false;
+  if (match > report_.match) report_ = {.process = report_.process, .warnings = report_.warnings, .match = match};
   has_news_ = true;
   if (++report_.wanted_launches != request_.wanted->launch) return false;
-  const bool is_first = std::filesystem::create_directory(snapshot_folder(folder_, fit));
-  if (!is_first && fit >= Fit::name) awaits_a_launch_ = false;
+  const bool is_first = std::filesystem::create_directory(snapshot_folder(folder_, match));
+  if (!is_first && match >= NameMatch::name) awaits_a_launch_ = false;
   return is_first;
 }
 
@@ -137,17 +137,17 @@ std::string Recorder::cubin_for(const std::string& symbol, const cuda::LaunchFac
 }
 
 // Saves at once, since the program may not live to exit.
-void Recorder::conclude(Fit fit, const std::string& refusal) {
+void Recorder::conclude(NameMatch match, const std::string& refusal) {
   {
     const std::scoped_lock lock(mutex_);
-    if (fit < report_.fit) return;
-    if (refusal.empty()) report_.snapshot = std::move(snapshots_.at(static_cast<std::size_t>(fit)));
+    if (match < report_.match) return;
+    if (refusal.empty()) report_.snapshot = std::move(snapshots_.at(static_cast<std::size_t>(match)));
     report_.refusal = refusal;
-    if (fit >= Fit::name) cubins_.clear();
+    if (match >= NameMatch::name) cubins_.clear();
     has_news_ = true;
   }
   save(/*is_final=*/false);
-  if (fit >= Fit::name) awaits_a_launch_ = false;
+  if (match >= NameMatch::name) awaits_a_launch_ = false;
 }
 
 }  // namespace lt::plugin

@@ -6,7 +6,7 @@
 #include <mutex>
 #include <string>
 
-#include "tuner/plugin/exchange.hpp"
+#include "tuner/plugin/messages/messages.hpp"
 
 namespace lt::plugin {
 
@@ -30,10 +30,10 @@ class Recorder : public cuda::Observer {
   void launched(const cuda::LiveLaunch& launch, bool succeeded) override;
 
  private:
-  Fit fit_to_wanted(std::string_view symbol);
-  bool claim_launch(Fit fit);
+  NameMatch match_to_wanted(std::string_view symbol);
+  bool claim_launch(NameMatch match);
   std::string cubin_for(const std::string& symbol, const cuda::LaunchFacts& facts);
-  void conclude(Fit fit, const std::string& refusal);
+  void conclude(NameMatch match, const std::string& refusal);
 
   Path folder_;
   Path report_file_;
@@ -47,7 +47,7 @@ class Recorder : public cuda::Observer {
   bool has_news_ = true;
   std::map<int, cuda::TracedGpu> gpus_;
   std::map<int, std::map<std::string, KernelTotal, std::less<>>> totals_;
-  std::map<std::string, Fit, std::less<>> fits_;
+  std::map<std::string, NameMatch, std::less<>> matches_;
   std::map<std::pair<std::uint64_t, std::uint32_t>, std::string> cubins_;  // those with a wanted kernel
 };
 

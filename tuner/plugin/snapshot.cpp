@@ -1,15 +1,13 @@
 #include "tuner/plugin/snapshot.hpp"
 
-#include <sys/resource.h>
-
 #include <algorithm>
 #include <cstring>
 #include <fstream>
 #include <utility>
 
-#include "drivers/cubin.hpp"
-#include "tuner/model/text.hpp"
-#include "tuner/plugin/kernels.hpp"
+#include "drivers/cuda/cubin.hpp"
+#include "drivers/system/text.hpp"
+#include "tuner/plugin/messages/kernels.hpp"
 
 namespace lt::plugin {
 namespace {
@@ -47,10 +45,8 @@ bool read_pieces(const cuda::LiveLaunch& launch, const Region& region, const aut
 }
 
 void save_region(const cuda::LiveLaunch& launch, const Region& region, const Path& path, const auto& look_at) {
-  // Writing past the limit would end the program with SIGXFSZ.
-  if (rlimit most{}; getrlimit(RLIMIT_FSIZE, &most) == 0 && region.bytes > most.rlim_cur) {
+  if (exceeds_file_size_limit(region.bytes))
     fail(Cause::failed, "an allocation of {} is larger than `ulimit -f` allows", bytes_text(region.bytes));
-  }
   std::ofstream file(path, std::ios::binary);
   read_pieces(launch, region, [&](const std::string& piece, std::size_t offset) {
     look_at(piece, offset);
@@ -69,9 +65,9 @@ bool is_as_saved(const cuda::LiveLaunch& launch, const Region& region, const Pat
 }
 
 // Finds the memory that a launch can reach.
-class Survey {
+class PointerFinder {
  public:
-  Survey(const cuda::LiveLaunch& launch, Snapshot& snapshot) : launch_(launch), snapshot_(snapshot) {}
+  PointerFinder(const cuda::LiveLaunch& launch, Snapshot& snapshot) : launch_(launch), snapshot_(snapshot) {}
 
   void add_variables(const std::vector<CubinVariable>& variables) {
     for (const CubinVariable& variable : variables) {
@@ -85,23 +81,23 @@ class Survey {
     for (Constant& constant : snapshot_.constants) {
       const Region region = snapshot_.regions[*constant.buffer];
       if (region.bytes > most_struct_bytes) continue;
-      constant.image.bytes = launch_.read(region.address, region.bytes);
+      constant.value.bytes = launch_.read(region.address, region.bytes);
       // The variable may well be another kernel's, so what it cannot reach is no reason to refuse.
-      link(constant.image, [](const std::string&) {});
+      link(constant.value, [](const std::string&) {});
     }
   }
 
   void add_parameter(const std::string& bytes) {
     const std::size_t index = snapshot_.parameters.size();
-    Image image{bytes};
-    link(image, [&](const std::string& obstacle) {
-      fail(Cause::failed, "argument {} points to {}, which a spec cannot describe", index + 1, obstacle);
+    ArgumentBytes value{bytes};
+    link(value, [&](const std::string& reason) {
+      fail(Cause::failed, "argument {} points to {}, which a spec cannot describe", index + 1, reason);
     });
     for (std::size_t offset = 0; offset + word_bytes <= bytes.size(); offset += word_bytes) {
       const std::uint64_t word = word_at(bytes, offset);
       if (word != 0 && word < least_address && launch_.is_texture(word)) snapshot_.textures.push_back(index);
     }
-    snapshot_.parameters.push_back(std::move(image));
+    snapshot_.parameters.push_back(std::move(value));
   }
 
   // Pairs of small integers look like addresses too, so this proves nothing. It explains a replay that fails.
@@ -126,7 +122,7 @@ class Survey {
   }
 
  private:
-  std::optional<std::string> obstacle_at(std::uint64_t address, const std::optional<Allocation>& allocation) const {
+  std::optional<std::string> pointer_error(std::uint64_t address, const std::optional<Allocation>& allocation) const {
     for (const Constant& constant : snapshot_.constants) {
       if (holds(snapshot_.regions[*constant.buffer], address)) return "the variable " + demangle(constant.symbol);
     }
@@ -135,17 +131,17 @@ class Survey {
     return std::nullopt;
   }
 
-  void link(Image& image, const auto& on_obstacle) {
-    for (std::size_t offset = 0; offset + word_bytes <= image.bytes.size(); offset += word_bytes) {
-      const std::uint64_t word = word_at(image.bytes, offset);
+  void link(ArgumentBytes& value, const auto& on_error) {
+    for (std::size_t offset = 0; offset + word_bytes <= value.bytes.size(); offset += word_bytes) {
+      const std::uint64_t word = word_at(value.bytes, offset);
       if (word < least_address) continue;
       std::optional<Allocation> allocation = launch_.allocation_at(word);
       if (!allocation) allocation = launch_.allocation_at(word - 1);  // the end of a range
-      if (const std::optional<std::string> obstacle = obstacle_at(word, allocation)) {
-        on_obstacle(*obstacle);
+      if (const std::optional<std::string> reason = pointer_error(word, allocation)) {
+        on_error(*reason);
       } else if (allocation) {
-        image.pointers.push_back({offset, region_of(*allocation), word - allocation->address});
-        image.bytes.replace(offset, word_bytes, word_bytes, '\0');
+        value.pointers.push_back({offset, region_of(*allocation), word - allocation->address});
+        value.bytes.replace(offset, word_bytes, word_bytes, '\0');
       }
     }
   }
@@ -156,7 +152,7 @@ class Survey {
       if (regions[index].address == allocation.address) return index;
     }
     const bool is_managed = allocation.kind == Allocation::Kind::managed;
-    regions.push_back({allocation.address, allocation.bytes, is_managed ? Memory::managed : Memory::device});
+    regions.push_back({allocation.address, allocation.bytes, is_managed});
     return regions.size() - 1;
   }
 
@@ -166,11 +162,9 @@ class Survey {
 
 bool fits(const CubinKernel& kernel, const cuda::LaunchFacts& facts) {
   const auto has_size = [](const CubinParameter& own, const std::string& given) { return own.bytes == given.size(); };
-  const Dim3 block = dim3_of(facts.block);
-  const std::optional<std::array<int, 3>>& required = kernel.required_block;
   return kernel.registers == facts.registers && kernel.static_shared_bytes == facts.static_shared_bytes &&
          kernel.max_threads.value_or(facts.max_threads) == facts.max_threads &&
-         (!required || Dim3{(*required)[0], (*required)[1], (*required)[2]} == block) &&
+         kernel.required_block.value_or(facts.launch.block) == facts.launch.block &&
          std::ranges::equal(kernel.parameters, facts.parameters, has_size);
 }
 
@@ -197,27 +191,22 @@ std::string_view cubin_of(const std::string& symbol, const cuda::LaunchFacts& fa
 
 Snapshot take_inputs(const cuda::LiveLaunch& launch, const cuda::LaunchFacts& facts, std::string_view cubin,
                      const Path& folder, std::uint64_t max_bytes) {
-  Snapshot snapshot{.symbol = std::string(launch.symbol()),
-                    .gpu_uuid = facts.gpu_uuid,
-                    .launch = {.grid = dim3_of(facts.grid),
-                               .block = dim3_of(facts.block),
-                               .shared_bytes = facts.shared_bytes,
-                               .cooperative = facts.cooperative,
-                               .carveout = facts.carveout}};
-  if (facts.cluster && dim3_of(*facts.cluster).volume() > 1) snapshot.launch.cluster = dim3_of(*facts.cluster);
-  Survey survey(launch, snapshot);
-  survey.add_variables(read_cubin(cubin).variables);
-  for (const std::string& bytes : facts.parameters) survey.add_parameter(bytes);
+  Snapshot snapshot{.symbol = std::string(launch.symbol()), .gpu_uuid = facts.gpu_uuid, .launch = facts.launch};
+  if (snapshot.launch.cluster == Dim3()) snapshot.launch.cluster.reset();
+
+  PointerFinder finder(launch, snapshot);
+  finder.add_variables(read_cubin(cubin).variables);
+  for (const std::string& bytes : facts.parameters) finder.add_parameter(bytes);
 
   replace_file(cubin_file(folder), cubin, /*durable=*/false);
   require_room(snapshot, folder, max_bytes);
   for (std::size_t index = 0; index < snapshot.regions.size(); ++index) {
     Region& region = snapshot.regions[index];
-    const bool is_linked = index < snapshot.constants.size() && !snapshot.constants[index].image.pointers.empty();
+    const bool is_linked = index < snapshot.constants.size() && !snapshot.constants[index].value.pointers.empty();
     int questions = 0;
     save_region(launch, region, before_file(folder, index), [&](std::string_view piece, std::size_t offset) {
       if (is_linked || region.stored_pointer) return;
-      if (const auto found = survey.stored_pointer_in(piece, questions)) region.stored_pointer = offset + *found;
+      if (const auto found = finder.stored_pointer_in(piece, questions)) region.stored_pointer = offset + *found;
     });
   }
   return snapshot;
@@ -232,7 +221,7 @@ void take_outputs(const cuda::LiveLaunch& launch, Snapshot& snapshot, const Path
     save_region(launch, region, after_file(folder, index), [](std::string_view, std::size_t) {});
   }
   for (const Constant& constant : snapshot.constants) {
-    if (constant.image.pointers.empty() || !snapshot.regions[*constant.buffer].changed) continue;
+    if (constant.value.pointers.empty() || !snapshot.regions[*constant.buffer].changed) continue;
     fail(Cause::failed, "it writes to {}, which holds pointers stored in device memory", demangle(constant.symbol));
   }
   if (std::ranges::none_of(snapshot.regions, &Region::changed)) {

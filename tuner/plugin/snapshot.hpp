@@ -4,7 +4,7 @@
 #include <string_view>
 #include <vector>
 
-#include "tuner/plugin/exchange.hpp"
+#include "tuner/plugin/messages/messages.hpp"
 
 // Copies a launch out of a running program. Both steps refuse, by name, what cannot be captured.
 namespace lt::plugin {

@@ -1,16 +1,17 @@
-#include "tuner/plugin/capture.hpp"
+#include "tuner/program/capture.hpp"
 
 #include <algorithm>
 #include <set>
 #include <variant>
 
-#include "drivers/cubin.hpp"
+#include "drivers/cuda/cubin.hpp"
+#include "drivers/system/text.hpp"
 #include "tuner/formats/spec_file.hpp"
-#include "tuner/measure/seats.hpp"
-#include "tuner/model/text.hpp"
-#include "tuner/plugin/capture_spec.hpp"
-#include "tuner/plugin/kernels.hpp"
-#include "tuner/run/tune.hpp"
+#include "tuner/plugin/messages/kernels.hpp"
+#include "tuner/program/capture_spec.hpp"
+#include "tuner/program/scan.hpp"
+#include "tuner/tune/tune.hpp"
+#include "tuner/workers/gpu_slots.hpp"
 
 namespace lt::plugin {
 namespace {
@@ -43,18 +44,18 @@ std::vector<std::string> symbols_of(const std::vector<Report>& reports) {
   refuse({"--kernel"}, "the program launches no kernel called '{}'; it launches:{}", name, listing(symbols, false));
 }
 
-[[noreturn]] void refuse_number(const std::vector<Report>& reports, const Wanted& wanted, Fit fit) {
+[[noreturn]] void refuse_number(const std::vector<Report>& reports, const CaptureRequest& wanted, NameMatch match) {
   std::uint64_t direct = 0;
   for (const Report& report : reports) {
-    if (report.fit == fit) direct = std::max(direct, report.wanted_launches);
+    if (report.match == match) direct = std::max(direct, report.wanted_launches);
   }
   std::uint64_t in_graphs = 0;
   for (const KernelTotal& kernel : kernels_of(reports)) {
-    if (fit_of(kernel.symbol, wanted.kernel) == fit) in_graphs += kernel.graph_launches;
+    if (name_match(kernel.symbol, wanted.kernel) == match) in_graphs += kernel.graph_launches;
   }
   if (direct >= wanted.launch) fail(Cause::failed, "the program ended during that launch of '{}'", wanted.kernel);
-  if (const auto taken = std::ranges::find(reports, Fit::name, &Report::fit);
-      direct == 0 && fit == Fit::symbol && taken != reports.end() && taken->snapshot) {
+  if (const auto taken = std::ranges::find(reports, NameMatch::name, &Report::match);
+      direct == 0 && match == NameMatch::symbol && taken != reports.end() && taken->snapshot) {
     refuse({"--kernel"},
            "'{}' is one kernel's symbol, but a namesake ran first; to capture that one, give its symbol, {}",
            wanted.kernel, taken->snapshot->symbol);
@@ -67,19 +68,19 @@ std::vector<std::string> symbols_of(const std::vector<Report>& reports) {
          direct, in_graphs > 0 ? ", not counting launches inside a graph, which cannot be captured" : "");
 }
 
-Snapshot snapshot_of(const std::vector<Report>& reports, const Wanted& wanted) {
+Snapshot snapshot_of(const std::vector<Report>& reports, const CaptureRequest& wanted) {
   const std::vector<std::string> symbols = symbols_of(reports);
-  Fit fit = Fit::words;
-  for (const std::string& symbol : symbols) fit = std::max(fit, fit_of(symbol, wanted.kernel));
-  for (const Report& report : reports) fit = std::max(fit, report.fit);
+  NameMatch match = NameMatch::words;
+  for (const std::string& symbol : symbols) match = std::max(match, name_match(symbol, wanted.kernel));
+  for (const Report& report : reports) match = std::max(match, report.match);
   std::vector<std::string> matches = symbols;
-  std::erase_if(matches, [&](const std::string& symbol) { return fit_of(symbol, wanted.kernel) != fit; });
+  std::erase_if(matches, [&](const std::string& symbol) { return name_match(symbol, wanted.kernel) != match; });
   if (matches.size() > 1) {
     refuse({"--kernel"}, "'{}' fits {} kernels; give more of the name, or the symbol below it:{}", wanted.kernel,
            matches.size(), listing(matches, true));
   }
   for (const Report& report : reports) {
-    if (report.fit != fit) continue;
+    if (report.match != match) continue;
     if (!report.refusal.empty()) {
       fail(Cause::failed, "cannot capture launch {} of '{}': {}", wanted.launch, wanted.kernel, report.refusal);
     }
@@ -87,19 +88,19 @@ Snapshot snapshot_of(const std::vector<Report>& reports, const Wanted& wanted) {
     // The driver cannot be asked for a cache preference, but the launch's record has it.
     Snapshot snapshot = *report.snapshot;
     const auto total = std::ranges::find(report.kernels, snapshot.symbol, &KernelTotal::symbol);
-    for (const Shape& shape : total != report.kernels.end() ? total->shapes : std::vector<Shape>()) {
+    for (const LaunchShape& shape : total != report.kernels.end() ? total->shapes : std::vector<LaunchShape>()) {
       const bool is_its = shape.grid == snapshot.launch.grid && shape.block == snapshot.launch.block;
       if (!snapshot.launch.carveout && (is_its || total->shapes.size() == 1)) snapshot.launch.carveout = shape.carveout;
     }
     return snapshot;
   }
   if (matches.empty()) refuse_name(symbols, wanted.kernel);
-  refuse_number(reports, wanted, fit);
+  refuse_number(reports, wanted, match);
 }
 
 // Two allocations that touch, as one. Its files are new, so the snapshot that it comes from stays whole.
 void join_regions(std::size_t low, std::size_t high, Snapshot& snapshot, const Path& exchange) {
-  const Path captured = snapshot_folder(exchange, snapshot.fit);
+  const Path captured = snapshot_folder(exchange, snapshot.match);
   const Region first = snapshot.regions[low];
   const Region second = snapshot.regions[high];
   const std::size_t both = snapshot.regions.size();
@@ -110,17 +111,17 @@ void join_regions(std::size_t low, std::size_t high, Snapshot& snapshot, const P
                read_file(before_file(captured, low)) + read_file(before_file(captured, high)), /*durable=*/false);
   replace_file(after_file(captured, both), data_after(low) + data_after(high), /*durable=*/false);
   snapshot.regions.push_back(
-      {first.address, first.bytes + second.bytes, first.memory, first.changed || second.changed});
+      {first.address, first.bytes + second.bytes, first.is_managed, first.changed || second.changed});
   snapshot.regions[low] = snapshot.regions[high] = {};
 
-  const auto redirect = [&](Image& image) {
-    for (Pointer& pointer : image.pointers) {
+  const auto redirect = [&](ArgumentBytes& value) {
+    for (Pointer& pointer : value.pointers) {
       if (pointer.buffer == high) pointer.skip_bytes += first.bytes;
       if (pointer.buffer == high || pointer.buffer == low) pointer.buffer = both;
     }
   };
   std::ranges::for_each(snapshot.parameters, redirect);
-  std::ranges::for_each(snapshot.constants, redirect, &Constant::image);
+  std::ranges::for_each(snapshot.constants, redirect, &Constant::value);
 }
 
 // A pointer to the start of an allocation may be meant as the end of the one before. Only joining them serves both
@@ -134,7 +135,7 @@ std::optional<Snapshot> with_neighbours_joined(Snapshot snapshot, const Path& ex
   for (std::size_t low = snapshot.constants.size(); low < regions.size(); ++low) {
     for (std::size_t high = snapshot.constants.size(); high < regions.size() && regions[low].bytes > 0; ++high) {
       const bool touch = regions[low].address + regions[low].bytes == regions[high].address;
-      if (touch && regions[low].memory == regions[high].memory) join_regions(low, high, snapshot, exchange);
+      if (touch && regions[low].is_managed == regions[high].is_managed) join_regions(low, high, snapshot, exchange);
     }
   }
   return regions.size() > count ? std::optional(snapshot) : std::nullopt;
@@ -143,13 +144,13 @@ std::optional<Snapshot> with_neighbours_joined(Snapshot snapshot, const Path& ex
 // The number of the program's GPU in this process. Without that GPU the folder stays, for a later `tune`.
 int device_of(const Snapshot& snapshot, const TuneOptions& options, CaptureFolder& folder,
               const Checkpoint& checkpoint) {
-  const About host = ask_hosts(options.measuring_worker, nullptr, /*for_gpus=*/true, checkpoint).front();
+  const HostInfo host = ask_hosts(options.measuring_worker, nullptr, /*for_gpus=*/true, checkpoint).front();
   const auto gpu = std::ranges::find(host.gpus, snapshot.gpu_uuid, &GpuIdentity::uuid);
   if (gpu != host.gpus.end()) return static_cast<int>(gpu - host.gpus.begin());
   folder.keep();
   fail(Cause::no_gpu, "{} is written but not checked, since launchtune cannot see the program's GPU; {}",
        (folder.path() / spec_in_folder).string(),
-       host.obstacle.empty() ? "add it to launchtune's own CUDA_VISIBLE_DEVICES" : host.obstacle);
+       host.reason.empty() ? "add it to launchtune's own CUDA_VISIBLE_DEVICES" : host.reason);
 }
 
 // The default's time, or why `tune` would not find the default correct.
@@ -162,11 +163,11 @@ std::variant<double, Error> replay(const CaptureFolder& folder, TuneOptions opti
   options.devices = std::vector{device};
   try {
     const TuneReport report = tune(load_spec(folder.path()), options, {.checkpoint = checkpoint});
-    const Tuned& tuned = report.problems.front();
+    const TunedProblem& tuned = report.problems.front();
     // The advice that follows is for specs that are written by hand.
     if (tuned.trials.empty()) return Error(Cause::failed, tuned.failure.substr(0, tuned.failure.find(". ")));
-    if (!tuned.today.ok()) return Error(Cause::failed, tuned.today.measurement.detail);
-    return tuned.today.time_us();
+    if (!tuned.default_trial.ok()) return Error(Cause::failed, tuned.default_trial.measurement.detail);
+    return tuned.default_trial.time_us();
   } catch (const Error& error) {
     if (error.cause() == Cause::interrupted) throw;
     return error;
@@ -175,11 +176,11 @@ std::variant<double, Error> replay(const CaptureFolder& folder, TuneOptions opti
 
 }  // namespace
 
-Capture finish_capture(const Watched& watched, const CaptureOptions& options, CaptureFolder& folder,
+Capture finish_capture(const ProgramTrace& trace, const CaptureOptions& options, CaptureFolder& folder,
                        const Checkpoint& checkpoint) {
-  if (watched.is_blind) fail(Cause::failed, "nothing was captured");
-  const Snapshot snapshot = snapshot_of(watched.reports, options.wanted);
-  const std::vector<std::string> doubts = write_spec(snapshot, options, folder);
+  if (trace.tracing_failed) fail(Cause::failed, "nothing was captured");
+  const Snapshot snapshot = snapshot_of(trace.reports, options.wanted);
+  const std::vector<std::string> diagnostics = write_spec(snapshot, options, folder);
   const int device = device_of(snapshot, options.replay, folder, checkpoint);
   auto outcome = replay(folder, options.replay, device, checkpoint);
   if (std::holds_alternative<Error>(outcome)) {
@@ -192,8 +193,8 @@ Capture finish_capture(const Watched& watched, const CaptureOptions& options, Ca
   }
 
   const Error* failure = std::get_if<Error>(&outcome);
-  if (failure != nullptr && !doubts.empty()) {
-    fail(Cause::failed, "cannot capture '{}': {}. Its replay fails: {}", options.wanted.kernel, join(doubts, "; "),
+  if (failure != nullptr && !diagnostics.empty()) {
+    fail(Cause::failed, "cannot capture '{}': {}. Its replay fails: {}", options.wanted.kernel, join(diagnostics, "; "),
          failure->what());
   }
   folder.keep();

@@ -4,16 +4,16 @@
 #include <string>
 #include <vector>
 
-#include "tuner/compile/source.hpp"
-#include "tuner/plugin/capture_folder.hpp"
-#include "tuner/plugin/watch.hpp"
-#include "tuner/run/options.hpp"
+#include "tuner/program/capture_folder.hpp"
+#include "tuner/program/trace_program.hpp"
+#include "tuner/source/source.hpp"
+#include "tuner/tune/options.hpp"
 
 // From what the plugin left behind to a folder that `tune` takes. See docs/plugin.md.
 namespace lt::plugin {
 
 struct CaptureOptions {
-  Wanted wanted;
+  CaptureRequest wanted;
   std::optional<Source> source;
   std::vector<Path> include;
   TuneOptions replay;  // its workers
@@ -27,7 +27,7 @@ struct Capture {
 };
 
 // Writes the spec and its data, and runs it once to see that it gives the program's output.
-Capture finish_capture(const Watched& watched, const CaptureOptions& options, CaptureFolder& folder,
+Capture finish_capture(const ProgramTrace& trace, const CaptureOptions& options, CaptureFolder& folder,
                        const Checkpoint& checkpoint);
 
 }  // namespace lt::plugin

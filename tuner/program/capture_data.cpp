@@ -2,10 +2,10 @@
 #include <cstring>
 #include <map>
 
+#include "drivers/system/text.hpp"
 #include "tuner/formats/npy.hpp"
-#include "tuner/model/arguments.hpp"
-#include "tuner/model/text.hpp"
-#include "tuner/plugin/capture_spec.hpp"
+#include "tuner/model/spec/arguments.hpp"
+#include "tuner/program/capture_spec.hpp"
 
 namespace lt::plugin {
 namespace {
@@ -16,14 +16,14 @@ using namespace draft;
 struct Part {
   std::string name;  // with the structs that hold it
   const Variable* variable;
-  Image image;
+  ArgumentBytes value;
   std::vector<Part> fields;
 
   const Type& type() const { return variable->type; }
 };
 
-Image slice(const Image& whole, const Type& field) {
-  Image part{whole.bytes.substr(field.offset, field.bytes)};
+ArgumentBytes slice(const ArgumentBytes& whole, const Type& field) {
+  ArgumentBytes part{whole.bytes.substr(field.offset, field.bytes)};
   for (Pointer pointer : whole.pointers) {
     if (pointer.offset < field.offset || pointer.offset + sizeof(std::uint64_t) > field.offset + field.bytes) continue;
     pointer.offset -= field.offset;
@@ -43,11 +43,11 @@ bool is_all_fields(const Variable& variable) {
   return end > 0 && variable.type.bytes - end < variable.type.alignment && !variable.has_hidden_fields;
 }
 
-Part part_of(const std::string& name, const Variable& variable, Image image) {
-  Part part{name, &variable, std::move(image)};
+Part part_of(const std::string& name, const Variable& variable, ArgumentBytes value) {
+  Part part{name, &variable, std::move(value)};
   if (!is_all_fields(variable)) return part;
   for (const Variable& field : variable.fields) {
-    part.fields.push_back(part_of(name + "." + field.name, field, slice(part.image, field.type)));
+    part.fields.push_back(part_of(name + "." + field.name, field, slice(part.value, field.type)));
   }
   return part;
 }
@@ -93,19 +93,19 @@ std::string list_text(const std::vector<std::vector<Line>>& tables, const std::s
 
 class DataWriter {
  public:
-  DataWriter(const Snapshot& snapshot, const Sketch& sketch, CaptureFolder& folder)
+  DataWriter(const Snapshot& snapshot, const SpecDraft& draft, CaptureFolder& folder)
       : snapshot_(snapshot), folder_(folder) {
-    for (const Variable& variable : sketch.constants) {
+    for (const Variable& variable : draft.constants) {
       const Constant& constant = *std::ranges::find(snapshot.constants, variable.type.symbol, &Constant::symbol);
       if (snapshot.regions[*constant.buffer].bytes != variable.type.bytes) {
         refuse({"--source"}, "'{}' has another size there than in the program", variable.name);
       }
-      const bool is_data = constant.image.pointers.empty() && !variable.type.is_pointer;
-      constants_.push_back(is_data ? Part{variable.name, &variable} : part_of(variable.name, variable, constant.image));
+      const bool is_data = constant.value.pointers.empty() && !variable.type.is_pointer;
+      constants_.push_back(is_data ? Part{variable.name, &variable} : part_of(variable.name, variable, constant.value));
       if (is_data) own_regions_[variable.name] = *constant.buffer;
     }
-    for (std::size_t index = 0; index < sketch.arguments.size(); ++index) {
-      const Variable& variable = sketch.arguments[index];
+    for (std::size_t index = 0; index < draft.arguments.size(); ++index) {
+      const Variable& variable = draft.arguments[index];
       arguments_.push_back(part_of(free_name(variable.name), variable, snapshot.parameters[index]));
     }
     for (const std::vector<Part>* parts : {&arguments_, &constants_}) {
@@ -128,9 +128,9 @@ class DataWriter {
     for (const std::size_t index : snapshot_.textures) {
       const Part& part = arguments_[index];
       if (part.type().number && part.type().number->scalar != Scalar::uint64) continue;
-      doubts_.push_back(fmt::format("'{}' seems to hold a texture or surface object", part.name));
+      diagnostics_.push_back(fmt::format("'{}' seems to hold a texture or surface object", part.name));
     }
-    return {text + buffers, doubts_};
+    return {text + buffers, diagnostics_};
   }
 
  private:
@@ -143,13 +143,13 @@ class DataWriter {
   void find_users(const Part& part) {
     for (const Part& field : part.fields) find_users(field);
     if (!part.fields.empty()) return;
-    for (const Pointer& pointer : part.image.pointers) users_[pointer.buffer].push_back(&part);
+    for (const Pointer& pointer : part.value.pointers) users_[pointer.buffer].push_back(&part);
   }
 
   bool has_one_owner(std::size_t region) const {
     const std::vector<const Part*>& users = users_.at(region);
     const Type& type = users.front()->type();
-    return users.size() == 1 && type.is_pointer && users.front()->image.pointers.front().skip_bytes == 0 &&
+    return users.size() == 1 && type.is_pointer && users.front()->value.pointers.front().skip_bytes == 0 &&
            snapshot_.regions[region].bytes % std::max<std::size_t>(type.element_bytes, 1) == 0;
   }
 
@@ -177,15 +177,15 @@ class DataWriter {
 
   void add_data(const std::string& name, std::size_t index, Scalar scalar, std::vector<Line>& lines) {
     const Region& region = snapshot_.regions[index];
-    const Path captured = snapshot_folder(folder_.exchange(), snapshot_.fit);
+    const Path captured = snapshot_folder(folder_.exchange(), snapshot_.match);
     if (scalar == Scalar::bfloat16) lines.push_back({"type", in_quotes(to_string(scalar))});
     lines.push_back({"file", save(before_file(captured, index), name + ".npy", scalar)});
     if (region.changed)
       lines.push_back({"expected", save(after_file(captured, index), name + ".expected.npy", scalar)});
-    if (region.memory == Memory::managed) lines.push_back({"memory", in_quotes(to_string(region.memory))});
+    if (region.is_managed) lines.push_back({"memory", in_quotes(to_string(Memory::managed))});
     if (region.stored_pointer) {
-      doubts_.push_back(fmt::format("it seems to follow pointers stored in device memory, as at byte {} of '{}'",
-                                    *region.stored_pointer, name));
+      diagnostics_.push_back(fmt::format("it seems to follow pointers stored in device memory, as at byte {} of '{}'",
+                                         *region.stored_pointer, name));
     }
   }
 
@@ -195,24 +195,24 @@ class DataWriter {
   }
 
   void add_pointer(const Part& part, std::vector<Line>& lines) {
-    if (!part.image.pointers.empty()) {
-      const Pointer& pointer = part.image.pointers.front();
+    if (!part.value.pointers.empty()) {
+      const Pointer& pointer = part.value.pointers.front();
       if (shared_.contains(pointer.buffer)) return add_target(pointer, lines);
       return add_data(part.name, pointer.buffer, scalar_of(part.type()), lines);
     }
-    if (part.image.bytes.find_first_not_of('\0') == std::string::npos) return lines.push_back({"value", "0"});
-    lines.push_back({"bytes", hex_text(part.image.bytes), "this address was in none of the driver's allocations"});
-    doubts_.push_back(fmt::format("'{}' points to memory that the driver did not allocate", part.name));
+    if (part.value.bytes.find_first_not_of('\0') == std::string::npos) return lines.push_back({"value", "0"});
+    lines.push_back({"bytes", hex_text(part.value.bytes), "this address was in none of the driver's allocations"});
+    diagnostics_.push_back(fmt::format("'{}' points to memory that the driver did not allocate", part.name));
   }
 
   void add_value(const Part& part, const std::string& indent, std::vector<Line>& lines) const {
     const std::optional<NumberType>& number = part.type().number;
     if (const auto text =
-            number && part.image.pointers.empty() ? numbers_text(part.image.bytes, number->scalar) : std::nullopt)
+            number && part.value.pointers.empty() ? numbers_text(part.value.bytes, number->scalar) : std::nullopt)
       return lines.push_back({"value", *text});
-    lines.push_back({"bytes", hex_text(part.image.bytes)});
+    lines.push_back({"bytes", hex_text(part.value.bytes)});
     std::vector<std::vector<Line>> pointers;
-    for (const Pointer& pointer : part.image.pointers) {
+    for (const Pointer& pointer : part.value.pointers) {
       add_target(pointer, pointers.emplace_back(std::vector<Line>{{"at_byte", std::to_string(pointer.offset)}}));
     }
     if (!pointers.empty()) lines.push_back({"pointers", list_text(pointers, indent)});
@@ -242,13 +242,13 @@ class DataWriter {
   std::map<std::string, std::size_t> own_regions_;         // of the constants that are plain data
   std::map<std::size_t, std::vector<const Part*>> users_;  // one for each pointer into a region
   std::map<std::size_t, std::string> shared_;              // the regions that become [[buffers]]
-  std::vector<std::string> doubts_;
+  std::vector<std::string> diagnostics_;
 };
 
 }  // namespace
 
-DataTables write_data(const Snapshot& snapshot, const Sketch& sketch, CaptureFolder& folder) {
-  return DataWriter(snapshot, sketch, folder).write();
+DataTables write_data(const Snapshot& snapshot, const SpecDraft& draft, CaptureFolder& folder) {
+  return DataWriter(snapshot, draft, folder).write();
 }
 
 }  // namespace lt::plugin

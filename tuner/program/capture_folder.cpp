@@ -1,10 +1,10 @@
-#include "tuner/plugin/capture_folder.hpp"
+#include "tuner/program/capture_folder.hpp"
 
 #include <sys/stat.h>
 
 #include <cerrno>
 
-#include "drivers/error.hpp"
+#include "drivers/system/error.hpp"
 
 namespace lt::plugin {
 

@@ -4,7 +4,7 @@
 #include <string_view>
 #include <vector>
 
-#include "drivers/files.hpp"
+#include "drivers/system/files.hpp"
 
 namespace lt::plugin {
 

@@ -1,12 +1,12 @@
-#include "tuner/plugin/capture_spec.hpp"
+#include "tuner/program/capture_spec.hpp"
 
 #include <algorithm>
 
+#include "drivers/cuda/cpp_names.hpp"
+#include "drivers/system/text.hpp"
 #include "tuner/compile/binary.hpp"
-#include "tuner/compile/spelling.hpp"
 #include "tuner/formats/spec_file.hpp"
-#include "tuner/model/text.hpp"
-#include "tuner/plugin/kernels.hpp"
+#include "tuner/plugin/messages/kernels.hpp"
 
 namespace lt::plugin {
 namespace {
@@ -39,29 +39,28 @@ Line threads_line(const std::vector<std::string>& threads) {
   return {"threads", shape_text(threads), "as captured; the grid is rounded up to cover it"};
 }
 
-void add_rest_of_launch(const Launch& launch, Sketch& sketch) {
-  if (sketch.block.is_required)
-    sketch.launch.push_back({"block", shape_text(sketch.block.extents), sketch.block.remark});
+void add_rest_of_launch(const Launch& launch, SpecDraft& draft) {
+  if (draft.block.is_required) draft.launch.push_back({"block", shape_text(draft.block.extents), draft.block.remark});
   if (const std::int64_t each = launch.shared_bytes / launch.block.volume(); each > 0) {
-    sketch.launch.push_back(
+    draft.launch.push_back(
         {"shared_bytes", rule_text(fmt::format("max({}, {} * block_x * block_y * block_z)", launch.shared_bytes, each)),
          "never less than was captured, in all or for each thread"});
   } else if (launch.shared_bytes > 0) {
-    sketch.launch.push_back({"shared_bytes", std::to_string(launch.shared_bytes)});
+    draft.launch.push_back({"shared_bytes", std::to_string(launch.shared_bytes)});
   }
-  if (launch.cluster) sketch.launch.push_back({"cluster", shape_text(rules_of(extents_of(*launch.cluster)))});
-  if (launch.cooperative) sketch.launch.push_back({"cooperative", "true"});
-  if (launch.carveout) sketch.knobs_today.push_back({"carveout", std::to_string(*launch.carveout)});
+  if (launch.cluster) draft.launch.push_back({"cluster", shape_text(rules_of(extents_of(*launch.cluster)))});
+  if (launch.cooperative) draft.launch.push_back({"cooperative", "true"});
+  if (launch.carveout) draft.default_knobs.push_back({"carveout", std::to_string(*launch.carveout)});
 }
 
 Type opaque_type(const std::string& name, std::size_t bytes) {
   return {.name = name, .bytes = bytes, .element_bytes = bytes};
 }
 
-Type parameter_type(const std::string& spelling, const Image& image) {
-  const std::size_t bytes = image.bytes.size();
+Type parameter_type(const std::string& spelling, const ArgumentBytes& value) {
+  const std::size_t bytes = value.bytes.size();
   if (const std::optional<Type> spelled = spelled_type(spelling); spelled && spelled->bytes == bytes) return *spelled;
-  const bool is_pointer = bytes == sizeof(std::uint64_t) && !image.pointers.empty();
+  const bool is_pointer = bytes == sizeof(std::uint64_t) && !value.pointers.empty();
   return is_pointer ? Type{.name = spelling, .bytes = bytes, .is_pointer = true} : opaque_type(spelling, bytes);
 }
 
@@ -71,27 +70,27 @@ Variable variable_of(const Constant& constant, const Snapshot& snapshot) {
   return variable;
 }
 
-Sketch sketch_of_cubin(const Snapshot& snapshot, const Cubin& cubin) {
+SpecDraft draft_of_cubin(const Snapshot& snapshot, const Cubin& cubin) {
   const FunctionName function = split_function(demangle(snapshot.symbol));
   const auto is_namesake = [&](const CubinKernel& kernel) { return short_name(kernel.symbol) == function.name; };
   // A spec would take a template argument called block_x for its own.
   const bool is_plain = kernel_name_in(function.name, scope_of(Problem(), {})) == function.name;
-  Sketch sketch{
+  SpecDraft draft{
       .kernel = is_plain && std::ranges::count_if(cubin.kernels, is_namesake) == 1 ? function.name : snapshot.symbol,
       .block = block_of(snapshot.launch)};
 
   std::vector<std::string> spellings = function.parameters.value_or(std::vector<std::string>());
   if (spellings.size() != snapshot.parameters.size()) spellings.assign(snapshot.parameters.size(), "");
   for (std::size_t index = 0; index < spellings.size(); ++index) {
-    sketch.arguments.push_back(
+    draft.arguments.push_back(
         {fmt::format("argument_{}", index + 1), parameter_type(spellings[index], snapshot.parameters[index])});
   }
-  for (const Constant& constant : snapshot.constants) sketch.constants.push_back(variable_of(constant, snapshot));
+  for (const Constant& constant : snapshot.constants) draft.constants.push_back(variable_of(constant, snapshot));
 
   const auto& [grid, block] = std::tie(snapshot.launch.grid, snapshot.launch.block);
   const Dim3 threads{grid.x * block.x, grid.y * block.y, grid.z * block.z};
-  sketch.launch.push_back(threads_line(rules_of(extents_of(threads, rank_of(snapshot.launch)))));
-  return sketch;
+  draft.launch.push_back(threads_line(rules_of(extents_of(threads, rank_of(snapshot.launch)))));
+  return draft;
 }
 
 // How one axis of the captured grid follows the block and the parameters.
@@ -100,42 +99,43 @@ struct Axis {
   std::optional<std::string> threads;
 };
 
-Axis axis_of(char letter, std::int64_t blocks, std::int64_t threads, const Clues& clues, const Sketch& sketch) {
-  const auto scaled = [&](std::int64_t today, const std::string& rule) {
-    return integer_of(rule) ? std::to_string(today)
-                            : fmt::format("ceil_div({}, {})", today * *integer_of(rule, sketch.defaults()), rule);
+Axis axis_of(char letter, std::int64_t blocks, std::int64_t threads, const SourceHints& hints, const SpecDraft& draft) {
+  const auto scaled = [&](std::int64_t default_extent, const std::string& rule) {
+    return integer_of(rule)
+               ? std::to_string(default_extent)
+               : fmt::format("ceil_div({}, {})", default_extent * *integer_of(rule, draft.defaults()), rule);
   };
-  if (const auto tile = factor_after(fmt::format("blockIdx_{}", letter), clues, sketch)) return {scaled(blocks, *tile)};
+  if (const auto tile = factor_after(fmt::format("blockIdx_{}", letter), hints, draft)) return {scaled(blocks, *tile)};
   const bool is_fixed =
-      letter == 'x' && (takes_a_block_an_item(clues) || (clues.uses("threadIdx") && !clues.uses("blockIdx")));
+      letter == 'x' && (takes_a_block_an_item(hints) || (hints.uses("threadIdx") && !hints.uses("blockIdx")));
   if (is_fixed) return {std::to_string(blocks)};
-  const auto items = factor_after(fmt::format("blockIdx_{0} * blockDim_{0}", letter), clues, sketch);
+  const auto items = factor_after(fmt::format("blockIdx_{0} * blockDim_{0}", letter), hints, draft);
   const std::string total = scaled(blocks * threads, items.value_or("1"));
   return {fmt::format("ceil_div({}, block_{})", total, letter), total};
 }
 
-void add_extent(const Launch& launch, const Clues& clues, Sketch& sketch) {
+void add_extent(const Launch& launch, const SourceHints& hints, SpecDraft& draft) {
   std::vector<std::string> grid;
   std::vector<std::string> threads;
   std::vector<std::string> conditions;
   for (std::size_t index = 0; index < rank_of(launch); ++index) {
     const char letter = "xyz"[index];
     const std::int64_t side = extents_of(launch.block)[index];
-    const Axis axis = axis_of(letter, extents_of(launch.grid)[index], side, clues, sketch);
+    const Axis axis = axis_of(letter, extents_of(launch.grid)[index], side, hints, draft);
     grid.push_back(axis.grid);
     if (axis.threads) threads.push_back(*axis.threads);
-    if (index > 0 && side == 1 && !clues.has(fmt::format("threadIdx_{}", letter)))
+    if (index > 0 && side == 1 && !hints.has(fmt::format("threadIdx_{}", letter)))
       conditions.push_back(fmt::format("block_{} == 1", letter));
   }
-  sketch.launch.push_back(threads.size() == grid.size() ? threads_line(threads)
-                                                        : Line{"grid", shape_text(grid), "covers what was captured"});
-  if (!conditions.empty()) sketch.launch.push_back({"where", shape_text(conditions)});
+  draft.launch.push_back(threads.size() == grid.size() ? threads_line(threads)
+                                                       : Line{"grid", shape_text(grid), "covers what was captured"});
+  if (!conditions.empty()) draft.launch.push_back({"where", shape_text(conditions)});
 }
 
-bool is_captured_block(const Block& block, const Launch& launch, const Sketch& sketch) {
+bool is_captured_block(const Block& block, const Launch& launch, const SpecDraft& draft) {
   std::vector<std::int64_t> extents(3, 1);
   for (std::size_t axis = 0; axis < block.extents.size(); ++axis) {
-    extents.at(axis) = integer_of(block.extents[axis], sketch.defaults()).value_or(0);
+    extents.at(axis) = integer_of(block.extents[axis], draft.defaults()).value_or(0);
   }
   return extents == extents_of(launch.block);
 }
@@ -147,74 +147,76 @@ KernelDeclaration declaration_of(const Source& source, const FunctionName& funct
   return choose_kernel(source, fmt::format("{}({})", name, join(*function.parameters, ", ")));
 }
 
-void require_same_parameters(const Snapshot& snapshot, const Sketch& sketch, const Location& location) {
-  const auto has_size = [](const Variable& own, const Image& given) { return own.type.bytes == given.bytes.size(); };
-  if (!sketch.gaps.empty()) {
-    const std::string& gap = sketch.gaps.front();
+void require_same_parameters(const Snapshot& snapshot, const SpecDraft& draft, const Location& location) {
+  const auto has_size = [](const Variable& own, const ArgumentBytes& given) {
+    return own.type.bytes == given.bytes.size();
+  };
+  if (!draft.gaps.empty()) {
+    const std::string& gap = draft.gaps.front();
     refuse(location, "the kernel does not compile; give its headers with -I, or leave --source out. {}",
            gap.substr(gap.find(". ") + 2));
   }
-  if (!std::ranges::equal(sketch.arguments, snapshot.parameters, has_size)) {
+  if (!std::ranges::equal(draft.arguments, snapshot.parameters, has_size)) {
     refuse(location, "this kernel takes other parameters than the program's {}; name the source that it was built from",
            demangle(snapshot.symbol));
   }
 }
 
-Sketch sketch_of_source(const Snapshot& snapshot, const Source& source, const DraftOptions& options,
-                        const PoolOptions& compiling) {
+SpecDraft draft_of_source(const Snapshot& snapshot, const Source& source, const DraftOptions& options,
+                          const PoolOptions& compiling) {
   const FunctionName function = split_function(demangle(snapshot.symbol));
   const KernelDeclaration kernel = declaration_of(source, function);
-  const Clues clues(source, kernel);
-  Sketch sketch;
-  guess_parameters(source, kernel, clues, sketch, template_arguments(function.name));
-  if (!sketch.block.is_required || !is_captured_block(sketch.block, snapshot.launch, sketch))
-    sketch.block = block_of(snapshot.launch);
-  add_extent(snapshot.launch, clues, sketch);
+  const SourceHints hints(source, kernel);
+  SpecDraft draft;
+  guess_parameters(source, kernel, hints, draft, template_arguments(function.name));
+  if (!draft.block.is_required || !is_captured_block(draft.block, snapshot.launch, draft))
+    draft.block = block_of(snapshot.launch);
+  add_extent(snapshot.launch, hints, draft);
 
   std::vector<std::string> symbols;
   for (const Constant& constant : snapshot.constants) {
     const std::string name = name_of({constant.symbol});
-    if (!clues.uses(last_part(name))) continue;
-    sketch.constants.push_back({name});
+    if (!hints.uses(last_part(name))) continue;
+    draft.constants.push_back({name});
     symbols.push_back(constant.symbol);
   }
   CompilePool pool(compiling);
   run_on(pool, [&](const CompilePool::Compile& compile) {
-    find_types(source, kernel, clues, options, compile, sketch);
+    find_types(source, kernel, hints, options, compile, draft);
   }).get();
-  require_same_parameters(snapshot, sketch, kernel.location);
+  require_same_parameters(snapshot, draft, kernel.location);
   // A static variable's symbol differs from one compile to the next.
-  for (std::size_t index = 0; index < symbols.size(); ++index) sketch.constants[index].type.symbol = symbols[index];
-  return sketch;
+  for (std::size_t index = 0; index < symbols.size(); ++index) draft.constants[index].type.symbol = symbols[index];
+  return draft;
 }
 
 }  // namespace
 
 std::vector<std::string> write_spec(const Snapshot& snapshot, const CaptureOptions& options, CaptureFolder& folder) {
   folder.remove_written();
-  const std::string bytes = read_file(cubin_file(snapshot_folder(folder.exchange(), snapshot.fit)));
+  const std::string bytes = read_file(cubin_file(snapshot_folder(folder.exchange(), snapshot.match)));
   const Cubin cubin = read_cubin(bytes);
-  Sketch sketch;
+  SpecDraft draft;
   std::vector<Line> kernel;
   if (options.source) {
     const DraftOptions drafting{folder.path(), options.include, typical_device(cubin.arch)};
-    sketch = sketch_of_source(snapshot, *options.source, drafting, options.replay.compiling);
-    kernel = kernel_lines(*options.source, sketch, drafting);
+    draft = draft_of_source(snapshot, *options.source, drafting, options.replay.compiling);
+    kernel = kernel_lines(*options.source, draft, drafting);
   } else {
     folder.write(cubin_name, bytes);
-    sketch = sketch_of_cubin(snapshot, cubin);
-    kernel = {{"source", in_quotes(cubin_name), "the program's own machine code"}, {"name", in_quotes(sketch.kernel)}};
+    draft = draft_of_cubin(snapshot, cubin);
+    kernel = {{"source", in_quotes(cubin_name), "the program's own machine code"}, {"name", in_quotes(draft.kernel)}};
   }
-  add_rest_of_launch(snapshot.launch, sketch);
+  add_rest_of_launch(snapshot.launch, draft);
 
-  const DataTables data = write_data(snapshot, sketch, folder);
+  const DataTables data = write_data(snapshot, draft, folder);
   const std::string heading = fmt::format(
       "Launch {} of {}, captured from a running program.\nA config that gives the expected output is verified on this "
       "input only.",
       options.wanted.launch, demangle(snapshot.symbol));
   folder.write(spec_in_folder, fmt::format("{}\nformat = 1\n{}{}{}", comment(heading), table("[kernel]", "", kernel),
-                                           tuning_tables(sketch), data.text));
-  return data.doubts;
+                                           tuning_tables(draft), data.text));
+  return data.diagnostics;
 }
 
 }  // namespace lt::plugin

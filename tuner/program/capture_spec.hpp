@@ -3,8 +3,8 @@
 #include <string>
 #include <vector>
 
-#include "tuner/plugin/capture.hpp"
-#include "tuner/run/draft/sketch.hpp"
+#include "tuner/init/spec_draft.hpp"
+#include "tuner/program/capture.hpp"
 
 namespace lt::plugin {
 
@@ -15,8 +15,8 @@ std::vector<std::string> write_spec(const Snapshot& snapshot, const CaptureOptio
 // The part of that which is about data. Each of the sketch's constants has its symbol in its type.
 struct DataTables {
   std::string text;
-  std::vector<std::string> doubts;
+  std::vector<std::string> diagnostics;
 };
-DataTables write_data(const Snapshot& snapshot, const draft::Sketch& sketch, CaptureFolder& folder);
+DataTables write_data(const Snapshot& snapshot, const draft::SpecDraft& draft, CaptureFolder& folder);
 
 }  // namespace lt::plugin

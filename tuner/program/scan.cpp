@@ -1,11 +1,14 @@
-#include "tuner/plugin/scan.hpp"
+#include "tuner/program/scan.hpp"
 
-#include "tuner/plugin/kernels.hpp"
+#include <algorithm>
+#include <map>
+
+#include "tuner/plugin/messages/kernels.hpp"
 
 namespace lt::plugin {
 namespace {
 
-std::optional<Occupancy> occupancy_of(const Shape& shape, int arch) {
+std::optional<Occupancy> occupancy_of(const LaunchShape& shape, int arch) {
   try {
     return occupancy(typical_device(arch), {.threads = static_cast<int>(shape.block.volume()),
                                             .registers = shape.registers,
@@ -28,6 +31,24 @@ std::vector<Flag> flags_of(const Scanned& scanned) {
 }
 
 }  // namespace
+
+const LaunchShape& main_shape(const KernelTotal& kernel) {
+  return *std::ranges::max_element(kernel.shapes, {}, &LaunchShape::time_ns);
+}
+
+std::vector<KernelTotal> kernels_of(const std::vector<Report>& reports) {
+  std::map<std::pair<std::string, cuda::TracedGpu>, std::size_t> places;
+  std::vector<KernelTotal> kernels;
+  for (const Report& report : reports) {
+    for (const KernelTotal& kernel : report.kernels) {
+      const auto [place, is_new] = places.try_emplace({kernel.symbol, kernel.gpu}, kernels.size());
+      if (is_new) kernels.push_back({kernel.symbol, kernel.gpu});
+      add(kernels[place->second], kernel);
+    }
+  }
+  std::ranges::stable_sort(kernels, std::greater(), &KernelTotal::time_ns);
+  return kernels;
+}
 
 std::vector<Scanned> scan_of(const std::vector<Report>& reports) {
   const std::vector<KernelTotal> kernels = kernels_of(reports);

@@ -1,10 +1,10 @@
-#include "tuner/plugin/watch.hpp"
+#include "tuner/program/trace_program.hpp"
 
 #include <algorithm>
 #include <cstdlib>
 
-#include "drivers/toolkit.hpp"
-#include "tuner/model/text.hpp"
+#include "drivers/cuda/toolkit.hpp"
+#include "drivers/system/text.hpp"
 
 namespace lt::plugin {
 namespace {
@@ -29,23 +29,24 @@ std::vector<std::string> warnings_of(const std::vector<Report>& reports) {
 
 }  // namespace
 
-Watched watch(const Command& program, const Path& library, const Path& folder, std::optional<Wanted> wanted) {
+ProgramTrace trace_program(const Command& program, const Path& library, const Path& folder,
+                           std::optional<CaptureRequest> wanted) {
   if (const char* other = std::getenv(injection_variable); other != nullptr && *other != '\0') {
     const std::string warning = fmt::format("another CUPTI client is active ({} is {}), so the plugin stepped aside",
                                             injection_variable, other);
-    return {.ending = run_in_foreground(program, {}), .warnings = {warning}, .is_blind = true};
+    return {.ending = run_in_foreground(program, {}), .warnings = {warning}, .tracing_failed = true};
   }
   if (!std::filesystem::exists(library)) fail(Cause::failed, "the plugin {} is missing; install it", library.string());
 
   const std::vector<Path> folders = toolkit_library_folders();
   write_request(folder, {{folders.begin(), folders.end()}, std::move(wanted)});
-  Watched watched{.ending = run_in_foreground(
-                      program, {{injection_variable, library}, {folder_variable, std::filesystem::absolute(folder)}}),
-                  .reports = read_reports(folder)};
-  watched.warnings = warnings_of(watched.reports);
-  const auto is_blind = [](const Report& report) { return report.kernels.empty() && !report.warnings.empty(); };
-  watched.is_blind = !watched.reports.empty() && std::ranges::all_of(watched.reports, is_blind);
-  return watched;
+  ProgramTrace trace{.ending = run_in_foreground(program, {{injection_variable, library},
+                                                           {folder_variable, std::filesystem::absolute(folder)}}),
+                     .reports = read_reports(folder)};
+  trace.warnings = warnings_of(trace.reports);
+  const auto tracing_failed = [](const Report& report) { return report.kernels.empty() && !report.warnings.empty(); };
+  trace.tracing_failed = !trace.reports.empty() && std::ranges::all_of(trace.reports, tracing_failed);
+  return trace;
 }
 
 }  // namespace lt::plugin

@@ -1,9 +1,9 @@
-#include "tuner/emit/comparison.hpp"
+#include "tuner/report/comparison.hpp"
 
 #include <algorithm>
 
-#include "tuner/model/metrics.hpp"
-#include "tuner/model/text.hpp"
+#include "drivers/system/text.hpp"
+#include "tuner/model/result/metrics.hpp"
 
 namespace lt {
 namespace {
@@ -35,11 +35,11 @@ bool is_detail(std::string_view metric, const std::vector<Metrics>& columns) {
 
 }  // namespace
 
-std::string verdict_text(const Best& best, const std::optional<Timing>& today,
+std::string verdict_text(const Best& best, const std::optional<Timing>& default_timing,
                          const std::optional<Timing>& occupancy_api) {
   std::string text = "Keep the default: a tie with the fastest config found";
-  if (best.verdict == Verdict::faster && today) {
-    text = fmt::format("{:.2f}× faster than the default", today->time_us / best.time_us);
+  if (best.verdict == Verdict::faster && default_timing) {
+    text = fmt::format("{:.2f}× faster than the default", default_timing->time_us / best.time_us);
   } else if (best.verdict == Verdict::faster) {
     text = best.default_baseline ? "The default fails, and this config is correct" : "The fastest config found";
   }
@@ -47,24 +47,24 @@ std::string verdict_text(const Best& best, const std::optional<Timing>& today,
   return text + ".";
 }
 
-std::vector<Contender> contenders_in(const Best& best) {
-  std::vector<Contender> contenders{{"winner", best.usage, best.metrics}};
+std::vector<ComparedConfig> compared_configs_in(const Best& best) {
+  std::vector<ComparedConfig> compared_configs{{"winner", best.usage, best.metrics}};
   std::vector<Config> shown{best.config};
   const auto add = [&](const char* role, const std::optional<Baseline>& baseline, const Metrics& metrics) {
     if (baseline ? std::ranges::count(shown, baseline->config) > 0 : metrics.empty()) return;
     if (baseline) shown.push_back(baseline->config);
-    contenders.push_back({role, baseline ? baseline->usage : std::nullopt, metrics});
+    compared_configs.push_back({role, baseline ? baseline->usage : std::nullopt, metrics});
   };
   if (best.default_us && best.verdict == Verdict::faster) add("default", best.default_baseline, best.default_metrics);
   if (best.occupancy_api_us) add("occupancy API", best.occupancy_api_baseline, best.occupancy_api_metrics);
-  return contenders;
+  return compared_configs;
 }
 
-std::vector<FigureRow> figure_rows(const std::vector<Contender>& contenders) {
+std::vector<FigureRow> figure_rows(const std::vector<ComparedConfig>& compared_configs) {
   std::vector<FigureRow> rows;
-  if (std::ranges::any_of(contenders, is_known, &Contender::usage)) {
+  if (std::ranges::any_of(compared_configs, is_known, &ComparedConfig::usage)) {
     rows = {{"registers"}, {"theoretical occupancy"}};
-    for (const auto& [role, usage, metrics] : contenders) {
+    for (const auto& [role, usage, metrics] : compared_configs) {
       Figure& registers = rows[0].figures.emplace_back();
       Figure& occupancy = rows[1].figures.emplace_back();
       if (!is_known(usage)) continue;
@@ -74,8 +74,8 @@ std::vector<FigureRow> figure_rows(const std::vector<Contender>& contenders) {
                    usage->occupancy.percent};
     }
   }
-  std::vector<Metrics> columns(contenders.size());
-  std::ranges::transform(contenders, columns.begin(), &Contender::metrics);
+  std::vector<Metrics> columns(compared_configs.size());
+  std::ranges::transform(compared_configs, columns.begin(), &ComparedConfig::metrics);
   for (const std::string& name : metric_names(columns)) {
     FigureRow& row = rows.emplace_back(FigureRow{metric_label(name), {}, is_detail(name, columns)});
     for (const Metrics& metrics : columns) {

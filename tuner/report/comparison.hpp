@@ -4,23 +4,23 @@
 #include <string>
 #include <vector>
 
-#include "tuner/model/result.hpp"
+#include "tuner/model/result/result.hpp"
 
 // The winner beside its baselines, for the terminal and the report alike.
 namespace lt {
 
 // One sentence. A baseline's timing is absent where it failed or was not run.
-std::string verdict_text(const Best& best, const std::optional<Timing>& today,
+std::string verdict_text(const Best& best, const std::optional<Timing>& default_timing,
                          const std::optional<Timing>& occupancy_api);
 
-struct Contender {
+struct ComparedConfig {
   std::string role;
   std::optional<Usage> usage;
   Metrics metrics;
 };
 
 // The winner, then each baseline that ran and is another config.
-std::vector<Contender> contenders_in(const Best& best);
+std::vector<ComparedConfig> compared_configs_in(const Best& best);
 
 struct Figure {
   std::string text = "-";
@@ -34,6 +34,6 @@ struct FigureRow {
 };
 
 // Resources, then counters. A row that no contender has a figure for is left out.
-std::vector<FigureRow> figure_rows(const std::vector<Contender>& contenders);
+std::vector<FigureRow> figure_rows(const std::vector<ComparedConfig>& compared_configs);
 
 }  // namespace lt

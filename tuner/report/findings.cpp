@@ -1,12 +1,12 @@
-#include "tuner/model/findings.hpp"
+#include "tuner/report/findings.hpp"
 
 #include <algorithm>
 #include <cmath>
 
-#include "tuner/model/findings_search.hpp"
-#include "tuner/model/metrics.hpp"
-#include "tuner/model/occupancy_step.hpp"
-#include "tuner/model/text.hpp"
+#include "drivers/system/text.hpp"
+#include "tuner/model/device/occupancy_step.hpp"
+#include "tuner/model/result/metrics.hpp"
+#include "tuner/report/findings_search.hpp"
 
 namespace lt {
 namespace {
@@ -165,13 +165,13 @@ Found spills(const Best& best) {
 
 std::string way_to_more_occupancy(const Best& best) {
   const Usage& usage = best.usage;
-  const Footprint footprint{.threads = static_cast<int>(best.config.block.volume()),
-                            .registers = usage.registers,
-                            .shared_bytes = usage.static_shared_bytes + best.shared_bytes,
-                            .carveout = best.config.carveout};
+  const BlockResources block_resources{.threads = static_cast<int>(best.config.block.volume()),
+                                       .registers = usage.registers,
+                                       .shared_bytes = usage.static_shared_bytes + best.shared_bytes,
+                                       .carveout = best.config.carveout};
   std::optional<OccupancyStep> step;
   try {
-    step = next_step(typical_device(best.device.arch), footprint);
+    step = next_step(typical_device(best.device.arch), block_resources);
   } catch (const Error&) {  // NOLINT(bugprone-empty-catch): of an architecture with unknown limits, less can be said
   }
   const std::string otherwise = "each thread several independent loads.";

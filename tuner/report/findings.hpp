@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "tuner/model/result.hpp"
+#include "tuner/model/result/result.hpp"
 
 namespace lt {
 
@@ -22,7 +22,7 @@ enum class Topic : std::uint8_t {
   memory_bound,
   range_edge,
 };
-constexpr auto words_of(Topic) {
+constexpr auto enum_names(Topic) {
   return std::to_array<std::string_view>({"difference", "small_grid", "last_wave", "divergent", "uncoalesced",
                                           "bank_conflicts", "spills", "occupancy", "memory_bound", "range_edge"});
 }

@@ -1,11 +1,11 @@
-#include "tuner/model/findings_search.hpp"
+#include "tuner/report/findings_search.hpp"
 
 #include <algorithm>
 #include <cmath>
 #include <map>
 
-#include "tuner/model/metrics.hpp"
-#include "tuner/model/text.hpp"
+#include "drivers/system/text.hpp"
+#include "tuner/model/result/metrics.hpp"
 
 namespace lt {
 namespace {
@@ -17,8 +17,8 @@ std::string listed(std::vector<std::string> items) {
   return items.empty() ? last : join(items, ", ") + " and " + last;
 }
 
-std::vector<std::string> changed_settings(const Config& winner, const Config& today) {
-  const Bindings before = settings_of(today);
+std::vector<std::string> changed_settings(const Config& winner, const Config& default_config) {
+  const Bindings before = settings_of(default_config);
   const auto spelled = [](const Binding& setting) {
     return is_left_alone(setting) ? "unset" : to_plain_text(setting.value);
   };

@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "tuner/model/findings.hpp"
+#include "tuner/report/findings.hpp"
 
 // The rules that set the winner against other configs.
 namespace lt {

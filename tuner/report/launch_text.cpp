@@ -1,8 +1,8 @@
 #include <algorithm>
 
-#include "tuner/compile/spelling.hpp"
-#include "tuner/emit/summary.hpp"
-#include "tuner/model/text.hpp"
+#include "drivers/cuda/cpp_names.hpp"
+#include "drivers/system/text.hpp"
+#include "tuner/report/summary.hpp"
 
 namespace lt {
 namespace {
@@ -37,7 +37,7 @@ std::string grid_text(const Spec& spec, const Best& best) {
   return shape_text(extents);
 }
 
-std::vector<std::string> build_lines(const Tuned& tuned) {
+std::vector<std::string> build_lines(const TunedProblem& tuned) {
   const Config& config = tuned.best->config;
   std::vector<std::string> lines;
   lines.reserve(tuned.winning_code.macros.size());
@@ -70,7 +70,7 @@ std::vector<std::string> attribute_lines(const Best& best, const std::string& ke
 
 }  // namespace
 
-std::string launch_text(const Tuned& tuned) {
+std::string launch_text(const TunedProblem& tuned) {
   const Spec& spec = tuned.problem.spec;
   const Best& best = *tuned.best;
   const std::string kernel = split_function(tuned.winning_code.kernel).name;

@@ -1,9 +1,9 @@
 #include <algorithm>
 
-#include "tuner/emit/summary.hpp"
-#include "tuner/formats/parts.hpp"
+#include "tuner/formats/common_fields.hpp"
 #include "tuner/formats/result_file.hpp"
-#include "tuner/model/findings.hpp"
+#include "tuner/report/findings.hpp"
+#include "tuner/report/summary.hpp"
 
 namespace lt {
 namespace {
@@ -21,18 +21,18 @@ Document time_of(const TuneReport& report) {
 }  // namespace
 
 std::string summary_of(const TuneReport& report, const Path& result) {
-  std::string text = join(report.problems, "", [](const Tuned& tuned) { return summary_of(tuned); });
-  if (std::ranges::all_of(report.problems, &Tuned::recalled)) {
+  std::string text = join(report.problems, "", [](const TunedProblem& tuned) { return summary_of(tuned); });
+  if (std::ranges::all_of(report.problems, &TunedProblem::unchanged)) {
     return text + fmt::format("Nothing has changed, so {} stands; --fresh measures again.\n", result.string());
   }
-  if (result.empty() || std::ranges::none_of(report.problems, &Tuned::saved)) return text;
+  if (result.empty() || std::ranges::none_of(report.problems, &TunedProblem::saved)) return text;
   return text + fmt::format("Wrote {} in {:.1f} s.\n", result.string(), report.elapsed_s);
 }
 
 Document document_of(const TuneReport& report, const Path& result) {
   Document best(Document::Kind::array);
   Document findings(Document::Kind::array);
-  for (const Tuned& tuned : report.problems) {
+  for (const TunedProblem& tuned : report.problems) {
     if (!tuned.best) continue;
     best.push(to_document(*tuned.best));
     for (const auto& [topic, text, advice] : findings_of(*tuned.best, tuned.trials)) {
@@ -41,10 +41,10 @@ Document document_of(const TuneReport& report, const Path& result) {
     }
   }
   Document trials;
-  for (const std::string& word : all_words<Status>()) {
+  for (const std::string& word : all_enum_names<Status>()) {
     std::ptrdiff_t count = 0;
-    for (const Tuned& tuned : report.problems) {
-      count += std::ranges::count(tuned.trials, from_word<Status>(word),
+    for (const TunedProblem& tuned : report.problems) {
+      count += std::ranges::count(tuned.trials, enum_from_name<Status>(word),
                                   [](const Trial& trial) { return std::optional(trial.measurement.status); });
     }
     trials.set(word, count);

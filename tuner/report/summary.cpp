@@ -1,24 +1,23 @@
-#include "tuner/emit/summary.hpp"
+#include "tuner/report/summary.hpp"
 
 #include <algorithm>
 
-#include "tuner/emit/comparison.hpp"
-#include "tuner/emit/table.hpp"
-#include "tuner/model/findings.hpp"
-#include "tuner/model/metrics.hpp"
-#include "tuner/model/text.hpp"
-#include "tuner/run/doubts.hpp"
+#include "drivers/system/text.hpp"
+#include "tuner/model/result/metrics.hpp"
+#include "tuner/report/comparison.hpp"
+#include "tuner/report/findings.hpp"
+#include "tuner/report/table.hpp"
 
 namespace lt {
 namespace {
 
 using Rows = std::vector<std::vector<std::string>>;
 
-std::string verdict_of(const Tuned& tuned) {
+std::string verdict_of(const TunedProblem& tuned) {
   const auto timing_if_ok = [](const std::optional<Trial>& trial) {
     return trial && trial->ok() ? std::optional(timing_of(trial->measurement.samples_us)) : std::nullopt;
   };
-  return verdict_text(*tuned.best, timing_if_ok(tuned.today), timing_if_ok(tuned.occupancy_api)) + "\n";
+  return verdict_text(*tuned.best, timing_if_ok(tuned.default_trial), timing_if_ok(tuned.occupancy_api)) + "\n";
 }
 
 std::vector<std::string> timed_row(const std::string& role, const Timing& timing, const Config& config) {
@@ -26,28 +25,29 @@ std::vector<std::string> timed_row(const std::string& role, const Timing& timing
           to_string(config)};
 }
 
-std::vector<std::string> contender_row(const std::string& role, const Trial& trial) {
+std::vector<std::string> baseline_row(const std::string& role, const Trial& trial) {
   if (!trial.ok()) return {role, std::string(to_string(trial.measurement.status)), "", to_string(trial.config)};
   return timed_row(role, timing_of(trial.measurement.samples_us), trial.config);
 }
 
-std::string contenders_of(const Tuned& tuned) {
+std::string timing_table(const TunedProblem& tuned) {
   const Best& best = *tuned.best;
-  Rows rows{timed_row("winner", {best.time_us, best.spread_us}, best.config), contender_row("default", tuned.today)};
-  if (tuned.occupancy_api) rows.push_back(contender_row("occupancy API", *tuned.occupancy_api));
+  Rows rows{timed_row("winner", {best.time_us, best.spread_us}, best.config),
+            baseline_row("default", tuned.default_trial)};
+  if (tuned.occupancy_api) rows.push_back(baseline_row("occupancy API", *tuned.occupancy_api));
   std::string text = table_text(rows, "lrrl");
-  if (!tuned.today.ok()) text += "  The default: " + tuned.today.measurement.detail + "\n";
+  if (!tuned.default_trial.ok()) text += "  The default: " + tuned.default_trial.measurement.detail + "\n";
   return text;
 }
 
-std::string counters_of(const Tuned& tuned) {
-  const std::vector<Contender> contenders = contenders_in(*tuned.best);
+std::string counters_of(const TunedProblem& tuned) {
+  const std::vector<ComparedConfig> compared_configs = compared_configs_in(*tuned.best);
   Rows rows;
-  if (contenders.size() > 1) {
+  if (compared_configs.size() > 1) {
     rows.push_back({""});
-    std::ranges::transform(contenders, std::back_inserter(rows.back()), &Contender::role);
+    std::ranges::transform(compared_configs, std::back_inserter(rows.back()), &ComparedConfig::role);
   }
-  for (const auto& [label, figures, is_detail] : figure_rows(contenders)) {
+  for (const auto& [label, figures, is_detail] : figure_rows(compared_configs)) {
     if (is_detail) continue;
     rows.push_back({label});
     std::ranges::transform(figures, std::back_inserter(rows.back()), &Figure::text);
@@ -67,14 +67,14 @@ std::string paragraph(const std::string& opening, std::string_view text) {
   return lines.append(text) + "\n";
 }
 
-std::string findings_text(const Tuned& tuned) {
+std::string findings_text(const TunedProblem& tuned) {
   std::string text;
   for (const Finding& finding : findings_of(*tuned.best, tuned.trials))
     text += paragraph("  - ", finding.advice.empty() ? finding.text : finding.text + " " + finding.advice);
   return text.empty() ? text : text + "\n";
 }
 
-std::string tally_of(const Tuned& tuned) {
+std::string tally_of(const TunedProblem& tuned) {
   const auto correct = std::ranges::count_if(tuned.trials, &Trial::ok);
   std::string text = fmt::format("{}, {} correct", counted(tuned.trials.size(), "config"), correct);
   if (tuned.resumed > 0) text += fmt::format(", {} from the journal", tuned.resumed);
@@ -98,13 +98,14 @@ std::string tally_of(const Tuned& tuned) {
 
 }  // namespace
 
-std::string summary_of(const Tuned& tuned) {
+std::string summary_of(const TunedProblem& tuned) {
   const Problem& problem = tuned.problem;
-  std::string text = fmt::format("{} on {}\n", problem.spec.kernel.name, place_text(problem.device, problem.sizes));
+  std::string text =
+      fmt::format("{} on {}\n", problem.spec.kernel.name, gpu_and_sizes_text(problem.device, problem.sizes));
   if (tuned.measured == Measured::replay)
     text += "REPLAYED: these figures come from a recording, not from this machine.\n";
   if (!tuned.best) return tuned.trials.empty() ? "" : text + tally_of(tuned) + "\n";
-  return fmt::format("{}{}\n{}\n{}\n{}{}\n{}\n", text, verdict_of(tuned), contenders_of(tuned), counters_of(tuned),
+  return fmt::format("{}{}\n{}\n{}\n{}{}\n{}\n", text, verdict_of(tuned), timing_table(tuned), counters_of(tuned),
                      findings_text(tuned), tally_of(tuned), launch_text(tuned));
 }
 

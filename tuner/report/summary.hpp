@@ -2,17 +2,18 @@
 
 #include <string>
 
+#include "drivers/system/files.hpp"
 #include "tuner/formats/document.hpp"
-#include "tuner/run/tune.hpp"
+#include "tuner/model/result/tune_report.hpp"
 
 namespace lt {
 
 // The verdict, the winner beside both baselines, the findings, what became of the other configs, and the launch to
 // paste.
-std::string summary_of(const Tuned& tuned);
+std::string summary_of(const TunedProblem& tuned);
 
 // The winner as CUDA C++.
-std::string launch_text(const Tuned& tuned);
+std::string launch_text(const TunedProblem& tuned);
 
 // Of a whole run, as text and for --json. `result` is empty where it was saved nowhere.
 std::string summary_of(const TuneReport& report, const Path& result);

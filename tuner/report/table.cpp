@@ -1,8 +1,6 @@
-#include "tuner/emit/table.hpp"
+#include "tuner/report/table.hpp"
 
 #include <algorithm>
-
-#include "tuner/model/text.hpp"
 
 namespace lt {
 namespace {
@@ -31,19 +29,6 @@ std::string table_text(const std::vector<std::vector<std::string>>& rows, std::s
     text += line.substr(0, line.find_last_not_of(' ') + 1) + "\n";
   }
   return text;
-}
-
-std::string place_text(const Device& device, const Bindings& sizes) {
-  return sizes.empty() ? device.name : device.name + ", " + to_string(sizes);
-}
-
-std::string shell_word(const std::string& text) {
-  const auto is_plain = [](unsigned char c) {
-    return std::isalnum(c) != 0 || c >= 0x80 ||
-           std::string_view("_-+./:").find(static_cast<char>(c)) != std::string_view::npos;
-  };
-  if (std::ranges::all_of(text, is_plain)) return text;
-  return "'" + join(text, "", [](char c) { return c == '\'' ? std::string(R"('\'')") : std::string(1, c); }) + "'";
 }
 
 }  // namespace lt

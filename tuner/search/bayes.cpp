@@ -6,7 +6,7 @@
 
 #include "tuner/search/gaussian_process.hpp"
 #include "tuner/search/history.hpp"
-#include "tuner/search/merit.hpp"
+#include "tuner/search/rank_score.hpp"
 #include "tuner/search/strategies.hpp"
 #include "tuner/search/warm_start.hpp"
 
@@ -49,12 +49,12 @@ class Bayes : public StrategyWithHistory {
     if (outcomes().size() < opening_random / 2 || outcomes().size() + pending().size() < hinted + opening_random)
       return std::nullopt;
 
-    const std::vector<Rated> rated = rate(outcomes());
-    const std::vector<Rated> modelled = best_and_latest(rated, most_modelled);
-    trust_ = warm_start_.trust(rated);
-    if (rated.size() >= next_fit_) {
-      model_.fit(examples_of(best_and_latest(rated, most_fitted)), rated.size() < most_fitted * 2 / 3 ? 12 : 6);
-      next_fit_ = rated.size() + std::clamp<std::size_t>(rated.size() / 12, 2, 16);
+    const std::vector<Scored> scored = rate(outcomes());
+    const std::vector<Scored> modelled = best_and_latest(scored, most_modelled);
+    trust_ = warm_start_.trust(scored);
+    if (scored.size() >= next_fit_) {
+      model_.fit(examples_of(best_and_latest(scored, most_fitted)), scored.size() < most_fitted * 2 / 3 ? 12 : 6);
+      next_fit_ = scored.size() + std::clamp<std::size_t>(scored.size() / 12, 2, 16);
     }
     condition_on(modelled);
     return most_promising(modelled);
@@ -66,32 +66,32 @@ class Bayes : public StrategyWithHistory {
     return (trust_ != 0 ? trust_ * warm_start_.opinion(point) : 0) - odd_size_handicap * features_.odd_sizes(point);
   }
 
-  std::vector<Example> examples_of(const std::vector<Rated>& points) const {
+  std::vector<Example> examples_of(const std::vector<Scored>& points) const {
     std::vector<Example> examples;
     examples.reserve(points.size());
-    for (const auto& [point, merit] : points) examples.push_back({features_.of(point), merit - prior_merit(point)});
+    for (const auto& [point, score] : points) examples.push_back({features_.of(point), score - prior_merit(point)});
     return examples;
   }
 
   // A pending point is believed to turn out as predicted, so the next proposal looks elsewhere.
-  void condition_on(const std::vector<Rated>& modelled) {
+  void condition_on(const std::vector<Scored>& modelled) {
     std::vector<Features> waiting;
     const auto latest = std::span(pending()).last(std::min(pending().size(), most_pending));
     for (const Point& point : latest) waiting.push_back(features_.of(point));
     model_.condition(examples_of(modelled), waiting);
-    merit_to_beat_ = modelled.front().merit + merit_margin;
+    merit_to_beat_ = modelled.front().score + merit_margin;
     for (std::size_t i = 0; i < latest.size(); ++i)
       merit_to_beat_ = std::max(merit_to_beat_, prior_merit(latest[i]) + model_.predict_mean(waiting[i]));
   }
 
   // Climbs from the last proposal's runners-up, the best hints and results, and random points.
-  std::optional<Point> most_promising(const std::vector<Rated>& leaders) {
+  std::optional<Point> most_promising(const std::vector<Scored>& leaders) {
     std::set<Point> seen;
     std::vector<Point> batch;
     const auto offer = [&](const std::optional<Point>& point) {
       if (point && !taken(*point) && seen.insert(*point).second) batch.push_back(*point);
     };
-    const auto offer_neighbours = [&](const std::vector<Rated>& points, std::size_t among) {
+    const auto offer_neighbours = [&](const std::vector<Scored>& points, std::size_t among) {
       for (std::size_t i = 0; i < batch_size && !points.empty(); ++i)
         offer(neighbour(points[random_below(std::min(among, points.size()), random())].point));
     };
@@ -99,7 +99,7 @@ class Bayes : public StrategyWithHistory {
       if (batch.size() == batch_size) break;
       offer(hint.point);
     }
-    for (const Rated& runner_up : std::exchange(ranking_, {})) offer(runner_up.point);
+    for (const Scored& runner_up : std::exchange(ranking_, {})) offer(runner_up.point);
     // Where the space could not be counted, a sample may take a search.
     for (std::size_t i = 0; i < (space().count() ? batch_size : 1); ++i) offer(space().sample(random()));
     offer_neighbours(leaders, 1);
@@ -117,10 +117,10 @@ class Bayes : public StrategyWithHistory {
     std::vector<Features> features;
     features.reserve(points.size());
     for (const Point& point : points) features.push_back(features_.of(point));
-    const std::vector<Belief> beliefs = model_.predict(features);
+    const std::vector<Prediction> predictions = model_.predict(features);
     for (std::size_t i = 0; i < points.size(); ++i) {
-      const double margin = prior_merit(points[i]) + beliefs[i].mean - merit_to_beat_;
-      ranking_.push_back({points[i], expected_improvement(margin, beliefs[i].deviation)});
+      const double margin = prior_merit(points[i]) + predictions[i].mean - merit_to_beat_;
+      ranking_.push_back({points[i], expected_improvement(margin, predictions[i].deviation)});
     }
     sort_best_first(ranking_);
     ranking_.resize(std::min(ranking_.size(), batch_size * 2 / 3));
@@ -153,7 +153,7 @@ class Bayes : public StrategyWithHistory {
   std::size_t next_fit_ = 0;  // in outcomes
   double trust_ = 0;
   double merit_to_beat_ = 0;
-  std::vector<Rated> ranking_;  // by expected improvement
+  std::vector<Scored> ranking_;  // by expected improvement
 };
 
 }  // namespace

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <numeric>
 
-#include "tuner/model/recording.hpp"
+#include "tuner/model/space/recording.hpp"
 
 namespace lt {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "tuner/model/space.hpp"
+#include "tuner/model/space/space.hpp"
 
 namespace lt {
 

@@ -77,7 +77,7 @@ Eigen::LLT<MatrixXf> factorize(const Kernel& kernel, const MatrixXf& rows) {
 }
 
 // The negative log-likelihood of the targets, and its gradient in the logarithms of the kernel's parameters.
-double surprise(const Table& table, const Kernel& kernel, std::span<double> gradient) {
+double negative_log_likelihood(const Table& table, const Kernel& kernel, std::span<double> gradient) {
   const Index size = table.rows.rows();
   const Index features = table.rows.cols();
   const Eigen::LLT<MatrixXf> factor = factorize(kernel, table.rows);
@@ -104,7 +104,7 @@ double surprise(const Table& table, const Kernel& kernel, std::span<double> grad
 
 struct GaussianProcess::State {
   // Of the logarithms of the weights, the scale and the noise.
-  std::vector<Belief> priors;
+  std::vector<Prediction> priors;
   std::vector<double> logs;
 
   MatrixXf rows;
@@ -129,9 +129,9 @@ void GaussianProcess::fit(std::span<const Example> examples, int evaluations) {
   const Minimization how{
       .algorithm = NLOPT_LD_LBFGS, .lower = -7, .upper = 4, .most_evaluations = evaluations, .tolerance = 0.01};
   state_->logs = minimize(how, state_->logs, [&](std::span<const double> logs, std::span<double> gradient) {
-    double value = surprise(table, Kernel(logs), gradient);
+    double value = negative_log_likelihood(table, Kernel(logs), gradient);
     for (std::size_t i = 0; i < logs.size(); ++i) {
-      const Belief& prior = state_->priors[i];
+      const Prediction& prior = state_->priors[i];
       const double deviations = (logs[i] - prior.mean) / prior.deviation;
       value += deviations * deviations / 2;
       if (!gradient.empty()) gradient[i] += deviations / prior.deviation;
@@ -152,7 +152,7 @@ void GaussianProcess::condition(std::span<const Example> examples, std::span<con
   state_->alpha = state_->factor.matrixU().solve(whitened);
 }
 
-std::vector<Belief> GaussianProcess::predict(std::span<const Features> points) const {
+std::vector<Prediction> GaussianProcess::predict(std::span<const Features> points) const {
   if (points.empty()) return {};
   const Kernel kernel(state_->logs);
   MatrixXf cross(state_->rows.rows(), std::ssize(points));
@@ -161,11 +161,11 @@ std::vector<Belief> GaussianProcess::predict(std::span<const Features> points) c
   const VectorXf means = cross.transpose() * state_->alpha;
   state_->factor.matrixL().solveInPlace(cross);
 
-  std::vector<Belief> beliefs;
-  beliefs.reserve(points.size());
+  std::vector<Prediction> predictions;
+  predictions.reserve(points.size());
   for (Index i = 0; i < cross.cols(); ++i)
-    beliefs.push_back({means[i], std::sqrt(std::max(kernel.scale + 1 - cross.col(i).squaredNorm(), 1e-6F))});
-  return beliefs;
+    predictions.push_back({means[i], std::sqrt(std::max(kernel.scale + 1 - cross.col(i).squaredNorm(), 1e-6F))});
+  return predictions;
 }
 
 double GaussianProcess::predict_mean(const Features& point) const {

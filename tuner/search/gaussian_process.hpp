@@ -13,7 +13,7 @@ struct Example {
   double target = 0;  // of the order of 1
 };
 
-struct Belief {
+struct Prediction {
   double mean = 0;
   double deviation = 0;
 };
@@ -32,7 +32,7 @@ class GaussianProcess {
   // Sets what predictions rest on. A pending point leaves the mean as it is, and shrinks the deviation around it.
   void condition(std::span<const Example> examples, std::span<const Features> pending);
 
-  std::vector<Belief> predict(std::span<const Features> points) const;
+  std::vector<Prediction> predict(std::span<const Features> points) const;
   double predict_mean(const Features& point) const;
 
  private:

@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "tuner/model/recording.hpp"
+#include "tuner/model/space/recording.hpp"
 #include "tuner/search/strategy.hpp"
 
 namespace lt {

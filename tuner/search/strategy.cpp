@@ -4,8 +4,8 @@
 #include <array>
 #include <limits>
 
-#include "drivers/error.hpp"
-#include "tuner/model/text.hpp"
+#include "drivers/system/error.hpp"
+#include "drivers/system/text.hpp"
 #include "tuner/search/history.hpp"
 #include "tuner/search/strategies.hpp"
 

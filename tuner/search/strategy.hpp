@@ -8,8 +8,8 @@
 #include <string_view>
 #include <vector>
 
-#include "tuner/model/recording.hpp"
-#include "tuner/model/space.hpp"
+#include "tuner/model/space/recording.hpp"
+#include "tuner/model/space/space.hpp"
 
 namespace lt {
 

@@ -20,37 +20,37 @@ WarmStart::WarmStart(std::vector<Outcome> hints, const Space& space, const Featu
   if (leaders_.size() < fewest_to_model || features.prior_weights().empty()) return;
 
   shuffle(hints, random);  // so that the latest are a fair sample
-  const std::vector<Rated> rated = rate(hints);
-  for (const Rated& hint : rated) merits_.emplace(hint.point, hint.merit);
+  const std::vector<Scored> scored = rate(hints);
+  for (const Scored& hint : scored) scores_.emplace(hint.point, hint.score);
 
   std::vector<Example> examples;
-  for (const Rated& hint : best_and_latest(rated, most_recalled))
-    examples.push_back({features.of(hint.point), hint.merit});
+  for (const Scored& hint : best_and_latest(scored, most_recalled))
+    examples.push_back({features.of(hint.point), hint.score});
   model_.emplace(features.prior_weights());
   model_->fit(examples, 20);
   model_->condition(examples, {});
 }
 
 // The slope of merit against opinion, shrunk while opinions vary little.
-double WarmStart::trust(const std::vector<Rated>& results) const {
+double WarmStart::trust(const std::vector<Scored>& results) const {
   const auto count = static_cast<double>(results.size());
   if (!model_ || count >= forgotten_after) return 0;
   double opinions = 0;
   double squares = 0;
   double products = 0;  // merits have a mean of 0
-  for (const auto& [point, merit] : results) {
+  for (const auto& [point, score] : results) {
     const double foretold = opinion(point);
     opinions += foretold;
     squares += foretold * foretold;
-    products += foretold * merit;
+    products += foretold * score;
   }
   const double slope = products / (squares - opinions * opinions / count + 5);
   return slope * std::min(1.0, 2 * (1 - count / forgotten_after));
 }
 
 double WarmStart::opinion(const Point& point) const {
-  const auto known = merits_.find(point);
-  return known != merits_.end() ? known->second : model_->predict_mean(features_.of(point));
+  const auto known = scores_.find(point);
+  return known != scores_.end() ? known->second : model_->predict_mean(features_.of(point));
 }
 
 }  // namespace lt

@@ -7,7 +7,7 @@
 
 #include "tuner/search/features.hpp"
 #include "tuner/search/gaussian_process.hpp"
-#include "tuner/search/merit.hpp"
+#include "tuner/search/rank_score.hpp"
 
 namespace lt {
 
@@ -20,14 +20,14 @@ class WarmStart {
   const std::vector<Outcome>& leaders() const { return leaders_; }
 
   // How far to believe the opinion, given how well it foretold these results. 0 if the hints are too few to have one.
-  double trust(const std::vector<Rated>& results) const;
+  double trust(const std::vector<Scored>& results) const;
   // The point's merit among the hints, known or predicted. Only for a trust other than 0.
   double opinion(const Point& point) const;
 
  private:
   const FeatureMap& features_;
   std::vector<Outcome> leaders_;
-  std::map<Point, double> merits_;
+  std::map<Point, double> scores_;
   std::optional<GaussianProcess> model_;
 };
 

@@ -1,9 +1,10 @@
 #include <algorithm>
 
-#include "tuner/compile/declarations.hpp"
-#include "tuner/compile/source/expand.hpp"
-#include "tuner/compile/source/library.hpp"
-#include "tuner/compile/source/mentions.hpp"
+#include "drivers/system/text.hpp"
+#include "tuner/source/declarations.hpp"
+#include "tuner/source/expand.hpp"
+#include "tuner/source/library.hpp"
+#include "tuner/source/mentions.hpp"
 
 namespace lt {
 namespace {
@@ -69,7 +70,17 @@ bool repeats(const Program& program, const Unit& a, const Unit& b) {
   return a.scope == b.scope && a.name->text == b.name->text && program.exclusive(*a.name, *b.name);
 }
 
+std::string declaration_text(const auto& parameter) {
+  return parameter.name.empty() ? parameter.type : parameter.type + " " + parameter.name;
+}
+
 }  // namespace
+
+std::string signature_text(const KernelDeclaration& kernel) {
+  const std::string head = join(kernel.template_parameters, ", ", declaration_text<TemplateParameter>);
+  return fmt::format("{}{}({})", head.empty() ? "" : "template <" + head + "> ", kernel.name,
+                     join(kernel.parameters, ", ", declaration_text<DeclaredParameter>));
+}
 
 std::vector<KernelDeclaration> find_kernels(const Source& source) {
   const Source expanded = with_declarations_expanded(source);

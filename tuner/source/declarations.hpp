@@ -3,8 +3,8 @@
 #include <string>
 #include <vector>
 
-#include "drivers/error.hpp"
-#include "tuner/compile/source.hpp"
+#include "drivers/system/error.hpp"
+#include "tuner/source/source.hpp"
 
 // What a source declares, read from its text without a compiler. Types are spelt as the source spells them.
 namespace lt {
@@ -30,6 +30,9 @@ struct KernelDeclaration {
   int dimensions = 0;  // 3 if it reads .z of threadIdx or blockIdx, 2 if .y, 1 if .x
   bool reads_grid_size = false;
 };
+
+// "template <int Tile> blas::scale(float* x, int n)"
+std::string signature_text(const KernelDeclaration& kernel);
 
 // Each definition, in the source's order. Overloads are listed apart; specialisations are not listed.
 std::vector<KernelDeclaration> find_kernels(const Source& source);

@@ -1,9 +1,9 @@
-#include "tuner/compile/source/device_code.hpp"
+#include "tuner/source/device_code.hpp"
 
 #include <algorithm>
 #include <utility>
 
-#include "tuner/compile/source/library.hpp"
+#include "tuner/source/library.hpp"
 
 namespace lt::cxx {
 namespace {
@@ -12,9 +12,9 @@ using Kind = Unit::Kind;
 
 // Follows names outward from what is marked for the device. Scopes and overloads are not resolved: a name reaches
 // all that bear it, so too much may be kept, but never too little.
-class Reach {
+class UseFinder {
  public:
-  explicit Reach(DeviceCode& code) : code_(code), units_(code.outline.units), members_(units_.size()) {
+  explicit UseFinder(DeviceCode& code) : code_(code), units_(code.outline.units), members_(units_.size()) {
     for (std::size_t u = 0; u < units_.size(); ++u) {
       if (units_[u].parent) members_[*units_[u].parent].push_back(u);
       if (units_[u].macro != nullptr) outlined_macros_.insert(units_[u].macro->name->text);
@@ -65,21 +65,22 @@ class Reach {
     const Unit& unit = units_[u];
     const UnitTraits& traits = code_.traits[u];
     if (traits.is_kernel) return true;
-    if (traits.on_device) return (unit.parent ? code_.traits[*unit.parent] : traits).fit != Fit::host || is_operator(u);
+    if (traits.on_device)
+      return (unit.parent ? code_.traits[*unit.parent] : traits).portability != Portability::host || is_operator(u);
     if (unit.parent || traits.is_plain_function(unit)) return false;
     if (unit.kind == Kind::invocation) return is_device_invocation(unit);
-    if (unit.kind == Kind::other || is_operator(u)) return traits.fit != Fit::host;
-    if (unit.kind == Kind::directive) return traits.fit == Fit::portable;
+    if (unit.kind == Kind::other || is_operator(u)) return traits.portability != Portability::host;
+    if (unit.kind == Kind::directive) return traits.portability == Portability::portable;
     // What a macro declares may take its name from an argument.
-    if (unit.macro != nullptr) return traits.fit != Fit::host;
+    if (unit.macro != nullptr) return traits.portability != Portability::host;
     const bool extends_library =
         unit.extends && unit.is_template && unit.name != nullptr && !declared_.contains(unit.name->text);
-    return extends_library && traits.fit != Fit::host;
+    return extends_library && traits.portability != Portability::host;
   }
 
   bool is_operator(std::size_t u) const {
     return !units_[u].parent && units_[u].name != nullptr && *units_[u].name == "operator" &&
-           code_.traits[u].head_fit != Fit::host;
+           code_.traits[u].head_portability != Portability::host;
   }
 
   // The host code in the macro's body goes by itself, so only the arguments can rule it out.
@@ -99,7 +100,7 @@ class Reach {
     const Unit& unit = units_[u];
     const UnitTraits& traits = code_.traits[u];
     if (unit.kind == Kind::field || unit.kind == Kind::invocation || traits.on_device) return true;
-    return !traits.is_plain_function(unit) && traits.fit != Fit::host;
+    return !traits.is_plain_function(unit) && traits.portability != Portability::host;
   }
 
   // Whether device code that uses its name may mean it.
@@ -108,7 +109,7 @@ class Reach {
     const UnitTraits& traits = code_.traits[u];
     if (!traits.is_plain_function(unit)) return traits.on_device || traits.is_constant || unit.kind != Kind::variable;
     // nvcc lets device code name such a function only in decltype or sizeof, but other tuners let it call one.
-    if (!called || ((unit.parent || unit.extends) && traits.fit != Fit::portable)) return false;
+    if (!called || ((unit.parent || unit.extends) && traits.portability != Portability::portable)) return false;
     return unit.parent || (!device_functions_.contains(unit.name->text) && !is_built_in(unit.name->text));
   }
 
@@ -118,13 +119,15 @@ class Reach {
     // To drop an overload or a specialisation would silently select another.
     const bool has_rivals = unit.kind == Kind::function || unit.kind == Kind::type || unit.is_template;
     return traits.on_device ||
-           (has_rivals && !traits.is_plain_function(unit) ? traits.head_fit : traits.fit) != Fit::host;
+           (has_rivals && !traits.is_plain_function(unit) ? traits.head_portability : traits.portability) !=
+               Portability::host;
   }
 
   bool is_spare(std::size_t u) const {
     const Unit& unit = units_[u];
     const UnitTraits& traits = code_.traits[u];
-    if (traits.fit != Fit::portable || unit.kind == Kind::invocation || unit.tokens[0] == "namespace") return false;
+    if (traits.portability != Portability::portable || unit.kind == Kind::invocation || unit.tokens[0] == "namespace")
+      return false;
     if (unit.parent) return code_.roles[*unit.parent] == Role::spare && comes_with_class(u) && names_only_kept(u);
     // An object may need its constructor run, and an array takes time to compile.
     const auto is_harmless = [](const Declarator& object) {
@@ -209,7 +212,7 @@ class Reach {
         continue;
       }
       // `Config::tile` reaches a class that only the kernel's name in the spec gives.
-      const bool reaches_class = qualified && parent && code_.traits[*parent].fit != Fit::host &&
+      const bool reaches_class = qualified && parent && code_.traits[*parent].portability != Portability::host &&
                                  !code_.traits[u].is_plain_function(units_[u]);
       if (!parent || reaches_class || code_.roles[*parent] == Role::device) {
         keep(u);
@@ -249,7 +252,7 @@ DeviceCode::DeviceCode(const Source& source)
     if (unit.macro != nullptr) continue;
     std::fill_n(owners.begin() + (unit.tokens.begin() - program.code.data()), unit.tokens.size(), u);
   }
-  Reach(*this).run();
+  UseFinder(*this).run();
 }
 
 std::optional<std::size_t> DeviceCode::unit_around(const Directive& directive) const {

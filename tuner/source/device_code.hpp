@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "tuner/compile/source/traits.hpp"
+#include "tuner/source/traits.hpp"
 
 namespace lt::cxx {
 

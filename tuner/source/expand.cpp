@@ -1,8 +1,8 @@
-#include "tuner/compile/source/expand.hpp"
+#include "tuner/source/expand.hpp"
 
 #include <algorithm>
 
-#include "tuner/compile/source/outline.hpp"
+#include "tuner/source/syntax/outline.hpp"
 
 namespace lt::cxx {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "tuner/compile/source.hpp"
+#include "tuner/source/source.hpp"
 
 namespace lt::cxx {
 

@@ -1,7 +1,7 @@
 #include <algorithm>
 
-#include "drivers/files.hpp"
-#include "tuner/compile/source/library.hpp"
+#include "drivers/system/files.hpp"
+#include "tuner/source/library.hpp"
 
 namespace lt::cxx {
 namespace {

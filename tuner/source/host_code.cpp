@@ -1,9 +1,9 @@
 #include <algorithm>
 
-#include "drivers/hash.hpp"
-#include "tuner/compile/source.hpp"
-#include "tuner/compile/source/device_code.hpp"
-#include "tuner/compile/source/library.hpp"
+#include "drivers/system/hash.hpp"
+#include "tuner/source/device_code.hpp"
+#include "tuner/source/library.hpp"
+#include "tuner/source/source.hpp"
 
 namespace lt {
 namespace {

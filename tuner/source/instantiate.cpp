@@ -1,12 +1,12 @@
 #include <algorithm>
 #include <cctype>
 
-#include "tuner/compile/declarations.hpp"
-#include "tuner/compile/source.hpp"
-#include "tuner/compile/source/library.hpp"
-#include "tuner/compile/source/literals.hpp"
-#include "tuner/compile/source/mentions.hpp"
-#include "tuner/compile/source/prelude.hpp"
+#include "tuner/source/declarations.hpp"
+#include "tuner/source/library.hpp"
+#include "tuner/source/literals.hpp"
+#include "tuner/source/mentions.hpp"
+#include "tuner/source/prelude.hpp"
+#include "tuner/source/source.hpp"
 
 namespace lt {
 namespace {

@@ -1,4 +1,4 @@
-#include "tuner/compile/source/library.hpp"
+#include "tuner/source/library.hpp"
 
 #include <algorithm>
 #include <array>

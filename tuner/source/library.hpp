@@ -5,7 +5,7 @@
 #include <optional>
 #include <string_view>
 
-#include "tuner/compile/source/tokens.hpp"
+#include "tuner/source/syntax/tokens.hpp"
 
 // What device code can have of the libraries under NVRTC, and what is the host's alone.
 namespace lt::cxx {

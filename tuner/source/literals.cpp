@@ -1,4 +1,4 @@
-#include "tuner/compile/source/literals.hpp"
+#include "tuner/source/literals.hpp"
 
 #include <optional>
 

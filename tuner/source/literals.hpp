@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "tuner/compile/source/tokens.hpp"
+#include "tuner/source/syntax/tokens.hpp"
 
 namespace lt::cxx {
 

@@ -1,4 +1,4 @@
-#include "tuner/compile/source/lookup.hpp"
+#include "tuner/source/lookup.hpp"
 
 #include <algorithm>
 

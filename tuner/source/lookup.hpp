@@ -4,8 +4,8 @@
 #include <string_view>
 #include <vector>
 
-#include "tuner/compile/declarations.hpp"
-#include "tuner/compile/source/device_code.hpp"
+#include "tuner/source/declarations.hpp"
+#include "tuner/source/device_code.hpp"
 
 // What a source's text says about a name, which is given without its namespaces.
 namespace lt::cxx {

@@ -1,4 +1,4 @@
-#include "tuner/compile/source/mentions.hpp"
+#include "tuner/source/mentions.hpp"
 
 #include <algorithm>
 #include <cctype>

@@ -3,7 +3,7 @@
 #include <string_view>
 #include <vector>
 
-#include "tuner/compile/source/device_code.hpp"
+#include "tuner/source/device_code.hpp"
 
 namespace lt::cxx {
 

@@ -1,7 +1,7 @@
 #include <algorithm>
 
-#include "tuner/compile/source.hpp"
-#include "tuner/compile/source/device_code.hpp"
+#include "tuner/source/device_code.hpp"
+#include "tuner/source/source.hpp"
 
 namespace lt {
 namespace {

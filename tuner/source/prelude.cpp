@@ -1,10 +1,10 @@
-#include "tuner/compile/source/prelude.hpp"
+#include "tuner/source/prelude.hpp"
 
 #include <algorithm>
 #include <set>
 
-#include "tuner/compile/source/library.hpp"
-#include "tuner/model/text.hpp"
+#include "drivers/system/text.hpp"
+#include "tuner/source/library.hpp"
 
 namespace lt::cxx {
 namespace {

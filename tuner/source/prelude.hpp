@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "tuner/compile/source/device_code.hpp"
+#include "tuner/source/device_code.hpp"
 
 namespace lt::cxx {
 

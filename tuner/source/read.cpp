@@ -3,10 +3,10 @@
 #include <map>
 #include <set>
 
-#include "drivers/toolkit.hpp"
-#include "tuner/compile/source.hpp"
-#include "tuner/compile/source/program.hpp"
-#include "tuner/model/text.hpp"
+#include "drivers/cuda/toolkit.hpp"
+#include "drivers/system/text.hpp"
+#include "tuner/source/source.hpp"
+#include "tuner/source/syntax/program.hpp"
 
 namespace lt {
 namespace {
@@ -30,14 +30,10 @@ void blank_accents_in_comments(std::string& text) {
 }
 
 std::string clean_text(std::string_view bytes, const Path& path) {
-  const bool wide = bytes.size() >= 4 && ((bytes[0] == 0 && bytes[2] == 0) || (bytes[1] == 0 && bytes[3] == 0));
-  if (wide || bytes.starts_with("\xff\xfe") || bytes.starts_with("\xfe\xff")) {
-    refuse({path.string()}, "this file is in UTF-16; save it as UTF-8");
-  }
-  if (bytes.find('\0') != std::string_view::npos) {
-    refuse({path.string()}, "this file holds a zero byte, so it is not CUDA C++ source");
-  }
-  if (bytes.starts_with("\xef\xbb\xbf")) bytes.remove_prefix(3);
+  bytes = read_text(bytes, path);
+  if (bytes.find('\0') != std::string_view::npos)
+    refuse({path.string()},
+           "this file holds a zero byte, so it is not CUDA C++ source; if it is UTF-16, save it as UTF-8");
   std::string text;
   for (std::size_t i = 0; i < bytes.size(); ++i) {
     if (!bytes.substr(i).starts_with("\r\n")) text += bytes[i] == '\r' ? '\n' : bytes[i];

@@ -6,9 +6,10 @@
 #include <string>
 #include <vector>
 
-#include "drivers/error.hpp"
-#include "drivers/files.hpp"
-#include "drivers/nvrtc.hpp"
+#include "drivers/cuda/nvrtc.hpp"
+#include "drivers/system/error.hpp"
+#include "drivers/system/files.hpp"
+#include "tuner/model/spec/variant.hpp"
 
 // The user's CUDA C++, from the files on disk to the text that a compiler gets.
 namespace lt {
@@ -52,11 +53,6 @@ Mention find_mention(const Source& source, const std::string& name);
 
 // The macros, constants and initialised globals of the device code that are called `name`, in any case of letters.
 std::vector<std::string> find_fixed_namesakes(const Source& source, const std::string& name);
-
-struct Macro {
-  std::string name;
-  std::string text;
-};
 
 // The files to compile, with `macros` in force in the user's code but not in the toolkit's headers, and with `epilogue`
 // after the main file's last line, where they no longer are. Errors name the user's own files and lines.

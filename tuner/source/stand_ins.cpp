@@ -1,41 +1,41 @@
 #include <set>
 
-#include "drivers/toolkit.hpp"
-#include "tuner/compile/source.hpp"
-#include "tuner/compile/source/library.hpp"
+#include "drivers/cuda/toolkit.hpp"
+#include "tuner/source/library.hpp"
+#include "tuner/source/source.hpp"
 
 namespace lt {
 namespace {
 
 constexpr std::string_view basics =
-#include "tuner/compile/source/stand_ins/basics.cuh.inc"
+#include "tuner/source/stand_ins/basics.cuh.inc"
     ;
 constexpr std::string_view assert_macro =
-#include "tuner/compile/source/stand_ins/assert.cuh.inc"
+#include "tuner/source/stand_ins/assert.cuh.inc"
     ;
 constexpr std::string_view promotions =
-#include "tuner/compile/source/stand_ins/promotions.cuh.inc"
+#include "tuner/source/stand_ins/promotions.cuh.inc"
     ;
 constexpr std::string_view power =
-#include "tuner/compile/source/stand_ins/pow.cuh.inc"
+#include "tuner/source/stand_ins/pow.cuh.inc"
     ;
 constexpr std::string_view complex =
-#include "tuner/compile/source/stand_ins/complex.cuh.inc"
+#include "tuner/source/stand_ins/complex.cuh.inc"
     ;
 constexpr std::string_view type_traits =
-#include "tuner/compile/source/stand_ins/type_traits.cuh.inc"
+#include "tuner/source/stand_ins/type_traits.cuh.inc"
     ;
 constexpr std::string_view algorithm =
-#include "tuner/compile/source/stand_ins/algorithm.cuh.inc"
+#include "tuner/source/stand_ins/algorithm.cuh.inc"
     ;
 constexpr std::string_view limits =
-#include "tuner/compile/source/stand_ins/limits.cuh.inc"
+#include "tuner/source/stand_ins/limits.cuh.inc"
     ;
 constexpr std::string_view host_types =
-#include "tuner/compile/source/stand_ins/host_types.cuh.inc"
+#include "tuner/source/stand_ins/host_types.cuh.inc"
     ;
 constexpr std::string_view cub =
-#include "tuner/compile/source/stand_ins/cub.cuh.inc"
+#include "tuner/source/stand_ins/cub.cuh.inc"
     ;
 
 // The prelude has given what these hold before the user's first line, so they are empty.

@@ -1,9 +1,9 @@
-#include "tuner/compile/source/traits.hpp"
+#include "tuner/source/traits.hpp"
 
 #include <algorithm>
 #include <utility>
 
-#include "tuner/compile/source/library.hpp"
+#include "tuner/source/library.hpp"
 
 namespace lt::cxx {
 namespace {
@@ -34,15 +34,15 @@ bool is_constant(const Program& program, const Unit& unit) {
   return empty_constructor || (tail.has("default delete") && !unit.head.has("virtual"));
 }
 
-Fit fit_in_std(std::string_view name) {
+Portability portability_in_std(std::string_view name) {
   const std::optional<StdPart> part = std_part(name);
-  if (!part || part->kind == StdPart::Kind::opaque) return Fit::host;
-  return part->kind == StdPart::Kind::libcudacxx ? Fit::unsure : Fit::portable;
+  if (!part || part->kind == StdPart::Kind::opaque) return Portability::host;
+  return part->kind == StdPart::Kind::libcudacxx ? Portability::unsure : Portability::portable;
 }
 
-class Fitter {
+class PortabilityChecker {
  public:
-  Fitter(const Program& program, const Outline& outline, std::vector<UnitTraits>& traits)
+  PortabilityChecker(const Program& program, const Outline& outline, std::vector<UnitTraits>& traits)
       : program_(program), outline_(outline), traits_(traits) {
     Names expanded;
     for (std::size_t u = 0; u < traits.size(); ++u) {
@@ -75,26 +75,30 @@ class Fitter {
     return tokens[i].is_name() && !is_member_access(tokens, i) && !outline_.local_names.contains(&tokens[i]);
   }
 
-  bool worsen(std::size_t u, Fit fit) { return std::exchange(traits_[u].fit, std::max(traits_[u].fit, fit)) < fit; }
+  bool worsen(std::size_t u, Portability portability) {
+    return std::exchange(traits_[u].portability, std::max(traits_[u].portability, portability)) < portability;
+  }
 
   bool update(std::size_t u) {
     const Unit& unit = outline_.units[u];
     UnitTraits& traits = traits_[u];
-    if (traits.head_fit == Fit::host) return false;
-    traits.head_fit = std::max(fit_of(unit.head, unit), fit_of(unit.parameters, unit));
-    Fit fit = traits.head_fit;
-    for (const Tokens tokens : unit.own_tokens()) fit = std::max(fit, fit_of(tokens, unit));
-    if (needs_host(unit, traits) || (traits.is_plain_function(unit) && fit == Fit::unsure)) fit = Fit::host;
-    const bool changed = worsen(u, fit);
+    if (traits.head_portability == Portability::host) return false;
+    traits.head_portability = std::max(name_match(unit.head, unit), name_match(unit.parameters, unit));
+    Portability portability = traits.head_portability;
+    for (const Tokens tokens : unit.own_tokens()) portability = std::max(portability, name_match(tokens, unit));
+    if (needs_host(unit, traits) || (traits.is_plain_function(unit) && portability == Portability::unsure))
+      portability = Portability::host;
+    const bool changed = worsen(u, portability);
     const bool shapes_class = unit.parent && (unit.kind == Kind::field || traits.on_device);
-    return (shapes_class && worsen(*unit.parent, fit)) || changed;
+    return (shapes_class && worsen(*unit.parent, portability)) || changed;
   }
 
   bool needs_host(const Unit& unit, const UnitTraits& traits) const {
     if (traits.on_device) return false;
     if (unit.kind == Kind::function) return !traits.is_constant && unit.head.has("__host__ virtual");
     if (unit.kind != Kind::variable)
-      return unit.extends && unit.scope == "std::" && unit.name != nullptr && fit_in_std(unit.name->text) == Fit::host;
+      return unit.extends && unit.scope == "std::" && unit.name != nullptr &&
+             portability_in_std(unit.name->text) == Portability::host;
     return !traits.is_constant || std::ranges::any_of(unit.declarators, [&](const Declarator& declarator) {
       return any_with_macros(program_, declarator.value,
                              [&](Tokens tokens, std::size_t i) { return is_run_time_call(tokens, i, unit); });
@@ -119,43 +123,43 @@ class Fitter {
     return !is_type_or_macro && (!unit.head.has("constexpr") || (is_built_in(name) && !name.starts_with("__")));
   }
 
-  Fit fit_of(Tokens tokens, const Unit& unit) const {
-    Fit fit = Fit::portable;
+  Portability name_match(Tokens tokens, const Unit& unit) const {
+    Portability portability = Portability::portable;
     Names expanded;
     visit_with_macros(program_, tokens, expanded, [&](Tokens at, std::size_t i) {
-      if (fit != Fit::host) fit = std::max(fit, fit_of_token(at, i, unit));
+      if (portability != Portability::host) portability = std::max(portability, fit_of_token(at, i, unit));
     });
-    return fit;
+    return portability;
   }
 
-  std::optional<Fit> best_in(const Index& index, std::string_view name) const {
+  std::optional<Portability> best_in(const Index& index, std::string_view name) const {
     const auto found = index.find(name);
     if (found == index.end()) return std::nullopt;
-    Fit best = Fit::host;
+    Portability best = Portability::host;
     for (const std::size_t u : found->second) {
-      best = std::min(best, traits_[u].fit);
-      if (best == Fit::portable) break;
+      best = std::min(best, traits_[u].portability);
+      if (best == Portability::portable) break;
     }
     return best;
   }
 
-  Fit fit_of_token(Tokens tokens, std::size_t i, const Unit& unit) const {
+  Portability fit_of_token(Tokens tokens, std::size_t i, const Unit& unit) const {
     const Token& token = tokens[i];
-    if (!token.is_name()) return token.is_any("<<< try") ? Fit::host : Fit::portable;
-    if (outline_.local_names.contains(&token) || !program_.defines_of(token.text).empty()) return Fit::portable;
-    if (is_in_std(tokens, i)) return fit_in_std(token.text);
+    if (!token.is_name()) return token.is_any("<<< try") ? Portability::host : Portability::portable;
+    if (outline_.local_names.contains(&token) || !program_.defines_of(token.text).empty()) return Portability::portable;
+    if (is_in_std(tokens, i)) return portability_in_std(token.text);
 
     // Which class a member belongs to is not known, so it never proves that its user is the host's.
     const bool qualified = tokens[i - 1] == "::";
-    const std::optional<Fit> member = best_in(members_, token.text);
+    const std::optional<Portability> member = best_in(members_, token.text);
     if (is_member_access(tokens, i) || (member && (unit.parent || unit.extends || qualified))) {
-      return std::min(member.value_or(Fit::portable), Fit::unsure);
+      return std::min(member.value_or(Portability::portable), Portability::unsure);
     }
     const bool from_library = qualified && !is_user_namespace(tokens[i - 2].text);
     // Such a function is kept only if device code calls it, and then a value in capitals is likely the spec's.
     const bool from_spec = traits_[index_of(unit)].is_plain_function(unit) && is_in_capitals(token.text) &&
                            tokens[i + 1] != "(" && !tokens[i + 1].is_name();
-    return fit_of_name(token, unit).value_or(from_library || from_spec ? Fit::portable : Fit::unsure);
+    return fit_of_name(token, unit).value_or(from_library || from_spec ? Portability::portable : Portability::unsure);
   }
 
   std::size_t index_of(const Unit& unit) const { return static_cast<std::size_t>(&unit - outline_.units.data()); }
@@ -164,13 +168,13 @@ class Fitter {
     return !is_device_namespace(name) && namespaces_.contains(std::string(name));
   }
 
-  std::optional<Fit> fit_of_name(const Token& token, const Unit& unit) const {
+  std::optional<Portability> fit_of_name(const Token& token, const Unit& unit) const {
     const std::string_view name = token.text;
-    if (is_device_namespace(name) || is_user_namespace(name) || is_built_in(name)) return Fit::portable;
-    if (&token == unit.name && !unit.extends) return Fit::portable;
-    if (const std::optional<Fit> global = best_in(globals_, name)) return global;
-    if (is_host_name(name)) return Fit::host;
-    return device_names_.contains(name) ? std::optional(Fit::portable) : std::nullopt;
+    if (is_device_namespace(name) || is_user_namespace(name) || is_built_in(name)) return Portability::portable;
+    if (&token == unit.name && !unit.extends) return Portability::portable;
+    if (const std::optional<Portability> global = best_in(globals_, name)) return global;
+    if (is_host_name(name)) return Portability::host;
+    return device_names_.contains(name) ? std::optional(Portability::portable) : std::nullopt;
   }
 
   const Program& program_;
@@ -192,7 +196,7 @@ std::vector<UnitTraits> traits_of(const Program& program, const Outline& outline
                       .is_kernel = on_device && expands_to_any(program, unit.head, "__global__"),
                       .is_constant = is_constant(program, unit)});
   }
-  Fitter(program, outline, traits).settle();
+  PortabilityChecker(program, outline, traits).settle();
   return traits;
 }
 

@@ -3,12 +3,12 @@
 #include <cstdint>
 #include <vector>
 
-#include "tuner/compile/source/outline.hpp"
+#include "tuner/source/syntax/outline.hpp"
 
 namespace lt::cxx {
 
 // Whether NVRTC could compile something, going by the names in it. Worse is greater.
-enum class Fit : std::uint8_t {
+enum class Portability : std::uint8_t {
   portable,
   unsure,  // it has a name from a header that is not the user's, or a macro that the spec is to set
   host,
@@ -18,8 +18,8 @@ struct UnitTraits {
   bool on_device = false;  // marked as __global__, __device__, __constant__ or the like
   bool is_kernel = false;
   bool is_constant = false;  // a constexpr function, or a const variable
-  Fit fit = Fit::portable;
-  Fit head_fit = Fit::portable;
+  Portability portability = Portability::portable;
+  Portability head_portability = Portability::portable;
 
   // A function that nvcc would compile for the host alone.
   bool is_plain_function(const Unit& unit) const {

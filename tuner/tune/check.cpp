@@ -1,13 +1,13 @@
-#include "tuner/run/check.hpp"
+#include "tuner/tune/check.hpp"
 
 #include <algorithm>
 
-#include "drivers/toolkit.hpp"
+#include "drivers/cuda/toolkit.hpp"
+#include "drivers/system/text.hpp"
 #include "tuner/formats/spec_file.hpp"
-#include "tuner/measure/counters_check.hpp"
-#include "tuner/model/baselines.hpp"
-#include "tuner/model/launch.hpp"
-#include "tuner/model/text.hpp"
+#include "tuner/measure/counters/metric_names.hpp"
+#include "tuner/model/space/baselines.hpp"
+#include "tuner/model/spec/launch_rules.hpp"
 
 namespace lt {
 namespace {
@@ -15,10 +15,12 @@ namespace {
 Checked count(const Problem& problem) {
   const ConfigSpace configs(problem, {});
   require_a_config(problem, configs.space());
-  const Config today = default_config(problem, problem.device.max_threads_per_block);
-  launch_of(problem, today);
-  return {
-      .problem = problem, .cartesian = configs.space().cartesian(), .valid = configs.space().count(), .today = today};
+  const Config default_config = make_default_config(problem, problem.device.max_threads_per_block);
+  launch_of(problem, default_config);
+  return {.problem = problem,
+          .cartesian = configs.space().cartesian(),
+          .valid = configs.space().count(),
+          .default_config = default_config};
 }
 
 void compile(std::vector<Checked>& all, const CheckOptions& options, const Listener& listener) {
@@ -30,15 +32,15 @@ void compile(std::vector<Checked>& all, const CheckOptions& options, const Liste
   Compiler compiler = compiler_for(all.front().problem, pool, listener.checkpoint);
   ReferenceKernel reference(pool, listener.checkpoint);
   for (Checked& checked : all) {
-    checked.start = start_of(checked.problem, compiler, listener.checkpoint);
-    checked.today = checked.start->candidate.config;
-    reference.beside(checked.problem, checked.start->candidate);
+    checked.default_code = compile_default_code(checked.problem, compiler, listener.checkpoint);
+    checked.default_config = checked.default_code->candidate.config;
+    reference.beside(checked.problem, checked.default_code->candidate);
   }
   Checked& first = all.front();
-  first.code = wait_for(compiler.compile(first.problem, first.today, options.keep_ptx), listener.checkpoint);
-  std::ranges::for_each(compiler.recipe().notes, listener.note);
-  std::ranges::for_each(first.start->notes, listener.note);
-  std::ranges::for_each(compiler.recipe().warnings, listener.warn);
+  first.code = wait_for(compiler.compile(first.problem, first.default_config, options.keep_ptx), listener.checkpoint);
+  std::ranges::for_each(compiler.kernel_source().notes, listener.note);
+  std::ranges::for_each(first.default_code->notes, listener.note);
+  std::ranges::for_each(compiler.kernel_source().warnings, listener.warn);
 }
 
 }  // namespace

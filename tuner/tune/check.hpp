@@ -4,8 +4,8 @@
 #include <optional>
 #include <vector>
 
-#include "tuner/run/options.hpp"
-#include "tuner/run/start.hpp"
+#include "tuner/compile/default_code.hpp"
+#include "tuner/tune/options.hpp"
 
 // All that can be learnt of a spec without a GPU.
 namespace lt {
@@ -23,8 +23,8 @@ struct Checked {
   std::size_t size_count = 0;
   double cartesian = 0;
   std::optional<std::uint64_t> valid;
-  Config today;
-  std::optional<Start> start;
+  Config default_config;
+  std::optional<DefaultCode> default_code;
   std::optional<Code> code;
 };
 

@@ -1,10 +1,10 @@
-#include "tuner/run/counting.hpp"
+#include "tuner/tune/collect_counters.hpp"
 
 #include <algorithm>
 #include <map>
 #include <set>
 
-#include "tuner/measure/counters.hpp"
+#include "tuner/measure/counters/counters.hpp"
 
 namespace lt {
 namespace {
@@ -24,27 +24,27 @@ std::vector<const Trial*> trials_to_count(const std::vector<Finalist>& finalists
 
 // By launch.
 std::map<std::string, Metrics> count_each(std::span<const Trial* const> trials, const Problem& problem, const Run& run,
-                                          Evaluator& evaluator, Equipment& with) {
+                                          Evaluator& evaluator, TuneContext& context) {
   constexpr std::size_t most_at_once = 16;
   std::map<std::string, Metrics> counted;
-  const auto pass_over = [&](const std::string& obstacle) {
+  const auto pass_over = [&](const std::string& reason) {
     // Once one config has been counted, a failure is that config's own.
-    with.has_counters = !counted.empty();
+    context.has_counters = !counted.empty();
     const Config& config = trials.front()->config;
-    with.listener.warn(
-        fmt::format("no hardware counters{}: {}", with.has_counters ? " for " + to_string(config) : "", obstacle));
-    with.store.record(run, Count{config, {}});
+    context.listener.warn(
+        fmt::format("no hardware counters{}: {}", context.has_counters ? " for " + to_string(config) : "", reason));
+    context.store.record(run, Count{config, {}});
     trials = trials.subspan(1);
   };
-  for (bool is_first = true; !trials.empty() && with.has_counters; is_first = false) {
+  for (bool is_first = true; !trials.empty() && context.has_counters; is_first = false) {
     try {
-      if (const auto obstacle = is_first ? with.bench.obstacle_to_counting(problem.spec.metrics) : std::nullopt)
-        throw Error(Cause::failed, *obstacle);
+      if (const auto reason = is_first ? context.bench.counters_error(problem.spec.metrics) : std::nullopt)
+        throw Error(Cause::failed, *reason);
       std::vector<Candidate> batch;
       for (const Trial* trial : trials.first(std::min(most_at_once, trials.size())))
         batch.push_back(candidate_of(problem, trial->config, evaluator.code_for(trial->config)));
-      for (const Metrics& metrics : with.bench.count(batch, problem.spec.metrics)) {
-        if (!metrics.empty()) with.store.record(run, Count{trials.front()->config, metrics});
+      for (const Metrics& metrics : context.bench.count(batch, problem.spec.metrics)) {
+        if (!metrics.empty()) context.store.record(run, Count{trials.front()->config, metrics});
         counted[trials.front()->launch_hash] = metrics;
         trials = trials.subspan(1);
       }
@@ -61,11 +61,10 @@ std::map<std::string, Metrics> count_each(std::span<const Trial* const> trials, 
 }  // namespace
 
 void count_finalists(const Problem& problem, const Run& run, const std::vector<Finalist>& finalists,
-                     Evaluator& evaluator, Equipment& equipment, Best& best) {
-  if (equipment.options.metrics == CountWhich::none) return;
-  std::map<std::string, Metrics> counted =
-      count_each(trials_to_count(finalists, evaluator, best.config, equipment.options.metrics), problem, run, evaluator,
-                 equipment);
+                     Evaluator& evaluator, TuneContext& context, Best& best) {
+  if (context.options.metrics == CountWhich::none) return;
+  std::map<std::string, Metrics> counted = count_each(
+      trials_to_count(finalists, evaluator, best.config, context.options.metrics), problem, run, evaluator, context);
   for (const Finalist& finalist : finalists) {
     const Metrics& metrics = counted[finalist.trial.launch_hash];
     if (finalist.trial.config == best.config) best.metrics = metrics;
@@ -73,7 +72,7 @@ void count_finalists(const Problem& problem, const Run& run, const std::vector<F
     if (finalist.is_occupancy_api) best.occupancy_api_metrics = metrics;
   }
   if (!best.metrics.empty() && affordable_depth(best.time_us) != Depth::instrumented)
-    equipment.listener.note("the kernel runs long, so the counters that need many or slow launches were left out");
+    context.listener.note("the kernel runs long, so the counters that need many or slow launches were left out");
 }
 
 }  // namespace lt

@@ -2,14 +2,13 @@
 
 #include <vector>
 
-#include "tuner/run/final_round.hpp"
-#include "tuner/run/problem_run.hpp"
+#include "tuner/tune/final_round.hpp"
 
 namespace lt {
 
 // Reads the counters that the options ask for into the journal, and the winner's and the baselines' into `best`.
 // Where there are none to read, it warns once and leaves them absent.
 void count_finalists(const Problem& problem, const Run& run, const std::vector<Finalist>& finalists,
-                     Evaluator& evaluator, Equipment& equipment, Best& best);
+                     Evaluator& evaluator, TuneContext& context, Best& best);
 
 }  // namespace lt

@@ -1,39 +1,39 @@
-#include "tuner/run/doubts.hpp"
+#include "tuner/tune/diagnostics.hpp"
 
 #include <algorithm>
 #include <cctype>
 #include <map>
 
-#include "tuner/model/config_space.hpp"
-#include "tuner/model/text.hpp"
+#include "drivers/system/text.hpp"
+#include "tuner/model/space/config_space.hpp"
 
 namespace lt {
 namespace {
 
 bool ran(const Trial& trial) { return trial.ok() || trial.measurement.status == Status::wrong; }
 
-std::optional<std::string> dissent(const Spec& spec, const Trials& trials) {
-  std::map<std::string, std::size_t> votes;
-  std::size_t voters = 0;
+std::optional<std::string> majority_differs(const Spec& spec, const Trials& trials) {
+  std::map<std::string, std::size_t> counts;
+  std::size_t compared = 0;
   for (const Trial& trial : trials) {
     // Only correct configs get the "auto" knobs, so those trials would stuff the ballot.
     const auto is_listed = [&](const Binding& knob) { return find(spec.launch.knobs, knob.name) != nullptr; };
     if (!ran(trial) || trial.duplicate || !std::ranges::all_of(knobs_of(trial.config), is_listed)) continue;
-    ++voters;
-    if (!trial.measurement.symptom.empty()) ++votes[trial.measurement.symptom];
+    ++compared;
+    if (!trial.measurement.symptom.empty()) ++counts[trial.measurement.symptom];
   }
-  for (const auto& [symptom, count] : votes) {
-    if (count < 2 || 2 * count <= voters) continue;
+  for (const auto& [symptom, count] : counts) {
+    if (count < 2 || 2 * count <= compared) continue;
     return fmt::format(
         "{} of {} agree with each other ({}) but not with the {}, which may be the wrong one; check it, or {}", count,
-        counted(voters, "candidate"), symptom, spec.reference ? "reference" : "default",
+        counted(compared, "candidate"), symptom, spec.reference ? "reference" : "default",
         spec.reference ? "widen verify.rtol" : "set [default] or verify.reference");
   }
   return std::nullopt;
 }
 
 // Whether some trials differ only in this parameter, and all that do ran the same launch.
-bool is_inert(const std::string& parameter, const Trials& trials) {
+bool has_no_effect(const std::string& parameter, const Trials& trials) {
   std::map<std::string, const Trial*> by_the_rest;
   bool compared = false;
   for (const Trial& trial : trials) {
@@ -47,7 +47,7 @@ bool is_inert(const std::string& parameter, const Trials& trials) {
   return compared;
 }
 
-std::optional<std::string> occupancy_dispute(const Trials& trials) {
+std::optional<std::string> occupancy_mismatch(const Trials& trials) {
   for (const Trial& trial : trials) {
     const std::optional<int> driver = trial.measurement.driver_blocks_per_sm;
     if (!driver || !trial.usage || trial.duplicate || *driver == trial.usage->occupancy.blocks_per_sm) continue;
@@ -60,46 +60,57 @@ std::optional<std::string> occupancy_dispute(const Trials& trials) {
 
 }  // namespace
 
+std::string ungated_warning(std::string_view what) {
+  return fmt::format(
+      "the times of {} may include the host's delays, since the GPU could not be held until each launch was queued; "
+      "the host may be overloaded",
+      what);
+}
+
 bool has_expected_output(const Spec& spec) {
   return std::ranges::any_of(all_arguments(spec),
                              [](const NamedArgument& named) { return !named.argument->expected.empty(); });
 }
 
-bool default_is_doubted(const Spec& spec, const Config& today, const Trials& trials) {
+bool default_is_doubted(const Spec& spec, const Config& default_config, const Trials& trials) {
   const bool guessed = spec.default_block.empty() && (!block_follows_parameters(spec) || spec.defaults.empty());
   if (!guessed || spec.reference || has_expected_output(spec)) return false;
   if (std::ranges::none_of(trials, &Trial::ok)) return false;
   bool disagreed = false;
   for (const Trial& trial : trials) {
-    if (trial.config.block == today.block) continue;
+    if (trial.config.block == default_config.block) continue;
     if (trial.ok()) return false;
     disagreed |= ran(trial) || trial.measurement.status == Status::crashed;
   }
   return disagreed;
 }
 
-std::vector<std::string> warnings_from(const Recipe& recipe, const Config& today, const Trials& trials) {
-  const Spec& spec = recipe.spec;
+std::vector<std::string> diagnostics_of(const KernelSource& kernel_source, const Config& default_config,
+                                        const Trials& trials) {
+  const Spec& spec = kernel_source.spec;
   std::vector<std::string> warnings;
-  if (default_is_doubted(spec, today, trials)) {
+  if (default_is_doubted(spec, default_config, trials)) {
     warnings.push_back(
         fmt::format("no other block gives the output of block {}, which was only a guess; if the kernel "
                     "needs one block, set default.block to it",
-                    to_string(today.block)));
+                    to_string(default_config.block)));
   }
-  if (auto warning = dissent(spec, trials)) warnings.push_back(*warning);
-  if (auto warning = occupancy_dispute(trials)) warnings.push_back(*warning);
+  if (auto warning = majority_differs(spec, trials)) warnings.push_back(*warning);
+  if (const auto ungated =
+          std::ranges::count_if(trials, [](const Trial& trial) { return trial.measurement.is_ungated; }))
+    warnings.push_back(ungated_warning(counted(static_cast<std::uint64_t>(ungated), "config")));
+  if (auto warning = occupancy_mismatch(trials)) warnings.push_back(*warning);
   for (const auto& [name, values] : spec.parameters) {
     const std::string opening = fmt::format("{}: parameter '{}' changes neither", to_string(values.location()), name);
     const auto says_so = [&](const std::string& warning) { return warning.starts_with(opening); };
-    if (std::ranges::none_of(recipe.warnings, says_so) && is_inert(name, trials)) {
+    if (std::ranges::none_of(kernel_source.warnings, says_so) && has_no_effect(name, trials)) {
       warnings.push_back(opening + " the code nor the launch in any config tried");
     }
   }
   return warnings;
 }
 
-std::string blame_reference(const Spec& spec, const Candidate& reference, const Measurement& measurement) {
+std::string explain_reference_failure(const Spec& spec, const Candidate& reference, const Measurement& measurement) {
   const std::string who =
       fmt::format("the {} ({})", spec.reference ? "reference kernel" : "default", to_string(reference.config));
   std::vector<std::string> indices;
@@ -123,29 +134,6 @@ std::string blame_reference(const Spec& spec, const Candidate& reference, const 
       return fmt::format("{} {}{}", who, measurement.detail,
                          measurement.detail.starts_with("writes") ? ". " + advice : "");
   }
-}
-
-std::vector<FailureGroup> group_failures(const Trials& trials) {
-  std::map<Status, std::map<std::string, std::vector<const Trial*>>> causes;
-  for (const Trial& trial : trials) {
-    if (trial.ok()) continue;
-    std::string cause = trial.measurement.detail;
-    std::erase_if(cause, [](unsigned char c) { return std::isalpha(c) == 0; });
-    causes[trial.measurement.status][cause].push_back(&trial);
-  }
-  std::vector<FailureGroup> groups;
-  for (const auto& [status, by_cause] : causes) {
-    FailureGroup& group = groups.emplace_back(FailureGroup{status});
-    std::size_t most = 0;
-    for (const auto& [cause, members] : by_cause) {
-      group.count += members.size();
-      if (members.size() <= most) continue;
-      most = members.size();
-      group.example = members.front();
-    }
-  }
-  std::ranges::stable_sort(groups, std::greater(), &FailureGroup::count);
-  return groups;
 }
 
 }  // namespace lt

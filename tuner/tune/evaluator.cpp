@@ -1,11 +1,12 @@
-#include "tuner/run/evaluator.hpp"
+#include "tuner/tune/evaluator.hpp"
 
 #include <algorithm>
 #include <set>
 #include <thread>
 
-#include "drivers/hash.hpp"
-#include "tuner/model/launch.hpp"
+#include "drivers/system/hash.hpp"
+#include "tuner/model/spec/launch_rules.hpp"
+#include "tuner/model/wire_types.hpp"
 
 namespace lt {
 namespace {
@@ -28,9 +29,9 @@ double cut_off_s(const Trial* best) {
   return best == nullptr ? HUGE_VAL : std::max(2.0, std::ceil(4 * best->time_us() / 1e6));
 }
 
-std::optional<std::string> obstacle_before_compiling(const Problem& problem, const Config& config) {
-  if (auto obstacle = obstacle_in_block(problem.device, config.block)) return obstacle;
-  return obstacle_in_launch(problem.device, launch_of(problem, config));
+std::optional<std::string> error_before_compiling(const Problem& problem, const Config& config) {
+  if (auto reason = block_error(problem.device, config.block)) return reason;
+  return launch_error(problem.device, launch_of(problem, config));
 }
 
 Evaluator::Evaluator(const Problem& problem, Compiler& compiler, Bench& bench, TimeSpent& spent, Hooks hooks)
@@ -44,52 +45,57 @@ Evaluator::Evaluator(const Problem& problem, Compiler& compiler, Bench& bench, T
 // The default has shown that the spec's rules work. One that fails at another config only rules that config out.
 Evaluator::Pending Evaluator::begin(const Problem& problem, const Config& config) {
   try {
-    if (const auto obstacle = obstacle_before_compiling(problem, config))
-      return {.config = config, .obstacle = *obstacle};
+    if (const auto reason = error_before_compiling(problem, config)) return {.config = config, .reason = *reason};
     return {.config = config, .code = compiler_.compile(problem, config)};
   } catch (const Error& error) {
-    return {.config = config, .obstacle = error.what()};
+    return {.config = config, .reason = error.what()};
   }
 }
 
 std::shared_future<Measurement> Evaluator::start(const Problem& problem, Pending& pending, Stage stage,
                                                  bool on_any_gpu) {
   Trial& trial = pending.trial = {.config = pending.config};
-  if (!pending.code) return already({Status::skipped, pending.obstacle});
+  if (!pending.code) return ready_future(Measurement{Status::skipped, pending.reason});
 
   Candidate candidate;
   try {
     const Code& code = pending.code->get();
     trial.compile_s = code.compile_s;
-    if (!code.output.ok) return already({Status::compile_failed, first_error(code.output.log)});
+    if (!code.output.ok) {
+      // A header may be installed later. Only a compiler that hangs costs too much to ask again.
+      return ready_future(Measurement{.status = Status::compile_failed,
+                                      .detail = first_error(code.output.log),
+                                      .is_transient = code.output.fault != CompilerFault::hung});
+    }
     candidate = candidate_of(problem, pending.config, code);
   } catch (const Error& error) {
     if (error.cause() != Cause::bad_input) throw;
-    return already({Status::skipped, error.what()});
+    return ready_future(Measurement{Status::skipped, error.what()});
   }
   trial.code_hash = candidate.code_hash;
   trial.usage = usage_of(problem.device, candidate.launch, candidate.resources);
-  if (auto obstacle = obstacle_in_code(problem.device, candidate.launch, candidate.resources)) {
-    return already({Status::skipped, *obstacle});
+  if (auto reason = resource_error(problem.device, candidate.launch, candidate.resources)) {
+    return ready_future(Measurement{Status::skipped, *reason});
   }
   trial.launch_hash = launch_hash(candidate);
   if (const auto twin = by_launch_.find(trial.launch_hash); stage == Stage::trial && twin != by_launch_.end()) {
     trial.duplicate = true;
     trial.cut_off_s = twin->second->cut_off_s;
-    return already(twin->second->measurement);
+    return ready_future(twin->second->measurement);
   }
   if (const auto twin = under_way_.find(trial.launch_hash); on_any_gpu && twin != under_way_.end()) {
     trial.duplicate = true;
     return twin->second;
   }
-  if (auto known = on_any_gpu ? precedents_.take(trial.launch_hash) : std::nullopt) return already(*std::move(known));
+  if (auto known = on_any_gpu ? reusable_timings_.take(trial.launch_hash) : std::nullopt)
+    return ready_future(*std::move(known));
 
-  Effort effort{stage, best_ != nullptr ? best_->time_us() : HUGE_VAL, hooks_.prepare()};
-  if (stage == Stage::trial && !problem_.spec.timeout_s && cut_off_s(best_) < effort.timeout_s)
-    trial.cut_off_s = effort.timeout_s = cut_off_s(best_);
+  SamplingPolicy policy{stage, best_ != nullptr ? best_->time_us() : HUGE_VAL, hooks_.prepare()};
+  if (stage == Stage::trial && !problem_.spec.timeout_s && cut_off_s(best_) < policy.timeout_s)
+    trial.cut_off_s = policy.timeout_s = cut_off_s(best_);
   return charged_to(spent_.gpu_s, [&] {
-    return on_any_gpu ? under_way_[trial.launch_hash] = bench_.start(candidate, effort)
-                      : already(bench_.measure(candidate, effort));
+    return on_any_gpu ? under_way_[trial.launch_hash] = bench_.start(candidate, policy)
+                      : ready_future(bench_.measure(candidate, policy));
   });
 }
 
@@ -154,7 +160,7 @@ const Trial* Evaluator::next(Clock::time_point deadline) {
     if (!ready->is_measured()) continue;
     const Trial& trial = keep(finish(*ready));
     under_way_.erase(trial.launch_hash);
-    if (!trial.duplicate) precedents_.compare(trial);
+    if (!trial.duplicate) reusable_timings_.compare(trial);
     pending_.erase(ready);
     hooks_.finished(trial);
     return &trial;

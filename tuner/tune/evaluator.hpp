@@ -9,8 +9,8 @@
 
 #include "tuner/compile/compiler.hpp"
 #include "tuner/measure/bench.hpp"
-#include "tuner/run/precedents.hpp"
-#include "tuner/run/time_spent.hpp"
+#include "tuner/tune/resume/reusable_timings.hpp"
+#include "tuner/tune/time_spent.hpp"
 
 namespace lt {
 
@@ -23,7 +23,7 @@ std::string launch_hash(const Candidate& candidate);
 double cut_off_s(const Trial* best);
 
 // Why a config cannot launch, where that needs no compile to tell. Refuses one at which a rule fails.
-std::optional<std::string> obstacle_before_compiling(const Problem& problem, const Config& config);
+std::optional<std::string> error_before_compiling(const Problem& problem, const Config& config);
 
 // Turns one problem's configs into trials. Compiles run ahead on the pool while the bench measures what is ready.
 class Evaluator {
@@ -39,7 +39,7 @@ class Evaluator {
 
   // A trial of an earlier run.
   void adopt(Trial trial) { keep(std::move(trial)); }
-  Precedents& precedents() { return precedents_; }
+  ReusableTimings& reusable_timings() { return reusable_timings_; }
 
   // False, and nothing happens, if the config was tried or is pending.
   bool submit(const Config& config);
@@ -75,7 +75,7 @@ class Evaluator {
   struct Pending {
     Config config;
     std::optional<FutureCode> code;  // absent: it needs no compile to be skipped
-    std::string obstacle;
+    std::string reason;
     Trial trial;
     std::shared_future<Measurement> measurement;  // not valid until the config is compiled and started
 
@@ -104,7 +104,7 @@ class Evaluator {
   std::map<std::string, Trial*> by_config_;  // null while pending
   std::map<std::string, const Trial*> by_launch_;
   std::map<std::string, std::shared_future<Measurement>> under_way_;  // by launch
-  Precedents precedents_;
+  ReusableTimings reusable_timings_;
   const Trial* best_ = nullptr;
   std::size_t failed_ = 0;
 };

@@ -1,4 +1,4 @@
-#include "tuner/run/final_round.hpp"
+#include "tuner/tune/final_round.hpp"
 
 #include <algorithm>
 #include <limits>
@@ -16,17 +16,15 @@ std::size_t turns_for(const std::vector<Finalist>& finalists) {
   return static_cast<std::size_t>(std::clamp(round_us / turn_us, 7.0, 31.0));
 }
 
-}  // namespace
-
-std::vector<Finalist> choose_finalists(const Evaluator& evaluator, const Trial& today,
-                                       const std::optional<Trial>& occupancy_api) {
+std::vector<Finalist> finalists_among(const Evaluator& evaluator, const Trial& default_trial,
+                                      const std::optional<Trial>& occupancy_api) {
   std::vector<Finalist> finalists;
   const auto enter = [&](const Trial& trial) -> Finalist& {
     const auto same =
         std::ranges::find(finalists, trial.launch_hash, [](const Finalist& other) { return other.trial.launch_hash; });
     return same != finalists.end() ? *same : finalists.emplace_back(Finalist{trial});
   };
-  if (today.ok()) enter(today).is_default = true;
+  if (default_trial.ok()) enter(default_trial).is_default = true;
 
   const std::vector<const Trial*> ranking = evaluator.ranking();
   int fewest_knobs = std::numeric_limits<int>::max();
@@ -45,9 +43,41 @@ std::vector<Finalist> choose_finalists(const Evaluator& evaluator, const Trial& 
   return finalists;
 }
 
-void run_final_round(const Problem& problem, std::vector<Finalist>& finalists, Evaluator& evaluator) {
+// The occupancy API's pick, where the search did not try it.
+std::optional<Trial> measure_unlisted_baseline(const ProblemSpace& space, TrialRecorder& recorder) {
+  if (!space.occupancy_api || recorder.evaluator().find(*space.occupancy_api) != nullptr) return std::nullopt;
+  Trial trial = recorder.evaluator().measure(space.problem, *space.occupancy_api, Stage::baseline);
+  recorder.record({Stage::baseline, trial});
+  return trial;
+}
+
+}  // namespace
+
+void FinalRound::update_baselines() {
+  for (const Finalist& finalist : finalists) {
+    if (finalist.is_default) default_trial = finalist.trial;
+    if (finalist.is_occupancy_api) occupancy_api->measurement = finalist.trial.measurement;
+  }
+}
+
+FinalRound choose_finalists(const ProblemSpace& space, Evaluator& evaluator, std::optional<Trial> occupancy_api) {
+  for (const Trial& trial : evaluator.trials()) {
+    if (gave_wrong_output(trial)) evaluator.overrule(trial);
+  }
+  if (const Trial* tried = space.occupancy_api ? evaluator.find(*space.occupancy_api) : nullptr) occupancy_api = *tried;
+  FinalRound round{.default_trial = *evaluator.find(space.default_config()), .occupancy_api = std::move(occupancy_api)};
+  if (evaluator.best() != nullptr)
+    round.finalists = finalists_among(evaluator, round.default_trial, round.occupancy_api);
+  for (Finalist& finalist : round.finalists) finalist.may_win = space.allows(finalist.trial.config);
+  return round;
+}
+
+void time_in_turns(const Problem& problem, std::vector<Finalist>& finalists, Evaluator& evaluator) {
   const std::size_t turns = turns_for(finalists);
-  for (Finalist& finalist : finalists) finalist.trial.measurement.samples_us.clear();
+  for (Finalist& finalist : finalists) {
+    finalist.trial.measurement.samples_us.clear();
+    finalist.trial.measurement.is_ungated = false;
+  }
   for (std::size_t turn = 0; turn < turns; ++turn) {
     for (std::size_t place = 0; place < finalists.size(); ++place) {
       // A different one goes first each turn.
@@ -57,11 +87,30 @@ void run_final_round(const Problem& problem, std::vector<Finalist>& finalists, E
       trial.elapsed_s = again.elapsed_s;
       if (again.ok()) {
         trial.measurement.samples_us.push_back(again.time_us());
+        trial.measurement.is_ungated |= again.measurement.is_ungated;
       } else {
         trial.measurement = again.measurement;
         evaluator.overrule(trial);
       }
     }
+  }
+}
+
+FinalRound hold_final_round(const ProblemSpace& space, TrialRecorder& recorder) {
+  const double search_drift = recorder.repeat_drifted();
+  FinalRound round{.occupancy_api = measure_unlisted_baseline(space, recorder)};
+  for (bool may_repeat = true;;) {
+    round = choose_finalists(space, recorder.evaluator(), round.occupancy_api);
+    if (round.finalists.empty()) return round;
+    time_in_turns(space.problem, round.finalists, recorder.evaluator());
+    round.update_baselines();
+    std::vector<Trial> trials;
+    for (const Finalist& finalist : round.finalists)
+      recorder.record({Stage::final, trials.emplace_back(finalist.trial)});
+    if (!std::ranges::all_of(trials, &Trial::ok)) continue;
+    round.drift = recorder.drift_during(trials);
+    round.search_drift = search_drift;
+    if (round.drift == 0 || !std::exchange(may_repeat, false)) return round;
   }
 }
 
@@ -71,9 +120,10 @@ const Finalist* judge(const std::vector<Finalist>& finalists) {
     if (finalist.may_win && finalist.trial.ok()) field.push_back(&finalist);
   }
   if (const auto found = std::ranges::find_if(field, &Finalist::is_default); found != field.end()) {
-    const Finalist* today = *found;
-    std::erase_if(field, [&](const Finalist* other) { return !clearly_faster(other->timing(), today->timing()); });
-    if (field.empty()) return today;
+    const Finalist* default_trial = *found;
+    std::erase_if(field,
+                  [&](const Finalist* other) { return !clearly_faster(other->timing(), default_trial->timing()); });
+    if (field.empty()) return default_trial;
   }
   if (field.empty()) return nullptr;
   const auto time_us = [](const Finalist* finalist) { return finalist->timing().time_us; };

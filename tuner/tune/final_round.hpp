@@ -4,7 +4,7 @@
 #include <optional>
 #include <vector>
 
-#include "tuner/run/evaluator.hpp"
+#include "tuner/tune/resume/trial_recorder.hpp"
 
 namespace lt {
 
@@ -17,12 +17,26 @@ struct Finalist {
   Timing timing() const { return timing_of(trial.measurement.samples_us); }
 };
 
-// The fastest trials, the fastest that set few knobs, and those of the two baselines that are correct.
-std::vector<Finalist> choose_finalists(const Evaluator& evaluator, const Trial& today,
-                                       const std::optional<Trial>& occupancy_api);
+struct FinalRound {
+  std::vector<Finalist> finalists;  // none where no config is correct
+  Trial default_trial;              // as last measured
+  std::optional<Trial> occupancy_api;
+  double drift = 0;         // how much slower than it can the GPU ran, as a fraction
+  double search_drift = 0;  // the same for timings of the search that stay in doubt
+
+  // Gives the two baselines what the finalists that stand for them have now.
+  void update_baselines();
+};
+
+// The fastest trials, the fastest that set few knobs, and those of the two baselines that are correct. `occupancy_api`
+// is that baseline's trial where the search did not try it.
+FinalRound choose_finalists(const ProblemSpace& space, Evaluator& evaluator, std::optional<Trial> occupancy_api);
 
 // Times the finalists in turns, so that drift touches all alike, and verifies each again on every turn.
-void run_final_round(const Problem& problem, std::vector<Finalist>& finalists, Evaluator& evaluator);
+void time_in_turns(const Problem& problem, std::vector<Finalist>& finalists, Evaluator& evaluator);
+
+// Chooses and times the finalists. It does so again without one that fails, and once more if the GPU's speed drifts.
+FinalRound hold_final_round(const ProblemSpace& space, TrialRecorder& recorder);
 
 // The default, unless some clearly beat it. Then, of those that noise cannot separate from the fastest of them, the one
 // that sets fewest knobs.

@@ -1,8 +1,9 @@
-#include "tuner/run/hints.hpp"
+#include "tuner/tune/hints.hpp"
 
 #include <algorithm>
 #include <cmath>
 
+#include "drivers/system/text.hpp"
 #include "tuner/formats/journal_file.hpp"
 #include "tuner/formats/recording_csv.hpp"
 #include "tuner/formats/result_file.hpp"
@@ -67,7 +68,7 @@ Recording recording_of(const std::deque<Trial>& trials) {
 }
 
 Recording read_recording(const Path& path, const Bindings& sizes) {
-  if (path.extension() == ".csv" || path.extension() == ".CSV") return read_recording_csv(path);
+  if (lower_case(path.extension().string()) == ".csv") return read_recording_csv(path);
   const MappedFile file(path);
   if (path.extension() == ".toml") return from_result(parse_result(file.bytes(), path), sizes);
   return from_journal(parse_journal(file.bytes(), path), sizes, path);

@@ -3,9 +3,9 @@
 #include <deque>
 #include <vector>
 
-#include "drivers/files.hpp"
-#include "tuner/model/recording.hpp"
-#include "tuner/model/result.hpp"
+#include "drivers/system/files.hpp"
+#include "tuner/model/result/result.hpp"
+#include "tuner/model/space/recording.hpp"
 
 // Earlier trials as a recording, for a search to start from or to be scored on.
 namespace lt {

@@ -9,12 +9,12 @@
 #include <vector>
 
 #include "tuner/compile/compiler.hpp"
-#include "tuner/model/result.hpp"
+#include "tuner/model/result/result.hpp"
 
 namespace lt {
 
 enum class CountWhich : std::uint8_t { winner, all, none };
-constexpr auto words_of(CountWhich) { return std::to_array<std::string_view>({"winner", "all", "none"}); }
+constexpr auto enum_names(CountWhich) { return std::to_array<std::string_view>({"winner", "all", "none"}); }
 
 struct TuneOptions {
   Path result;
@@ -31,7 +31,7 @@ struct TuneOptions {
   PoolOptions compiling;
   Command measuring_worker;  // empty: measure in this process
   std::shared_ptr<const LiveArguments> live;
-  Cluster* cluster = nullptr;  // its other ranks do the compiling, and lend their GPUs
+  MpiJob* mpi_job = nullptr;  // its other ranks do the compiling, and lend their GPUs
 };
 
 struct Progress {

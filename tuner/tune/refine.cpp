@@ -1,8 +1,9 @@
+#include "tuner/tune/refine.hpp"
+
 #include <algorithm>
 #include <set>
 
-#include "tuner/model/launch.hpp"
-#include "tuner/run/explore.hpp"
+#include "tuner/model/spec/launch_rules.hpp"
 
 namespace lt {
 namespace {
@@ -15,9 +16,8 @@ double cost_us(const Trial& trial) { return 1000 + 5 * trial.time_us(); }
 
 class Refiner {
  public:
-  Refiner(const Problem& problem, Evaluator& evaluator, const Allowance& allowance,
-          const std::function<void(std::size_t)>& planned)
-      : problem_(problem), evaluator_(evaluator), allowance_(allowance), planned_(planned) {}
+  Refiner(const Problem& problem, TrialRecorder& recorder, const Budget& budget)
+      : problem_(problem), recorder_(recorder), budget_(budget) {}
 
   void try_caps(const std::vector<const Trial*>& leaders, std::size_t share) {
     // Every cap costs a compile for each distinct code, so only the first few codes get them.
@@ -30,19 +30,20 @@ class Refiner {
       }
       Config uncapped = leader.config;
       uncapped.max_registers.reset();
-      return variations(leader.config, &Config::max_registers, register_caps(problem_.device, footprint(uncapped)));
+      return variations(leader.config, &Config::max_registers,
+                        register_caps(problem_.device, block_resources(uncapped)));
     });
   }
 
   void try_carveouts(const std::vector<const Trial*>& leaders) {
     try_each(leaders, 1, [&](const Trial& leader) {
-      return variations(leader.config, &Config::carveout, carveouts(problem_.device, footprint(leader.config)));
+      return variations(leader.config, &Config::carveout, carveouts(problem_.device, block_resources(leader.config)));
     });
   }
 
  private:
-  Footprint footprint(const Config& config) {
-    return footprint_of(launch_of(problem_, config), evaluator_.code_for(config).resources);
+  BlockResources block_resources(const Config& config) {
+    return block_resources_of(launch_of(problem_, config), evaluator_.code_for(config).resources);
   }
 
   static std::vector<Config> variations(const Config& config, std::optional<int> Config::* knob,
@@ -54,47 +55,56 @@ class Refiner {
 
   // Takes at most one part in `share` of the trials that are left.
   void try_each(const std::vector<const Trial*>& leaders, std::size_t share, const auto& variations_of) {
-    const std::size_t room = (allowance_.trials - std::min(allowance_.trials, evaluator_.trials().size())) / share;
+    const std::size_t room = (budget_.trials - std::min(budget_.trials, evaluator_.trials().size())) / share;
     double spent_us = 0;
     for (std::size_t rank = 0; rank < leaders.size() && (rank < least_leaders || spent_us < cheap_us); ++rank) {
-      if (evaluator_.pending() == room || Clock::now() >= allowance_.deadline) break;
+      if (evaluator_.pending() == room || Clock::now() >= budget_.deadline) break;
       for (const Config& config : variations_of(*leaders[rank])) {
         if (evaluator_.pending() < room) evaluator_.submit(config);
         spent_us += cost_us(*leaders[rank]);
       }
     }
-    planned_(evaluator_.pending());
-    while (evaluator_.next(allowance_.deadline) != nullptr) {
+    recorder_.plan(evaluator_.pending());
+    while (evaluator_.next(budget_.deadline) != nullptr) {
     }
     evaluator_.abandon_pending();
   }
 
   const Problem& problem_;
-  Evaluator& evaluator_;
-  const Allowance& allowance_;
-  const std::function<void(std::size_t)>& planned_;
+  TrialRecorder& recorder_;
+  Evaluator& evaluator_ = recorder_.evaluator();
+  const Budget& budget_;
 };
 
 }  // namespace
 
-void refine_hardware_knobs(const Problem& problem, const Start& start, Evaluator& evaluator, const Allowance& allowance,
-                           const std::function<void(std::size_t)>& planned) {
+Budget leaving_room_to_refine(const ProblemSpace& space, const Budget& budget) {
+  if (!space.default_code.derives_caps && !space.default_code.derives_carveouts) return budget;
+  const std::optional<std::uint64_t> points = space.configs.space().count();
+  const bool covers = points && *points <= budget.trials;
+  return {budget.trials - (covers ? 0 : std::min<std::size_t>(budget.trials / 5, 24)),
+          budget.deadline - (budget.deadline - Clock::now()) / 8};
+}
+
+void refine_hardware_knobs(const ProblemSpace& space, TrialRecorder& recorder, const Budget& budget) {
+  const DefaultCode& default_code = space.default_code;
+  const Evaluator& evaluator = recorder.evaluator();
   // A resumed run already holds refined trials, and must choose the same leaders without them.
   const auto leaders = [&](bool with_caps) {
     std::vector<const Trial*> ranking = evaluator.ranking();
     std::erase_if(ranking, [&](const Trial* trial) {
       const Config& config = trial->config;
-      return config != start.candidate.config &&
-             ((start.derives_carveouts && config.carveout) || (!with_caps && config.max_registers));
+      return config != default_code.candidate.config &&
+             ((default_code.derives_carveouts && config.carveout) || (!with_caps && config.max_registers));
     });
     return ranking;
   };
-  Refiner refiner(problem, evaluator, allowance, planned);
-  if (start.derives_caps) refiner.try_caps(leaders(false), start.derives_carveouts ? 2 : 1);
-  if (start.derives_carveouts) refiner.try_carveouts(leaders(true));
+  Refiner refiner(space.problem, recorder, budget);
+  if (default_code.derives_caps) refiner.try_caps(leaders(false), default_code.derives_carveouts ? 2 : 1);
+  if (default_code.derives_carveouts) refiner.try_carveouts(leaders(true));
   // A new split between L1 and shared memory can change which cap is best.
   const Trial* best = evaluator.best();
-  if (start.derives_caps && best != nullptr && best->config.carveout) refiner.try_caps({best}, 1);
+  if (default_code.derives_caps && best != nullptr && best->config.carveout) refiner.try_caps({best}, 1);
 }
 
 }  // namespace lt

@@ -1,8 +1,8 @@
 #include <algorithm>
 
-#include "tuner/model/baselines.hpp"
-#include "tuner/run/explore.hpp"
-#include "tuner/run/hints.hpp"
+#include "tuner/model/space/baselines.hpp"
+#include "tuner/tune/hints.hpp"
+#include "tuner/tune/search.hpp"
 
 namespace lt {
 namespace {
@@ -18,51 +18,65 @@ std::size_t budget_for(const TuneOptions& options, const Space& space) {
 
 // A strategy that learns does best knowing all results but those still compiling, and a few more keep the cores busy
 // while one is measured.
-std::size_t near_sight(const TuneOptions& options) { return static_cast<std::size_t>(options.compiling.jobs) * 3 / 2; }
+std::size_t learning_window(const TuneOptions& options) {
+  return static_cast<std::size_t>(options.compiling.jobs) * 3 / 2;
+}
 
 // One that does not may run far ahead, which keeps the cores busy when many configs share a compile.
 std::size_t in_flight_for(const TuneOptions& options, const Strategy& strategy) {
-  return strategy.learns() ? near_sight(options)
-                           : near_sight(options) + std::min<std::size_t>(20 * near_sight(options), 512);
+  return strategy.learns() ? learning_window(options)
+                           : learning_window(options) + std::min<std::size_t>(20 * learning_window(options), 512);
 }
 
 std::unique_ptr<Strategy> strategy_over(const Space& space, const TuneOptions& options, std::vector<Outcome> hints) {
   return make_strategy(strategy_for(options), space,
-                       {options.seed, budget_for(options, space), near_sight(options), std::move(hints)});
+                       {options.seed, budget_for(options, space), learning_window(options), std::move(hints)});
 }
 
 }  // namespace
 
-std::vector<Config> opening_of(const Problem& problem, const Config& today, const TuneOptions& options,
-                               const Recording& hints) {
+std::vector<Config> first_configs(const Problem& problem, const Config& default_config, const TuneOptions& options,
+                                  const Recording& hints) {
   const ConfigSpace configs(problem, automatic_blocks(problem, problem.device.max_threads_per_block, false));
   const std::unique_ptr<Strategy> strategy = strategy_over(configs.space(), options, hints_for(configs.space(), hints));
-  if (const std::optional<Point> point = configs.point_of(today)) strategy->tell({*point, 1.0});
-  std::vector<Config> opening;
+  if (const std::optional<Point> point = configs.point_of(default_config)) strategy->tell({*point, 1.0});
+  std::vector<Config> first;
   for (std::size_t left = std::min(in_flight_for(options, *strategy), options.budget.value_or(SIZE_MAX) - 1); left > 0;
        --left) {
     const std::optional<Point> point = strategy->ask();
     if (!point) break;
     try {
       Config config = configs.config_at(*point);
-      if (!obstacle_before_compiling(problem, config)) opening.push_back(std::move(config));
+      if (!error_before_compiling(problem, config)) first.push_back(std::move(config));
     } catch (const Error&) {  // NOLINT(bugprone-empty-catch): its trial will say why
     }
   }
-  return opening;
+  return first;
 }
 
-Search::Search(const ConfigSpace& configs, Evaluator& evaluator, const TuneOptions& options, std::vector<Outcome> hints,
-               TimeSpent& spent)
-    : configs_(configs),
-      evaluator_(evaluator),
-      spent_(spent),
-      may_settle_(!options.budget),
-      budget_(budget_for(options, configs.space())),
-      strategy_(strategy_over(configs.space(), options, std::move(hints))) {
-  in_flight_ = in_flight_for(options, *strategy_) + evaluator.gpu_count() - 1;
-  budget_ = std::min<std::size_t>(budget_, configs.space().count().value_or(budget_));
-  for (const Trial& trial : evaluator.trials()) tell(trial);
+Search::Search(const ProblemSpace& space, TrialRecorder& recorder, const TuneContext& context, const Recording& hints)
+    : configs_(space.configs),
+      evaluator_(recorder.evaluator()),
+      spent_(context.spent),
+      may_settle_(!context.options.budget),
+      most_points_(std::min<std::size_t>(budget_for(context.options, configs_.space()),
+                                         configs_.space().count().value_or(SIZE_MAX))) {
+  const TuneOptions& options = context.options;
+  evaluator_.evaluate(space.default_config());
+  // Else it would be the one compile that the final round waits for.
+  if (space.occupancy_api && evaluator_.find(*space.occupancy_api) == nullptr)
+    context.compiler.compile_ahead(space.problem, *space.occupancy_api);
+
+  std::vector<Outcome> fitting = hints_for(configs_.space(), hints);
+  if (options.warm_start && fitting.empty() && configs_.space().count() != 1)
+    context.listener.warn(options.warm_start->string() + " has no config that fits this space");
+  strategy_ = strategy_over(configs_.space(), options, std::move(fitting));
+  in_flight_ = in_flight_for(options, *strategy_) + evaluator_.gpu_count() - 1;
+  for (const Trial& trial : evaluator_.trials()) tell(trial);
+
+  const auto left = [](std::size_t all, std::size_t used) { return all - std::min(all, used); };
+  recorder.plan(
+      std::min(left(most_points_, tried_), left(options.budget.value_or(SIZE_MAX), evaluator_.trials().size())));
 }
 
 void Search::tell(const Trial& trial) {
@@ -72,24 +86,24 @@ void Search::tell(const Trial& trial) {
   ++tried_;
 }
 
-bool Search::is_hopeless() const {
+bool Search::has_only_failures() const {
   constexpr std::size_t enough_failures = 50;
   return may_settle_ && evaluator_.best() == nullptr && evaluator_.failed() >= enough_failures;
 }
 
-void Search::run(const Allowance& allowance) {
+void Search::run(const Budget& budget) {
   const auto wants_more = [&] {
     const std::size_t pending = evaluator_.pending();
-    return pending < in_flight_ && tried_ + pending < budget_ &&
-           evaluator_.trials().size() + pending < allowance.trials && !(may_settle_ && strategy_->settled());
+    return pending < in_flight_ && tried_ + pending < most_points_ &&
+           evaluator_.trials().size() + pending < budget.trials && !(may_settle_ && strategy_->settled());
   };
-  while (Clock::now() < allowance.deadline && !is_hopeless()) {
+  while (Clock::now() < budget.deadline && !has_only_failures()) {
     for (std::optional<Point> point;
          wants_more() && (point = charged_to(spent_.search_s, [&] { return strategy_->ask(); }));) {
       // Two listed shapes may come to the same block at some parameters.
       if (!evaluator_.submit(configs_.config_at(*point))) strategy_->tell({*point, std::nullopt});
     }
-    const Trial* trial = evaluator_.next(allowance.deadline);
+    const Trial* trial = evaluator_.next(budget.deadline);
     if (trial == nullptr) break;
     tell(*trial);
   }

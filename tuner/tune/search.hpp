@@ -2,15 +2,13 @@
 
 #include <cstddef>
 
-#include "tuner/run/evaluator.hpp"
-#include "tuner/run/options.hpp"
-#include "tuner/run/start.hpp"
 #include "tuner/search/strategy.hpp"
+#include "tuner/tune/resume/trial_recorder.hpp"
 
 namespace lt {
 
 // When to stop trying configs.
-struct Allowance {
+struct Budget {
   std::size_t trials = 0;  // in all, those already made included
   Clock::time_point deadline;
 };
@@ -18,16 +16,14 @@ struct Allowance {
 // Asks a strategy for configs, and keeps the compilers fed with them.
 class Search {
  public:
-  // Tells the strategy of the trials made so far.
-  Search(const ConfigSpace& configs, Evaluator& evaluator, const TuneOptions& options, std::vector<Outcome> hints,
-         TimeSpent& spent);
+  // Measures the default, and tells the strategy of the trials made so far.
+  Search(const ProblemSpace& space, TrialRecorder& recorder, const TuneContext& context, const Recording& hints);
 
-  // How many points of the space it means to try.
-  std::size_t budget() const { return budget_; }
+  // Of the points of the space.
   std::size_t tried() const { return tried_; }
   // So many have failed, and none is correct, that the fault is hardly theirs. A run with a budget goes on regardless.
-  bool is_hopeless() const;
-  void run(const Allowance& allowance);
+  bool has_only_failures() const;
+  void run(const Budget& budget);
 
  private:
   void tell(const Trial& trial);
@@ -36,19 +32,14 @@ class Search {
   Evaluator& evaluator_;
   TimeSpent& spent_;
   bool may_settle_;
-  std::size_t budget_;
+  std::size_t most_points_;
   std::size_t in_flight_ = 0;
   std::size_t tried_ = 0;
   std::unique_ptr<Strategy> strategy_;
 };
 
 // What a search will ask for before it has any result, as far as that can be known before the default is compiled.
-std::vector<Config> opening_of(const Problem& problem, const Config& today, const TuneOptions& options,
-                               const Recording& hints);
-
-// Tries the register caps and carve-outs that "auto" stands for: on the leading configs, and on all where that is
-// cheap. `planned` is told how many more configs each step brings.
-void refine_hardware_knobs(const Problem& problem, const Start& start, Evaluator& evaluator, const Allowance& allowance,
-                           const std::function<void(std::size_t)>& planned);
+std::vector<Config> first_configs(const Problem& problem, const Config& default_config, const TuneOptions& options,
+                                  const Recording& hints);
 
 }  // namespace lt

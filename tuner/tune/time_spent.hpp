@@ -1,16 +1,9 @@
 #pragma once
 
-#include "drivers/process.hpp"
+#include "drivers/system/process.hpp"
+#include "tuner/model/result/tune_report.hpp"
 
 namespace lt {
-
-// What the coordinator was waiting for. Compiles go on all the while, so they count only when nothing else can.
-struct TimeSpent {
-  double startup_s = 0;  // the driver, the context, the data and the reference
-  double compile_s = 0;
-  double gpu_s = 0;
-  double search_s = 0;
-};
 
 // Does `work`, and adds its time to `seconds`.
 template <class Work>

@@ -1,21 +1,22 @@
-#include "tuner/run/tune.hpp"
+#include "tuner/tune/tune.hpp"
 
 #include <algorithm>
 #include <set>
 
-#include "drivers/cluster.hpp"
+#include "drivers/system/mpi_job.hpp"
 #include "tuner/formats/journal_file.hpp"
 #include "tuner/formats/spec_file.hpp"
-#include "tuner/measure/counters_check.hpp"
-#include "tuner/measure/crew.hpp"
+#include "tuner/measure/counters/metric_names.hpp"
 #include "tuner/measure/replay_bench.hpp"
-#include "tuner/measure/worker.hpp"
-#include "tuner/model/baselines.hpp"
-#include "tuner/model/live.hpp"
-#include "tuner/run/explore.hpp"
-#include "tuner/run/hints.hpp"
-#include "tuner/run/problem_run.hpp"
+#include "tuner/model/space/baselines.hpp"
+#include "tuner/model/spec/live_arguments.hpp"
 #include "tuner/search/strategy.hpp"
+#include "tuner/tune/harness_code.hpp"
+#include "tuner/tune/hints.hpp"
+#include "tuner/tune/search.hpp"
+#include "tuner/tune/tune_problem.hpp"
+#include "tuner/workers/multi_gpu_bench.hpp"
+#include "tuner/workers/worker_bench.hpp"
 
 namespace lt {
 namespace {
@@ -33,26 +34,27 @@ Listener saying_each_thing_once(Listener listener) {
 
 PoolOptions pool_options(const TuneOptions& options) {
   PoolOptions pool = options.compiling;
-  if (options.cluster == nullptr || options.cluster->size() == 1) return pool;
+  if (options.mpi_job == nullptr || options.mpi_job->size() == 1) return pool;
   pool.hosts.clear();
-  for (int rank = 1; rank < options.cluster->size(); ++rank) pool.hosts.push_back({options.cluster, rank});
+  for (int rank = 1; rank < options.mpi_job->size(); ++rank) pool.hosts.push_back({options.mpi_job, rank});
   return pool;
 }
 
 // Asking what GPUs there are starts the driver once more, so a run on one GPU of this machine does not.
-std::vector<std::vector<Seat>> find_seats(const TuneOptions& options, const Checkpoint& checkpoint) {
-  const bool is_plain = options.cluster == nullptr && options.devices && options.devices->size() == 1;
+std::vector<std::vector<GpuSlot>> find_gpu_slots(const TuneOptions& options, const Checkpoint& checkpoint) {
+  const bool is_plain = options.mpi_job == nullptr && options.devices && options.devices->size() == 1;
   if (is_plain) return {{{.index = options.devices->front()}}};
-  const std::vector<About> hosts = ask_hosts(options.measuring_worker, options.cluster, !options.replay, checkpoint);
-  return options.replay ? std::vector<std::vector<Seat>>(1) : seats_by_model(hosts, options.cluster, options.devices);
+  const std::vector<HostInfo> hosts = ask_hosts(options.measuring_worker, options.mpi_job, !options.replay, checkpoint);
+  return options.replay ? std::vector<std::vector<GpuSlot>>(1)
+                        : slots_by_model(hosts, options.mpi_job, options.devices);
 }
 
-std::unique_ptr<Bench> open_bench(const TuneOptions& options, const std::vector<Seat>& seats, CompilePool& pool,
+std::unique_ptr<Bench> open_bench(const TuneOptions& options, const std::vector<GpuSlot>& slots,
                                   const Checkpoint& checkpoint) {
   if (options.replay)
     return make_replay_bench(parse_journal(MappedFile(*options.replay).bytes(), *options.replay), *options.replay);
-  if (options.measuring_worker.empty()) return make_in_process_bench(seats.front().index, pool, checkpoint);
-  return make_crew(options.measuring_worker, seats, pool, checkpoint);
+  if (options.measuring_worker.empty()) return make_local_bench(slots.front().index);
+  return make_multi_gpu_bench(options.measuring_worker, slots, checkpoint);
 }
 
 // An even share of the time that is left.
@@ -63,51 +65,53 @@ Clock::time_point deadline_for(const TuneOptions& options, Clock::time_point sta
 }
 
 // What the GPU models of one `tune` share.
-struct Campaign {
+struct TuneSession {
   const TuneOptions& options;
   const Listener& listener;
   CompilePool& pool;
-  Store& store;
+  ResultStore& store;
   TuneReport& report;
   Clock::time_point start;
   std::size_t problem_count;
 };
 
 // Each problem's trials are the next one's hints.
-void tune_model(std::vector<Problem> problems, const std::vector<Seat>& seats, Recording& hints,
-                const Campaign& campaign) {
-  const auto& [options, listener, pool, store, report, start, problem_count] = campaign;
+void tune_model(std::vector<Problem> problems, const std::vector<GpuSlot>& slots, Recording& hints,
+                const TuneSession& session) {
+  const auto& [options, listener, pool, store, report, start, problem_count] = session;
   const std::unique_ptr<Bench> bench =
-      charged_to(report.spent.startup_s, [&] { return open_bench(options, seats, pool, listener.checkpoint); });
+      charged_to(report.spent.startup_s, [&] { return open_bench(options, slots, listener.checkpoint); });
+  const std::shared_future<std::string> harness_cubin = compile_harness(bench->gpu(), pool);
   check_metrics(problems.front().spec, bench->gpu().device.arch);  // without CUPTI, counting will say so
   for (Problem& problem : problems) {
     problem.device = bench->gpu().device;
     problem.live = options.live;
     if (options.live) set_lengths(problem, options.live->lengths);
     // Refuses sizes that have no config, before any time goes into the others.
-    default_config(problem, problem.device.max_threads_per_block);
+    make_default_config(problem, problem.device.max_threads_per_block);
   }
-  const auto opening = [&](const Recipe& recipe, const Config& today) {
+  const auto likely_configs = [&](const KernelSource& kernel_source, const Config& default_config) {
     const auto is_resumed = [&](const Run& run) {
-      return run.fingerprint == recipe.fingerprint && same_gpu_and_sizes(run, problems.front());
+      return run.fingerprint == kernel_source.fingerprint && same_gpu_and_sizes(run, problems.front());
     };
     if (!options.fresh && std::ranges::any_of(store.earlier_runs(), is_resumed)) return std::vector<Config>();
-    if (options.metrics != CountWhich::none) bench->expect_counting(recipe.spec.metrics);
-    return opening_of(problems.front(), today, options, hints);
+    if (options.metrics != CountWhich::none) bench->expect_counting(kernel_source.spec.metrics);
+    return first_configs(problems.front(), default_config, options, hints);
   };
-  Compiler compiler = charged_to(report.spent.compile_s,
-                                 [&] { return compiler_for(problems.front(), pool, listener.checkpoint, opening); });
-  std::ranges::for_each(compiler.recipe().notes, listener.note);
-  std::ranges::for_each(compiler.recipe().warnings, listener.warn);
+  Compiler compiler = charged_to(report.spent.compile_s, [&] {
+    return compiler_for(problems.front(), pool, listener.checkpoint, likely_configs);
+  });
+  std::ranges::for_each(compiler.kernel_source().notes, listener.note);
+  std::ranges::for_each(compiler.kernel_source().warnings, listener.warn);
   ReferenceKernel reference(pool, listener.checkpoint);
-  Equipment equipment{options, listener, compiler, reference, *bench, store, report.spent};
+  TuneContext context{options, listener, compiler, reference, *bench, harness_cubin, store, report.spent};
 
   std::size_t refused = 0;
   for (const Problem& problem : problems) {
     const Clock::time_point deadline = deadline_for(options, start, problem_count - report.problems.size());
-    Tuned& tuned = report.problems.emplace_back(Tuned{.problem = problem});
+    TunedProblem& tuned = report.problems.emplace_back(TunedProblem{.problem = problem});
     try {
-      tuned = tune_problem(problem, equipment, hints, deadline);
+      tuned = tune_problem(problem, context, hints, deadline);
     } catch (const Error& error) {
       // Sizes that do not fit the GPU, say, must not cost the others. What refuses them all is the spec's fault.
       if (error.cause() != Cause::bad_input || ++refused == problems.size()) throw;
@@ -130,15 +134,15 @@ TuneReport tune(const Spec& spec, const TuneOptions& options, const Listener& ou
   std::vector<Problem> problems;
   for (const Bindings& sizes : expand_sizes(spec, options.sizes)) problems.push_back(load_problem(spec, sizes, {}));
   Recording hints = options.warm_start ? read_recording(*options.warm_start, problems.front().sizes) : Recording();
-  Store store(spec, options.result);
+  ResultStore store(spec, options.result);
 
   TuneReport report;
   CompilePool pool(pool_options(options));
   report.spent.startup_s = Seconds(Clock::now() - start).count();
-  const std::vector<std::vector<Seat>> models =
-      charged_to(report.spent.startup_s, [&] { return find_seats(options, listener.checkpoint); });
-  const Campaign campaign{options, listener, pool, store, report, start, models.size() * problems.size()};
-  for (const std::vector<Seat>& seats : models) tune_model(problems, seats, hints, campaign);
+  const std::vector<std::vector<GpuSlot>> models =
+      charged_to(report.spent.startup_s, [&] { return find_gpu_slots(options, listener.checkpoint); });
+  const TuneSession session{options, listener, pool, store, report, start, models.size() * problems.size()};
+  for (const std::vector<GpuSlot>& slots : models) tune_model(problems, slots, hints, session);
   report.compiles = pool.counts();
   if (report.compiles.unstored > 0) {
     listener.warn(fmt::format("cannot write to {}, so compiles are not cached; set LAUNCHTUNE_CACHE_DIR",

@@ -1,24 +1,12 @@
 #pragma once
 
-#include "tuner/model/recording.hpp"
-#include "tuner/run/start.hpp"
-#include "tuner/run/store.hpp"
-#include "tuner/run/tune.hpp"
+#include "tuner/model/space/recording.hpp"
+#include "tuner/tune/context.hpp"
 
 namespace lt {
 
-// What the problems of one `tune` share.
-struct Equipment {
-  const TuneOptions& options;
-  const Listener& listener;
-  Compiler& compiler;
-  ReferenceKernel& reference;
-  Bench& bench;
-  Store& store;
-  TimeSpent& spent;
-  bool has_counters = true;  // until reading them fails
-};
-
-Tuned tune_problem(const Problem& problem, Equipment& equipment, const Recording& hints, Clock::time_point deadline);
+// Finds and saves the winner for one set of sizes. `hints` are trials from elsewhere, for the search to start from.
+TunedProblem tune_problem(const Problem& problem, TuneContext& context, const Recording& hints,
+                          Clock::time_point deadline);
 
 }  // namespace lt

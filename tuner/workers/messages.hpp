@@ -4,8 +4,8 @@
 #include <variant>
 #include <vector>
 
-#include "tuner/formats/wire_types.hpp"
 #include "tuner/measure/bench.hpp"
+#include "tuner/model/wire_types.hpp"
 
 // What the coordinator and a measuring worker say to each other.
 namespace lt {
@@ -13,14 +13,14 @@ namespace lt {
 LT_WIRE(Gpu, device, driver_version, measured, driver_build)
 LT_WIRE(Setup, sizes, fingerprint, reference, tolerance, l2, timeout_s, harness_cubin)
 LT_WIRE(Reference, measurement, warnings)
-LT_WIRE(Effort, stage, best_us, timeout_s)
+LT_WIRE(SamplingPolicy, stage, best_us, timeout_s)
 
 struct OpenRequest {
   int device_index = 0;
 };
 struct MeasureRequest {
   Candidate candidate;
-  Effort effort;
+  SamplingPolicy policy;
 };
 struct CountersRequest {
   std::vector<std::string> extra;
@@ -31,7 +31,7 @@ struct CountRequest {
   std::vector<std::string> extra;
 };
 // Not an answer: the worker will speak again within this time.
-struct Pulse {
+struct Heartbeat {
   double seconds = 0;
 };
 struct Failure {
@@ -40,14 +40,14 @@ struct Failure {
 };
 
 LT_WIRE(OpenRequest, device_index)
-LT_WIRE(MeasureRequest, candidate, effort)
+LT_WIRE(MeasureRequest, candidate, policy)
 LT_WIRE(CountersRequest, extra, waits)
 LT_WIRE(CountRequest, candidates, extra)
-LT_WIRE(Pulse, seconds)
+LT_WIRE(Heartbeat, seconds)
 LT_WIRE(Failure, cause, message)
 
 using Request = std::variant<OpenRequest, Setup, MeasureRequest, CountersRequest, CountRequest>;
-using Obstacle = std::optional<std::string>;
-using Reply = std::variant<Pulse, Failure, Gpu, Reference, Measurement, Obstacle, std::vector<Metrics>>;
+using OptionalError = std::optional<std::string>;
+using Reply = std::variant<Heartbeat, Failure, Gpu, Reference, Measurement, OptionalError, std::vector<Metrics>>;
 
 }  // namespace lt

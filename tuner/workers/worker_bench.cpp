@@ -1,10 +1,8 @@
-#include "tuner/measure/worker.hpp"
+#include "tuner/workers/worker_bench.hpp"
 
 #include <algorithm>
 
-#include "drivers/toolkit.hpp"
-#include "tuner/measure/harness.hpp"
-#include "tuner/measure/messages.hpp"
+#include "tuner/workers/messages.hpp"
 
 namespace lt {
 namespace {
@@ -14,9 +12,9 @@ constexpr Seconds first_word_limit{300};
 constexpr Seconds grace{0.25};
 
 // The worker died, hung or spoke nonsense.
-class Lost : public Error {
+class WorkerLost : public Error {
  public:
-  Lost(Status status, const std::string& message, bool from_outside = false)
+  WorkerLost(Status status, const std::string& message, bool from_outside = false)
       : Error(Cause::failed, message), status_(status), from_outside_(from_outside) {}
   bool from_outside() const { return from_outside_; }
   Measurement measurement() const { return {status_, what()}; }
@@ -28,23 +26,19 @@ class Lost : public Error {
 
 class WorkerBench : public Bench {
  public:
-  WorkerBench(Command worker, const Seat& seat, CompilePool& pool, Checkpoint checkpoint)
-      : command_(std::move(worker)),
-        seat_(seat),
-        checkpoint_(std::move(checkpoint)),
-        gpu_(open()),
-        harness_(gpu_, pool, checkpoint_) {}
+  WorkerBench(Command worker, const GpuSlot& slot, Checkpoint checkpoint)
+      : command_(std::move(worker)), slot_(slot), checkpoint_(std::move(checkpoint)), gpu_(open()) {}
 
   Gpu gpu() override { return gpu_; }
 
   Reference prepare(const Setup& setup) override {
-    setup_ = harness_.added_to(setup);
+    setup_ = setup;
     setup_.reference = at_host(setup.reference);
     return run_reference();
   }
 
-  Measurement measure(const Candidate& candidate, const Effort& effort) override {
-    Measurement measurement = attempt({at_host(candidate), effort});
+  Measurement measure(const Candidate& candidate, const SamplingPolicy& policy) override {
+    Measurement measurement = attempt({at_host(candidate), policy});
     losses_ = worker_ ? 0 : losses_ + 1;
     if (losses_ == suspicious_losses) check_soundness();
     return measurement;
@@ -53,12 +47,12 @@ class WorkerBench : public Bench {
   void expect_counting(const std::vector<std::string>& extra) override {
     if (!worker_) return;
     opens_counters_ = true;
-    ask<Obstacle>(CountersRequest{extra}, 0);
+    ask<OptionalError>(CountersRequest{extra}, 0);
   }
 
-  Obstacle obstacle_to_counting(const std::vector<std::string>& extra) override {
+  OptionalError counters_error(const std::vector<std::string>& extra) override {
     revive();
-    return ask<Obstacle>(CountersRequest{extra, true}, 0);
+    return ask<OptionalError>(CountersRequest{extra, true}, 0);
   }
 
   std::vector<Metrics> count(const std::vector<Candidate>& candidates, const std::vector<std::string>& extra) override {
@@ -79,11 +73,11 @@ class WorkerBench : public Bench {
   Measurement attempt(const MeasureRequest& request, bool may_repeat = true) {
     revive();
     try {
-      auto measurement = ask<Measurement>(request, request.effort.timeout_s);
+      auto measurement = ask<Measurement>(request, request.policy.timeout_s);
       // A fault poisons every context in the process, so only a new process recovers.
       if (measurement.status == Status::crashed) worker_.reset();
       return measurement;
-    } catch (const Lost& lost) {
+    } catch (const WorkerLost& lost) {
       return lost.from_outside() && may_repeat ? attempt(request, false) : lost.measurement();
     }
   }
@@ -101,14 +95,14 @@ class WorkerBench : public Bench {
 
   Candidate at_host(Candidate candidate) const {
     for (Buffer& buffer : candidate.arguments.buffers) {
-      for (std::string* file : {&buffer.file, &buffer.expected}) *file = seat_.host.path_of(*file);
+      for (std::string* file : {&buffer.file, &buffer.expected}) *file = slot_.host.path_of(*file);
     }
     return candidate;
   }
 
   Gpu open() {
-    worker_ = seat_.host.start(command_);
-    return ask<Gpu>(OpenRequest{seat_.index}, first_word_limit.count());
+    worker_ = slot_.host.start(command_);
+    return ask<Gpu>(OpenRequest{slot_.index}, first_word_limit.count());
   }
 
   Reference run_reference() {
@@ -117,7 +111,7 @@ class WorkerBench : public Bench {
       auto reference = ask<Reference>(setup_, setup_.timeout_s);
       if (reference.measurement.status == Status::crashed) worker_.reset();
       return reference;
-    } catch (const Lost& lost) {
+    } catch (const WorkerLost& lost) {
       // CUPTI, which was starting beside it, may be what ended the worker.
       const bool may_be_blameless =
           std::exchange(opens_counters_, false) && lost.measurement().status == Status::crashed;
@@ -139,20 +133,22 @@ class WorkerBench : public Bench {
   }
 
   Reply receive(Seconds limit, double timeout_s) {
-    Patience patience(limit + grace);
-    while (!worker_->ready(Seconds(0.02))) {
+    constexpr Seconds poll_period{0.02};
+    Timeout timeout(limit + grace, poll_period);
+    while (!worker_->ready(poll_period)) {
       checkpoint_();
-      if (patience.has_run_out()) throw Lost(Status::timed_out, fmt::format("did not finish within {:g} s", timeout_s));
+      if (timeout.has_expired())
+        throw WorkerLost(Status::timed_out, fmt::format("did not finish within {:g} s", timeout_s));
     }
     const std::optional<std::string> message = worker_->receive();
     if (!message) {
       const std::string end = worker_->stop();
-      throw Lost(Status::crashed, "the worker ended with " + end, was_killed(end));
+      throw WorkerLost(Status::crashed, "the worker ended with " + end, was_killed(end));
     }
     try {
       return wire::decode<Reply>(*message);
     } catch (const Error&) {
-      throw Lost(Status::crashed, "the worker sent a damaged message");
+      throw WorkerLost(Status::crashed, "the worker sent a damaged message");
     }
   }
 
@@ -162,9 +158,11 @@ class WorkerBench : public Bench {
     try {
       worker_->send(wire::encode(request));
       Reply reply = receive(first_word_limit, first_word_limit.count());
-      while (const auto* pulse = std::get_if<Pulse>(&reply)) reply = receive(Seconds(pulse->seconds), timeout_s);
+      while (const auto* heartbeat = std::get_if<Heartbeat>(&reply))
+        reply = receive(Seconds(heartbeat->seconds), timeout_s);
       if (const auto* failure = std::get_if<Failure>(&reply)) throw Error(failure->cause, failure->message);
-      if (!std::holds_alternative<Answer>(reply)) throw Lost(Status::crashed, "the worker answered another question");
+      if (!std::holds_alternative<Answer>(reply))
+        throw WorkerLost(Status::crashed, "the worker answered another question");
       return std::get<Answer>(std::move(reply));
     } catch (const Error&) {
       worker_.reset();
@@ -173,11 +171,10 @@ class WorkerBench : public Bench {
   }
 
   Command command_;
-  Seat seat_;
+  GpuSlot slot_;
   Checkpoint checkpoint_;
-  std::unique_ptr<Link> worker_;
+  std::unique_ptr<WorkerLink> worker_;
   Gpu gpu_;
-  HarnessCode harness_;
   Setup setup_;
   int losses_ = 0;  // in a row
   bool counts_singly_ = false;
@@ -187,36 +184,19 @@ class WorkerBench : public Bench {
 Reply answer(const Request& request, Bench& bench) {
   if (const auto* setup = std::get_if<Setup>(&request)) return bench.prepare(*setup);
   if (const auto* measure = std::get_if<MeasureRequest>(&request))
-    return bench.measure(measure->candidate, measure->effort);
+    return bench.measure(measure->candidate, measure->policy);
   if (const auto* count = std::get_if<CountRequest>(&request)) return bench.count(count->candidates, count->extra);
   if (const auto* counters = std::get_if<CountersRequest>(&request)) {
     bench.expect_counting(counters->extra);
-    return counters->waits ? bench.obstacle_to_counting(counters->extra) : Obstacle();
+    return counters->waits ? bench.counters_error(counters->extra) : OptionalError();
   }
   return bench.gpu();
 }
 
 }  // namespace
 
-HarnessCode::HarnessCode(const Gpu& gpu, CompilePool& pool, Checkpoint checkpoint)
-    : checkpoint_(std::move(checkpoint)) {
-  if (std::ranges::count(supported_archs(), gpu.device.arch) == 0) {
-    fail(Cause::no_gpu, "the toolkit cannot compile for {}, which is {} (driver: CUDA {}, toolkit: CUDA {})",
-         gpu.device.name, arch_name(gpu.device.arch), gpu.driver_version, version_text(nvrtc_version()));
-  }
-  output_ =
-      run_on(pool, [job = harness_job(gpu.device.arch)](const CompilePool::Compile& compile) { return compile(job); });
-}
-
-Setup HarnessCode::added_to(Setup setup) const {
-  const CompileOutput output = wait_for(output_, checkpoint_);
-  if (!output.ok) fail(Cause::failed, "cannot compile the kernels that verify: {}", first_error(output.log));
-  setup.harness_cubin = output.cubin;
-  return setup;
-}
-
-std::unique_ptr<Bench> make_worker_bench(Command worker, const Seat& seat, CompilePool& pool, Checkpoint checkpoint) {
-  return std::make_unique<WorkerBench>(std::move(worker), seat, pool, std::move(checkpoint));
+std::unique_ptr<Bench> make_worker_bench(Command worker, const GpuSlot& slot, Checkpoint checkpoint) {
+  return std::make_unique<WorkerBench>(std::move(worker), slot, std::move(checkpoint));
 }
 
 void serve_bench(Channel& channel, const BenchMaker& make_bench) {
@@ -226,7 +206,8 @@ void serve_bench(Channel& channel, const BenchMaker& make_bench) {
     try {
       const auto request = wire::decode<Request>(*message);
       if (!bench)
-        bench = make_bench(std::get<OpenRequest>(request).device_index, [&](double seconds) { send(Pulse{seconds}); });
+        bench =
+            make_bench(std::get<OpenRequest>(request).device_index, [&](double seconds) { send(Heartbeat{seconds}); });
       send(answer(request, *bench));
     } catch (const Error& error) {
       send(Failure{error.cause(), error.what()});

@@ -2,9 +2,9 @@
 
 #include <set>
 
-#include "drivers/ptx.hpp"
-#include "drivers/replace.hpp"
-#include "tests/drivers/compiling.hpp"
+#include "drivers/cuda/nvjitlink.hpp"
+#include "drivers/system/text.hpp"
+#include "tests/drivers/cuda/compiling.hpp"
 
 namespace lt::testing {
 namespace {

@@ -6,8 +6,8 @@
 #include <string_view>
 #include <vector>
 
-#include "drivers/cubin.hpp"
-#include "drivers/nvrtc.hpp"
+#include "drivers/cuda/cubin.hpp"
+#include "drivers/cuda/nvrtc.hpp"
 
 namespace lt::testing {
 

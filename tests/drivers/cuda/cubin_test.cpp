@@ -3,16 +3,16 @@
 #include <cstddef>
 #include <random>
 
-#include "drivers/cubin.hpp"
-#include "drivers/files.hpp"
-#include "drivers/ptx.hpp"
-#include "drivers/toolkit.hpp"
-#include "tests/drivers/compiling.hpp"
+#include "drivers/cuda/cubin.hpp"
+#include "drivers/cuda/nvjitlink.hpp"
+#include "drivers/cuda/toolkit.hpp"
+#include "drivers/system/files.hpp"
+#include "tests/drivers/cuda/compiling.hpp"
 #include "tests/support/errors.hpp"
 
 // old_abi.cubin is old_abi.ptx through `ptxas -arch=sm_90` of CUDA 12.4, as Triton would build it.
 asm(R"(.pushsection .rodata
-       old_abi_begin: .incbin "tests/drivers/old_abi.cubin"
+       old_abi_begin: .incbin "tests/drivers/cuda/old_abi.cubin"
        old_abi_end: .popsection)");
 extern "C" const char old_abi_begin, old_abi_end;
 
@@ -126,16 +126,16 @@ TEST(Cubin, ReadsTheFormatOfCuda12) {
   EXPECT_EQ(kernel.registers, 8);
   EXPECT_EQ(kernel.barriers, 2);
   EXPECT_EQ(kernel.static_shared_bytes, 512);
-  EXPECT_EQ(kernel.required_block, (std::array{128, 1, 1}));
+  EXPECT_EQ(kernel.required_block, (Dim3{128, 1, 1}));
   EXPECT_THAT(kernel.parameters, ElementsAre(FieldsAre(0, 8), FieldsAre(8, 4)));
 }
 
 TEST(Cubin, ReadsRequiredShapes) {
   const CubinKernel clustered = kernel_in(compiled("extern \"C\" __global__ void __cluster_dims__(2, 3, 1) k() {}"));
-  EXPECT_EQ(clustered.required_cluster, (std::array{2, 3, 1}));
+  EXPECT_EQ(clustered.required_cluster, (Dim3{2, 3, 1}));
   EXPECT_EQ(clustered.required_block, std::nullopt);
   const CubinKernel sized = kernel_in(compiled("extern \"C\" __global__ void __block_size__((32, 2, 1)) k() {}"));
-  EXPECT_EQ(sized.required_block, (std::array{32, 2, 1}));
+  EXPECT_EQ(sized.required_block, (Dim3{32, 2, 1}));
 }
 
 TEST(Cubin, ReadsDebugBuildsAndRecursion) {

@@ -1,8 +1,8 @@
 #include <gmock/gmock.h>
 
-#include "drivers/nvcc.hpp"
-#include "drivers/toolkit.hpp"
-#include "tests/drivers/compiling.hpp"
+#include "drivers/cuda/nvcc.hpp"
+#include "drivers/cuda/toolkit.hpp"
+#include "tests/drivers/cuda/compiling.hpp"
 #include "tests/support/scratch.hpp"
 
 namespace lt::testing {

@@ -1,8 +1,8 @@
 #include <gmock/gmock.h>
 
-#include "drivers/ptx.hpp"
-#include "drivers/replace.hpp"
-#include "tests/drivers/compiling.hpp"
+#include "drivers/cuda/nvjitlink.hpp"
+#include "drivers/system/text.hpp"
+#include "tests/drivers/cuda/compiling.hpp"
 #include "tests/support/errors.hpp"
 
 namespace lt::testing {
@@ -75,7 +75,7 @@ TEST(Ptx, ReadsTheBlockThatPtxRequires) {
 .section .debug_info { }
 .section .debug_abbrev { }
 )"));
-  EXPECT_EQ(kernel_in(output).required_block, (std::array{128, 1, 1}));
+  EXPECT_EQ(kernel_in(output).required_block, (Dim3{128, 1, 1}));
   EXPECT_EQ(kernel_in(output).static_shared_bytes, 0);
   EXPECT_EQ(kernel_in(output).parameters.size(), 2U);
 }

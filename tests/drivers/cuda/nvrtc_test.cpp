@@ -1,7 +1,7 @@
 #include <gmock/gmock.h>
 
-#include "drivers/nvrtc.hpp"
-#include "tests/drivers/compiling.hpp"
+#include "drivers/cuda/nvrtc.hpp"
+#include "tests/drivers/cuda/compiling.hpp"
 
 namespace lt::testing {
 namespace {

@@ -1,7 +1,7 @@
 #include <gmock/gmock.h>
 
-#include "drivers/shared_library.hpp"
-#include "drivers/toolkit.hpp"
+#include "drivers/cuda/toolkit.hpp"
+#include "drivers/system/shared_library.hpp"
 #include "tests/support/errors.hpp"
 
 namespace lt::testing {

@@ -5,9 +5,9 @@
 
 #include <fstream>
 
-#include "drivers/capacity.hpp"
-#include "drivers/files.hpp"
-#include "drivers/process.hpp"
+#include "drivers/system/files.hpp"
+#include "drivers/system/process.hpp"
+#include "drivers/system/resource_limits.hpp"
 #include "tests/support/errors.hpp"
 #include "tests/support/scratch.hpp"
 

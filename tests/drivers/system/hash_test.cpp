@@ -1,6 +1,6 @@
 #include <gtest/gtest.h>
 
-#include "drivers/hash.hpp"
+#include "drivers/system/hash.hpp"
 
 namespace lt {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <thread>
 
-#include "drivers/process.hpp"
+#include "drivers/system/process.hpp"
 #include "tests/support/errors.hpp"
 
 namespace lt::testing {

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "tuner/model/text.hpp"
+#include "drivers/system/text.hpp"
 
 namespace lt {
 namespace {

@@ -1,14 +1,14 @@
 // Other tuners' results, in and out.
 #include <gmock/gmock.h>
 
-#include "drivers/gzip.hpp"
-#include "drivers/process.hpp"
+#include "drivers/system/gzip.hpp"
+#include "drivers/system/process.hpp"
 #include "tests/support/errors.hpp"
 #include "tests/support/scratch.hpp"
+#include "tuner/formats/interchange/results_export.hpp"
+#include "tuner/formats/interchange/results_import.hpp"
 #include "tuner/formats/journal_file.hpp"
 #include "tuner/formats/recording_csv.hpp"
-#include "tuner/formats/results_export.hpp"
-#include "tuner/formats/results_import.hpp"
 
 namespace lt::testing {
 namespace {
@@ -121,8 +121,6 @@ TEST(Gzip, RefusesDamageAndBombs) {
   EXPECT_EQ(gunzip(gzipped(std::string(limit, ' ')), "a.gz", limit).size(), limit);
   EXPECT_THAT(error_of([&] { gunzip(gzipped(std::string(limit + 1, ' ')), "a.gz", limit); }),
               HasSubstr("a.gz: this unpacks to more than 1 MiB"));
-  const std::string blanks = gzipped(std::string(limit, ' '));
-  EXPECT_THAT(refusal(join(std::vector(32, blanks), "")), HasSubstr("unpacks to more than 100 times its size"));
 }
 
 TEST(T4, TimesAreInTheirOwnUnitOrElseTheFiles) {

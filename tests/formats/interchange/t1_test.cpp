@@ -4,12 +4,12 @@
 
 #include "tests/support/errors.hpp"
 #include "tests/support/scratch.hpp"
+#include "tuner/formats/interchange/t1.hpp"
 #include "tuner/formats/npy.hpp"
 #include "tuner/formats/spec_file.hpp"
-#include "tuner/formats/t1.hpp"
-#include "tuner/model/baselines.hpp"
-#include "tuner/model/fingerprint.hpp"
-#include "tuner/model/launch.hpp"
+#include "tuner/model/space/baselines.hpp"
+#include "tuner/model/spec/fingerprint.hpp"
+#include "tuner/model/spec/launch_rules.hpp"
 
 namespace lt::testing {
 namespace {
@@ -48,8 +48,8 @@ class T1 : public ::testing::Test {
     return load_problem(spec, expand_sizes(spec, {}).at(0), typical_device(90));
   }
 
-  Config today() const { return default_config(problem(), 1024); }
-  Dim3 grid() const { return launch_of(problem(), today()).grid; }
+  Config default_config() const { return make_default_config(problem(), 1024); }
+  Dim3 grid() const { return launch_of(problem(), default_config()).grid; }
   std::vector<std::string> warnings() const { return load().warnings; }
   std::string refusal() const {
     return error_of([&] { load_spec(write()); });
@@ -88,7 +88,7 @@ TEST_F(T1, ProblemSizeIsDividedAndRoundedUp) {
   EXPECT_EQ(grid(), Dim3{6});
   launch = R"("ProblemSize": [1000, "10 * tile", 1], "GridDivY": ["tile / 2 + 3"])";
   EXPECT_EQ(grid(), (Dim3{16, 8}));
-  EXPECT_EQ(today().block, Dim3{64});
+  EXPECT_EQ(default_config().block, Dim3{64});
 }
 
 TEST_F(T1, GlobalSizeCountsBlocksForCudaAndThreadsForOpenCl) {
@@ -120,11 +120,11 @@ TEST_F(T1, ProblemSizeWinsOverAGlobalSizeThatDisagreesAtAnyConfig) {
 
 TEST_F(T1, TheBlockIsKernelTunersWhereLocalSizeDisagrees) {
   launch += R"(, "LocalSize": {"X": "128", "Y": "block_size_y"})";
-  EXPECT_EQ(today().block, Dim3{64});
+  EXPECT_EQ(default_config().block, Dim3{64});
   EXPECT_THAT(warnings(),
               ElementsAre(HasSubstr("took block_size_x"), HasSubstr("'block_size_y', which is no parameter")));
   launch = R"("LocalSize": {"X": "128"}, "GlobalSize": {"X": "4"}, "GlobalSizeType": "CUDA")";
-  EXPECT_EQ(today().block, Dim3{128});
+  EXPECT_EQ(default_config().block, Dim3{128});
   EXPECT_THAT(warnings(), ElementsAre(HasSubstr("took LocalSize")));
 }
 
@@ -132,7 +132,7 @@ TEST_F(T1, ADefaultThatCannotBeGivesWay) {
   conditions = R"({"Expression": "block_size_x * tile <= 128", "Parameters": ["tile"]})";
   parameters +=
       R"(, {"Name": "a", "Values": "[10, 20]", "Default": 1}, {"Name": "b", "Values": [0.5, 2.0], "Default": [2]})";
-  EXPECT_EQ(to_string(today()), "block=64 block_size_x=64 tile=1 a=10 b=2.0");
+  EXPECT_EQ(to_string(default_config()), "block=64 block_size_x=64 tile=1 a=10 b=2.0");
   EXPECT_THAT(warnings(), ElementsAre(HasSubstr("reads block_size_x, which its Parameters leave out"),
                                       HasSubstr("'a', 1, is not among its Values"),
                                       HasSubstr("tile=3 breaks the Conditions beside the other Defaults; took 1")));
@@ -162,7 +162,7 @@ TEST_F(T1, EachMemoryTypeFindsItsPlace) {
   EXPECT_EQ(spec.arguments[1].value->text(), "[1.5, 1.5]");
   EXPECT_EQ(spec.arguments[2].value->text(), "7");
   EXPECT_EQ(spec.constants.at(0).fill_value->text(), "3");
-  EXPECT_EQ(launch_of(problem(), today()).shared_bytes, 64 * 8 + 16);
+  EXPECT_EQ(launch_of(problem(), default_config()).shared_bytes, 64 * 8 + 16);
   EXPECT_THAT(spec.warnings, IsEmpty());
 }
 
@@ -202,7 +202,7 @@ TEST_F(T1, AParameterWithANameOfTheSpecsIsRenamed) {
   parameters += R"(, {"Name": "warp_size", "Type": "uint", "Values": "[-1, 16]"})";
   conditions = R"({"Expression": "warp_size > 0"})";
   kernel = R"("KernelName": "k<warp_size>", "KernelFile": "k.cu")";
-  EXPECT_EQ(to_string(today()), "block=64 block_size_x=64 tile=3 warp_size_=16");
+  EXPECT_EQ(to_string(default_config()), "block=64 block_size_x=64 tile=3 warp_size_=16");
   EXPECT_EQ(load().kernel.name, "k<warp_size_>");
   EXPECT_EQ(find(load().kernel.defines, "warp_size")->text(), "warp_size_");
   EXPECT_THAT(warnings(), ElementsAre(HasSubstr("is 'warp_size_'"), HasSubstr("Type uint, but its Values hold -1")));

@@ -1,12 +1,12 @@
-#include "tuner/formats/results_export.hpp"
+#include "tuner/formats/interchange/results_export.hpp"
 
 #include <algorithm>
 #include <array>
 #include <cmath>
 #include <map>
 
-#include "drivers/replace.hpp"
-#include "tuner/formats/parts.hpp"
+#include "drivers/system/text.hpp"
+#include "tuner/formats/common_fields.hpp"
 #include "tuner/formats/recording_csv.hpp"
 
 namespace lt {

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "tuner/model/journal.hpp"
+#include "tuner/model/result/journal.hpp"
 
 namespace lt {
 

@@ -1,4 +1,4 @@
-#include "tuner/formats/results_import.hpp"
+#include "tuner/formats/interchange/results_import.hpp"
 
 #include <algorithm>
 #include <array>
@@ -9,10 +9,10 @@
 #include <map>
 #include <sstream>
 
-#include "drivers/hash.hpp"
-#include "tuner/formats/parts.hpp"
-#include "tuner/formats/results_export.hpp"
-#include "tuner/model/recording.hpp"
+#include "drivers/system/hash.hpp"
+#include "tuner/formats/common_fields.hpp"
+#include "tuner/formats/interchange/results_export.hpp"
+#include "tuner/model/space/recording.hpp"
 
 namespace lt {
 namespace {
@@ -28,11 +28,6 @@ struct Record {
   std::optional<double> compile_s;
   Metrics metrics;
 };
-
-std::string lower(std::string text) {
-  std::ranges::transform(text, text.begin(), [](unsigned char c) { return static_cast<char>(std::tolower(c)); });
-  return text;
-}
 
 // Some writers put numbers in quotes.
 std::optional<double> number_in(const Value& value) {
@@ -74,7 +69,7 @@ const Document& table_at(const Document& table, std::string_view key) {
 
 // Empty for no unit. Published files spell "miliseconds".
 std::optional<double> microseconds_in(const Document* unit) {
-  const std::string word = unit != nullptr ? lower(unit->text()) : "";
+  const std::string word = unit != nullptr ? lower_case(unit->text()) : "";
   if (word.empty()) return std::nullopt;
   if (word == "ns" || word.starts_with("nano")) return 1e-3;
   if (word == "us" || word == "µs" || word == "μs" || word.starts_with("micro")) return 1;
@@ -120,7 +115,8 @@ void read_samples(const Document* times, double unit_us, Record& record) {
 
 Dim3 block_in(const Bindings& parameters) {
   const auto extent = [&](std::string_view name, std::int64_t otherwise) {
-    const auto found = std::ranges::find(parameters, name, [](const Binding& binding) { return lower(binding.name); });
+    const auto found =
+        std::ranges::find(parameters, name, [](const Binding& binding) { return lower_case(binding.name); });
     return found != parameters.end() ? count_in(found->value) : otherwise;
   };
   const Dim3 block{extent("block_size_x", 0), extent("block_size_y", 1), extent("block_size_z", 1)};
@@ -128,8 +124,8 @@ Dim3 block_in(const Bindings& parameters) {
 }
 
 Status status_of(const Document& invalidity) {
-  for (const std::string& word : all_words<Status>()) {
-    if (t4_word(*from_word<Status>(word)) == lower(invalidity.text())) return *from_word<Status>(word);
+  for (const std::string& word : all_enum_names<Status>()) {
+    if (t4_word(*enum_from_name<Status>(word)) == lower_case(invalidity.text())) return *enum_from_name<Status>(word);
   }
   invalidity.wrong_type(R"("correct", "compile", "runtime", "correctness", "timeout" or "constraints")");
 }
@@ -171,7 +167,7 @@ Record t4_record(const Document& result, const Document& metadata, double unit_u
     if (value == nullptr) continue;
     if (is_failure_name(*value)) {
       record.failure = value;
-    } else if (lower(name) == "time") {
+    } else if (lower_case(name) == "time") {
       const double own_unit_us = microseconds_in(each.find("unit")).value_or(unit_us);
       read_time(*value, own_unit_us, record);
       if (value->kind() == Document::Kind::array && record.samples_us.empty()) read_samples(value, own_unit_us, record);
@@ -272,7 +268,7 @@ class Importer {
     Run run{.kernel = text_in(about_, {"kernel_name"}),
             .device = {.name = text_in(where, {"device", "device_name"})},
             .sizes = sizes_in(where),
-            .l2 = from_word<L2>(text_in(where, {"l2"})).value_or(L2::warm),
+            .l2 = enum_from_name<L2>(text_in(where, {"l2"})).value_or(L2::warm),
             .measured = Measured::imported};
     for (std::string* name : {&run.kernel, &run.device.name}) *name = name->empty() ? "unknown" : *name;
     for (Run& known : imported_.journal) {

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "tuner/formats/json_file.hpp"
-#include "tuner/model/journal.hpp"
+#include "tuner/model/result/journal.hpp"
 
 // Other tuners' results: T4 files and Kernel Tuner's caches. See docs/kernel-tuner.md.
 namespace lt {

@@ -1,61 +1,61 @@
-#include "tuner/formats/t1.hpp"
+#include "tuner/formats/interchange/t1.hpp"
 
 #include <algorithm>
 #include <cctype>
 
-#include "drivers/replace.hpp"
+#include "drivers/system/text.hpp"
+#include "tuner/formats/interchange/t1_reader.hpp"
 #include "tuner/formats/spec_file.hpp"
 #include "tuner/formats/spec_rules.hpp"
-#include "tuner/formats/t1/reading.hpp"
 
 namespace lt {
 namespace {
 
 using namespace t1;
 
-std::string from_spec(const Reading& reading, const Path& path) {
+std::string from_spec(const T1Reader& reader, const Path& path) {
   return std::filesystem::proximate(std::filesystem::absolute(path),
-                                    std::filesystem::absolute(reading.spec).parent_path());
+                                    std::filesystem::absolute(reader.spec).parent_path());
 }
 
 // Files for HIP say CUDA, since the schema has no word for it.
-std::string language_of(Reading& reading) {
-  const std::string word = word_at(reading.kernel, "Language");
-  const Path extension = reading.source.extension();
+std::string language_of(T1Reader& reader) {
+  const std::string word = word_at(reader.kernel, "Language");
+  const Path extension = reader.source.extension();
   const bool says_cuda = word.empty() || word == "cuda" || word == "cupy" || word == "nvcuda";
   const std::string by_name = extension == ".hip"                            ? "HIP"
                               : extension == ".cl" || extension == ".opencl" ? "OpenCL"
                                                                              : "";
   if (says_cuda && by_name.empty()) return "CUDA";
-  const Document& origin = reading.kernel.at(says_cuda ? "KernelFile" : "Language");
+  const Document& origin = reader.kernel.at(says_cuda ? "KernelFile" : "Language");
   const std::string language = says_cuda ? by_name : origin.text();
   const std::string disagreement =
       says_cuda && !word.empty() ? fmt::format("Language says CUDA, but {} is named as {}; ", origin.text(), by_name)
                                  : "";
-  reading.warn(origin, "{}took this for a {} problem, whose configs launchtune can count but not tune", disagreement,
-               language);
+  reader.warn(origin, "{}took this for a {} problem, whose configs launchtune can count but not tune", disagreement,
+              language);
   return language;
 }
 
 constexpr auto architecture_flags = std::to_array<std::string_view>(
     {"-arch", "--gpu-architecture", "-code", "--gpu-code", "-gencode", "--generate-code"});
 
-void read_options(Reading& reading, Document& kernel) {
+void read_options(T1Reader& reader, Document& kernel) {
   std::vector<std::string> options;
   std::vector<std::string> include;
   std::vector<std::string> words;
-  reading.kernel.read("CompilerOptions", words, read_option_words);
+  reader.kernel.read("CompilerOptions", words, read_option_words);
   for (const std::string& word : words) {
     const std::string_view flag = std::string_view(word).substr(0, word.find('='));
     const bool sets_level = word.size() == 3 && word.starts_with("-O");
     if (word.starts_with("-I") || flag == "--include-path") {
       const std::string folder = word.substr(word.starts_with("-I") ? 2 : std::min(flag.size() + 1, word.size()));
-      include.push_back(Path(folder).is_absolute() ? folder : from_spec(reading, reading.path.parent_path() / folder));
+      include.push_back(Path(folder).is_absolute() ? folder : from_spec(reader, reader.path.parent_path() / folder));
     } else if (sets_level || flag == "-Xcompiler" || flag == "--compiler-options" || flag == "-ccbin") {
-      reading.warn(reading.kernel.at("CompilerOptions"), "{} is for a host compiler; left it out", word);
+      reader.warn(reader.kernel.at("CompilerOptions"), "{} is for a host compiler; left it out", word);
     } else if (std::ranges::count(architecture_flags, flag) > 0) {
-      reading.warn(reading.kernel.at("CompilerOptions"), "left out {}, since the code is compiled for the GPU in use",
-                   word);
+      reader.warn(reader.kernel.at("CompilerOptions"), "left out {}, since the code is compiled for the GPU in use",
+                  word);
     } else {
       options.push_back(word);
     }
@@ -64,39 +64,39 @@ void read_options(Reading& reading, Document& kernel) {
   if (!include.empty()) kernel.set("include", include);
 }
 
-Document read_kernel(Reading& reading) {
-  const Document& file = reading.kernel.at("KernelFile");
-  const Document& name = reading.kernel.at("KernelName");
-  reading.source = find_file(reading, file);
+Document read_kernel(T1Reader& reader) {
+  const Document& file = reader.kernel.at("KernelFile");
+  const Document& name = reader.kernel.at("KernelName");
+  reader.source = find_file(reader, file);
   Bindings renamed;
-  for (const Parameter& parameter : reading.parameters) {
+  for (const Parameter& parameter : reader.parameters) {
     if (parameter.name != parameter.given_name) renamed.push_back({parameter.given_name, {parameter.name}});
   }
 
   Document kernel;
-  kernel.set("source", placed(from_spec(reading, reading.source), file));
+  kernel.set("source", placed(from_spec(reader, reader.source), file));
   kernel.set("name", placed(kernel_name_in(name.text(), renamed), name));
-  if (const std::string language = language_of(reading); language != "CUDA") kernel.set("language", language);
-  read_options(reading, kernel);
+  if (const std::string language = language_of(reader); language != "CUDA") kernel.set("language", language);
+  read_options(reader, kernel);
   return renamed.empty() ? kernel : kernel.set("defines", renamed);
 }
 
 // A spec says what to tune, and the command line how.
-void warn_of_search(Reading& reading) {
-  for (const Document& budget : items_at(reading.root, "Budget")) {
+void warn_of_search(T1Reader& reader) {
+  for (const Document& budget : items_at(reader.root, "Budget")) {
     const std::string type = word_at(budget, "Type");
     const double value = budget.at("BudgetValue").number();
-    reading.warn(budget, "left out this Budget; to keep it, tune with {}",
-                 type == "tuningduration"       ? fmt::format("--time-limit {}", value)
-                 : type == "configurationcount" ? fmt::format("--budget {:.0f}", value)
-                                                : fmt::format("--budget set to {} times the valid configs", value));
+    reader.warn(budget, "left out this Budget; to keep it, tune with {}",
+                type == "tuningduration"       ? fmt::format("--time-limit {}", value)
+                : type == "configurationcount" ? fmt::format("--budget {:.0f}", value)
+                                               : fmt::format("--budget set to {} times the valid configs", value));
   }
-  if (const Document* search = reading.root.find("Search")) {
-    reading.warn(*search, "left out the Search {}; --strategy chooses one of launchtune's", search->at("Name").text());
+  if (const Document* search = reader.root.find("Search")) {
+    reader.warn(*search, "left out the Search {}; --strategy chooses one of launchtune's", search->at("Name").text());
   }
-  if (const Document* recording = reading.kernel.find("SimulationInput")) {
-    reading.warn(*recording,
-                 "left out the SimulationInput, so tuning needs a GPU; 'import' and 'replay' take that file");
+  if (const Document* recording = reader.kernel.find("SimulationInput")) {
+    reader.warn(*recording,
+                "left out the SimulationInput, so tuning needs a GPU; 'import' and 'replay' take that file");
   }
 }
 
@@ -125,26 +125,26 @@ bool is_t1(const JsonFile& file) {
 
 ImportedSpec import_t1(const JsonFile& file, const Path& path, const Path& spec) {
   if (file.is_cut_off()) refuse({path}, "this file is cut off before its closing braces");
-  Reading reading{.root = file.head(), .kernel = file.head().at("KernelSpecification"), .path = path, .spec = spec};
+  T1Reader reader{.root = file.head(), .kernel = file.head().at("KernelSpecification"), .path = path, .spec = spec};
   Document parameters;
   Document defaults;
-  Document launch = placed({}, reading.kernel);
-  read_parameters(reading, parameters);
-  read_problem_size(reading);
-  read_conditions(reading);
-  read_defaults(reading, defaults);
+  Document launch = placed({}, reader.kernel);
+  read_parameters(reader, parameters);
+  read_problem_size(reader);
+  read_conditions(reader);
+  read_defaults(reader, defaults);
 
-  reading.imported.file = path;
-  Document& tables = reading.imported.tables;
-  tables.set("kernel", read_kernel(reading));
-  read_launch(reading, launch);
-  if (!reading.sizes.empty()) tables.set("sizes", reading.sizes);
+  reader.imported.file = path;
+  Document& tables = reader.imported.tables;
+  tables.set("kernel", read_kernel(reader));
+  read_launch(reader, launch);
+  if (!reader.sizes.empty()) tables.set("sizes", reader.sizes);
   if (!parameters.entries().empty()) tables.set("parameters", parameters);
   tables.set("launch", launch);
   if (!defaults.entries().empty()) tables.set("default", defaults);
-  read_arguments(reading, tables);
-  warn_of_search(reading);
-  return std::move(reading.imported);
+  read_arguments(reader, tables);
+  warn_of_search(reader);
+  return std::move(reader.imported);
 }
 
 std::string to_toml(const ImportedSpec& imported) {

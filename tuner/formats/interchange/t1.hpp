@@ -3,9 +3,9 @@
 #include <string>
 #include <vector>
 
-#include "drivers/files.hpp"
+#include "drivers/system/files.hpp"
 #include "tuner/formats/json_file.hpp"
-#include "tuner/model/spec.hpp"
+#include "tuner/model/spec/spec.hpp"
 
 // T1, the format for tuning problems that Kernel Tuner and KTT share. See docs/kernel-tuner.md.
 namespace lt {

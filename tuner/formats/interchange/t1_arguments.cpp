@@ -2,8 +2,8 @@
 #include <algorithm>
 #include <cctype>
 
-#include "drivers/replace.hpp"
-#include "tuner/formats/t1/data.hpp"
+#include "drivers/system/text.hpp"
+#include "tuner/formats/interchange/t1_data.hpp"
 
 namespace lt::t1 {
 namespace {
@@ -22,15 +22,15 @@ NumberType type_of(const Document& argument) {
   return *type;
 }
 
-std::int64_t element_bytes_of(Reading& reading, const Document& argument) {
+std::int64_t element_bytes_of(T1Reader& reader, const Document& argument) {
   const NumberType type = type_of(argument);
   const auto bytes = static_cast<std::int64_t>(bytes_of(type.scalar)) * type.lanes;
   const Document* stated = argument.find("TypeSize");
   if (stated == nullptr) return bytes;
   if (word_at(argument, "Type") == "custom") return std::max<std::int64_t>(stated->small_integer(), 1);
   if (stated->integer() != bytes) {
-    reading.warn(*stated, "TypeSize is {}, but a {} has {} bytes; took the Type", stated->integer(),
-                 argument.at("Type").text(), bytes);
+    reader.warn(*stated, "TypeSize is {}, but a {} has {} bytes; took the Type", stated->integer(),
+                argument.at("Type").text(), bytes);
   }
   return bytes;
 }
@@ -64,12 +64,12 @@ std::optional<std::size_t> parameter_count(std::string source, const std::string
 
 class ArgumentReader {
  public:
-  explicit ArgumentReader(Reading& reading) : reading_(reading), given_(items_at(reading.kernel, "Arguments")) {
-    for (const Document& reference : items_at(reading.kernel, "ReferenceArguments")) {
+  explicit ArgumentReader(T1Reader& reader) : reader_(reader), given_(items_at(reader.kernel, "Arguments")) {
+    for (const Document& reference : items_at(reader.kernel, "ReferenceArguments")) {
       const Document& target = reference.at("TargetName");
       const auto is_target = [&](const Document& argument) { return given_name(argument) == target.text(); };
       if (std::ranges::any_of(given_, is_target)) continue;
-      reading.warn(target, "no argument is called '{}'; left this reference out", target.text());
+      reader.warn(target, "no argument is called '{}'; left this reference out", target.text());
     }
   }
 
@@ -101,13 +101,13 @@ class ArgumentReader {
 
   // Kernel Tuner fills the __constant__ variable and passes the data too, whether or not the kernel takes it.
   bool kernel_takes_constants() const {
-    if (std::ranges::none_of(given_, is_also_constant) || !std::filesystem::is_regular_file(reading_.source))
+    if (std::ranges::none_of(given_, is_also_constant) || !std::filesystem::is_regular_file(reader_.source))
       return true;
     const auto others = std::ranges::count_if(given_, [](const Document& argument) {
       return !is_also_constant(argument) && (memory_of(argument) == "scalar" || memory_of(argument) == "vector");
     });
-    const std::string& name = reading_.kernel.at("KernelName").text();
-    return parameter_count(read_file(reading_.source), name.substr(0, name.find('<'))) != others;
+    const std::string& name = reader_.kernel.at("KernelName").text();
+    return parameter_count(read_file(reader_.source), name.substr(0, name.find('<'))) != others;
   }
 
   std::string name_of(const Document& argument) {
@@ -115,32 +115,32 @@ class ArgumentReader {
     std::string name = given;
     if (given.empty() || std::ranges::count(names_, given) > 0) {
       name = fmt::format("{}_{}", given.empty() ? "argument" : given, &argument - given_.data() + 1);
-      if (!given.empty()) reading_.warn(argument, "two arguments are called '{}'; this one is '{}'", given, name);
+      if (!given.empty()) reader_.warn(argument, "two arguments are called '{}'; this one is '{}'", given, name);
     }
     return names_.emplace_back(name);
   }
 
   Document table_of(const Document& argument) {
-    Data data{name_of(argument), type_of(argument), element_bytes_of(reading_, argument)};
+    Data data{name_of(argument), type_of(argument), element_bytes_of(reader_, argument)};
     Document table;
     table.set("name", placed(data.name, argument)).set("type", placed(to_string(data.type), argument.at("Type")));
     const std::string memory = memory_of(argument);
     const bool is_buffer = memory == "vector" || (memory == "symbol" && argument.find("Size") != nullptr);
     if (word_at(argument, "Type") == "custom") {
-      reading_.warn(argument.at("Type"), "'{}' has a custom Type; {}", data.name,
-                    is_buffer ? "it is filled and compared as bytes" : "give its 'fields' in an imported spec");
+      reader_.warn(argument.at("Type"), "'{}' has a custom Type; {}", data.name,
+                   is_buffer ? "it is filled and compared as bytes" : "give its 'fields' in an imported spec");
     }
-    if (!is_buffer) return placed(table.set("value", value_of(reading_, argument, data)), argument);
+    if (!is_buffer) return placed(table.set("value", value_of(reader_, argument, data)), argument);
 
-    if (const Document* size = argument.find("Size")) data.count = translate_whole(reading_, *size);
-    add_contents(reading_, argument, data, table);
+    if (const Document* size = argument.find("Size")) data.count = translate_whole(reader_, *size);
+    add_contents(reader_, argument, data, table);
     if (data.count && data.count->text() == "1" && word_at(argument, "AccessType") == "readonly") {
-      reading_.warn(argument.at("Size"), "the input '{}' has one element, which may be a placeholder; took that Size",
-                    data.name);
+      reader_.warn(argument.at("Size"), "the input '{}' has one element, which may be a placeholder; took that Size",
+                   data.name);
     }
-    for (const Document& reference : items_at(reading_.kernel, "ReferenceArguments")) {
+    for (const Document& reference : items_at(reader_.kernel, "ReferenceArguments")) {
       if (reference.at("TargetName").text() != data.name || table.find("expected") != nullptr) continue;
-      add_expected(reading_, reference, data, table);
+      add_expected(reader_, reference, data, table);
       if (reference.find("ValidationThreshold") != nullptr) note_tolerance(reference);
     }
     return placed(table, argument);
@@ -150,7 +150,7 @@ class ArgumentReader {
     if (tolerance_ == nullptr) tolerance_ = &reference;
     if (reference.at("ValidationThreshold").number() != tolerance_->at("ValidationThreshold").number() ||
         word_at(reference, "ValidationMethod") != word_at(*tolerance_, "ValidationMethod")) {
-      reading_.warn(reference, "a spec has one tolerance for all its outputs; took the first one");
+      reader_.warn(reference, "a spec has one tolerance for all its outputs; took the first one");
     }
   }
 
@@ -158,13 +158,13 @@ class ArgumentReader {
     const std::string method = word_at(*tolerance_, "ValidationMethod");
     const Document& threshold = tolerance_->at("ValidationThreshold");
     if (method == "absolutedifference") {
-      reading_.warn(threshold, "AbsoluteDifference limits the sum of all errors; took it as the limit of each one");
+      reader_.warn(threshold, "AbsoluteDifference limits the sum of all errors; took it as the limit of each one");
     }
     const bool is_relative = method == "sidebysiderelativecomparison";
     return Document().set(is_relative ? "rtol" : "atol", threshold).set(is_relative ? "atol" : "rtol", 0);
   }
 
-  Reading& reading_;
+  T1Reader& reader_;
   std::span<const Document> given_;
   std::vector<std::string> names_;
   const Document* tolerance_ = nullptr;  // the reference that gives it
@@ -172,16 +172,16 @@ class ArgumentReader {
 
 }  // namespace
 
-std::vector<Expression> local_bytes(Reading& reading) {
+std::vector<Expression> local_bytes(T1Reader& reader) {
   std::vector<Expression> bytes;
-  for (const Document& argument : items_at(reading.kernel, "Arguments")) {
+  for (const Document& argument : items_at(reader.kernel, "Arguments")) {
     if (memory_of(argument) != "local") continue;
-    const Expression each = Expression::constant({element_bytes_of(reading, argument)});
-    bytes.push_back(combined({translate_whole(reading, argument.at("Size")), each}, '*'));
+    const Expression each = Expression::constant({element_bytes_of(reader, argument)});
+    bytes.push_back(combined({translate_whole(reader, argument.at("Size")), each}, '*'));
   }
   return bytes;
 }
 
-void read_arguments(Reading& reading, Document& tables) { ArgumentReader(reading).read(tables); }
+void read_arguments(T1Reader& reader, Document& tables) { ArgumentReader(reader).read(tables); }
 
 }  // namespace lt::t1

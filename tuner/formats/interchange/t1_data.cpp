@@ -1,4 +1,4 @@
-#include "tuner/formats/t1/data.hpp"
+#include "tuner/formats/interchange/t1_data.hpp"
 
 #include <algorithm>
 #include <cctype>
@@ -20,35 +20,35 @@ std::string fill_of(const Document& entry) {
 }
 
 // What gives the number at index `i`, for a constant or a generator.
-std::optional<Expression> formula_of(Reading& reading, const Document& entry, const Data& data) {
+std::optional<Expression> formula_of(T1Reader& reader, const Document& entry, const Data& data) {
   const std::string fill = fill_of(entry);
   if (fill != "constant" && fill != "generator") return std::nullopt;
   const Document* given = fill == "constant" ? entry.find("FillValue") : &entry.at("DataSource");
   if (given == nullptr) {
-    reading.warn(entry, "'{}' has no FillValue; took 0", data.name);
+    reader.warn(entry, "'{}' has no FillValue; took 0", data.name);
     return Expression("0", entry.location());
   }
-  if (is_float(data.type.scalar)) return translate(reading, *given);
-  Expression whole = translate_whole(reading, *given);
+  if (is_float(data.type.scalar)) return translate(reader, *given);
+  Expression whole = translate_whole(reader, *given);
   if (!given->is_text() && given->value().get_if<double>() != nullptr &&
       to_document(whole).number() != given->number()) {
-    reading.warn(*given, "'{}' holds integers, but its FillValue is {}; took {}", data.name, given->number(),
-                 whole.text());
+    reader.warn(*given, "'{}' holds integers, but its FillValue is {}; took {}", data.name, given->number(),
+                whole.text());
   }
   return whole;
 }
 
-std::string generated(const Reading& reading, const Expression& formula, const Data& data) {
+std::string generated(const T1Reader& reader, const Expression& formula, const Data& data) {
   if (!data.count) refuse(formula.location(), "'{}' needs a Size", data.name);
   const std::int64_t each = data.element_bytes / static_cast<std::int64_t>(bytes_of(data.type.scalar));
-  const std::int64_t elements = data.count->integer(reading.sizes);
+  const std::int64_t elements = data.count->integer(reader.sizes);
   if (elements > most_generated / each) {
     refuse(formula.location(), "'{}' has more than {} to work out; give its data as BinaryRaw", data.name,
            counted(most_generated, "number"));
   }
   const std::string what = fmt::format("an element of '{}'", data.name);
   Bindings scope{{"i", {}}};
-  scope.insert(scope.end(), reading.sizes.begin(), reading.sizes.end());
+  scope.insert(scope.end(), reader.sizes.begin(), reader.sizes.end());
   std::string bytes;
   std::string number;
   for (std::int64_t i = 0; i < elements * each; ++i) {
@@ -61,17 +61,17 @@ std::string generated(const Reading& reading, const Expression& formula, const D
 }
 
 // Empty, with a warning that ends in `instead`, where there is no reading it.
-std::optional<std::string> bytes_on_disk(Reading& reading, const Document& entry, const Data& data,
+std::optional<std::string> bytes_on_disk(T1Reader& reader, const Document& entry, const Data& data,
                                          std::string_view instead) {
   if (fill_of(entry) != "binaryraw") {
-    reading.warn(entry, "'{}' has FillType {}, which launchtune cannot reproduce; {}", data.name,
-                 entry.find("FillType") != nullptr ? entry.at("FillType").text() : "Random", instead);
+    reader.warn(entry, "'{}' has FillType {}, which launchtune cannot reproduce; {}", data.name,
+                entry.find("FillType") != nullptr ? entry.at("FillType").text() : "Random", instead);
     return std::nullopt;
   }
   const Document& name = entry.at("DataSource");
-  const Path path = find_file(reading, name);
+  const Path path = find_file(reader, name);
   if (!std::filesystem::is_regular_file(path)) {
-    reading.warn(name, "there is no file {} for '{}'; {}", path.string(), data.name, instead);
+    reader.warn(name, "there is no file {} for '{}'; {}", path.string(), data.name, instead);
     return std::nullopt;
   }
   std::string bytes = read_file(path);
@@ -82,10 +82,10 @@ std::optional<std::string> bytes_on_disk(Reading& reading, const Document& entry
   return bytes;
 }
 
-Document saved(Reading& reading, const std::string& label, Scalar scalar, std::string_view bytes) {
-  std::string name = reading.spec.stem().string() + "." + label;
+Document saved(T1Reader& reader, const std::string& label, Scalar scalar, std::string_view bytes) {
+  std::string name = reader.spec.stem().string() + "." + label;
   std::ranges::replace_if(name, [](unsigned char c) { return std::isalnum(c) == 0 && c != '.' && c != '-'; }, '_');
-  std::vector<ImportedSpec::Data>& files = reading.imported.data;
+  std::vector<ImportedSpec::Data>& files = reader.imported.data;
   while (std::ranges::count(files, name + ".npy", &ImportedSpec::Data::name) > 0) name += '_';
   const auto count = static_cast<std::int64_t>(bytes.size() / bytes_of(scalar));
   return files.emplace_back(name + ".npy", to_npy({scalar, {count}, bytes})).name;
@@ -108,13 +108,13 @@ void add_range(const Document& argument, const Data& data, Document& table) {
 
 }  // namespace
 
-Document value_of(Reading& reading, const Document& argument, const Data& data) {
+Document value_of(T1Reader& reader, const Document& argument, const Data& data) {
   // A scalar's FillValue is its value under any other FillType.
   Document plain = placed({}, argument);
   if (const Document* value = argument.find("FillValue")) plain.set("FillValue", *value);
   const bool is_generated = fill_of(argument) == "generator";
-  if (fill_of(argument) == "random") reading.warn(argument, "a scalar cannot be Random; took its FillValue");
-  Expression value = *formula_of(reading, is_generated ? argument : plain.set("FillType", "Constant"), data);
+  if (fill_of(argument) == "random") reader.warn(argument, "a scalar cannot be Random; took its FillValue");
+  Expression value = *formula_of(reader, is_generated ? argument : plain.set("FillType", "Constant"), data);
   if (std::ranges::count(value.names(), "i") > 0 && is_generated) {
     value = Expression::constant(value.evaluate({{"i", {0}}}), value.location());
   }
@@ -122,30 +122,30 @@ Document value_of(Reading& reading, const Document& argument, const Data& data) 
   return to_document(std::vector(static_cast<std::size_t>(data.type.lanes), value));
 }
 
-void add_contents(Reading& reading, const Document& argument, Data& data, Document& table) {
-  const std::optional<Expression> formula = formula_of(reading, argument, data);
+void add_contents(T1Reader& reader, const Document& argument, Data& data, Document& table) {
+  const std::optional<Expression> formula = formula_of(reader, argument, data);
   const bool is_iota = formula && formula->text() == "i";
   std::optional<std::string> bytes;
   if (formula && !is_iota && std::ranges::count(formula->names(), "i") > 0) {
-    bytes = generated(reading, *formula, data);
+    bytes = generated(reader, *formula, data);
   } else if (!formula && fill_of(argument) != "random") {
-    bytes = bytes_on_disk(reading, argument, data, "took random data; an imported spec can name a .npy 'file'");
+    bytes = bytes_on_disk(reader, argument, data, "took random data; an imported spec can name a .npy 'file'");
   }
 
   if (bytes) {
     const std::int64_t elements = std::ssize(*bytes) / data.element_bytes;
-    if (data.count && data.count->integer(reading.sizes) != elements) {
-      reading.warn(argument, "'{}' has Size {}, but its DataSource holds {}; took the DataSource", data.name,
-                   data.count->text(), elements);
+    if (data.count && data.count->integer(reader.sizes) != elements) {
+      reader.warn(argument, "'{}' has Size {}, but its DataSource holds {}; took the DataSource", data.name,
+                  data.count->text(), elements);
     }
     data.count = Expression::constant({elements});
-    table.set("file", placed(saved(reading, data.name, data.type.scalar, *bytes), argument));
+    table.set("file", placed(saved(reader, data.name, data.type.scalar, *bytes), argument));
     return;
   }
   if (data.count) {
     table.set("count", to_document(*data.count));
   } else {
-    reading.warn(argument, "'{}' has no Size; an imported spec needs its 'count'", data.name);
+    reader.warn(argument, "'{}' has no Size; an imported spec needs its 'count'", data.name);
   }
   if (formula) {
     const bool is_zero = formula->text() == "0" || formula->text() == "0.0";
@@ -155,13 +155,12 @@ void add_contents(Reading& reading, const Document& argument, Data& data, Docume
   }
 }
 
-void add_expected(Reading& reading, const Document& reference, const Data& data, Document& table) {
-  const std::optional<Expression> formula = formula_of(reading, reference, data);
+void add_expected(T1Reader& reader, const Document& reference, const Data& data, Document& table) {
+  const std::optional<Expression> formula = formula_of(reader, reference, data);
   const std::optional<std::string> bytes =
-      formula ? generated(reading, *formula, data)
-              : bytes_on_disk(reading, reference, data, "took the default's output as its reference");
-  if (bytes)
-    table.set("expected", placed(saved(reading, data.name + ".expected", data.type.scalar, *bytes), reference));
+      formula ? generated(reader, *formula, data)
+              : bytes_on_disk(reader, reference, data, "took the default's output as its reference");
+  if (bytes) table.set("expected", placed(saved(reader, data.name + ".expected", data.type.scalar, *bytes), reference));
 }
 
 }  // namespace lt::t1

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "tuner/formats/t1/reading.hpp"
+#include "tuner/formats/interchange/t1_reader.hpp"
 
 // FillType, FillValue and DataSource, which an argument and a reference share.
 namespace lt::t1 {
@@ -12,11 +12,11 @@ struct Data {
   std::optional<Expression> count;
 };
 
-Document value_of(Reading& reading, const Document& argument, const Data& data);
+Document value_of(T1Reader& reader, const Document& argument, const Data& data);
 
 // Sets `count` with `fill` or `range`, or else `file`, whose length then becomes the count of `data`.
-void add_contents(Reading& reading, const Document& argument, Data& data, Document& table);
+void add_contents(T1Reader& reader, const Document& argument, Data& data, Document& table);
 
-void add_expected(Reading& reading, const Document& reference, const Data& data, Document& table);
+void add_expected(T1Reader& reader, const Document& reference, const Data& data, Document& table);
 
 }  // namespace lt::t1

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <array>
 
-#include "tuner/formats/t1/reading.hpp"
-#include "tuner/model/launch.hpp"
-#include "tuner/model/space.hpp"
+#include "tuner/formats/interchange/t1_reader.hpp"
+#include "tuner/model/space/space.hpp"
+#include "tuner/model/spec/launch_rules.hpp"
 
 namespace lt::t1 {
 namespace {
@@ -21,18 +21,19 @@ ShapeRule without_last_ones(ShapeRule shape) {
 }
 
 // The default, then other valid configs, each with the sizes.
-std::vector<Bindings> sample_configs(const Reading& reading) {
+std::vector<Bindings> sample_configs(const T1Reader& reader) {
   constexpr int draws = 2000;
   std::vector<Bindings> samples;
-  std::mt19937_64 random(reading.parameters.size());
-  for (int draw = 0; draw < draws && reading.today.size() == reading.parameters.size(); ++draw) {
-    Bindings scope = reading.sizes;
-    for (const auto& [given_name, name, values] : reading.parameters) {
-      scope.push_back({name, draw == 0 ? *find(reading.today, name) : values[random_below(values.size(), random)]});
+  std::mt19937_64 random(reader.parameters.size());
+  for (int draw = 0; draw < draws && reader.default_config.size() == reader.parameters.size(); ++draw) {
+    Bindings scope = reader.sizes;
+    for (const auto& [given_name, name, values] : reader.parameters) {
+      scope.push_back(
+          {name, draw == 0 ? *find(reader.default_config, name) : values[random_below(values.size(), random)]});
     }
     try {
       const auto holds = [&](const Expression& condition) { return condition.holds(scope); };
-      if (std::ranges::all_of(reading.conditions, holds)) samples.push_back(std::move(scope));
+      if (std::ranges::all_of(reader.conditions, holds)) samples.push_back(std::move(scope));
     } catch (const Error&) {
       continue;  // a later condition may be the one that guards it
     }
@@ -42,8 +43,7 @@ std::vector<Bindings> sample_configs(const Reading& reading) {
 
 class LaunchReader {
  public:
-  explicit LaunchReader(Reading& reading)
-      : reading_(reading), kernel_(reading.kernel), samples_(sample_configs(reading)) {
+  explicit LaunchReader(T1Reader& reader) : reader_(reader), kernel_(reader.kernel), samples_(sample_configs(reader)) {
     for (std::size_t axis = 0; axis < axes.size(); ++axis) block_.push_back(block_extent(axis));
   }
 
@@ -51,7 +51,7 @@ class LaunchReader {
 
   LaunchRules grid() {
     const Document* global = kernel_.find("GlobalSize");
-    if (reading_.problem_size.empty()) {
+    if (reader_.problem_size.empty()) {
       if (global == nullptr) refuse(kernel_.location(), "neither GlobalSize nor ProblemSize gives the grid; add one");
       warn_of_global_size_alone(*global);
       return by_global_size(*global);
@@ -71,54 +71,54 @@ class LaunchReader {
 
   std::string at(const Bindings& sample) const {
     if (&sample == samples_.data()) return "the default";
-    return to_string(Bindings(sample.begin() + std::ssize(reading_.sizes), sample.end()));
+    return to_string(Bindings(sample.begin() + std::ssize(reader_.sizes), sample.end()));
   }
 
   Expression block_extent(std::size_t axis) {
     const std::string name = fmt::format("block_size_{}", lower_axes[axis]);
-    const bool is_tuned = find_parameter(reading_, name) != nullptr;
+    const bool is_tuned = find_parameter(reader_, name) != nullptr;
     const Document* local = kernel_.find("LocalSize");
     const Document* given = local != nullptr ? local->find(axes[axis]) : nullptr;
     const Document& origin = given != nullptr ? *given : local != nullptr ? *local : kernel_;
     Expression usual(is_tuned ? name : axis == 0 ? "256" : "1", origin.location());
     if (local == nullptr) {
-      if (axis == 0 && !is_tuned) reading_.warn(origin, "there is no LocalSize and no block_size_x; took 256 threads");
+      if (axis == 0 && !is_tuned) reader_.warn(origin, "there is no LocalSize and no block_size_x; took 256 threads");
       return usual;
     }
 
-    Expression stated = given != nullptr ? translate_whole(reading_, *given) : Expression("1", origin.location());
+    Expression stated = given != nullptr ? translate_whole(reader_, *given) : Expression("1", origin.location());
     for (const std::string& read : stated.names()) {
-      if (std::ranges::count(reading_.parameters, read, &Parameter::name) > 0 || find(reading_.sizes, read) != nullptr)
+      if (std::ranges::count(reader_.parameters, read, &Parameter::name) > 0 || find(reader_.sizes, read) != nullptr)
         continue;
-      reading_.warn(origin, "LocalSize.{} reads '{}', which is no parameter; took {}, as Kernel Tuner does", axes[axis],
-                    read, usual.text());
+      reader_.warn(origin, "LocalSize.{} reads '{}', which is no parameter; took {}, as Kernel Tuner does", axes[axis],
+                   read, usual.text());
       return usual;
     }
     const auto differs = [&](const Bindings& sample) { return stated.integer(sample) != usual.integer(sample); };
     if (!is_tuned || std::ranges::none_of(samples_, differs)) return stated;
-    const bool is_for_ktt = reading_.problem_size.empty();
-    reading_.warn(origin, "LocalSize.{} is {}, but Kernel Tuner launches the parameter {}; took {}", axes[axis],
-                  stated.text(), name, is_for_ktt ? "LocalSize, since there is no ProblemSize" : name);
+    const bool is_for_ktt = reader_.problem_size.empty();
+    reader_.warn(origin, "LocalSize.{} is {}, but Kernel Tuner launches the parameter {}; took {}", axes[axis],
+                 stated.text(), name, is_for_ktt ? "LocalSize, since there is no ProblemSize" : name);
     return is_for_ktt ? stated : usual;
   }
 
   LaunchRules by_problem_size() const {
-    LaunchRules rules{.extent = reading_.problem_size, .counts_threads = !has_divisors()};
+    LaunchRules rules{.extent = reader_.problem_size, .counts_threads = !has_divisors()};
     for (std::size_t axis = 0; has_divisors() && axis < rules.extent.size(); ++axis) {
       std::vector<Expression> factors;
       for (const Document& item : divisors(axis) != nullptr ? divisors(axis)->items() : std::span<const Document>())
-        factors.push_back(translate_whole(reading_, item));
+        factors.push_back(translate_whole(reader_, item));
       const Expression divisor = factors.empty() ? block_[axis] : combined(factors, '*');
       Expression& extent = rules.extent[axis];
       if (is_one(extent) || is_one(divisor)) continue;
       extent = Expression(fmt::format("ceil_div({}, {})", extent.text(), divisor.text()), divisor.location());
     }
     for (std::size_t axis = 0; axis < axes.size(); ++axis) {
-      const bool has_extent = axis < reading_.problem_size.size() && !is_one(reading_.problem_size[axis]);
+      const bool has_extent = axis < reader_.problem_size.size() && !is_one(reader_.problem_size[axis]);
       if (has_extent || divisors(axis) == nullptr) continue;
-      reading_.warn(*divisors(axis),
-                    "GridDiv{} has no extent of ProblemSize to divide; took one block, as Kernel Tuner does",
-                    axes[axis]);
+      reader_.warn(*divisors(axis),
+                   "GridDiv{} has no extent of ProblemSize to divide; took one block, as Kernel Tuner does",
+                   axes[axis]);
     }
     rules.extent = without_last_ones(rules.extent);
     return rules;
@@ -136,17 +136,17 @@ class LaunchReader {
     LaunchRules rules{.counts_threads = global_size_counts_threads()};
     for (const std::string_view axis : axes) {
       const Document* given = axis == "X" ? &global.at(axis) : global.find(axis);
-      rules.extent.push_back(given != nullptr ? translate_whole(reading_, *given) : Expression("1", global.location()));
+      rules.extent.push_back(given != nullptr ? translate_whole(reader_, *given) : Expression("1", global.location()));
     }
     rules.extent = without_last_ones(rules.extent);
     return rules;
   }
 
   void warn_of_global_size_alone(const Document& global) {
-    if (has_divisors()) reading_.warn(global, "there is a GridDiv but no ProblemSize to divide; took GlobalSize");
+    if (has_divisors()) reader_.warn(global, "there is a GridDiv but no ProblemSize to divide; took GlobalSize");
     if (kernel_.find("GlobalSizeType") != nullptr) return;
-    reading_.warn(global, "no GlobalSizeType says what GlobalSize counts; took {}, as KTT does for this Language",
-                  global_size_counts_threads() ? "threads" : "blocks");
+    reader_.warn(global, "no GlobalSizeType says what GlobalSize counts; took {}, as KTT does for this Language",
+                 global_size_counts_threads() ? "threads" : "blocks");
   }
 
   void compare(const Document& global, const LaunchRules& taken) {
@@ -162,15 +162,15 @@ class LaunchReader {
       for (std::size_t index = 0; index < samples_.size(); ++index) {
         const Dim3 grid = grid_at(rules, samples_[index]);
         if (grid == grids[index]) continue;
-        return reading_.warn(global, "GlobalSize gives a grid of {0} blocks at {1}, but {2} gives {3}; took {2}",
-                             to_string(grid), at(samples_[index]), other, to_string(grids[index]));
+        return reader_.warn(global, "GlobalSize gives a grid of {0} blocks at {1}, but {2} gives {3}; took {2}",
+                            to_string(grid), at(samples_[index]), other, to_string(grids[index]));
       }
     } catch (const Error& error) {
-      reading_.warn(global, "GlobalSize gives no grid ({}); took {}", error.what(), other);
+      reader_.warn(global, "GlobalSize gives no grid ({}); took {}", error.what(), other);
     }
   }
 
-  Reading& reading_;
+  T1Reader& reader_;
   const Document& kernel_;
   std::vector<Bindings> samples_;
   ShapeRule block_;
@@ -179,37 +179,37 @@ class LaunchReader {
 }  // namespace
 
 // It becomes the spec's sizes only where a buffer follows it. Otherwise a change of size would move the grid alone.
-void read_problem_size(Reading& reading) {
+void read_problem_size(T1Reader& reader) {
   const auto follows = [](const Document& argument) {
     const Document* size = argument.find("Size");
     return size != nullptr && size->is_text() && size->text().find("ProblemSize") != std::string::npos;
   };
-  const bool is_a_size = std::ranges::any_of(items_at(reading.kernel, "Arguments"), follows);
-  const std::span<const Document> given = items_at(reading.kernel, "ProblemSize");
-  if (given.size() > axes.size()) reading.kernel.at("ProblemSize").wrong_type("one to three extents");
+  const bool is_a_size = std::ranges::any_of(items_at(reader.kernel, "Arguments"), follows);
+  const std::span<const Document> given = items_at(reader.kernel, "ProblemSize");
+  if (given.size() > axes.size()) reader.kernel.at("ProblemSize").wrong_type("one to three extents");
 
   std::vector<Expression> extents;
   for (std::size_t axis = 0; axis < given.size(); ++axis) {
-    Expression& extent = extents.emplace_back(translate_whole(reading, given[axis]));
+    Expression& extent = extents.emplace_back(translate_whole(reader, given[axis]));
     const std::string name = fmt::format("problem_size_{}", lower_axes[axis]);
-    if (!is_a_size || is_one(extent) || !extent.names().empty() || find_parameter(reading, name) != nullptr) continue;
-    reading.sizes.push_back({name, {extent.integer({})}});
+    if (!is_a_size || is_one(extent) || !extent.names().empty() || find_parameter(reader, name) != nullptr) continue;
+    reader.sizes.push_back({name, {extent.integer({})}});
     extent = Expression(name, extent.location());
   }
-  reading.problem_size = std::move(extents);
+  reader.problem_size = std::move(extents);
 }
 
-void read_launch(Reading& reading, Document& launch) {
-  LaunchReader reader(reading);
-  const LaunchRules rules = reader.grid();
+void read_launch(T1Reader& reader, Document& launch) {
+  LaunchReader launch_reader(reader);
+const LaunchRules rules = launch_reader.grid();
   launch.set(rules.counts_threads ? "threads" : "grid", to_document(rules.extent));
-  launch.set("block", to_document(reader.block()));
+  launch.set("block", to_document(launch_reader.block()));
 
-  std::vector<Expression> shared = local_bytes(reading);
-  if (const Document* bytes = reading.kernel.find("SharedMemory")) shared.push_back(translate_whole(reading, *bytes));
+  std::vector<Expression> shared = local_bytes(reader);
+  if (const Document* bytes = reader.kernel.find("SharedMemory")) shared.push_back(translate_whole(reader, *bytes));
   std::erase_if(shared, [](const Expression& bytes) { return bytes.text() == "0"; });
   if (!shared.empty()) launch.set("shared_bytes", to_document(combined(shared, '+')));
-  if (!reading.conditions.empty()) launch.set("where", to_document(reading.conditions));
+  if (!reader.conditions.empty()) launch.set("where", to_document(reader.conditions));
 }
 
 }  // namespace lt::t1

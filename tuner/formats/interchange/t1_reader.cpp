@@ -1,9 +1,9 @@
-#include "tuner/formats/t1/reading.hpp"
+#include "tuner/formats/interchange/t1_reader.hpp"
 
 #include <algorithm>
 #include <cctype>
 
-#include "tuner/model/syntax.hpp"
+#include "tuner/expression/syntax.hpp"
 
 namespace lt::t1 {
 namespace {
@@ -20,37 +20,37 @@ bool takes_a_list(const Node& node) {
   return node.kind == Kind::index || (node.kind == Kind::call && folds && node.children.size() == 1);
 }
 
-void translate_name(const Reading& reading, Node& node) {
-  const Document* benchmark = reading.root.find("BenchmarkConfig");
+void translate_name(const T1Reader& reader, Node& node) {
+  const Document* benchmark = reader.root.find("BenchmarkConfig");
   const bool is_length = node.name.starts_with("len(");
   if (const Parameter* parameter =
-          find_parameter(reading, is_length ? node.name.substr(4, node.name.size() - 5) : node.name)) {
+          find_parameter(reader, is_length ? node.name.substr(4, node.name.size() - 5) : node.name)) {
     node =
         is_length ? Node{.value = {std::ssize(parameter->values)}} : Node{.kind = Kind::name, .name = parameter->name};
-  } else if (node.name == "ProblemSize" && !reading.problem_size.empty()) {
+  } else if (node.name == "ProblemSize" && !reader.problem_size.empty()) {
     node = {.kind = Kind::list};
-    for (const Expression& extent : reading.problem_size) node.children.push_back(extent.tree());
+    for (const Expression& extent : reader.problem_size) node.children.push_back(extent.tree());
   } else if (const Document* setting = benchmark != nullptr ? benchmark->find(node.name) : nullptr) {
     node = {.value = setting->value()};
   }
 }
 
-void translate(const Reading& reading, Node& node, const Location& location) {
-  if (node.kind == Kind::name) return translate_name(reading, node);
+void translate(const T1Reader& reader, Node& node, const Location& location) {
+  if (node.kind == Kind::name) return translate_name(reader, node);
   const std::string listed = takes_a_list(node) && node.children[0].kind == Kind::name ? node.children[0].name : "";
-  if (const Parameter* parameter = find_parameter(reading, listed)) {
+  if (const Parameter* parameter = find_parameter(reader, listed)) {
     node = constant_of(node, {{listed, {parameter->values}}}, location);
     return;
   }
-  for (Node& child : node.children) translate(reading, child, location);
+  for (Node& child : node.children) translate(reader, child, location);
   if (listed == "ProblemSize" && node.kind == Kind::index && node.children[1].kind == Kind::constant) {
     const auto* axis = node.children[1].value.get_if<std::int64_t>();
     if (axis == nullptr || *axis < 0) return;
-    if (*axis >= std::ssize(reading.problem_size)) {
+    if (*axis >= std::ssize(reader.problem_size)) {
       refuse(location, "there is no ProblemSize[{}]; ProblemSize has {}", *axis,
-             counted(reading.problem_size.size(), "extent"));
+             counted(reader.problem_size.size(), "extent"));
     }
-    node = reading.problem_size[static_cast<std::size_t>(*axis)].tree();
+    node = reader.problem_size[static_cast<std::size_t>(*axis)].tree();
   }
 }
 
@@ -67,20 +67,20 @@ bool may_have_fraction(const Node& node) {
 
 }  // namespace
 
-const Parameter* find_parameter(const Reading& reading, std::string_view given_name) {
-  const auto found = std::ranges::find(reading.parameters, given_name, &Parameter::given_name);
-  return found == reading.parameters.end() ? nullptr : &*found;
+const Parameter* find_parameter(const T1Reader& reader, std::string_view given_name) {
+  const auto found = std::ranges::find(reader.parameters, given_name, &Parameter::given_name);
+  return found == reader.parameters.end() ? nullptr : &*found;
 }
 
-Expression translate(const Reading& reading, const Document& part) {
+Expression translate(const T1Reader& reader, const Document& part) {
   if (!part.is_text()) return Expression::constant(part.value(), part.location());
   Node tree = Expression(part.text(), part.location()).tree();
-  translate(reading, tree, part.location());
+  translate(reader, tree, part.location());
   return Expression(to_string(tree), part.location());
 }
 
-Expression translate_whole(const Reading& reading, const Document& part) {
-  Expression given = translate(reading, part);
+Expression translate_whole(const T1Reader& reader, const Document& part) {
+  Expression given = translate(reader, part);
   if (!may_have_fraction(given.tree())) return given;
   const Expression whole("int(" + given.text() + ")", part.location());
   return whole.names().empty() ? Expression::constant(whole.evaluate({}), part.location()) : whole;
@@ -109,8 +109,7 @@ Document placed(Document part, const Document& origin) { return part.place(origi
 std::string word_at(const Document& table, std::string_view key) {
   std::string word;
   table.read(key, word, &Document::text);
-  std::ranges::transform(word, word.begin(), [](unsigned char c) { return static_cast<char>(std::tolower(c)); });
-  return word;
+  return lower_case(word);
 }
 
 std::span<const Document> items_at(const Document& table, std::string_view key) {
@@ -119,15 +118,15 @@ std::span<const Document> items_at(const Document& table, std::string_view key) 
 }
 
 // Kernel Tuner also looks one folder up, and in the working folder.
-Path find_file(Reading& reading, const Document& name) {
+Path find_file(T1Reader& reader, const Document& name) {
   std::string spelled = name.text();
   std::ranges::replace(spelled, '\\', '/');
-  const Path folder = reading.path.parent_path();
+  const Path folder = reader.path.parent_path();
   std::error_code ignored;
   if (std::filesystem::exists(folder / spelled, ignored)) return folder / spelled;
   for (const Path& other : {folder / ".." / spelled, Path(spelled)}) {
     if (!std::filesystem::is_regular_file(other, ignored)) continue;
-    reading.warn(name, "{} is not beside this file; took {}", spelled, std::filesystem::canonical(other).string());
+    reader.warn(name, "{} is not beside this file; took {}", spelled, std::filesystem::canonical(other).string());
     return other;
   }
   return folder / spelled;

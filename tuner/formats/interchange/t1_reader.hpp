@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "tuner/formats/t1.hpp"
+#include "tuner/formats/interchange/t1.hpp"
 
 namespace lt::t1 {
 
@@ -15,7 +15,7 @@ struct Parameter {
 };
 
 // What is known so far of a T1 file.
-struct Reading {
+struct T1Reader {
   const Document& root;
   const Document& kernel;  // its KernelSpecification
   Path path;
@@ -26,7 +26,7 @@ struct Reading {
   std::vector<Expression> problem_size;
   Bindings sizes;
   std::vector<Expression> conditions;
-  Bindings today;  // the default config, where there is a valid one
+  Bindings default_config;  // the default config, where there is a valid one
   ImportedSpec imported;
 
   template <class... Args>
@@ -36,22 +36,22 @@ struct Reading {
 };
 
 // Each adds its tables to the spec's, and needs those before it.
-void read_parameters(Reading& reading, Document& parameters);
-void read_problem_size(Reading& reading);
-void read_conditions(Reading& reading);
-void read_defaults(Reading& reading, Document& defaults);
-void read_launch(Reading& reading, Document& launch);
-void read_arguments(Reading& reading, Document& tables);
+void read_parameters(T1Reader& reader, Document& parameters);
+void read_problem_size(T1Reader& reader);
+void read_conditions(T1Reader& reader);
+void read_defaults(T1Reader& reader, Document& defaults);
+void read_launch(T1Reader& reader, Document& launch);
+void read_arguments(T1Reader& reader, Document& tables);
 
 // The bytes of dynamic shared memory that "Local" arguments stand for.
-std::vector<Expression> local_bytes(Reading& reading);
+std::vector<Expression> local_bytes(T1Reader& reader);
 
-const Parameter* find_parameter(const Reading& reading, std::string_view given_name);
+const Parameter* find_parameter(const T1Reader& reader, std::string_view given_name);
 
 // An expression of the file's, in the spec's names. `max(p)`, `p[0]` and the like are of a parameter's values.
-Expression translate(const Reading& reading, const Document& part);
+Expression translate(const T1Reader& reader, const Document& part);
 // The same for an extent or a count, whose fraction both tuners drop.
-Expression translate_whole(const Reading& reading, const Document& part);
+Expression translate_whole(const T1Reader& reader, const Document& part);
 
 // Of several, joined by '*' or '+'.
 Expression combined(const std::vector<Expression>& terms, char operation);
@@ -67,6 +67,6 @@ std::string word_at(const Document& table, std::string_view key);
 std::span<const Document> items_at(const Document& table, std::string_view key);
 
 // Where a file that the T1 file names lies, or should.
-Path find_file(Reading& reading, const Document& name);
+Path find_file(T1Reader& reader, const Document& name);
 
 }  // namespace lt::t1

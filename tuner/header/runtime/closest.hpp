@@ -2,7 +2,7 @@
 
 #include <cstddef>
 
-#include "tuner/emit/header/runtime/value.hpp"
+#include "tuner/header/runtime/value.hpp"
 
 // Which of a result's entries suits a GPU and a set of sizes.
 namespace launchtune_runtime {

@@ -3,7 +3,7 @@
 #include <cstddef>
 #include <limits>
 
-#include "tuner/emit/header/runtime/closest.hpp"
+#include "tuner/header/runtime/closest.hpp"
 
 // NOLINTNEXTLINE(readability-identifier-naming): CUDA's
 struct dim3;

@@ -5,7 +5,7 @@
 #include <mutex>
 #include <optional>
 
-#include "tuner/emit/header/runtime/modules.hpp"
+#include "tuner/header/runtime/modules.hpp"
 
 namespace launchtune_runtime {
 // NOLINTBEGIN(modernize-use-*, readability-redundant-*): C++17, in users' builds

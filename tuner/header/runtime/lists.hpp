@@ -1,6 +1,6 @@
 #pragma once
 
-#include "tuner/emit/header/runtime/value.hpp"
+#include "tuner/header/runtime/value.hpp"
 
 // A rule's lists. None is stored: each is a function that hands its items to a visitor, one by one.
 namespace launchtune_runtime {

@@ -8,8 +8,8 @@
 #include <tuple>
 #include <vector>
 
-#include "tuner/emit/header/runtime/arguments.hpp"
-#include "tuner/emit/header/runtime/config.hpp"
+#include "tuner/header/runtime/arguments.hpp"
+#include "tuner/header/runtime/config.hpp"
 
 // Embedded code, loaded into the contexts that ask for it.
 namespace launchtune_runtime {

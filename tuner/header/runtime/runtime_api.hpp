@@ -5,7 +5,7 @@
 #include <map>
 #include <mutex>
 
-#include "tuner/emit/header/runtime/config.hpp"
+#include "tuner/header/runtime/config.hpp"
 
 // For a program that builds the kernel itself, and launches it through CUDA's runtime.
 namespace launchtune_runtime {

@@ -1,10 +1,10 @@
-#include "tuner/measure/counters.hpp"
+#include "tuner/measure/counters/counters.hpp"
 
 #include <algorithm>
 #include <chrono>
 #include <cmath>
 
-#include "tuner/model/metrics.hpp"
+#include "tuner/model/result/metrics.hpp"
 
 namespace lt {
 namespace {

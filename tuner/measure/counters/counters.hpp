@@ -6,9 +6,9 @@
 #include <string>
 #include <vector>
 
-#include "drivers/cupti.hpp"
-#include "tuner/model/candidate.hpp"
-#include "tuner/model/trial.hpp"
+#include "drivers/cuda/cupti_profiler.hpp"
+#include "tuner/model/result/trial.hpp"
+#include "tuner/model/spec/candidate.hpp"
 
 namespace lt {
 

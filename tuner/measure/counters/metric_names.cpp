@@ -1,11 +1,11 @@
-#include "tuner/measure/counters_check.hpp"
+#include "tuner/measure/counters/metric_names.hpp"
 
 #include <algorithm>
 #include <set>
 
-#include "drivers/cupti.hpp"
-#include "tuner/model/device.hpp"
-#include "tuner/model/text.hpp"
+#include "drivers/cuda/cupti_profiler.hpp"
+#include "drivers/system/text.hpp"
+#include "tuner/model/device/device.hpp"
 
 namespace lt {
 namespace {

@@ -3,7 +3,7 @@
 #include <optional>
 #include <string>
 
-#include "tuner/model/spec.hpp"
+#include "tuner/model/spec/spec.hpp"
 
 namespace lt {
 

@@ -4,24 +4,24 @@
 #include <vector>
 
 #include "tuner/measure/harness.hpp"
+#include "tuner/measure/timing/sampling.hpp"
 
 namespace lt {
 
 // Times launches by events that are all queued before the first one runs, so that the host's delays cannot get in.
-class Stopwatch {
+class EventTimer {
  public:
   using Step = std::function<void()>;
 
-  Stopwatch(const Harness& harness, const Device& device);
+  EventTimer(const Harness& harness, const Device& device);
 
   // Queues `prepare`, then `launch`, `count` times, and gives the time of each `launch` alone.
-  std::vector<double> time_us(std::size_t count, const Step& prepare, const Step& launch);
+  Samples time(std::size_t count, const Step& prepare, const Step& launch);
 
   void evict_l2() const { harness_.evict(evicting_.span()); }
 
  private:
-  // Whether the gate held until everything was queued.
-  bool run_gated(std::size_t count, const Step& prepare, const Step& launch);
+  Samples time_batch(std::size_t count, const Step& prepare, const Step& launch);
 
   const Harness& harness_;
   cuda::Memory evicting_;

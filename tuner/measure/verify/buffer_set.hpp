@@ -6,27 +6,27 @@
 #include <string>
 #include <vector>
 
-#include "tuner/measure/expectation.hpp"
+#include "tuner/measure/verify/expected_output.hpp"
 
 namespace lt {
 
 // A problem's buffers on the GPU, and the truth about what a launch leaves in them.
-class Workspace {
+class BufferSet {
  public:
-  explicit Workspace(Harness& harness) : harness_(harness) {}
+  explicit BufferSet(Harness& harness) : harness_(harness) {}
 
   // Makes these the buffers, and keeps those that are the same as before. Refuses what does not fit.
-  void arrange(const std::vector<Buffer>& buffers);
-  const DeviceBuffer& operator[](std::size_t index) const { return *arranged_.at(index); }
+  void allocate(const std::vector<Buffer>& buffers);
+  const DeviceBuffer& operator[](std::size_t index) const { return *in_order_.at(index); }
 
   // After the reference's first run: whatever it changed is an output, and must come out the same from now on.
   // Gives what is wrong with that run, if anything is.
-  std::optional<std::string> learn(const Arguments& arguments, const Tolerance& tolerance,
-                                   std::vector<std::string>& warnings);
+  std::optional<std::string> record_reference(const Arguments& arguments, const Tolerance& tolerance,
+                                              std::vector<std::string>& warnings);
   // After its second run.
-  std::optional<std::string> confirm();
+  std::optional<std::string> check_reference_repeats();
   // Last: makes sure that a kernel which does nothing is wrong, and warns where it cannot.
-  void rule_out_idleness(std::vector<std::string>& warnings);
+  void require_outputs_to_change(std::vector<std::string>& warnings);
 
   // Queues the work that puts the outputs back to their original data.
   void restore_outputs() const;
@@ -34,15 +34,15 @@ class Workspace {
   std::optional<Mismatch> verify();
 
  private:
-  std::vector<Findings> inspect();
-  std::optional<Mismatch> fault_in(const DeviceBuffer& buffer, const Findings& findings) const;
+  std::vector<BufferStats> inspect();
+  std::optional<Mismatch> fault_in(const DeviceBuffer& buffer, const BufferStats& stats) const;
   bool is_output(const DeviceBuffer& buffer) const { return outputs_.contains(buffer.buffer().name); }
 
   Harness& harness_;
   std::map<std::string, DeviceBuffer> buffers_;
-  std::vector<DeviceBuffer*> arranged_;
+  std::vector<DeviceBuffer*> in_order_;
   std::set<std::string> outputs_;
-  std::map<std::string, Expectation> expectations_;  // of the outputs that are compared
+  std::map<std::string, ExpectedOutput> expected_outputs_;  // of the outputs that are compared
 };
 
 }  // namespace lt

@@ -1,7 +1,8 @@
-#include "tuner/measure/device_buffer.hpp"
+#include "tuner/measure/verify/device_buffer.hpp"
 
-#include "drivers/hash.hpp"
+#include "drivers/system/hash.hpp"
 #include "tuner/formats/npy.hpp"
+#include "drivers/system/files.hpp"
 
 namespace lt {
 namespace {
@@ -60,7 +61,7 @@ DeviceBuffer::DeviceBuffer(const Buffer& buffer, std::size_t index, Harness& har
   if (buffer.texture) texture_ = texture_over(view(), *buffer.texture, harness.stream());
   harness.clear(1);
   checksum(0);
-  original_checksum_ = harness.findings().front().checksum;
+  original_checksum_ = harness.stats().front().checksum;
 }
 
 std::size_t DeviceBuffer::allocated_bytes(const Buffer& buffer) {
@@ -112,9 +113,9 @@ void DeviceBuffer::check_guards(std::size_t slot) const {
   harness_.check_guard(guard_before(), guard_pattern_, guard_after().count, slot);
 }
 
-std::optional<std::string> DeviceBuffer::overrun(const Findings& findings) const {
-  if (findings.first_overrun == Findings().first_overrun) return std::nullopt;
-  const auto place = static_cast<long long>(findings.first_overrun);
+std::optional<std::string> DeviceBuffer::overrun(const BufferStats& stats) const {
+  if (stats.first_overrun == BufferStats().first_overrun) return std::nullopt;
+  const auto place = static_cast<long long>(stats.first_overrun);
   if (place < guard_after().count) {
     return fmt::format("writes {}[{}], past the end of its {}", buffer_.name, buffer_.count + place, buffer_.count);
   }

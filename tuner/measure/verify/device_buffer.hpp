@@ -4,7 +4,7 @@
 #include <string>
 
 #include "tuner/measure/harness.hpp"
-#include "tuner/model/candidate.hpp"
+#include "tuner/model/spec/candidate.hpp"
 
 namespace lt {
 
@@ -29,10 +29,10 @@ class DeviceBuffer {
 
   void check_guards(std::size_t slot) const;
   // Says where, if `check_guards` found a write.
-  std::optional<std::string> overrun(const Findings& findings) const;
+  std::optional<std::string> overrun(const BufferStats& stats) const;
 
   void checksum(std::size_t slot) const { harness_.checksum(memory_.span(), slot); }
-  bool changed(const Findings& findings) const { return findings.checksum != original_checksum_; }
+  bool changed(const BufferStats& stats) const { return stats.checksum != original_checksum_; }
 
  private:
   View guard_before() const;

@@ -5,7 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "tuner/measure/device_buffer.hpp"
+#include "tuner/measure/verify/device_buffer.hpp"
+#include "tuner/measure/verify/tolerance.hpp"
 
 namespace lt {
 
@@ -15,20 +16,21 @@ struct Mismatch {
 };
 
 // What one output buffer must hold after a launch, and how closely.
-class Expectation {
+class ExpectedOutput {
  public:
   // From the buffer's `expected` file, else from what it holds now; it then gets its original data back. `starts` are
   // the bytes that the kernel's pointers aim at. A tolerance that is not given suits the type and the size of the
   // numbers.
-  Expectation(DeviceBuffer& output, const std::set<std::size_t>& starts, const Tolerance& tolerance, Harness& harness);
+  ExpectedOutput(DeviceBuffer& output, const std::set<std::size_t>& starts, const Tolerance& tolerance,
+                 Harness& harness);
 
   // Queues the comparison. `mismatch` reads its findings.
   void check(const DeviceBuffer& output, std::size_t slot);
-  std::optional<Mismatch> mismatch(const DeviceBuffer& output, const Findings& findings) const;
+  std::optional<Mismatch> mismatch(const DeviceBuffer& output, const BufferStats& stats) const;
 
   // Takes the findings of the reference's second run. Where sums in another order make it differ a little from itself,
   // candidates may differ as much. False where it differs by more than rounding can explain.
-  bool allow_for_rounding(const DeviceBuffer& output, const Findings& findings);
+  bool allow_for_rounding(const DeviceBuffer& output, const BufferStats& stats);
 
   // Follows a `check` of the data as it was before any launch. Where that passes, as for a step of gradient descent,
   // numbers are from now on judged by the size of the update and not by their own.
@@ -38,23 +40,11 @@ class Expectation {
   std::uint64_t non_finite() const { return folded_.non_finite; }
 
  private:
-  // The numbers from one pointer to the next. A framework's pool holds many, of which each has its own size.
-  struct Array {
-    harness::Range range;
-    harness::Range changed;  // from the first number that the reference changed to the last
-    double magnitude = 0;    // of the numbers that it changed
-    double margin_magnitude = 0;
-    bool is_input = false;
-    bool holds_integers = false;
-    double rounding = 0;
-    double largest_update = 0;
-  };
   void find_arrays(const View& original, const std::set<std::size_t>& starts);
-  Array survey(const View& original, harness::Range range) const;
-  harness::Limits limits_for(const Array& array, Scalar scalar) const;
-  Findings findings_of(const Array& array) const;
+  OutputArray measure_array(const View& original, harness::Range range) const;
+  harness::Limits limits_of(const OutputArray& array) const;
+  BufferStats stats_of(const OutputArray& array) const;
   bool is_folded() const { return compare_ != Compare::each && compare_ != Compare::sorted; }
-  long double fold_of(const Findings& findings, Scalar scalar) const;
 
   Harness& harness_;
   Compare compare_;
@@ -64,8 +54,8 @@ class Expectation {
   cuda::Memory sorted_;  // room to sort a candidate's output in
   View wanted_{};
   View compared_{};  // the output, or its sorted copy
-  Findings folded_;
-  std::vector<Array> arrays_;  // one, unless floats are compared each by each
+  BufferStats folded_;
+  std::vector<OutputArray> arrays_;  // one, unless floats are compared each by each
 };
 
 }  // namespace lt

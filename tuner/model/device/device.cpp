@@ -1,11 +1,11 @@
-#include "tuner/model/device.hpp"
+#include "tuner/model/device/device.hpp"
 
 #include <algorithm>
 #include <array>
 #include <charconv>
 
-#include "drivers/error.hpp"
-#include "tuner/model/text.hpp"
+#include "drivers/system/error.hpp"
+#include "drivers/system/text.hpp"
 
 namespace lt {
 namespace {
@@ -48,12 +48,6 @@ constexpr auto architectures = std::to_array<Architecture>({
 });
 
 }  // namespace
-
-std::string to_string(const Dim3& shape) {
-  if (shape.z != 1) return fmt::format("{}×{}×{}", shape.x, shape.y, shape.z);
-  if (shape.y != 1) return fmt::format("{}×{}", shape.x, shape.y);
-  return std::to_string(shape.x);
-}
 
 std::string arch_name(int arch) { return fmt::format("sm_{}", arch); }
 

@@ -5,19 +5,9 @@
 #include <string>
 #include <string_view>
 
+#include "drivers/cuda/launch.hpp"
+
 namespace lt {
-
-struct Dim3 {
-  std::int64_t x = 1;
-  std::int64_t y = 1;
-  std::int64_t z = 1;
-
-  std::int64_t volume() const { return x * y * z; }
-  auto operator<=>(const Dim3&) const = default;
-};
-
-// "256", "32×8", "8×8×4"
-std::string to_string(const Dim3& shape);
 
 // A GPU and its limits.
 struct Device {

@@ -1,4 +1,4 @@
-#include "tuner/model/occupancy.hpp"
+#include "tuner/model/device/occupancy.hpp"
 
 #include <algorithm>
 #include <array>
@@ -17,20 +17,20 @@ int ceil_div(int value, int step) { return (value + step - 1) / step; }
 int round_up(int value, int step) { return ceil_div(value, step) * step; }
 
 // Bounded, so that a block of any size is safe to reckon with.
-int warps_of(const Device& device, const Footprint& footprint) {
-  return ceil_div(std::clamp(footprint.threads, 1, device.max_threads_per_block), device.warp_size);
+int warps_of(const Device& device, const BlockResources& block_resources) {
+  return ceil_div(std::clamp(block_resources.threads, 1, device.max_threads_per_block), device.warp_size);
 }
 
-int blocks_by_warps(const Device& device, const Footprint& footprint) {
-  if (footprint.threads < 1 || footprint.threads > device.max_threads_per_block) return 0;
-  return device.max_threads_per_sm / device.warp_size / warps_of(device, footprint);
+int blocks_by_warps(const Device& device, const BlockResources& block_resources) {
+  if (block_resources.threads < 1 || block_resources.threads > device.max_threads_per_block) return 0;
+  return device.max_threads_per_sm / device.warp_size / warps_of(device, block_resources);
 }
 
-int blocks_by_registers(const Device& device, const Footprint& footprint) {
-  if (footprint.registers <= 0) return unlimited;
-  if (footprint.registers > most_registers) return 0;
-  const int per_warp = round_up(footprint.registers, register_step) * device.warp_size;
-  const int warps = warps_of(device, footprint);
+int blocks_by_registers(const Device& device, const BlockResources& block_resources) {
+  if (block_resources.registers <= 0) return unlimited;
+  if (block_resources.registers > most_registers) return 0;
+  const int per_warp = round_up(block_resources.registers, register_step) * device.warp_size;
+  const int warps = warps_of(device, block_resources);
   // A warp's registers lie within one partition of the SM, and a launch is checked as if it used four alike.
   if (per_warp * round_up(warps, 4) > device.registers_per_block) return 0;
   const int partitions = device.arch == 60 ? 2 : 4;
@@ -51,38 +51,39 @@ std::vector<int> shared_splits_bytes(const Device& device) {
 }
 
 // What a block takes of the SM's shared memory. Absent where no block may have that much.
-std::optional<int> allocated_shared_bytes(const Device& device, const Footprint& footprint) {
-  if (footprint.shared_bytes < 0 || footprint.shared_bytes > device.max_shared_bytes) return std::nullopt;
-  return round_up(static_cast<int>(footprint.shared_bytes) + device.reserved_shared_bytes,
+std::optional<int> allocated_shared_bytes(const Device& device, const BlockResources& block_resources) {
+  if (block_resources.shared_bytes < 0 || block_resources.shared_bytes > device.max_shared_bytes) return std::nullopt;
+  return round_up(static_cast<int>(block_resources.shared_bytes) + device.reserved_shared_bytes,
                   device.arch < 80 ? 256 : 128);
 }
 
-int blocks_by_shared_memory(const Device& device, const Footprint& footprint) {
-  const std::optional<int> block_bytes = allocated_shared_bytes(device, footprint);
+int blocks_by_shared_memory(const Device& device, const BlockResources& block_resources) {
+  const std::optional<int> block_bytes = allocated_shared_bytes(device, block_resources);
   if (!block_bytes) return 0;
   if (*block_bytes == 0) return unlimited;
   // The carve-out is a preference: the driver takes the next split that holds both it and one block.
-  const int preferred_bytes = std::clamp(footprint.carveout.value_or(100), 0, 100) * device.shared_bytes_per_sm / 100;
+  const int preferred_bytes =
+      std::clamp(block_resources.carveout.value_or(100), 0, 100) * device.shared_bytes_per_sm / 100;
   for (const int split_bytes : shared_splits_bytes(device)) {
     if (split_bytes >= std::max(preferred_bytes, *block_bytes)) return split_bytes / *block_bytes;
   }
   return 0;
 }
 
-int blocks_by_barriers(const Device& device, const Footprint& footprint) {
-  if (device.arch < 90 || footprint.barriers <= 0) return unlimited;
+int blocks_by_barriers(const Device& device, const BlockResources& block_resources) {
+  if (device.arch < 90 || block_resources.barriers <= 0) return unlimited;
   const int barriers_per_slot = device.arch < 110 && device.arch != 101 ? 2 : 1;
-  return device.max_blocks_per_sm * barriers_per_slot / footprint.barriers;
+  return device.max_blocks_per_sm * barriers_per_slot / block_resources.barriers;
 }
 
-int blocks_under_cap(const Device& device, Footprint footprint, int cap) {
-  footprint.registers = std::min(cap, most_registers);
-  return occupancy(device, footprint).blocks_per_sm;
+int blocks_under_cap(const Device& device, BlockResources block_resources, int cap) {
+  block_resources.registers = std::min(cap, most_registers);
+  return occupancy(device, block_resources).blocks_per_sm;
 }
 
 // The highest caps that each gain a block, descending. Spills soon cost more than blocks gain, so there are at most
 // two, and the second leaves the kernel over half of its registers.
-std::vector<int> caps_below(const Device& device, const Footprint& uncapped, int allocated) {
+std::vector<int> caps_below(const Device& device, const BlockResources& uncapped, int allocated) {
   std::vector<int> caps;
   int blocks = blocks_under_cap(device, uncapped, allocated);
   for (int cap = allocated - register_step; cap >= least_cap && caps.size() < 2; cap -= register_step) {
@@ -96,7 +97,7 @@ std::vector<int> caps_below(const Device& device, const Footprint& uncapped, int
 
 // Any cap changes how ptxas schedules, even one that the kernel already meets. So these are the two nearest, and the
 // tops of the next two occupancy steps.
-std::vector<int> caps_from(const Device& device, const Footprint& uncapped, int allocated) {
+std::vector<int> caps_from(const Device& device, const BlockResources& uncapped, int allocated) {
   std::vector<int> caps;
   int steps = 0;
   for (int cap = allocated; cap <= most_registers + 1 && steps < 2; cap += register_step) {
@@ -116,23 +117,25 @@ std::string_view to_string(Limiter limiter) {
   return names.at(static_cast<std::size_t>(limiter));
 }
 
-Occupancy occupancy(const Device& device, const Footprint& footprint) {
-  const std::array blocks_by_limiter{blocks_by_warps(device, footprint), blocks_by_registers(device, footprint),
-                                     blocks_by_shared_memory(device, footprint), device.max_blocks_per_sm,
-                                     blocks_by_barriers(device, footprint)};
+Occupancy occupancy(const Device& device, const BlockResources& block_resources) {
+  const std::array blocks_by_limiter{blocks_by_warps(device, block_resources),
+                                     blocks_by_registers(device, block_resources),
+                                     blocks_by_shared_memory(device, block_resources), device.max_blocks_per_sm,
+                                     blocks_by_barriers(device, block_resources)};
   const auto* const least = std::ranges::min_element(blocks_by_limiter);
   return {.blocks_per_sm = *least,
-          .percent = 100.0 * *least * warps_of(device, footprint) * device.warp_size / device.max_threads_per_sm,
+          .percent = 100.0 * *least * warps_of(device, block_resources) * device.warp_size / device.max_threads_per_sm,
           .limiter = static_cast<Limiter>(least - blocks_by_limiter.begin())};
 }
 
-int occupancy_api_block(const Device& device, int max_threads, const std::function<Footprint(int threads)>& footprint) {
+int occupancy_api_block(const Device& device, int max_threads,
+                        const std::function<BlockResources(int threads)>& block_resources) {
   const int limit = std::clamp(max_threads, 0, device.max_threads_per_block);
   int best_block = 0;
   int most_resident = 0;
   for (int aligned = round_up(limit, device.warp_size); aligned > 0; aligned -= device.warp_size) {
     const int threads = std::min(aligned, limit);
-    const int resident = threads * occupancy(device, footprint(threads)).blocks_per_sm;
+    const int resident = threads * occupancy(device, block_resources(threads)).blocks_per_sm;
     if (resident > most_resident) {
       best_block = threads;
       most_resident = resident;
@@ -141,7 +144,7 @@ int occupancy_api_block(const Device& device, int max_threads, const std::functi
   return best_block;
 }
 
-std::vector<int> register_caps(const Device& device, const Footprint& uncapped) {
+std::vector<int> register_caps(const Device& device, const BlockResources& uncapped) {
   const int allocated = round_up(std::min(uncapped.registers, most_registers), register_step);
   if (allocated < least_cap) return {};
   std::vector<int> caps = caps_from(device, uncapped, allocated);
@@ -149,8 +152,8 @@ std::vector<int> register_caps(const Device& device, const Footprint& uncapped) 
   return caps;
 }
 
-std::vector<int> carveouts(const Device& device, const Footprint& footprint) {
-  const std::optional<int> block_bytes = allocated_shared_bytes(device, footprint);
+std::vector<int> carveouts(const Device& device, const BlockResources& block_resources) {
+  const std::optional<int> block_bytes = allocated_shared_bytes(device, block_resources);
   if (device.arch < first_arch_with_carveout || !block_bytes) return {};
   std::vector<int> percents;
   for (const int split_bytes : shared_splits_bytes(device)) {

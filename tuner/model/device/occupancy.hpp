@@ -6,12 +6,12 @@
 #include <string_view>
 #include <vector>
 
-#include "tuner/model/device.hpp"
+#include "tuner/model/device/device.hpp"
 
 namespace lt {
 
 // What one block asks of an SM.
-struct Footprint {
+struct BlockResources {
   int threads = 0;
   int registers = 0;              // for each thread
   std::int64_t shared_bytes = 0;  // static and dynamic; the opt-in is assumed
@@ -30,16 +30,17 @@ struct Occupancy {
 };
 
 // Agrees with cuOccupancyMaxActiveBlocksPerMultiprocessor.
-Occupancy occupancy(const Device& device, const Footprint& footprint);
+Occupancy occupancy(const Device& device, const BlockResources& block_resources);
 
 // The block size that cuOccupancyMaxPotentialBlockSize picks, up to `max_threads`; 0 where none launches.
-int occupancy_api_block(const Device& device, int max_threads, const std::function<Footprint(int threads)>& footprint);
+int occupancy_api_block(const Device& device, int max_threads,
+                        const std::function<BlockResources(int threads)>& block_resources);
 
 // Register caps worth trying, ascending: a few occupancy steps on both sides of the compiler's own count.
-std::vector<int> register_caps(const Device& device, const Footprint& uncapped);
+std::vector<int> register_caps(const Device& device, const BlockResources& uncapped);
 
 // One carve-out for each split between L1 and shared memory that the device really has and that holds a block,
 // ascending.
-std::vector<int> carveouts(const Device& device, const Footprint& footprint);
+std::vector<int> carveouts(const Device& device, const BlockResources& block_resources);
 
 }  // namespace lt

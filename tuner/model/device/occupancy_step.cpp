@@ -1,17 +1,16 @@
-#include "tuner/model/occupancy_step.hpp"
+#include "tuner/model/device/occupancy_step.hpp"
 
 #include <vector>
 
-#include "tuner/model/metrics.hpp"
-#include "tuner/model/text.hpp"
+#include "drivers/system/text.hpp"
 
 namespace lt {
 namespace {
 
 // The most of one resource, up to what `own` has, at which so many blocks fit when the other is free.
 template <class Amount>
-Amount most_for(int blocks, const Device& device, const Footprint& own, Amount Footprint::* resource) {
-  Footprint trial = own;
+Amount most_for(int blocks, const Device& device, const BlockResources& own, Amount BlockResources::* resource) {
+  BlockResources trial = own;
   trial.registers = 0;
   trial.shared_bytes = 0;
   Amount low = 0;
@@ -28,14 +27,15 @@ Amount most_for(int blocks, const Device& device, const Footprint& own, Amount F
 
 }  // namespace
 
-std::optional<OccupancyStep> next_step(const Device& device, const Footprint& footprint) {
-  const int blocks = occupancy(device, footprint).blocks_per_sm + 1;
-  Footprint smaller = footprint;
-  smaller.registers = most_for(blocks, device, footprint, &Footprint::registers);
-  smaller.shared_bytes = most_for(blocks, device, footprint, &Footprint::shared_bytes);
+std::optional<OccupancyStep> next_step(const Device& device, const BlockResources& block_resources) {
+  const int blocks = occupancy(device, block_resources).blocks_per_sm + 1;
+  BlockResources smaller = block_resources;
+  smaller.registers = most_for(blocks, device, block_resources, &BlockResources::registers);
+  smaller.shared_bytes = most_for(blocks, device, block_resources, &BlockResources::shared_bytes);
   const Occupancy reached = occupancy(device, smaller);
   if (reached.blocks_per_sm < blocks) return std::nullopt;
-  return OccupancyStep{footprint.registers - smaller.registers, footprint.shared_bytes - smaller.shared_bytes, reached};
+  return OccupancyStep{block_resources.registers - smaller.registers,
+                       block_resources.shared_bytes - smaller.shared_bytes, reached};
 }
 
 std::string to_string(const OccupancyStep& step) {

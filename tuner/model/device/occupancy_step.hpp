@@ -4,7 +4,7 @@
 #include <optional>
 #include <string>
 
-#include "tuner/model/occupancy.hpp"
+#include "tuner/model/device/occupancy.hpp"
 
 namespace lt {
 
@@ -16,7 +16,7 @@ struct OccupancyStep {
 };
 
 // Absent where neither registers nor shared memory stand in the way.
-std::optional<OccupancyStep> next_step(const Device& device, const Footprint& footprint);
+std::optional<OccupancyStep> next_step(const Device& device, const BlockResources& block_resources);
 
 // "8 registers fewer would reach 62.5% occupancy"
 std::string to_string(const OccupancyStep& step);

@@ -1,4 +1,4 @@
-#include "tuner/model/journal.hpp"
+#include "tuner/model/result/journal.hpp"
 
 #include <map>
 

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "tuner/model/result.hpp"
+#include "tuner/model/result/result.hpp"
 
 namespace lt {
 
@@ -20,7 +20,7 @@ enum class Stage : std::uint8_t {
   control,   // again and again, to see whether the GPU's pace drifts
   drifted,   // not measured: its last trial is in doubt, as when the pace drifted, and is not to be used again
 };
-constexpr auto words_of(Stage) {
+constexpr auto enum_names(Stage) {
   return std::to_array<std::string_view>({"trial", "baseline", "final", "ragged", "control", "drifted"});
 }
 

@@ -1,10 +1,10 @@
-#include "tuner/model/metrics.hpp"
+#include "tuner/model/result/metrics.hpp"
 
 #include <algorithm>
 #include <array>
 #include <cmath>
 
-#include "tuner/model/text.hpp"
+#include "drivers/system/text.hpp"
 
 namespace lt {
 namespace {
@@ -64,10 +64,6 @@ const Wording* wording_of(std::string_view metric) {
 std::span<const Stall> stalls() { return all_stalls; }
 
 bool is_stall(std::string_view metric) { return metric.starts_with(stall_prefix); }
-
-std::string percent_text(double percent) {
-  return std::abs(percent) < 999 ? fmt::format("{:.3g}%", percent) : fmt::format("{:.0f}%", percent);
-}
 
 std::string limiter_text(const Occupancy& occupancy) {
   std::string limiter(to_string(occupancy.limiter));

@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "tuner/model/trial.hpp"
+#include "tuner/model/result/trial.hpp"
 
 // How counters read in words.
 namespace lt {
@@ -18,8 +18,6 @@ struct Stall {
 std::span<const Stall> stalls();
 bool is_stall(std::string_view metric);
 
-// "50%", "47.3%"
-std::string percent_text(double percent);
 // "limited by registers"
 std::string limiter_text(const Occupancy& occupancy);
 

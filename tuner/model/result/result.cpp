@@ -1,10 +1,14 @@
-#include "tuner/model/result.hpp"
+#include "tuner/model/result/result.hpp"
 
 #include <algorithm>
 
 namespace lt {
 
 bool same_sizes(const Bindings& a, const Bindings& b) { return std::ranges::is_permutation(a, b); }
+
+std::string gpu_and_sizes_text(const Device& device, const Bindings& sizes) {
+  return sizes.empty() ? device.name : device.name + ", " + to_string(sizes);
+}
 
 bool merge(Result& result, const Best& best) {
   Best* const old = entry_for(result, best);

@@ -7,16 +7,16 @@
 #include <string>
 #include <vector>
 
-#include "tuner/model/spec.hpp"
-#include "tuner/model/trial.hpp"
+#include "tuner/model/result/trial.hpp"
+#include "tuner/model/spec/spec.hpp"
 
 namespace lt {
 
 enum class Verdict : std::uint8_t { faster, tie };
-constexpr auto words_of(Verdict) { return std::to_array<std::string_view>({"faster", "tie"}); }
+constexpr auto enum_names(Verdict) { return std::to_array<std::string_view>({"faster", "tie"}); }
 
 enum class Measured : std::uint8_t { gpu, replay, imported };
-constexpr auto words_of(Measured) { return std::to_array<std::string_view>({"gpu", "replay", "imported"}); }
+constexpr auto enum_names(Measured) { return std::to_array<std::string_view>({"gpu", "replay", "imported"}); }
 
 struct Versions {
   std::string driver;
@@ -72,6 +72,9 @@ struct Result {
 // Adds `best` in place of the entry for its device and sizes. False, and no change, where a replay would replace a
 // measured entry.
 bool merge(Result& result, const Best& best);
+
+// "NVIDIA H200, n=1024"
+std::string gpu_and_sizes_text(const Device& device, const Bindings& sizes);
 
 // Whether two sets of sizes are equal, whatever their order.
 bool same_sizes(const Bindings& a, const Bindings& b);

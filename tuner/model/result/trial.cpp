@@ -1,7 +1,8 @@
-#include "tuner/model/trial.hpp"
+#include "tuner/model/result/trial.hpp"
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 
 namespace lt {
 namespace {
@@ -28,6 +29,29 @@ bool clearly_faster(const Timing& a, const Timing& b) {
   constexpr double least_us = 0.1;
   const double noise_us = 3 * std::hypot(error_of_median(a), error_of_median(b));
   return b.time_us - a.time_us > std::max({noise_us, least_share * a.time_us, least_us});
+}
+
+std::vector<FailureGroup> group_failures(const Trials& trials) {
+  std::map<Status, std::map<std::string, std::vector<const Trial*>>> causes;
+  for (const Trial& trial : trials) {
+    if (trial.ok()) continue;
+    std::string cause = trial.measurement.detail;
+    std::erase_if(cause, [](unsigned char c) { return std::isalpha(c) == 0; });
+    causes[trial.measurement.status][cause].push_back(&trial);
+  }
+  std::vector<FailureGroup> groups;
+  for (const auto& [status, by_cause] : causes) {
+    FailureGroup& group = groups.emplace_back(FailureGroup{status});
+    std::size_t most = 0;
+    for (const auto& [cause, members] : by_cause) {
+      group.count += members.size();
+      if (members.size() <= most) continue;
+      most = members.size();
+      group.example = members.front();
+    }
+  }
+  std::ranges::stable_sort(groups, std::greater(), &FailureGroup::count);
+  return groups;
 }
 
 const double* find(const Metrics& metrics, std::string_view name) {

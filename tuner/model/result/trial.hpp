@@ -2,17 +2,18 @@
 
 #include <array>
 #include <cstdint>
+#include <deque>
 #include <optional>
 #include <string>
 #include <vector>
 
-#include "tuner/model/config.hpp"
-#include "tuner/model/occupancy.hpp"
+#include "tuner/model/device/occupancy.hpp"
+#include "tuner/model/space/config.hpp"
 
 namespace lt {
 
 enum class Status : std::uint8_t { ok, skipped, compile_failed, launch_failed, wrong, crashed, timed_out };
-constexpr auto words_of(Status) {
+constexpr auto enum_names(Status) {
   return std::to_array<std::string_view>(
       {"ok", "skipped", "compile_failed", "launch_failed", "wrong", "crashed", "timed_out"});
 }
@@ -25,6 +26,11 @@ struct Measurement {
   // The first wrong number and its place, rounded, so that candidates which are wrong in the same way have the same.
   std::string symptom;
   std::optional<int> driver_blocks_per_sm;
+  bool is_transient = false;  // the cause of its failure may pass, as a lack of memory does
+  bool is_ungated = false;    // the GPU did not wait until all was queued, so the host's delays may be in the samples
+
+  // Whether a later run tries it again. A skipped config costs nothing to try.
+  bool should_retry() const { return is_transient || status == Status::skipped; }
 };
 
 struct Timing {
@@ -61,6 +67,16 @@ struct Trial {
   bool ok() const { return measurement.status == Status::ok; }
   double time_us() const { return stated_us ? *stated_us : timing_of(measurement.samples_us).time_us; }
 };
+
+using Trials = std::deque<Trial>;
+
+struct FailureGroup {
+  Status status = Status::ok;
+  std::size_t count = 0;
+  const Trial* example = nullptr;
+};
+// By status, commonest first. The example has the group's commonest cause.
+std::vector<FailureGroup> group_failures(const Trials& trials);
 
 struct Metric {
   std::string name;

@@ -1,10 +1,10 @@
-#include "tuner/model/baselines.hpp"
+#include "tuner/model/space/baselines.hpp"
 
 #include <algorithm>
 #include <bit>
 #include <cmath>
 
-#include "tuner/model/launch.hpp"
+#include "tuner/model/spec/launch_rules.hpp"
 
 namespace lt {
 namespace {
@@ -75,7 +75,7 @@ std::vector<Dim3> automatic_blocks(const Problem& problem, int max_threads, bool
   return blocks;
 }
 
-Config default_config(const Problem& problem, int max_threads) {
+Config make_default_config(const Problem& problem, int max_threads) {
   Problem narrow = narrowed(problem);
   tie_parameters_to_block(problem.spec, narrow.spec);
   const ConfigSpace configs(narrow, automatic_blocks(problem, max_threads, false));
@@ -92,7 +92,7 @@ Config default_config(const Problem& problem, int max_threads) {
   if (!block_follows_parameters(narrow.spec)) {
     const Dim3 usual = usual_block(problem.spec.launch.extent.size());
     const auto unusualness = [&](const Config& other) {
-      const bool fits = !obstacle_in_block(problem.device, other.block) && other.block.volume() <= max_threads;
+      const bool fits = !block_error(problem.device, other.block) && other.block.volume() <= max_threads;
       // A tree reduction is wrong unless its block is a power of two, and the default's output is taken for the truth.
       const bool is_risky =
           problem.spec.launch.blocks.empty() && !std::has_single_bit(static_cast<std::uint64_t>(other.block.volume()));
@@ -107,42 +107,44 @@ Config default_config(const Problem& problem, int max_threads) {
   return config;
 }
 
-std::optional<Config> occupancy_api_config(const Problem& problem, const ConfigSpace& configs, const Config& today,
-                                           const Resources& resources) {
+std::optional<Config> occupancy_api_config(const Problem& problem, const ConfigSpace& configs,
+                                           const Config& default_config, const Resources& resources) {
   const Device& device = problem.device;
   const int max_threads = resources.max_threads.value_or(device.max_threads_per_block);
-  const auto footprint = [&](Config config) {
-    config.carveout = today.carveout;
-    config.cache = today.cache;
+  const auto block_resources = [&](Config config) {
+    config.carveout = default_config.carveout;
+    config.cache = default_config.cache;
     // The spec's rules need not work at blocks that it does not list. Such a block does not fit.
     try {
       meets_where(problem, config);
-      return footprint_of(launch_of(problem, config), resources);
+      return block_resources_of(launch_of(problem, config), resources);
     } catch (const Error&) {
-      return Footprint{.threads = static_cast<int>(config.block.volume()), .shared_bytes = device.max_shared_bytes + 1};
+      return BlockResources{.threads = static_cast<int>(config.block.volume()),
+                            .shared_bytes = device.max_shared_bytes + 1};
     }
   };
 
   if (block_follows_parameters(problem.spec)) {
-    Config plain{.parameters = today.parameters, .block = today.block};
-    std::vector<Config> choices = configs.reshapings(configs.point_of(today) ? today : plain);
-    std::erase_if(choices, [&](const Config& config) { return obstacle_in_block(device, config.block).has_value(); });
+    Config plain{.parameters = default_config.parameters, .block = default_config.block};
+    std::vector<Config> choices = configs.reshapings(configs.point_of(default_config) ? default_config : plain);
+    std::erase_if(choices, [&](const Config& config) { return block_error(device, config.block).has_value(); });
     if (choices.empty()) return std::nullopt;
     return std::ranges::max(choices, {}, [&](const Config& config) {
-      return std::tuple(occupancy(device, footprint(config)).percent, config.block.volume(),
-                        -distance(config.block, today.block));
+      return std::tuple(occupancy(device, block_resources(config)).percent, config.block.volume(),
+                        -distance(config.block, default_config.block));
     });
   }
 
   // The API gives a number of threads. People make rows of one warp out of it.
   const auto with_threads = [&](int threads) {
-    Config config = today;
-    const bool flat = today.block.x == today.block.volume() && problem.spec.launch.extent.size() == 1;
+    Config config = default_config;
+    const bool flat = default_config.block.x == default_config.block.volume() && problem.spec.launch.extent.size() == 1;
     config.block =
         flat || threads < device.warp_size ? Dim3{threads} : Dim3{device.warp_size, threads / device.warp_size};
     return config;
   };
-  const int threads = occupancy_api_block(device, max_threads, [&](int size) { return footprint(with_threads(size)); });
+  const int threads =
+      occupancy_api_block(device, max_threads, [&](int size) { return block_resources(with_threads(size)); });
   if (threads == 0 || !meets_where(problem, with_threads(threads))) return std::nullopt;
   return with_threads(threads);
 }

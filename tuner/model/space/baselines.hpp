@@ -3,8 +3,8 @@
 #include <optional>
 #include <vector>
 
-#include "tuner/model/candidate.hpp"
-#include "tuner/model/config_space.hpp"
+#include "tuner/model/space/config_space.hpp"
+#include "tuner/model/spec/candidate.hpp"
 
 // The blocks that nobody listed, and the two configs that a winner is set against.
 namespace lt {
@@ -13,11 +13,11 @@ namespace lt {
 std::vector<Dim3> automatic_blocks(const Problem& problem, int max_threads, bool powers_of_two);
 
 // What the user runs today: `default`, completed with the first values that meet `where` and a usual block.
-Config default_config(const Problem& problem, int max_threads);
+Config make_default_config(const Problem& problem, int max_threads);
 
 // The default, with the block that cuOccupancyMaxPotentialBlockSize picks for its code. Where parameters give the
 // block, it is the same rule among the blocks that they allow.
-std::optional<Config> occupancy_api_config(const Problem& problem, const ConfigSpace& configs, const Config& today,
-                                           const Resources& resources);
+std::optional<Config> occupancy_api_config(const Problem& problem, const ConfigSpace& configs,
+                                           const Config& default_config, const Resources& resources);
 
 }  // namespace lt

@@ -1,8 +1,8 @@
-#include "tuner/model/config.hpp"
+#include "tuner/model/space/config.hpp"
 
 #include <algorithm>
 
-#include "tuner/model/text.hpp"
+#include "drivers/system/text.hpp"
 
 namespace lt {
 namespace {
@@ -11,7 +11,7 @@ Value left_alone() { return {std::string("default")}; }
 
 Value value_of(std::optional<int> number) { return number ? Value{std::int64_t{*number}} : left_alone(); }
 
-template <Worded Enum>
+template <NamedEnum Enum>
 Value value_of(Enum word) {
   return word == Enum{} ? left_alone() : Value{std::string(to_string(word))};
 }
@@ -25,11 +25,12 @@ std::optional<int> number_in(int low, int high, std::string_view name, const Val
   return static_cast<int>(*number);
 }
 
-template <Worded Enum>
+template <NamedEnum Enum>
 Enum word_in(std::string_view name, const Value& value, const Location& location) {
   if (value == left_alone()) return Enum{};
-  const std::optional<Enum> word = from_word<Enum>(to_plain_text(value));
-  if (!word) refuse(location, "{} takes {}, not {}", name, join(all_words<Enum>(), ", ", in_quotes), to_string(value));
+  const std::optional<Enum> word = enum_from_name<Enum>(to_plain_text(value));
+  if (!word)
+    refuse(location, "{} takes {}, not {}", name, join(all_enum_names<Enum>(), ", ", in_quotes), to_string(value));
   return *word;
 }
 

@@ -7,19 +7,15 @@
 #include <string_view>
 #include <vector>
 
-#include "drivers/error.hpp"
-#include "tuner/model/device.hpp"
-#include "tuner/model/names.hpp"
-#include "tuner/model/value.hpp"
+#include "drivers/system/enum_names.hpp"
+#include "drivers/system/error.hpp"
+#include "tuner/expression/value.hpp"
+#include "tuner/model/device/device.hpp"
 
 namespace lt {
 
-// In the order of CUfunc_cache.
-enum class Cache : std::uint8_t { none, shared, l1, equal };
-constexpr auto words_of(Cache) { return std::to_array<std::string_view>({"none", "shared", "l1", "equal"}); }
-
 enum class LoadCache : std::uint8_t { unset, ca, cg };
-constexpr auto words_of(LoadCache) { return std::to_array<std::string_view>({"default", "ca", "cg"}); }
+constexpr auto enum_names(LoadCache) { return std::to_array<std::string_view>({"default", "ca", "cg"}); }
 
 // The block of an imported config whose file does not say it.
 inline constexpr Dim3 unknown_block{0, 0, 0};

@@ -1,9 +1,9 @@
-#include "tuner/model/config_space.hpp"
+#include "tuner/model/space/config_space.hpp"
 
 #include <algorithm>
 #include <set>
 
-#include "tuner/model/text.hpp"
+#include "drivers/system/text.hpp"
 
 namespace lt {
 
@@ -206,7 +206,7 @@ bool meets_where(const Problem& problem, const Config& config) {
 void require_a_config(const Problem& problem, const Space& space) {
   if (space.first()) return;
   std::vector<std::string> blamed;
-  for (const std::size_t index : space.conditions_to_blame()) blamed.push_back(space.conditions()[index].text);
+  for (const std::size_t index : space.conflicting_conditions()) blamed.push_back(space.conditions()[index].text);
   const auto& where = problem.spec.launch.where;
   refuse(std::ranges::find(where, blamed.at(0), &Expression::text)->location(), "no config meets {}{}{}",
          join(blamed, " together with ", in_quotes), problem.sizes.empty() ? "" : " at " + to_string(problem.sizes),

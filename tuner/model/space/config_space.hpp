@@ -4,8 +4,8 @@
 #include <optional>
 #include <vector>
 
-#include "tuner/model/problem.hpp"
-#include "tuner/model/space.hpp"
+#include "tuner/model/space/space.hpp"
+#include "tuner/model/spec/problem.hpp"
 
 namespace lt {
 

@@ -1,4 +1,4 @@
-#include "tuner/model/linked_dimensions.hpp"
+#include "tuner/model/space/linked_dimensions.hpp"
 
 #include <algorithm>
 #include <limits>
@@ -28,7 +28,7 @@ std::uint32_t outward(std::uint32_t wish, std::uint32_t size, std::uint32_t turn
 }  // namespace
 
 LinkedDimensions::LinkedDimensions(const std::vector<Dimension>& all, const std::vector<std::size_t>& members,
-                                   const std::vector<Condition>& conditions, Scrutiny scrutiny) {
+                                   const std::vector<Condition>& conditions, CountingEffort counting) {
   double cartesian = 1;
   for (const std::size_t dimension : members) {
     levels_.push_back({dimension, static_cast<std::uint32_t>(all[dimension].values.size())});
@@ -39,13 +39,14 @@ LinkedDimensions::LinkedDimensions(const std::vector<Dimension>& all, const std:
 
   Point point(all.size());
   std::mt19937_64 random;  // NOLINT(bugprone-random-generator-seed): a space is the same in every run
-  if (scrutiny == Scrutiny::glance && probe(point, random, short_search)) {
+  if (counting == CountingEffort::glance && probe(point, random, short_search)) {
     examples_.push_back(point);
     return;
   }
 
   Shared shared(levels_.size());
-  const bool must_count = scrutiny == Scrutiny::exact || (scrutiny == Scrutiny::usual && cartesian <= always_counted);
+  const bool must_count =
+      counting == CountingEffort::exact || (counting == CountingEffort::usual && cartesian <= always_counted);
   Effort effort = must_count ? std::numeric_limits<Effort>::max() : long_search;
   nodes_ = {{0, 0}, {1, 1}};
   root_ = build(0, point, shared, effort);
@@ -58,7 +59,7 @@ LinkedDimensions::LinkedDimensions(const std::vector<Dimension>& all, const std:
     nodes_ = std::vector<Node>();
     children_ = std::vector<std::uint32_t>();
   }
-  find_examples(point, random, scrutiny);
+  find_examples(point, random, counting);
 }
 
 void LinkedDimensions::add_check(const Condition& condition) {
@@ -160,11 +161,11 @@ void LinkedDimensions::keep_error(std::size_t level, const Point& point) {
   }
 }
 
-void LinkedDimensions::find_examples(Point point, std::mt19937_64& random, Scrutiny scrutiny) {
+void LinkedDimensions::find_examples(Point point, std::mt19937_64& random, CountingEffort counting) {
   if (complete(point, 0)) examples_.push_back(point);
   if (root_) return;
   // Enough to find one valid point in a million ten times over.
-  const int rounds = scrutiny == Scrutiny::glance ? 10 : 200;
+  const int rounds = counting == CountingEffort::glance ? 10 : 200;
   for (int round = 0; round < rounds && (round < 32 || examples_.empty()); ++round)
     if (probe(point, random, long_search / 30)) examples_.push_back(point);
   std::ranges::sort(examples_);

@@ -9,7 +9,7 @@
 #include <unordered_map>
 #include <vector>
 
-#include "tuner/model/space.hpp"
+#include "tuner/model/space/space.hpp"
 
 namespace lt {
 
@@ -22,7 +22,7 @@ namespace lt {
 class LinkedDimensions {
  public:
   LinkedDimensions(const std::vector<Dimension>& all, const std::vector<std::size_t>& members,
-                   const std::vector<Condition>& conditions, Scrutiny scrutiny);
+                   const std::vector<Condition>& conditions, CountingEffort counting);
 
   std::optional<std::uint64_t> count() const;
   bool empty() const { return examples_.empty(); }
@@ -69,7 +69,7 @@ class LinkedDimensions {
   Verdict judge(std::size_t level, const Point& point, Effort& effort) const;
   std::uint32_t build(std::size_t level, Point& point, Shared& shared, Effort& effort);
   void keep_error(std::size_t level, const Point& point);
-  void find_examples(Point point, std::mt19937_64& random, Scrutiny scrutiny);
+  void find_examples(Point point, std::mt19937_64& random, CountingEffort counting);
 
   std::uint32_t child(std::uint32_t node, std::uint32_t value) const;
   bool descend(std::size_t level, std::uint32_t node, Point& point, const Point& wish, Effort& effort) const;

@@ -1,4 +1,4 @@
-#include "tuner/model/recording.hpp"
+#include "tuner/model/space/recording.hpp"
 
 #include <algorithm>
 #include <cmath>

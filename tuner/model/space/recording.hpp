@@ -3,8 +3,8 @@
 #include <optional>
 #include <vector>
 
-#include "tuner/model/space.hpp"
-#include "tuner/model/value.hpp"
+#include "tuner/expression/value.hpp"
+#include "tuner/model/space/space.hpp"
 
 namespace lt {
 

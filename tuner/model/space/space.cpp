@@ -1,11 +1,11 @@
-#include "tuner/model/space.hpp"
+#include "tuner/model/space/space.hpp"
 
 #include <algorithm>
 #include <limits>
 #include <numeric>
 #include <utility>
 
-#include "tuner/model/linked_dimensions.hpp"
+#include "tuner/model/space/linked_dimensions.hpp"
 
 namespace lt {
 namespace {
@@ -47,9 +47,9 @@ Condition never_throwing(Condition condition) {
 }  // namespace
 
 Space::Space(std::vector<Dimension> dimensions, std::vector<Condition> conditions)
-    : Space(std::move(dimensions), std::move(conditions), Scrutiny::usual) {}
+    : Space(std::move(dimensions), std::move(conditions), CountingEffort::usual) {}
 
-Space::Space(std::vector<Dimension> dimensions, std::vector<Condition> conditions, Scrutiny scrutiny)
+Space::Space(std::vector<Dimension> dimensions, std::vector<Condition> conditions, CountingEffort counting)
     : dimensions_(std::move(dimensions)), conditions_(std::move(conditions)), group_of_(dimensions_.size()) {
   std::vector<std::vector<std::size_t>> members(dimensions_.size());
   std::vector<std::vector<Condition>> ties(dimensions_.size());
@@ -58,7 +58,7 @@ Space::Space(std::vector<Dimension> dimensions, std::vector<Condition> condition
     members[leader[dimension]].push_back(dimension);
 
   std::vector<Condition> constants;
-  possible_ = cartesian() > 0 && (scrutiny == Scrutiny::exact || !narrow_conditions_clash());
+  possible_ = cartesian() > 0 && (counting == CountingEffort::exact || !narrow_conditions_clash());
   for (const Condition& condition : conditions_) {
     const std::vector<std::size_t> read = varying(condition, dimensions_);
     (read.empty() ? constants : ties[leader[read.front()]]).push_back(condition);
@@ -69,7 +69,7 @@ Space::Space(std::vector<Dimension> dimensions, std::vector<Condition> condition
   for (std::size_t group = 0; group < members.size() && possible_; ++group) {
     if (members[group].empty()) continue;
     for (const std::size_t dimension : members[group]) group_of_[dimension] = groups_.size();
-    groups_.push_back(std::make_shared<LinkedDimensions>(dimensions_, members[group], ties[group], scrutiny));
+    groups_.push_back(std::make_shared<LinkedDimensions>(dimensions_, members[group], ties[group], counting));
     possible_ = !groups_.back()->empty();
   }
   if (!possible_) return;
@@ -88,7 +88,8 @@ bool Space::narrow_conditions_clash() const {
       combinations *= static_cast<double>(dimensions_[read].values.size());
     if (combinations <= most_combinations) narrow.push_back(never_throwing(condition));
   }
-  return narrow.size() < conditions_.size() && Space(dimensions_, std::move(narrow), Scrutiny::glance).count() == 0;
+  return narrow.size() < conditions_.size() &&
+         Space(dimensions_, std::move(narrow), CountingEffort::glance).count() == 0;
 }
 
 Space Space::of_points(std::vector<Dimension> dimensions, std::vector<Point> points) {
@@ -106,7 +107,7 @@ Space Space::of_points(std::vector<Dimension> dimensions, std::vector<Point> poi
                             return std::binary_search(sorted->begin(), sorted->end(), point, before);
                           }});
   }
-  return {std::move(dimensions), std::move(conditions), Scrutiny::exact};
+  return {std::move(dimensions), std::move(conditions), CountingEffort::exact};
 }
 
 double Space::cartesian() const {
@@ -166,14 +167,14 @@ std::optional<Point> Space::repair(Point point) const {
 
 // Showing that conditions can hold is quick, and that they cannot is slow. So suspects are added until nothing is
 // valid. The last one is to blame, and its accomplices are among those before it.
-std::vector<std::size_t> Space::conditions_to_blame() const {
+std::vector<std::size_t> Space::conflicting_conditions() const {
   std::vector<std::size_t> blamed;
   for (std::size_t suspects = possible_ ? 0 : conditions_.size(); suspects > 0;) {
     std::vector<Condition> kept;
     kept.reserve(conditions_.size());
     for (const std::size_t index : blamed) kept.push_back(never_throwing(conditions_[index]));
     std::size_t added = 0;
-    for (; added < suspects && Space(dimensions_, kept, Scrutiny::glance).possible_; ++added)
+    for (; added < suspects && Space(dimensions_, kept, CountingEffort::glance).possible_; ++added)
       kept.push_back(never_throwing(conditions_[added]));
     if (added == 0) break;
     suspects = added - 1;

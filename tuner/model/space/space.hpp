@@ -10,7 +10,7 @@
 #include <utility>
 #include <vector>
 
-#include "tuner/model/value.hpp"
+#include "tuner/expression/value.hpp"
 
 namespace lt {
 
@@ -32,7 +32,7 @@ struct Condition {
 class LinkedDimensions;
 
 // How much work a space may take to build. A glance asks only whether some point is valid.
-enum class Scrutiny : std::uint8_t { glance, usual, exact };
+enum class CountingEffort : std::uint8_t { glance, usual, exact };
 
 // The points that meet every condition. As with Python's `and`, a condition may guard another: one that throws at a
 // point is an error only if no other is false there. The constructor throws that error where it can count the space;
@@ -66,10 +66,10 @@ class Space {
 
   // Where no point is valid, the indices of conditions that cannot hold together, with none to spare.
   // In a space too large to count, that is as far as a short search shows.
-  std::vector<std::size_t> conditions_to_blame() const;
+  std::vector<std::size_t> conflicting_conditions() const;
 
  private:
-  Space(std::vector<Dimension> dimensions, std::vector<Condition> conditions, Scrutiny scrutiny);
+  Space(std::vector<Dimension> dimensions, std::vector<Condition> conditions, CountingEffort counting);
   bool narrow_conditions_clash() const;
 
   std::vector<Dimension> dimensions_;

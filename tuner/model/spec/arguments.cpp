@@ -1,46 +1,46 @@
-#include "tuner/model/arguments.hpp"
+#include "tuner/model/spec/arguments.hpp"
 
 #include <algorithm>
 #include <utility>
 
-#include "tuner/model/buffer.hpp"
-#include "tuner/model/text.hpp"
+#include "drivers/system/text.hpp"
+#include "tuner/model/spec/buffer.hpp"
 
 namespace lt {
 namespace {
 
-// Turns arguments into images, and collects the buffers that those point to.
+// Turns arguments into bytes, and collects the buffers that those point to.
 class Binder {
  public:
   Binder(const Problem& problem, Bindings scope, std::string kernel)
       : problem_(problem), scope_(std::move(scope)), kernel_(std::move(kernel)) {}
 
-  Image image_of(const Slot& slot) {
-    Image image{.bytes = std::string(slot.type.bytes, '\0')};
-    place(slot, 0, image);
-    return image;
+  ArgumentBytes bytes_of_argument(const ArgumentBinding& binding) {
+    ArgumentBytes target{.bytes = std::string(binding.type.bytes, '\0')};
+    place(binding, 0, target);
+    return target;
   }
 
   // Numbers that lie in the symbol itself become a buffer, so that what a kernel writes there is compared too.
-  Constant constant_of(const Slot& slot) {
-    Constant constant{.symbol = slot.type.symbol};
-    const Argument& argument = slot.argument;
+  Constant constant_of(const ArgumentBinding& binding) {
+    Constant constant{.symbol = binding.type.symbol};
+    const Argument& argument = binding.argument;
     const bool holds_numbers = argument.value || (argument.is_buffer() && !argument.texture);
-    if (slot.type.is_pointer || !holds_numbers) {
-      constant.image = image_of(slot);
+    if (binding.type.is_pointer || !holds_numbers) {
+      constant.value = bytes_of_argument(binding);
       return constant;
     }
-    Buffer buffer{.name = slot.name, .compare = argument.compare};
+    Buffer buffer{.name = binding.name, .compare = argument.compare};
     if (argument.value) {
-      buffer.contents = encode(slot);
-      buffer.scalar = number_of(slot).scalar;
+      buffer.contents = encode(binding);
+      buffer.scalar = number_of(binding).scalar;
       buffer.count = static_cast<std::int64_t>(buffer.contents.size() / bytes_of(buffer.scalar));
     } else {
-      buffer = buffer_of(problem_, scope_, slot);
+      buffer = buffer_of(problem_, scope_, binding);
     }
-    if (buffer.bytes() > slot.type.bytes) {
-      refuse(argument.location, "{} is {} here, but its {} holds {}", slot.label, counted(buffer.bytes(), "byte"),
-             slot.type.name, counted(slot.type.bytes, "byte"));
+    if (buffer.bytes() > binding.type.bytes) {
+      refuse(argument.location, "{} is {} here, but its {} holds {}", binding.label, counted(buffer.bytes(), "byte"),
+             binding.type.name, counted(binding.type.bytes, "byte"));
     }
     constant.buffer = buffers_.size();
     buffers_.push_back(std::move(buffer));
@@ -54,9 +54,9 @@ class Binder {
   }
 
   // `into` may name a buffer that comes later, so pointers are aimed once all buffers are known.
-  void aim_pointers(const Argument& argument, const Type& type, std::size_t offset, Image& image) const {
+  void aim_pointers(const Argument& argument, const Type& type, std::size_t offset, ArgumentBytes& target) const {
     for (std::size_t index = 0; index < argument.fields.size(); ++index) {
-      aim_pointers(argument.fields[index], type.fields[index], offset + type.fields[index].offset, image);
+      aim_pointers(argument.fields[index], type.fields[index], offset + type.fields[index].offset, target);
     }
     for (const auto& [at_byte, into, skip_rule, location] : argument.pointers) {
       const auto buffer = std::ranges::find(buffers_, into, &Buffer::name);
@@ -65,91 +65,92 @@ class Binder {
       if (skip_bytes < 0 || std::cmp_greater(skip_bytes, buffer->bytes())) {
         refuse(location, "skip_bytes is {}, but '{}' has {}", skip_bytes, into, counted(buffer->bytes(), "byte"));
       }
-      image.pointers.push_back({.offset = offset + at_byte,
-                                .buffer = static_cast<std::size_t>(buffer - buffers_.begin()),
-                                .skip_bytes = static_cast<std::size_t>(skip_bytes)});
+      target.pointers.push_back({.offset = offset + at_byte,
+                                 .buffer = static_cast<std::size_t>(buffer - buffers_.begin()),
+                                 .skip_bytes = static_cast<std::size_t>(skip_bytes)});
     }
   }
 
   std::vector<Buffer> take_buffers() { return std::move(buffers_); }
 
  private:
-  [[noreturn]] void mismatch(const Slot& slot, std::string_view given, std::string_view advice) const {
-    refuse(slot.argument.location, "{} is {} here, but {} takes {}{}", slot.label, given, kernel_, slot.type.name,
-           advice);
+  [[noreturn]] void mismatch(const ArgumentBinding& binding, std::string_view given, std::string_view advice) const {
+    refuse(binding.argument.location, "{} is {} here, but {} takes {}{}", binding.label, given, kernel_,
+           binding.type.name, advice);
   }
 
-  void place(const Slot& slot, std::size_t offset, Image& image) {
-    if (!slot.argument.fields.empty()) {
-      place_fields(slot, offset, image);
-    } else if (slot.argument.value) {
-      const std::string numbers = encode(slot);
-      image.bytes.replace(offset, numbers.size(), numbers);
-    } else if (const std::optional<std::string>& bytes = slot.argument.bytes) {
-      if (bytes->size() != slot.type.bytes) {
-        mismatch(slot, counted(bytes->size(), "byte"), fmt::format(", which is {}", slot.type.bytes));
+  void place(const ArgumentBinding& binding, std::size_t offset, ArgumentBytes& target) {
+    if (!binding.argument.fields.empty()) {
+      place_fields(binding, offset, target);
+    } else if (binding.argument.value) {
+      const std::string numbers = encode(binding);
+      target.bytes.replace(offset, numbers.size(), numbers);
+    } else if (const std::optional<std::string>& bytes = binding.argument.bytes) {
+      if (bytes->size() != binding.type.bytes) {
+        mismatch(binding, counted(bytes->size(), "byte"), fmt::format(", which is {}", binding.type.bytes));
       }
-      image.bytes.replace(offset, bytes->size(), *bytes);
-    } else if (!slot.argument.pointers.empty()) {
-      if (!slot.type.is_pointer)
-        mismatch(slot, "a pointer", "; give it 'bytes' with 'pointers' if it holds an address");
-    } else if (is_empty_struct(slot.type)) {
-      if (slot.argument.count || slot.argument.texture || !slot.argument.file.empty()) {
-        mismatch(slot, "a buffer", ", which is empty; give only its name");
+      target.bytes.replace(offset, bytes->size(), *bytes);
+    } else if (!binding.argument.pointers.empty()) {
+      if (!binding.type.is_pointer)
+        mismatch(binding, "a pointer", "; give it 'bytes' with 'pointers' if it holds an address");
+    } else if (is_empty_struct(binding.type)) {
+      if (binding.argument.count || binding.argument.texture || !binding.argument.file.empty()) {
+        mismatch(binding, "a buffer", ", which is empty; give only its name");
       }
     } else {
-      const bool is_handle = !slot.type.is_pointer && slot.type.number == NumberType{Scalar::uint64};
-      if (slot.argument.texture && !is_handle) mismatch(slot, "a texture", ", not a cudaTextureObject_t");
-      if (!slot.argument.texture && !slot.type.is_pointer) {
-        mismatch(slot, "a buffer", slot.type.number ? "; give it a 'value'" : "; give it 'fields'");
+      const bool is_handle = !binding.type.is_pointer && binding.type.number == NumberType{Scalar::uint64};
+      if (binding.argument.texture && !is_handle) mismatch(binding, "a texture", ", not a cudaTextureObject_t");
+      if (!binding.argument.texture && !binding.type.is_pointer) {
+        mismatch(binding, "a buffer", binding.type.number ? "; give it a 'value'" : "; give it 'fields'");
       }
-      image.pointers.push_back({offset, buffers_.size()});
-      buffers_.push_back(buffer_of(problem_, scope_, slot));
+      target.pointers.push_back({offset, buffers_.size()});
+      buffers_.push_back(buffer_of(problem_, scope_, binding));
     }
   }
 
-  void place_fields(const Slot& slot, std::size_t offset, Image& image) {
-    if (slot.type.is_pointer) mismatch(slot, "a struct by value", "; give it a 'count'");
-    std::vector<bool> given(slot.type.bytes);
-    for (std::size_t index = 0; index < slot.argument.fields.size(); ++index) {
-      const Argument& field = slot.argument.fields[index];
-      const Type& type = slot.type.fields.at(index);
-      if (type.name.empty()) refuse(field.location, "{} has no public field '{}'", slot.type.name, field.name);
-      const std::string name = slot.name + "." + field.name;
-      place({field, type, name, fmt::format("field '{}'", name), kernel_}, offset + type.offset, image);
+  void place_fields(const ArgumentBinding& binding, std::size_t offset, ArgumentBytes& target) {
+    if (binding.type.is_pointer) mismatch(binding, "a struct by value", "; give it a 'count'");
+    std::vector<bool> given(binding.type.bytes);
+    for (std::size_t index = 0; index < binding.argument.fields.size(); ++index) {
+      const Argument& field = binding.argument.fields[index];
+      const Type& type = binding.type.fields.at(index);
+      if (type.name.empty()) refuse(field.location, "{} has no public field '{}'", binding.type.name, field.name);
+      const std::string name = binding.name + "." + field.name;
+      place({field, type, name, fmt::format("field '{}'", name), kernel_}, offset + type.offset, target);
       std::fill_n(given.begin() + static_cast<std::ptrdiff_t>(type.offset), type.bytes, true);
     }
     // Padding is always shorter than the struct's alignment.
-    const auto gap = std::search_n(given.begin(), given.end(), slot.type.alignment, false);
+    const auto gap = std::search_n(given.begin(), given.end(), binding.type.alignment, false);
     if (gap != given.end()) {
-      refuse(slot.argument.location, "{} leaves out a field of {}, near byte {}", slot.label, slot.type.name,
+      refuse(binding.argument.location, "{} leaves out a field of {}, near byte {}", binding.label, binding.type.name,
              gap - given.begin());
     }
   }
 
-  NumberType number_of(const Slot& slot) const {
-    if (!slot.type.number && !slot.argument.type) {
-      mismatch(slot, "a value",
-               is_empty_struct(slot.type) ? ", which is empty; give only its name" : "; give it 'fields'");
+  NumberType number_of(const ArgumentBinding& binding) const {
+    if (!binding.type.number && !binding.argument.type) {
+      mismatch(binding, "a value",
+               is_empty_struct(binding.type) ? ", which is empty; give only its name" : "; give it 'fields'");
     }
-    return element_type(slot);
+    return element_type(binding);
   }
 
-  std::string encode(const Slot& slot) const {
-    const Expression& expression = *slot.argument.value;
+  std::string encode(const ArgumentBinding& binding) const {
+    const Expression& expression = *binding.argument.value;
     const Value value = expression.evaluate(scope_);
-    if (slot.type.is_pointer) {
-      if (value != Value{std::int64_t{0}}) mismatch(slot, "a value", "; give it a 'count', or 0 for a null pointer");
-      return std::string(slot.type.bytes, '\0');
+    if (binding.type.is_pointer) {
+      if (value != Value{std::int64_t{0}}) mismatch(binding, "a value", "; give it a 'count', or 0 for a null pointer");
+      return std::string(binding.type.bytes, '\0');
     }
-    const Scalar scalar = number_of(slot).scalar;
+    const Scalar scalar = number_of(binding).scalar;
     const List numbers = value.get_if<List>() != nullptr ? std::get<List>(value.data) : List{value};
-    if (numbers.size() * bytes_of(scalar) != slot.type.bytes) {
-      mismatch(slot, counted(numbers.size(), "number"),
-               fmt::format(", which is {}", slot.type.bytes / bytes_of(scalar)));
+    if (numbers.size() * bytes_of(scalar) != binding.type.bytes) {
+      mismatch(binding, counted(numbers.size(), "number"),
+               fmt::format(", which is {}", binding.type.bytes / bytes_of(scalar)));
     }
-    return join(numbers, "",
-                [&](const Value& number) { return encode_scalar(number, scalar, expression.location(), slot.label); });
+    return join(numbers, "", [&](const Value& number) {
+      return encode_scalar(number, scalar, expression.location(), binding.label);
+    });
   }
 
   const Problem& problem_;
@@ -180,7 +181,7 @@ Arguments arguments_of(const Problem& problem, const Config& config, const Launc
     const Argument& argument = spec.arguments[index];
     const std::string label = fmt::format("argument {} '{}'", index + 1, argument.name);
     arguments.parameters.push_back(
-        binder.image_of({argument, signature.parameters[index], argument.name, label, signature.kernel}));
+        binder.bytes_of_argument({argument, signature.parameters[index], argument.name, label, signature.kernel}));
   }
   for (std::size_t index = 0; index < spec.constants.size(); ++index) {
     const Argument& constant = spec.constants[index];
@@ -193,7 +194,7 @@ Arguments arguments_of(const Problem& problem, const Config& config, const Launc
     binder.aim_pointers(spec.arguments[index], signature.parameters[index], 0, arguments.parameters[index]);
   }
   for (std::size_t index = 0; index < spec.constants.size(); ++index) {
-    binder.aim_pointers(spec.constants[index], signature.constants[index], 0, arguments.constants[index].image);
+    binder.aim_pointers(spec.constants[index], signature.constants[index], 0, arguments.constants[index].value);
   }
   arguments.buffers = binder.take_buffers();
   return arguments;

@@ -1,8 +1,8 @@
 #pragma once
 
-#include "tuner/model/candidate.hpp"
-#include "tuner/model/problem.hpp"
-#include "tuner/model/signature.hpp"
+#include "tuner/model/spec/candidate.hpp"
+#include "tuner/model/spec/problem.hpp"
+#include "tuner/model/spec/signature.hpp"
 
 namespace lt {
 

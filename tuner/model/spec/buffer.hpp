@@ -2,14 +2,14 @@
 
 #include <string>
 
-#include "tuner/model/candidate.hpp"
-#include "tuner/model/problem.hpp"
-#include "tuner/model/signature.hpp"
+#include "tuner/model/spec/candidate.hpp"
+#include "tuner/model/spec/problem.hpp"
+#include "tuner/model/spec/signature.hpp"
 
 namespace lt {
 
 // What the spec gives, beside what the kernel takes.
-struct Slot {
+struct ArgumentBinding {
   const Argument& argument;
   const Type& type;
   std::string name;   // "image.pixels"
@@ -18,8 +18,8 @@ struct Slot {
 };
 
 // The numbers that a slot holds: the kernel's, else the spec's. Refuses where the two differ.
-NumberType element_type(const Slot& slot);
+NumberType element_type(const ArgumentBinding& binding);
 
-Buffer buffer_of(const Problem& problem, const Bindings& scope, const Slot& slot);
+Buffer buffer_of(const Problem& problem, const Bindings& scope, const ArgumentBinding& binding);
 
 }  // namespace lt

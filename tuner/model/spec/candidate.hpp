@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "tuner/model/config.hpp"
-#include "tuner/model/spec.hpp"
+#include "tuner/model/space/config.hpp"
+#include "tuner/model/spec/spec.hpp"
 
 // A config with every rule evaluated: all that a GPU needs to run it.
 namespace lt {
@@ -21,16 +21,6 @@ struct Resources {
   std::optional<int> max_threads;
   std::optional<Dim3> required_block;
   std::optional<Dim3> required_cluster;
-};
-
-struct Launch {
-  Dim3 grid;
-  Dim3 block;
-  std::int64_t shared_bytes = 0;
-  std::optional<Dim3> cluster;
-  bool cooperative = false;
-  std::optional<int> carveout;
-  Cache cache = Cache::none;
 };
 
 struct Texture {
@@ -61,29 +51,9 @@ struct Buffer {
   bool operator==(const Buffer&) const = default;
 };
 
-// Where a buffer's address, or its texture, belongs inside an `Image`.
-struct Pointer {
-  std::size_t offset = 0;
-  std::size_t buffer = 0;
-  std::size_t skip_bytes = 0;  // it points so far into the buffer
-};
-
-// The bytes of one parameter or one symbol.
-struct Image {
-  std::string bytes;
-  std::vector<Pointer> pointers;
-};
-
-// A variable of the module. It takes an image, or stands in for a buffer.
-struct Constant {
-  std::string symbol;
-  Image image;
-  std::optional<std::size_t> buffer;
-};
-
 struct Arguments {
   std::vector<Buffer> buffers;
-  std::vector<Image> parameters;
+  std::vector<ArgumentBytes> parameters;
   std::vector<Constant> constants;
 };
 

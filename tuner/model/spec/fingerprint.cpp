@@ -1,9 +1,9 @@
-#include "tuner/model/fingerprint.hpp"
+#include "tuner/model/spec/fingerprint.hpp"
 
 #include <algorithm>
 
-#include "drivers/hash.hpp"
-#include "tuner/model/text.hpp"
+#include "drivers/system/hash.hpp"
+#include "drivers/system/text.hpp"
 
 namespace lt {
 namespace {

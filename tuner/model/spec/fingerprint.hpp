@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "tuner/model/spec.hpp"
+#include "tuner/model/spec/spec.hpp"
 
 namespace lt {
 

@@ -1,8 +1,8 @@
-#include "tuner/model/launch.hpp"
+#include "tuner/model/spec/launch_rules.hpp"
 
 #include <algorithm>
 
-#include "tuner/model/text.hpp"
+#include "drivers/system/text.hpp"
 
 namespace lt {
 namespace {
@@ -33,7 +33,7 @@ std::optional<int> carveout_of(const Launch& launch) {
   return launch.carveout;
 }
 
-std::optional<std::string> obstacle_in_cluster(const Device& device, const Dim3& grid, const Dim3& cluster) {
+std::optional<std::string> cluster_error(const Device& device, const Dim3& grid, const Dim3& cluster) {
   if (device.arch < first_arch_with_clusters) {
     return fmt::format("clusters need {} or later, not {}", arch_name(first_arch_with_clusters),
                        arch_name(device.arch));
@@ -45,7 +45,7 @@ std::optional<std::string> obstacle_in_cluster(const Device& device, const Dim3&
   return std::nullopt;
 }
 
-std::optional<std::string> obstacle_in_shared_memory(const Device& device, std::int64_t bytes) {
+std::optional<std::string> shared_memory_error(const Device& device, std::int64_t bytes) {
   if (bytes <= device.max_shared_bytes) return std::nullopt;
   return fmt::format("needs {} of shared memory, and a block can have {}",
                      counted(static_cast<std::uint64_t>(bytes), "byte"),
@@ -74,7 +74,7 @@ Launch launch_of(const Problem& problem, const Config& config, const std::option
   return launch;
 }
 
-Footprint footprint_of(const Launch& launch, const Resources& resources) {
+BlockResources block_resources_of(const Launch& launch, const Resources& resources) {
   return {.threads = static_cast<int>(launch.block.volume()),
           .registers = resources.registers,
           .shared_bytes = launch.shared_bytes + resources.static_shared_bytes,
@@ -84,10 +84,10 @@ Footprint footprint_of(const Launch& launch, const Resources& resources) {
 
 Usage usage_of(const Device& device, const Launch& launch, const Resources& resources) {
   return {resources.registers, resources.spill_bytes, resources.static_shared_bytes,
-          occupancy(device, footprint_of(launch, resources))};
+          occupancy(device, block_resources_of(launch, resources))};
 }
 
-std::optional<std::string> obstacle_in_block(const Device& device, const Dim3& block) {
+std::optional<std::string> block_error(const Device& device, const Dim3& block) {
   if (is_empty(block)) return fmt::format("block {} is empty", to_string(block));
   if (exceeds(block, device.max_block)) {
     return fmt::format("block {} exceeds the device's {}", to_string(block), to_string(device.max_block));
@@ -99,19 +99,19 @@ std::optional<std::string> obstacle_in_block(const Device& device, const Dim3& b
   return std::nullopt;
 }
 
-std::optional<std::string> obstacle_in_launch(const Device& device, const Launch& launch) {
-  if (auto obstacle = obstacle_in_block(device, launch.block)) return obstacle;
+std::optional<std::string> launch_error(const Device& device, const Launch& launch) {
+  if (auto reason = block_error(device, launch.block)) return reason;
   if (is_empty(launch.grid)) return fmt::format("grid {} is empty", to_string(launch.grid));
   if (exceeds(launch.grid, device.max_grid)) {
     return fmt::format("grid {} exceeds the device's {}", to_string(launch.grid), to_string(device.max_grid));
   }
   if (launch.shared_bytes < 0) return fmt::format("shared_bytes is {}", launch.shared_bytes);
-  if (auto obstacle = obstacle_in_shared_memory(device, launch.shared_bytes)) return obstacle;
-  return launch.cluster ? obstacle_in_cluster(device, launch.grid, *launch.cluster) : std::nullopt;
+  if (auto reason = shared_memory_error(device, launch.shared_bytes)) return reason;
+  return launch.cluster ? cluster_error(device, launch.grid, *launch.cluster) : std::nullopt;
 }
 
-std::optional<std::string> obstacle_in_code(const Device& device, const Launch& launch, const Resources& resources) {
-  if (auto obstacle = obstacle_in_launch(device, launch)) return obstacle;
+std::optional<std::string> resource_error(const Device& device, const Launch& launch, const Resources& resources) {
+  if (auto reason = launch_error(device, launch)) return reason;
   if (resources.required_block && resources.required_block != launch.block) {
     return fmt::format("the kernel requires block {}", to_string(*resources.required_block));
   }
@@ -122,11 +122,12 @@ std::optional<std::string> obstacle_in_code(const Device& device, const Launch& 
     return fmt::format("block {} exceeds the kernel's launch bound of {} threads", to_string(launch.block),
                        *resources.max_threads);
   }
-  const Footprint footprint = footprint_of(launch, resources);
-  if (auto obstacle = obstacle_in_shared_memory(device, footprint.shared_bytes)) return obstacle;
-  const int blocks_per_sm = occupancy(device, footprint).blocks_per_sm;
+  const BlockResources block_resources = block_resources_of(launch, resources);
+  if (auto reason = shared_memory_error(device, block_resources.shared_bytes)) return reason;
+  const int blocks_per_sm = occupancy(device, block_resources).blocks_per_sm;
   if (blocks_per_sm == 0) {
-    return fmt::format("{} threads of {} registers do not fit an SM", footprint.threads, footprint.registers);
+    return fmt::format("{} threads of {} registers do not fit an SM", block_resources.threads,
+                       block_resources.registers);
   }
   if (const int resident = blocks_per_sm * device.sm_count; launch.cooperative && launch.grid.volume() > resident) {
     return fmt::format("a cooperative grid of {} blocks exceeds the {} that fit at once", launch.grid.volume(),

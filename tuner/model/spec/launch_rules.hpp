@@ -3,22 +3,22 @@
 #include <optional>
 #include <string>
 
-#include "tuner/model/candidate.hpp"
-#include "tuner/model/occupancy.hpp"
-#include "tuner/model/problem.hpp"
-#include "tuner/model/trial.hpp"
+#include "tuner/model/device/occupancy.hpp"
+#include "tuner/model/result/trial.hpp"
+#include "tuner/model/spec/candidate.hpp"
+#include "tuner/model/spec/problem.hpp"
 
 namespace lt {
 
 // The spec's rules, at one config. `required_cluster` is the kernel's own __cluster_dims__.
 Launch launch_of(const Problem& problem, const Config& config, const std::optional<Dim3>& required_cluster = {});
 
-Footprint footprint_of(const Launch& launch, const Resources& resources);
+BlockResources block_resources_of(const Launch& launch, const Resources& resources);
 Usage usage_of(const Device& device, const Launch& launch, const Resources& resources);
 
 // Why a launch cannot work on a device, if it cannot. The first two need no compile.
-std::optional<std::string> obstacle_in_block(const Device& device, const Dim3& block);
-std::optional<std::string> obstacle_in_launch(const Device& device, const Launch& launch);
-std::optional<std::string> obstacle_in_code(const Device& device, const Launch& launch, const Resources& resources);
+std::optional<std::string> block_error(const Device& device, const Dim3& block);
+std::optional<std::string> launch_error(const Device& device, const Launch& launch);
+std::optional<std::string> resource_error(const Device& device, const Launch& launch, const Resources& resources);
 
 }  // namespace lt

@@ -1,4 +1,4 @@
-#include "tuner/model/live.hpp"
+#include "tuner/model/spec/live_arguments.hpp"
 
 #include <algorithm>
 
@@ -15,8 +15,8 @@ Arguments with_live_data(const Arguments& made, const LiveArguments& live) {
   };
 
   for (const auto& [parameter, offset, bytes] : live.kept) {
-    const Image& from = made.parameters.at(parameter);
-    Image& to = arguments.parameters.at(parameter);
+    const ArgumentBytes& from = made.parameters.at(parameter);
+    ArgumentBytes& to = arguments.parameters.at(parameter);
     to.bytes.replace(offset, bytes, from.bytes, offset, bytes);
     for (const Pointer& pointer : from.pointers) {
       if (pointer.offset == offset) to.pointers.push_back({offset, bring(pointer.buffer), pointer.skip_bytes});
@@ -25,12 +25,12 @@ Arguments with_live_data(const Arguments& made, const LiveArguments& live) {
 
   for (std::size_t index = 0; index < arguments.constants.size(); ++index) {
     Constant& constant = arguments.constants[index];
-    for (Pointer& pointer : constant.image.pointers) pointer.buffer = bring(pointer.buffer);
+    for (Pointer& pointer : constant.value.pointers) pointer.buffer = bring(pointer.buffer);
     if (constant.buffer) constant.buffer = bring(*constant.buffer);
     const auto setting = live.constants.find(index);
     if (setting == live.constants.end()) continue;
     if (!constant.buffer) {
-      constant.image.bytes.replace(0, setting->second.size(), setting->second);
+      constant.value.bytes.replace(0, setting->second.size(), setting->second);
       continue;
     }
     Buffer& buffer = arguments.buffers[*constant.buffer];

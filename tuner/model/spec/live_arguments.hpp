@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "tuner/model/candidate.hpp"
-#include "tuner/model/problem.hpp"
+#include "tuner/model/spec/candidate.hpp"
+#include "tuner/model/spec/problem.hpp"
 
 namespace lt {
 
@@ -19,7 +19,7 @@ struct LiveArguments {
     std::size_t bytes = 0;
   };
 
-  std::vector<Image> parameters;
+  std::vector<ArgumentBytes> parameters;
   std::vector<Buffer> buffers;
   std::vector<Kept> kept;
   std::map<std::size_t, std::string> constants;  // by their place among the spec's

@@ -7,8 +7,8 @@
 #include <utility>
 #include <vector>
 
-#include "tuner/model/scalar.hpp"
-#include "tuner/model/text.hpp"
+#include "drivers/system/text.hpp"
+#include "tuner/model/spec/scalar.hpp"
 
 namespace lt {
 namespace {

@@ -1,9 +1,9 @@
-#include "tuner/model/problem.hpp"
+#include "tuner/model/spec/problem.hpp"
 
 #include <algorithm>
 #include <cctype>
 
-#include "tuner/model/text.hpp"
+#include "drivers/system/text.hpp"
 
 namespace lt {
 namespace {

@@ -5,8 +5,8 @@
 #include <memory>
 #include <string>
 
-#include "tuner/model/config.hpp"
-#include "tuner/model/spec.hpp"
+#include "tuner/model/space/config.hpp"
+#include "tuner/model/spec/spec.hpp"
 
 namespace lt {
 

@@ -1,4 +1,4 @@
-#include "tuner/model/scalar.hpp"
+#include "tuner/model/spec/scalar.hpp"
 
 #include <fmt/core.h>
 
@@ -8,7 +8,7 @@
 #include <charconv>
 #include <cmath>
 
-#include "tuner/model/expression/arithmetic.hpp"
+#include "tuner/expression/arithmetic.hpp"
 
 namespace lt {
 namespace {

@@ -6,8 +6,8 @@
 #include <string>
 #include <string_view>
 
-#include "drivers/error.hpp"
-#include "tuner/model/value.hpp"
+#include "drivers/system/error.hpp"
+#include "tuner/expression/value.hpp"
 
 namespace lt {
 

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "tuner/model/scalar.hpp"
+#include "tuner/model/spec/scalar.hpp"
 
 namespace lt {
 

@@ -1,10 +1,10 @@
-#include "tuner/model/spec.hpp"
+#include "tuner/model/spec/spec.hpp"
 
 #include <algorithm>
 #include <cmath>
 #include <set>
 
-#include "tuner/model/text.hpp"
+#include "drivers/system/text.hpp"
 
 namespace lt {
 namespace {

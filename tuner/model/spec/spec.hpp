@@ -8,9 +8,9 @@
 #include <string>
 #include <vector>
 
-#include "tuner/model/expression.hpp"
-#include "tuner/model/names.hpp"
-#include "tuner/model/scalar.hpp"
+#include "drivers/system/enum_names.hpp"
+#include "tuner/expression/expression.hpp"
+#include "tuner/model/spec/scalar.hpp"
 
 // A spec as the user wrote it: rules, which a size, a device and a config turn into values. See docs/spec.md.
 namespace lt {
@@ -50,21 +50,21 @@ struct LaunchRules {
 };
 
 enum class Fill : std::uint8_t { random, zeros, iota, constant };
-constexpr auto words_of(Fill) { return std::to_array<std::string_view>({"random", "zeros", "iota"}); }
+constexpr auto enum_names(Fill) { return std::to_array<std::string_view>({"random", "zeros", "iota"}); }
 
 enum class Compare : std::uint8_t { each, sum, min, max, sorted, none };
-constexpr auto words_of(Compare) {
+constexpr auto enum_names(Compare) {
   return std::to_array<std::string_view>({"each", "sum", "min", "max", "sorted", "none"});
 }
 
 enum class Memory : std::uint8_t { device, managed };
-constexpr auto words_of(Memory) { return std::to_array<std::string_view>({"device", "managed"}); }
+constexpr auto enum_names(Memory) { return std::to_array<std::string_view>({"device", "managed"}); }
 
 // In the order of CUfilter_mode and CUaddress_mode.
 enum class Filter : std::uint8_t { point, linear };
-constexpr auto words_of(Filter) { return std::to_array<std::string_view>({"point", "linear"}); }
+constexpr auto enum_names(Filter) { return std::to_array<std::string_view>({"point", "linear"}); }
 enum class Address : std::uint8_t { wrap, clamp, mirror, border };
-constexpr auto words_of(Address) { return std::to_array<std::string_view>({"wrap", "clamp", "mirror", "border"}); }
+constexpr auto enum_names(Address) { return std::to_array<std::string_view>({"wrap", "clamp", "mirror", "border"}); }
 
 struct Sampler {
   Filter filter = Filter::point;
@@ -115,7 +115,7 @@ struct Tolerance {
 };
 
 enum class L2 : std::uint8_t { cold, warm };
-constexpr auto words_of(L2) { return std::to_array<std::string_view>({"cold", "warm"}); }
+constexpr auto enum_names(L2) { return std::to_array<std::string_view>({"cold", "warm"}); }
 
 // A kernel whose output is the truth. It takes the spec's arguments and the default's parameters.
 struct ReferenceRules {

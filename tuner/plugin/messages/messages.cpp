@@ -1,11 +1,9 @@
-#include "tuner/plugin/exchange.hpp"
+#include "tuner/plugin/messages/messages.hpp"
 
 #include <unistd.h>
 
 #include <algorithm>
 #include <chrono>
-
-#include "tuner/formats/wire_types.hpp"
 
 // NOLINTBEGIN(misc-use-internal-linkage): lookup by argument does not see into an anonymous namespace
 namespace lt::cuda {
@@ -14,13 +12,13 @@ LT_WIRE(TracedGpu, name, arch, sm_count)
 
 namespace lt::plugin {
 
-LT_WIRE(Wanted, kernel, launch, max_bytes)
+LT_WIRE(CaptureRequest, kernel, launch, max_bytes)
 LT_WIRE(Request, cupti_folders, wanted)
-LT_WIRE(Shape, grid, block, registers, shared_bytes, carveout, time_ns)
+LT_WIRE(LaunchShape, grid, block, registers, shared_bytes, carveout, time_ns)
 LT_WIRE(KernelTotal, symbol, gpu, launches, graph_launches, time_ns, shapes)
-LT_WIRE(Region, address, bytes, memory, changed, stored_pointer)
-LT_WIRE(Snapshot, symbol, gpu_uuid, fit, launch, parameters, constants, regions, textures)
-LT_WIRE(Report, process, is_final, warnings, kernels, fit, wanted_launches, snapshot, refusal)
+LT_WIRE(Region, address, bytes, is_managed, changed, stored_pointer)
+LT_WIRE(Snapshot, symbol, gpu_uuid, match, launch, parameters, constants, regions, textures)
+LT_WIRE(Report, process, is_final, warnings, kernels, match, wanted_launches, snapshot, refusal)
 // NOLINTEND(misc-use-internal-linkage)
 
 void write_request(const Path& folder, const Request& request) {
@@ -46,7 +44,7 @@ std::vector<Report> read_reports(const Path& folder) {
   return reports;
 }
 
-Path snapshot_folder(const Path& folder, Fit fit) { return folder / std::to_string(static_cast<int>(fit)); }
+Path snapshot_folder(const Path& folder, NameMatch match) { return folder / std::to_string(static_cast<int>(match)); }
 Path cubin_file(const Path& folder) { return folder / "kernel.cubin"; }
 Path before_file(const Path& folder, std::size_t region) { return folder / fmt::format("{}.before", region); }
 Path after_file(const Path& folder, std::size_t region) { return folder / fmt::format("{}.after", region); }

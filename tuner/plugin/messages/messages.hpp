@@ -5,9 +5,9 @@
 #include <string>
 #include <vector>
 
-#include "drivers/cupti_trace.hpp"
-#include "drivers/files.hpp"
-#include "tuner/model/candidate.hpp"
+#include "drivers/cuda/cupti_trace.hpp"
+#include "drivers/cuda/launch.hpp"
+#include "drivers/system/files.hpp"
 
 // What launchtune and the plugin tell each other, through files in a private folder: one request, and one report from
 // each process of the program. Both come from one build, so none of this is a stored format.
@@ -16,9 +16,9 @@ namespace lt::plugin {
 constexpr const char* folder_variable = "LAUNCHTUNE_PLUGIN_FOLDER";
 
 // How well a name fits a kernel. Of the kernels that run, only those that it fits best count.
-enum class Fit : std::uint8_t { none, words, name, symbol };
+enum class NameMatch : std::uint8_t { none, words, name, symbol };
 
-struct Wanted {
+struct CaptureRequest {
   std::string kernel;
   std::uint64_t launch = 1;
   std::uint64_t max_bytes = 0;
@@ -26,11 +26,11 @@ struct Wanted {
 
 struct Request {
   std::vector<std::string> cupti_folders;
-  std::optional<Wanted> wanted;  // absent: only scan
+  std::optional<CaptureRequest> wanted;  // absent: only scan
 };
 
 // The launches of a kernel that look alike.
-struct Shape {
+struct LaunchShape {
   Dim3 grid;
   Dim3 block;
   int registers = 0;
@@ -45,14 +45,14 @@ struct KernelTotal {
   std::uint64_t launches = 0;
   std::uint64_t graph_launches = 0;  // of those
   std::uint64_t time_ns = 0;
-  std::vector<Shape> shapes;  // a few, the one that took longest among them
+  std::vector<LaunchShape> shapes;  // a few, the one that took longest among them
 };
 
 // An allocation or a variable, whose data is in `before_file` and, if it changed, in `after_file`.
 struct Region {
   std::uint64_t address = 0;
   std::size_t bytes = 0;
-  Memory memory = Memory::device;
+  bool is_managed = false;
   bool changed = false;
   std::optional<std::size_t> stored_pointer;  // where it holds what looks like an address
 };
@@ -61,9 +61,9 @@ struct Region {
 struct Snapshot {
   std::string symbol;
   std::string gpu_uuid;
-  Fit fit = Fit::none;
+  NameMatch match = NameMatch::none;
   Launch launch;
-  std::vector<Image> parameters;
+  std::vector<ArgumentBytes> parameters;
   std::vector<Constant> constants;
   std::vector<Region> regions;
   std::vector<std::size_t> textures;  // the parameters that hold what may be the handle of one
@@ -74,7 +74,7 @@ struct Report {
   bool is_final = false;
   std::vector<std::string> warnings;
   std::vector<KernelTotal> kernels;
-  Fit fit = Fit::none;                // the best of any launch so far, which all below is about
+  NameMatch match = NameMatch::none;  // the best of any launch so far, which all below is about
   std::uint64_t wanted_launches = 0;  // outside graphs
   std::optional<Snapshot> snapshot;
   std::string refusal;  // why the wanted launch gave no snapshot
@@ -89,7 +89,7 @@ void write_report(const Path& file, const Report& report);
 std::vector<Report> read_reports(const Path& folder);
 
 // A kernel that fits better may yet run, so each fit has a folder for the files below.
-Path snapshot_folder(const Path& folder, Fit fit);
+Path snapshot_folder(const Path& folder, NameMatch match);
 Path cubin_file(const Path& folder);
 Path before_file(const Path& folder, std::size_t region);
 Path after_file(const Path& folder, std::size_t region);

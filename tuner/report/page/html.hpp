@@ -5,7 +5,7 @@
 #include <string_view>
 #include <utility>
 
-#include "drivers/replace.hpp"
+#include "drivers/system/text.hpp"
 
 namespace lt {
 

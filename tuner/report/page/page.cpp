@@ -1,24 +1,23 @@
 #include <algorithm>
 
-#include "tuner/emit/comparison.hpp"
-#include "tuner/emit/report/html.hpp"
-#include "tuner/emit/report/report.hpp"
-#include "tuner/emit/table.hpp"
-#include "tuner/model/findings.hpp"
-#include "tuner/model/text.hpp"
+#include "drivers/system/text.hpp"
+#include "tuner/report/comparison.hpp"
+#include "tuner/report/findings.hpp"
+#include "tuner/report/page/html.hpp"
+#include "tuner/report/page/page.hpp"
 
 namespace lt {
 namespace {
 
 constexpr std::string_view style =
-#include "tuner/emit/report/page.css.inc"
+#include "tuner/report/page/page.css.inc"
     ;
 constexpr std::string_view script =
-#include "tuner/emit/report/chart.js.inc"
-#include "tuner/emit/report/plots.js.inc"
-#include "tuner/emit/report/table.js.inc"
+#include "tuner/report/page/chart.js.inc"
+#include "tuner/report/page/plots.js.inc"
+#include "tuner/report/page/table.js.inc"
 // This one goes last, since it calls the others.
-#include "tuner/emit/report/page.js.inc"
+#include "tuner/report/page/page.js.inc"
     ;
 
 // The policy makes the browser itself refuse any request.
@@ -45,17 +44,17 @@ Html bar(std::string_view role, double percent) {
 }
 
 // Without the journal, a baseline is taken to be as noisy as the winner.
-std::optional<Timing> timing_in(const Study& study, const std::optional<Baseline>& baseline,
+std::optional<Timing> timing_in(const SearchData& search, const std::optional<Baseline>& baseline,
                                 std::optional<double> time_us) {
   constexpr int fewest_turns = 7;
   if (!time_us) return std::nullopt;
-  const auto timed = baseline ? study.finals.find(key_of(baseline->config)) : study.finals.end();
-  if (timed == study.finals.end()) return Timing{*time_us, study.best.spread_us, fewest_turns};
+  const auto timed = baseline ? search.finals.find(key_of(baseline->config)) : search.finals.end();
+  if (timed == search.finals.end()) return Timing{*time_us, search.best.spread_us, fewest_turns};
   return Timing{*time_us, timed->second.spread_us, timed->second.samples};
 }
 
-Html verdict(const Study& study) {
-  const Best& best = study.best;
+Html verdict(const SearchData& search) {
+  const Best& best = search.best;
   const double longest_us = std::max({best.time_us, best.default_us.value_or(0), best.occupancy_api_us.value_or(0)});
   Html cards;
   const auto add = [&](const char* role, std::optional<double> time_us, const std::optional<Baseline>& launch) {
@@ -70,40 +69,41 @@ Html verdict(const Study& study) {
   add("occupancy API", best.occupancy_api_us, best.occupancy_api_baseline);
 
   Html html =
-      tag("p class=verdict", verdict_text(best, timing_in(study, best.default_baseline, best.default_us),
-                                          timing_in(study, best.occupancy_api_baseline, best.occupancy_api_us)));
+      tag("p class=verdict", verdict_text(best, timing_in(search, best.default_baseline, best.default_us),
+                                          timing_in(search, best.occupancy_api_baseline, best.occupancy_api_us)));
   if (best.measured == Measured::replay)
     html += tag("p class=caution", "Replayed: these figures come from a recording.");
   if (best.measured == Measured::imported) html += tag("p class=caution", "Imported: another tuner measured these.");
   if (best.default_doubted)
     html += tag("p class=caution", "The default's block was a guess, and no other block gives the same output.");
-  std::string facts = place_text(best.device, best.sizes) + ".";
-  if (!study.trials.empty()) {
-    const auto failed = static_cast<std::uint64_t>(std::ranges::count(study.trials, false, &Trial::ok));
-    facts += fmt::format(" {} tried, with {}.", counted(study.trials.size(), "config"),
+  std::string facts = gpu_and_sizes_text(best.device, best.sizes) + ".";
+  if (!search.trials.empty()) {
+    const auto failed = static_cast<std::uint64_t>(std::ranges::count(search.trials, false, &Trial::ok));
+    facts += fmt::format(" {} tried, with {}.", counted(search.trials.size(), "config"),
                          failed > 0 ? counted(failed, "failure") : "no failure");
   }
   return html + tag("div class=cards", cards) + aside(facts);
 }
 
-Html findings(const Study& study) {
+Html findings(const SearchData& search) {
   Html items;
-  for (const auto& [topic, text, advice] : findings_of(study.best, study.trials))
+  for (const auto& [topic, text, advice] : findings_of(search.best, search.trials))
     items += tag("li", tag("p", text) + (advice.empty() ? Html() : tag("p class=advice", advice)));
   return items.empty() ? items : tag("ul class=findings", items);
 }
 
 Html counters(const Best& best) {
-  const std::vector<Contender> contenders = contenders_in(best);
+  const std::vector<ComparedConfig> compared_configs = compared_configs_in(best);
   Html headings = tag("th");
-  for (const Contender& contender : contenders)
-    headings += tag("th", tag(fmt::format(R"(span class="role {}")", class_of(contender.role)), contender.role));
+  for (const ComparedConfig& compared_config : compared_configs)
+    headings +=
+        tag("th", tag(fmt::format(R"(span class="role {}")", class_of(compared_config.role)), compared_config.role));
   Html rows;
-  for (const FigureRow& row : figure_rows(contenders)) {
+  for (const FigureRow& row : figure_rows(compared_configs)) {
     Html cells = tag("th", row.label);
-    for (std::size_t column = 0; column < contenders.size(); ++column) {
+    for (std::size_t column = 0; column < compared_configs.size(); ++column) {
       const auto& [text, percent] = row.figures[column];
-      cells += tag("td", tag("span", text) + (percent ? bar(contenders[column].role, *percent) : Html()));
+      cells += tag("td", tag("span", text) + (percent ? bar(compared_configs[column].role, *percent) : Html()));
     }
     rows += tag("tr", cells);
   }
@@ -114,9 +114,9 @@ Html counters(const Best& best) {
                      "each config has its three longest.");
 }
 
-Html failures(const Study& study) {
+Html failures(const SearchData& search) {
   constexpr std::size_t most = 20;
-  const std::vector<FailureCause> causes = failure_causes(study);
+  const std::vector<FailureCause> causes = failure_causes(search);
   Html items;
   for (const auto& [example, count, common] : std::span(causes).first(std::min(most, causes.size()))) {
     const std::string shared =
@@ -134,41 +134,41 @@ Html failures(const Study& study) {
   return items.empty() ? items : tag("ul class=failures", items);
 }
 
-Html study_page(const Study& study) {
-  const Html opening = study.has_winner ? verdict(study) + part("Findings", findings(study))
-                                        : tag("p class=verdict", "No config is correct.") +
-                                              aside(place_text(study.best.device, study.best.sizes));
-  const Html figures = study.has_winner ? part("Counters", counters(study.best)) : Html();
-  if (study.trials.empty()) return opening + figures + aside("No journal holds these trials, so there are no plots.");
+Html search_page(const SearchData& search) {
+  const Html opening = search.has_winner ? verdict(search) + part("Findings", findings(search))
+                                         : tag("p class=verdict", "No config is correct.") +
+                                               aside(gpu_and_sizes_text(search.best.device, search.best.sizes));
+  const Html figures = search.has_winner ? part("Counters", counters(search.best)) : Html();
+  if (search.trials.empty()) return opening + figures + aside("No journal holds these trials, so there are no plots.");
   return opening + tag("div class=plots") +
          tag("noscript", aside("The plots and the table of trials need JavaScript.")) + figures +
-         part("Failures", failures(study)) + tag("div class=trials") +
-         tag("script type=application/json", Html::verbatim(trial_data(study)));
+         part("Failures", failures(search)) + tag("div class=trials") +
+         tag("script type=application/json", Html::verbatim(trial_data(search)));
 }
 
-Html cost_cell(const Showing& showing) {
-  if (showing.status != Status::ok) return tag("td class=bad", std::string(to_string(showing.status)));
-  if (!showing.slowdown) return tag("td class=unknown", "no record");
-  const double slowdown = *showing.slowdown;
+Html cost_cell(const ConfigOutcome& outcome) {
+  if (outcome.status != Status::ok) return tag("td class=bad", std::string(to_string(outcome.status)));
+  if (!outcome.slowdown) return tag("td class=unknown", "no record");
+  const double slowdown = *outcome.slowdown;
   return tag(slowdown < 1.03   ? "td class=good"
              : slowdown < 1.25 ? "td"
                                : "td class=bad",
              fmt::format("{:.2f}×", slowdown));
 }
 
-Html one_for_all(const std::vector<Study>& studies) {
-  const std::vector<Compromise> all = compromises(studies);
-  if (studies.size() < 2 || all.empty()) return {};
+Html one_for_all(const std::vector<SearchData>& searches) {
+  const std::vector<SingleConfig> all = single_configs(searches);
+  if (searches.size() < 2 || all.empty()) return {};
   Html headings = tag("th", "config") + tag("th", "at worst");
-  for (const Study& study : studies)
-    headings += tag("th", study.best.device.name + tag("div class=aside", to_string(study.best.sizes)));
+  for (const SearchData& search : searches)
+    headings += tag("th", search.best.device.name + tag("div class=aside", to_string(search.best.sizes)));
   Html rows;
-  for (const Compromise& each : all) {
+  for (const SingleConfig& each : all) {
     const auto failed =
-        std::ranges::find_if(each.showings, [](const Showing& showing) { return showing.status != Status::ok; });
+        std::ranges::find_if(each.outcomes, [](const ConfigOutcome& outcome) { return outcome.status != Status::ok; });
     Html cells = tag("th", tag("code", to_string(each.config)) + (each.is_default ? " (default)" : "")) +
-                 cost_cell(failed != each.showings.end() ? *failed : Showing{.slowdown = each.worst_slowdown()});
-    for (const Showing& showing : each.showings) cells += cost_cell(showing);
+                 cost_cell(failed != each.outcomes.end() ? *failed : ConfigOutcome{.slowdown = each.worst_slowdown()});
+    for (const ConfigOutcome& outcome : each.outcomes) cells += cost_cell(outcome);
     rows += tag("tr", cells);
   }
   const std::optional<double> least = all.front().worst_slowdown();
@@ -181,17 +181,17 @@ Html one_for_all(const std::vector<Study>& studies) {
 }  // namespace
 
 std::string to_html(const ReportData& report) {
-  const auto& [kernel, studies] = report;
+  const auto& [kernel, searches] = report;
   Html options;
   Html articles;
-  for (const Study& study : studies) {
-    options += tag("option", place_text(study.best.device, study.best.sizes));
-    articles += tag("article", study_page(study)) + "\n";
+  for (const SearchData& search : searches) {
+    options += tag("option", gpu_and_sizes_text(search.best.device, search.best.sizes));
+    articles += tag("article", search_page(search)) + "\n";
   }
-  if (studies.empty()) articles = aside("There is nothing to report.");
+  if (searches.empty()) articles = aside("There is nothing to report.");
   const Html header =
-      tag("h1", kernel) + (studies.size() > 1 ? tag(R"(select hidden aria-label="GPU and sizes")", options) : Html());
-  const Html body = tag("header", header) + "\n" + articles + part("One config everywhere", one_for_all(studies));
+      tag("h1", kernel) + (searches.size() > 1 ? tag(R"(select hidden aria-label="GPU and sizes")", options) : Html());
+  const Html body = tag("header", header) + "\n" + articles + part("One config everywhere", one_for_all(searches));
   const Html page =
       tag("head", Html::verbatim(head) + tag("title", kernel + " · launchtune") + tag("style", Html::verbatim(style))) +
       tag("body", tag("main", body) + tag("script", Html::verbatim(script)));

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "tuner/emit/report/study.hpp"
+#include "tuner/report/page/report_data.hpp"
 
 namespace lt {
 
@@ -10,6 +10,6 @@ namespace lt {
 std::string to_html(const ReportData& report);
 
 // A study's trials as JSON that may stand inside a <script>.
-std::string trial_data(const Study& study);
+std::string trial_data(const SearchData& search);
 
 }  // namespace lt

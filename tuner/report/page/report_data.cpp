@@ -1,12 +1,12 @@
-#include "tuner/emit/report/study.hpp"
+#include "tuner/report/page/report_data.hpp"
 
 #include <algorithm>
 #include <cctype>
 #include <cmath>
 #include <set>
 
-#include "tuner/formats/parts.hpp"
-#include "tuner/model/findings_search.hpp"
+#include "tuner/formats/common_fields.hpp"
+#include "tuner/report/findings_search.hpp"
 
 namespace lt {
 namespace {
@@ -66,73 +66,73 @@ void keep_common(Bindings& common, const Bindings& settings) {
   std::erase_if(common, [&](const Binding& setting) { return std::ranges::count(settings, setting) == 0; });
 }
 
-Showing showing_of(const Config& config, const Study& study) {
-  const Best& best = study.best;
+ConfigOutcome outcome_of(const Config& config, const SearchData& search) {
+  const Best& best = search.best;
   const std::string key = key_of(config);
-  if (study.has_winner && key == key_of(best.config)) return {.slowdown = 1};
+  if (search.has_winner && key == key_of(best.config)) return {.slowdown = 1};
   const auto is = [&](const std::optional<Baseline>& baseline) { return baseline && key_of(baseline->config) == key; };
   if (is(best.default_baseline) && best.default_us) return {.slowdown = *best.default_us / best.time_us};
   if (is(best.occupancy_api_baseline) && best.occupancy_api_us)
     return {.slowdown = *best.occupancy_api_us / best.time_us};
-  const Trial* trial = study.find(config);
+  const Trial* trial = search.find(config);
   if (trial == nullptr) return {};
   if (!trial->ok()) return {trial->measurement.status};
-  const auto again = study.finals.find(key);
-  return {.slowdown = (again != study.finals.end() ? again->second.time_us : trial->time_us()) / best.time_us};
+  const auto again = search.finals.find(key);
+  return {.slowdown = (again != search.finals.end() ? again->second.time_us : trial->time_us()) / best.time_us};
 }
 
-Study study_of(const Best& best, const Journal& journal) {
-  Study study{best};
+SearchData search_of(const Best& best, const Journal& journal) {
+  SearchData search{best};
   Journal runs = resumed_runs(best, journal);
-  if (runs.empty()) return study;
+  if (runs.empty()) return search;
   join_clocks(runs);
   for (const Run& run : runs) {
-    for (const auto& [config, metrics] : run.counts) study.counts[key_of(config)] = metrics;
+    for (const auto& [config, metrics] : run.counts) search.counts[key_of(config)] = metrics;
   }
   for (Trial& trial : finished_trials(runs, runs.back())) {
-    study.places.emplace(key_of(trial.config), study.trials.size());
-    study.trials.push_back(std::move(trial));
+    search.places.emplace(key_of(trial.config), search.trials.size());
+    search.trials.push_back(std::move(trial));
   }
   for (const Run& run : runs) {
     for (const auto& [stage, trial] : run.entries) {
       if (stage == Stage::final && trial.ok())
-        study.finals[key_of(trial.config)] = timing_of(trial.measurement.samples_us);
+        search.finals[key_of(trial.config)] = timing_of(trial.measurement.samples_us);
     }
   }
-  return study;
+  return search;
 }
 
-Study study_of(const Run& last, const Journal& journal) {
+SearchData search_of(const Run& last, const Journal& journal) {
   // The grid is not recorded, so the count of SMs is left out too, and with it the rules on waves.
-  Study study =
-      study_of(Best{.device = {.name = last.device.name, .arch = last.device.arch, .warp_size = last.device.warp_size},
-                    .sizes = last.sizes,
-                    .verdict = Verdict::faster,
-                    .l2 = last.l2,
-                    .measured = last.measured,
-                    .fingerprint = last.fingerprint,
-                    .versions = last.versions},
-               journal);
-  const auto fastest = std::ranges::min_element(study.trials, {}, &Trial::time_us);
-  study.has_winner = fastest != study.trials.end() && fastest->ok();
-  if (!study.has_winner) return study;
-  study.best.config = fastest->config;
-  study.best.time_us = fastest->time_us();
-  study.best.usage = fastest->usage.value_or(Usage());
-  study.best.metrics = study.counts[key_of(fastest->config)];
-  return study;
+  SearchData search =
+      search_of(Best{.device = {.name = last.device.name, .arch = last.device.arch, .warp_size = last.device.warp_size},
+                     .sizes = last.sizes,
+                     .verdict = Verdict::faster,
+                     .l2 = last.l2,
+                     .measured = last.measured,
+                     .fingerprint = last.fingerprint,
+                     .versions = last.versions},
+                journal);
+  const auto fastest = std::ranges::min_element(search.trials, {}, &Trial::time_us);
+  search.has_winner = fastest != search.trials.end() && fastest->ok();
+  if (!search.has_winner) return search;
+  search.best.config = fastest->config;
+  search.best.time_us = fastest->time_us();
+  search.best.usage = fastest->usage.value_or(Usage());
+  search.best.metrics = search.counts[key_of(fastest->config)];
+  return search;
 }
 
 }  // namespace
 
-const Trial* Study::find(const Config& config) const {
+const Trial* SearchData::find(const Config& config) const {
   const auto place = places.find(key_of(config));
   return place == places.end() ? nullptr : &trials[place->second];
 }
 
 ReportData report_of(const Result& result, const Journal& journal) {
   ReportData report{result.kernel};
-  for (const Best& best : result.best) report.studies.push_back(study_of(best, journal));
+  for (const Best& best : result.best) report.searches.push_back(search_of(best, journal));
   return report;
 }
 
@@ -140,15 +140,15 @@ ReportData report_of(const Journal& journal) {
   ReportData report{journal.empty() ? "" : journal.back().kernel};
   for (auto run = journal.begin(); run != journal.end(); ++run) {
     const auto is_same = [&](const Run& other) { return same_gpu_and_sizes(other, *run); };
-    if (std::none_of(run + 1, journal.end(), is_same)) report.studies.push_back(study_of(*run, journal));
+    if (std::none_of(run + 1, journal.end(), is_same)) report.searches.push_back(search_of(*run, journal));
   }
   return report;
 }
 
-std::vector<FailureCause> failure_causes(const Study& study) {
+std::vector<FailureCause> failure_causes(const SearchData& search) {
   std::map<std::pair<Status, std::string>, FailureCause> by_reason;
   std::optional<Bindings> constant;
-  for (const Trial& trial : study.trials) {
+  for (const Trial& trial : search.trials) {
     const Bindings settings = settings_of(trial.config);
     if (!constant) constant = settings;
     keep_common(*constant, settings);
@@ -170,35 +170,35 @@ std::vector<FailureCause> failure_causes(const Study& study) {
   return causes;
 }
 
-std::optional<double> Compromise::worst_slowdown() const {
+std::optional<double> SingleConfig::worst_slowdown() const {
   double worst = 0;
-  for (const Showing& showing : showings) {
-    if (!showing.slowdown) return std::nullopt;
-    worst = std::max(worst, *showing.slowdown);
+  for (const ConfigOutcome& outcome : outcomes) {
+    if (!outcome.slowdown) return std::nullopt;
+    worst = std::max(worst, *outcome.slowdown);
   }
   return worst;
 }
 
-std::vector<Compromise> compromises(const std::vector<Study>& studies) {
-  std::vector<Compromise> all;
+std::vector<SingleConfig> single_configs(const std::vector<SearchData>& searches) {
+  std::vector<SingleConfig> all;
   std::set<std::string> seen;
   const auto add = [&](const Config& config, bool is_default) {
     if (!seen.insert(key_of(config)).second) return;
-    Compromise& compromise = all.emplace_back(Compromise{config, is_default});
-    for (const Study& study : studies) compromise.showings.push_back(showing_of(config, study));
+    SingleConfig& single = all.emplace_back(SingleConfig{config, is_default});
+    for (const SearchData& search : searches) single.outcomes.push_back(outcome_of(config, search));
   };
-  for (const Study& study : studies) {
-    if (study.best.default_baseline) add(study.best.default_baseline->config, true);
+  for (const SearchData& search : searches) {
+    if (search.best.default_baseline) add(search.best.default_baseline->config, true);
   }
-  for (const Study& study : studies) {
-    if (!study.has_winner) continue;
-    const Config& winner = study.best.config;
+  for (const SearchData& search : searches) {
+    if (!search.has_winner) continue;
+    const Config& winner = search.best.config;
     add(winner, false);
     // Only the leading configs get knobs, so elsewhere a winner has often run only without its own.
     const Config plain{.parameters = winner.parameters, .block = winner.block};
-    if (study.find(plain) != nullptr) add(plain, false);
+    if (search.find(plain) != nullptr) add(plain, false);
   }
-  std::ranges::stable_sort(all, {}, [](const Compromise& each) { return each.worst_slowdown().value_or(HUGE_VAL); });
+  std::ranges::stable_sort(all, {}, [](const SingleConfig& each) { return each.worst_slowdown().value_or(HUGE_VAL); });
   return all;
 }
 

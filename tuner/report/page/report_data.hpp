@@ -6,12 +6,12 @@
 #include <string>
 #include <vector>
 
-#include "tuner/model/journal.hpp"
+#include "tuner/model/result/journal.hpp"
 
 namespace lt {
 
 // One entry of a result, with what the journal holds of the search that found it.
-struct Study {
+struct SearchData {
   Best best;
   bool has_winner = true;                     // else `best` says only where the search ran
   std::deque<Trial> trials;                   // the clock of a resumed run goes on from the run before
@@ -24,7 +24,7 @@ struct Study {
 
 struct ReportData {
   std::string kernel;
-  std::vector<Study> studies;
+  std::vector<SearchData> searches;
 };
 
 ReportData report_of(const Result& result, const Journal& journal);
@@ -38,24 +38,24 @@ struct FailureCause {
   Bindings common;  // the settings that all of them have, and some other trial has not
 };
 // Commonest first.
-std::vector<FailureCause> failure_causes(const Study& study);
+std::vector<FailureCause> failure_causes(const SearchData& search);
 
 // How a config does in one study.
-struct Showing {
+struct ConfigOutcome {
   Status status = Status::ok;
   std::optional<double> slowdown;  // its time over the winner's; absent where it failed or was not tried
 };
 
 // One config, used everywhere.
-struct Compromise {
+struct SingleConfig {
   Config config;
   bool is_default = false;
-  std::vector<Showing> showings;  // one for each study
+  std::vector<ConfigOutcome> outcomes;  // one for each study
 
   // Absent unless it is known to be correct everywhere.
   std::optional<double> worst_slowdown() const;
 };
 // Each default, and each winner with and without its knobs, the least costly first.
-std::vector<Compromise> compromises(const std::vector<Study>& studies);
+std::vector<SingleConfig> single_configs(const std::vector<SearchData>& searches);
 
 }  // namespace lt

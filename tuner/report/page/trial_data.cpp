@@ -2,11 +2,10 @@
 #include <cmath>
 #include <set>
 
-#include "drivers/replace.hpp"
-#include "tuner/emit/report/report.hpp"
-#include "tuner/model/findings_search.hpp"
-#include "tuner/model/metrics.hpp"
-#include "tuner/model/text.hpp"
+#include "drivers/system/text.hpp"
+#include "tuner/model/result/metrics.hpp"
+#include "tuner/report/findings_search.hpp"
+#include "tuner/report/page/page.hpp"
 
 // The JSON is written directly: a Document for each cell of 50,000 trials would take seconds and gigabytes.
 namespace lt {
@@ -81,13 +80,13 @@ struct Columns {
 };
 
 // The settings that vary. The block counts as one for each axis, unless a parameter gives that axis.
-std::vector<std::string> setting_columns(const Study& study) {
+std::vector<std::string> setting_columns(const SearchData& search) {
   Columns axes{"setting"};
   Columns others{"setting"};
   const bool is_flat = std::ranges::all_of(
-      study.trials, [](const Trial& trial) { return trial.config.block.volume() == trial.config.block.x; });
-  for (std::size_t place = 0; place < study.trials.size(); ++place) {
-    const Config& config = study.trials[place].config;
+      search.trials, [](const Trial& trial) { return trial.config.block.volume() == trial.config.block.x; });
+  for (std::size_t place = 0; place < search.trials.size(); ++place) {
+    const Config& config = search.trials[place].config;
     if (config.block != unknown_block) {
       axes[is_flat ? "block" : "block_x"].set(place, cell_of({config.block.x}));
       axes["block_y"].set(place, cell_of({config.block.y}));
@@ -108,12 +107,12 @@ std::vector<std::string> setting_columns(const Study& study) {
   return columns;
 }
 
-std::vector<std::string> outcome_columns(const Study& study) {
+std::vector<std::string> outcome_columns(const SearchData& search) {
   Columns outcomes{"outcome"};
   Columns details{"detail"};
   Columns counters{"counter"};
-  for (std::size_t place = 0; place < study.trials.size(); ++place) {
-    const Trial& trial = study.trials[place];
+  for (std::size_t place = 0; place < search.trials.size(); ++place) {
+    const Trial& trial = search.trials[place];
     const Status status = trial.measurement.status;
     outcomes["status"].set(place, {static_cast<double>(status), std::string(to_string(status))});
     if (const std::optional<Usage>& usage = trial.usage; usage && usage->registers > 0) {
@@ -124,8 +123,8 @@ std::vector<std::string> outcome_columns(const Study& study) {
     if (!trial.measurement.detail.empty()) details["detail"].set(place, {0, trial.measurement.detail});
   }
   std::map<std::size_t, const Metrics*> counted;
-  for (const auto& [key, metrics] : study.counts) {
-    if (const auto place = study.places.find(key); place != study.places.end()) counted[place->second] = &metrics;
+  for (const auto& [key, metrics] : search.counts) {
+    if (const auto place = search.places.find(key); place != search.places.end()) counted[place->second] = &metrics;
   }
   for (const auto& [place, metrics] : counted) {
     for (const auto& [name, value] : *metrics)
@@ -139,35 +138,35 @@ std::vector<std::string> outcome_columns(const Study& study) {
 }
 
 // Null for a trial that has none.
-std::string numbers(const Study& study, double (*number_of)(const Trial&)) {
-  return join(study.trials, ",", [&](const Trial& trial) {
+std::string numbers(const SearchData& search, double (*number_of)(const Trial&)) {
+  return join(search.trials, ",", [&](const Trial& trial) {
     const double number = number_of(trial);
     return std::isfinite(number) && number > 0 ? fmt::format("{:.6g}", number) : "null";
   });
 }
 
-std::string marks(const Study& study) {
+std::string marks(const SearchData& search) {
   std::vector<std::string> marked;
   const auto mark = [&](std::string_view role, const Config& config) {
-    const auto place = study.places.find(key_of(config));
-    if (place != study.places.end()) marked.push_back(fmt::format(R"("{}":{})", role, place->second));
+    const auto place = search.places.find(key_of(config));
+    if (place != search.places.end()) marked.push_back(fmt::format(R"("{}":{})", role, place->second));
   };
-  if (study.has_winner) mark("winner", study.best.config);
-  if (study.best.default_baseline) mark("default", study.best.default_baseline->config);
-  if (study.best.occupancy_api_baseline) mark("api", study.best.occupancy_api_baseline->config);
+  if (search.has_winner) mark("winner", search.best.config);
+  if (search.best.default_baseline) mark("default", search.best.default_baseline->config);
+  if (search.best.occupancy_api_baseline) mark("api", search.best.occupancy_api_baseline->config);
   return join(marked, ",");
 }
 
 }  // namespace
 
-std::string trial_data(const Study& study) {
-  std::vector<std::string> columns = setting_columns(study);
-  std::ranges::move(outcome_columns(study), std::back_inserter(columns));
+std::string trial_data(const SearchData& search) {
+  std::vector<std::string> columns = setting_columns(search);
+  std::ranges::move(outcome_columns(search), std::back_inserter(columns));
   return fmt::format(
-      R"({{"marks":{{{}}},"time_us":[{}],"elapsed_s":[{}],"occupancy":[{}],"columns":[{}]}})", marks(study),
-      numbers(study, [](const Trial& trial) { return trial.time_us(); }),
-      numbers(study, [](const Trial& trial) { return trial.elapsed_s.value_or(0); }),
-      numbers(study, [](const Trial& trial) { return trial.usage ? trial.usage->occupancy.percent : 0; }),
+      R"({{"marks":{{{}}},"time_us":[{}],"elapsed_s":[{}],"occupancy":[{}],"columns":[{}]}})", marks(search),
+      numbers(search, [](const Trial& trial) { return trial.time_us(); }),
+      numbers(search, [](const Trial& trial) { return trial.elapsed_s.value_or(0); }),
+      numbers(search, [](const Trial& trial) { return trial.usage ? trial.usage->occupancy.percent : 0; }),
       join(columns, ","));
 }
 

@@ -1,4 +1,4 @@
-#include "tuner/compile/source/declarators.hpp"
+#include "tuner/source/syntax/declarators.hpp"
 
 #include <algorithm>
 

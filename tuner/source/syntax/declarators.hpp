@@ -3,7 +3,7 @@
 #include <cstddef>
 #include <vector>
 
-#include "tuner/compile/source/tokens.hpp"
+#include "tuner/source/syntax/tokens.hpp"
 
 // The names that declarations introduce. With no table of types, shapes decide: a statement that reads `a * b;`
 // declares b, since as an expression it would do nothing.

@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "tuner/compile/source/tokens.hpp"
+#include "tuner/source/syntax/tokens.hpp"
 
 namespace lt::cxx {
 namespace {

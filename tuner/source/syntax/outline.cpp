@@ -1,4 +1,4 @@
-#include "tuner/compile/source/outline.hpp"
+#include "tuner/source/syntax/outline.hpp"
 
 #include <algorithm>
 

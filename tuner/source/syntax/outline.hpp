@@ -6,8 +6,8 @@
 #include <unordered_set>
 #include <vector>
 
-#include "tuner/compile/source/declarators.hpp"
-#include "tuner/compile/source/program.hpp"
+#include "tuner/source/syntax/declarators.hpp"
+#include "tuner/source/syntax/program.hpp"
 
 namespace lt::cxx {
 

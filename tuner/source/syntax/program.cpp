@@ -1,4 +1,4 @@
-#include "tuner/compile/source/program.hpp"
+#include "tuner/source/syntax/program.hpp"
 
 #include <algorithm>
 #include <utility>

@@ -8,8 +8,8 @@
 #include <unordered_map>
 #include <vector>
 
-#include "tuner/compile/source.hpp"
-#include "tuner/compile/source/tokens.hpp"
+#include "tuner/source/source.hpp"
+#include "tuner/source/syntax/tokens.hpp"
 
 namespace lt::cxx {
 

@@ -1,4 +1,4 @@
-#include "tuner/compile/source/tokens.hpp"
+#include "tuner/source/syntax/tokens.hpp"
 
 #include <algorithm>
 #include <array>

@@ -9,7 +9,7 @@
 #include <unordered_set>
 #include <vector>
 
-#include "tuner/compile/source.hpp"
+#include "tuner/source/source.hpp"
 
 // As much of C++ as it takes to tell device code from host code, before any macro has a value.
 namespace lt::cxx {

@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "tuner/compile/source/outline.hpp"
+#include "tuner/source/syntax/outline.hpp"
 
 namespace lt::cxx {
 namespace {

@@ -1,10 +1,9 @@
-#include "tuner/run/history.hpp"
+#include "tuner/tune/resume/earlier_runs.hpp"
 
 #include <algorithm>
 #include <ranges>
 
-#include "tuner/run/drift.hpp"
-#include "tuner/run/recall.hpp"
+#include "tuner/tune/drift_monitor.hpp"
 
 namespace lt {
 namespace {
@@ -19,20 +18,28 @@ std::span<const Run> since_fresh(const Journal& journal, const Run& run) {
 
 }  // namespace
 
+const Trial* fastest_control(const Run& run) {
+  const Trial* fastest = nullptr;
+  for (const auto& [stage, trial] : run.entries) {
+    if (stage == Stage::control && (fastest == nullptr || trial.time_us() < fastest->time_us())) fastest = &trial;
+  }
+  return fastest;
+}
+
 std::span<const Run> runs_to_resume(const Journal& journal, const Run& run) {
   const Trial* latest = nullptr;
   const auto is_too_old = [&](const Run& old) {
     if (!has_same_setup(old, run)) return false;
     if (run.measured == Measured::replay) return is_finished(old);
-    const Trial* control = calmest_control(old);
+    const Trial* control = fastest_control(old);
     if (latest == nullptr) latest = control;
-    return control != nullptr && difference_in_pace(*control, *latest) > 0;
+    return control != nullptr && relative_difference(*control, *latest) > 0;
   };
   const std::span<const Run> runs = since_fresh(journal, run);
   return {std::ranges::find_if(runs.rbegin(), runs.rend(), is_too_old).base(), runs.end()};
 }
 
-const Run* predecessor_of(const Journal& journal, const Run& run, const std::string& default_launch_hash) {
+const Run* run_before_change(const Journal& journal, const Run& run, const std::string& default_launch_hash) {
   if (run.measured != Measured::gpu) return nullptr;
   const Run* chosen = nullptr;
   std::size_t entries_with_default = 0;

@@ -2,10 +2,13 @@
 
 #include <span>
 
-#include "tuner/model/journal.hpp"
+#include "tuner/model/result/journal.hpp"
 
 // Which of a journal's runs a new one may build on.
 namespace lt {
+
+// The fastest of a run's controls.
+const Trial* fastest_control(const Run& run);
 
 // Only runs at the pace of the last one compare with it, and none from before a fresh one counts. A replay shows what a
 // search would do from the start, so it takes over only from one that was cut short.
@@ -13,6 +16,6 @@ std::span<const Run> runs_to_resume(const Journal& journal, const Run& run);
 
 // A run from before the code or the default changed, unless one since then has finished with what it left. It is the
 // last that got far with the default's present launch, or else the last that got anywhere.
-const Run* predecessor_of(const Journal& journal, const Run& run, const std::string& default_launch_hash);
+const Run* run_before_change(const Journal& journal, const Run& run, const std::string& default_launch_hash);
 
 }  // namespace lt

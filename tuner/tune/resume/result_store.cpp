@@ -1,4 +1,4 @@
-#include "tuner/run/store.hpp"
+#include "tuner/tune/resume/result_store.hpp"
 
 #include <unistd.h>
 
@@ -10,21 +10,21 @@
 
 namespace lt {
 
-Store::Store(const Spec& spec, Path result)
+ResultStore::ResultStore(const Spec& spec, Path result)
     : spec_(spec), result_(std::move(result)), journal_(journal_path_for(result_)) {
   const Path folder = std::filesystem::absolute(result_).parent_path();
   std::error_code ignored;
   std::filesystem::create_directories(folder, ignored);
   constexpr std::size_t room_to_start_bytes = 64 << 10;
-  if (const auto obstacle = obstacle_to_writing(result_, room_to_start_bytes))
-    refuse({result_}, "cannot write here: {}; choose another place with -o", *obstacle);
+  if (const auto reason = write_error(result_, room_to_start_bytes))
+    refuse({result_}, "cannot write here: {}; choose another place with -o", *reason);
   if (access(journal_.c_str(), W_OK) != 0 && errno != ENOENT)
     refuse({journal_}, "cannot write here: {}; choose another place with -o", system_error_text());
   read();
   if (std::filesystem::exists(journal_)) earlier_runs_ = parse_journal(MappedFile(journal_).bytes(), journal_);
 }
 
-Result Store::read() const {
+Result ResultStore::read() const {
   const std::string spec = std::filesystem::proximate(spec_.path, std::filesystem::absolute(result_).parent_path());
   Result result = load_result_if_any(result_);
   if (!result.kernel.empty() && result.kernel != spec_.kernel.name && result.spec != spec) {
@@ -38,18 +38,18 @@ Result Store::read() const {
   return result;
 }
 
-void Store::open(Run& run) {
+void ResultStore::open(Run& run) {
   std::random_device entropy;
   run.id = fmt::format("{:08x}{:04x}", entropy(), entropy() & 0xffffU);
   if (!appender_) appender_.emplace(journal_);
   appender_->append(journal_line(run));
 }
 
-void Store::record(const Run& run, const Entry& entry) { appender_->append(journal_line(run, entry)); }
+void ResultStore::record(const Run& run, const Entry& entry) { appender_->append(journal_line(run, entry)); }
 
-void Store::record(const Run& run, const Count& count) { appender_->append(journal_line(run, count)); }
+void ResultStore::record(const Run& run, const Count& count) { appender_->append(journal_line(run, count)); }
 
-void Store::adopt(const Path& journal) {
+void ResultStore::adopt(const Path& journal) {
   if (!std::filesystem::exists(journal)) return;
   for (const Run& run : parse_journal(MappedFile(journal).bytes(), journal)) {
     if (std::ranges::count(earlier_runs_, run.id, &Run::id) > 0) continue;
@@ -60,13 +60,13 @@ void Store::adopt(const Path& journal) {
   }
 }
 
-std::optional<Best> Store::saved_for(const Run& run) const {
+std::optional<Best> ResultStore::saved_for(const Run& run) const {
   const Result result = read();
   const Best* entry = entry_for(result, run);
   return entry != nullptr ? std::optional(*entry) : std::nullopt;
 }
 
-bool Store::save(const Best& best) const {
+bool ResultStore::save(const Best& best) const {
   const Descriptor lock = lock_file(journal_);  // the result itself is replaced, and would lose its lock
   remove_leftovers_of(result_);
   Result result = read();

@@ -1,15 +1,15 @@
 #pragma once
 
-#include "drivers/files.hpp"
-#include "tuner/model/journal.hpp"
+#include "drivers/system/files.hpp"
+#include "tuner/model/result/journal.hpp"
 
 namespace lt {
 
 // A spec's result and its journal on disk. Other runs may be writing to both.
-class Store {
+class ResultStore {
  public:
   // Refuses, before any work is done, files that it could not read or would have to destroy.
-  Store(const Spec& spec, Path result);
+  ResultStore(const Spec& spec, Path result);
 
   const Journal& earlier_runs() const { return earlier_runs_; }
 

@@ -5,14 +5,14 @@
 #include <string>
 #include <vector>
 
-#include "tuner/measure/pace.hpp"
+#include "tuner/measure/timing/drift.hpp"
 
 namespace lt {
 
 // What a run on the same GPU and data made of its launches, when the source, the options or the default were others.
 // Those that are still the same machine code need no measuring, once a witness shows that the two runs agree: one of
 // them that was correct then, is correct now, and takes as long.
-class Precedents {
+class ReusableTimings {
  public:
   void add(const Trial& earlier) {
     const Status status = earlier.measurement.status;
@@ -24,7 +24,7 @@ class Precedents {
   void compare(const Trial& now) {
     const auto then = by_launch_.extract(now.launch_hash);
     if (hold_ || then.empty() || then.mapped().status != Status::ok) return;
-    hold_ = now.ok() && difference_in_pace(then.mapped(), now.measurement) == 0;
+    hold_ = now.ok() && relative_difference(then.mapped(), now.measurement) == 0;
     if (!hold_) by_launch_.clear();
   }
 

@@ -1,9 +1,10 @@
-#include "tuner/run/identity.hpp"
+#include "tuner/tune/resume/run_identity.hpp"
 
-#include "drivers/hash.hpp"
-#include "drivers/toolkit.hpp"
-#include "tuner/model/live.hpp"
-#include "tuner/run/evaluator.hpp"
+#include "drivers/cuda/toolkit.hpp"
+#include "drivers/system/hash.hpp"
+#include "tuner/model/spec/live_arguments.hpp"
+#include "tuner/tune/evaluator.hpp"
+#include "tuner/model/wire_types.hpp"
 
 namespace lt {
 namespace {
@@ -22,14 +23,14 @@ std::string data_hash(const Problem& problem, const Gpu& gpu) {
 
 }  // namespace
 
-Run run_of(const Problem& problem, const Recipe& recipe, const Candidate& reference, const Gpu& gpu) {
+Run run_of(const Problem& problem, const KernelSource& kernel_source, const Candidate& reference, const Gpu& gpu) {
   const Spec& spec = problem.spec;
   const std::string data = data_hash(problem, gpu);
   return {
       .kernel = spec.kernel.name,
       .device = problem.device,
       .sizes = problem.sizes,
-      .fingerprint = recipe.fingerprint,
+      .fingerprint = kernel_source.fingerprint,
       .setup_hash = Hash().add(data).add(launch_hash(reference)).add(key_of(reference.config)).add(nvrtc_build()).hex(),
       .data_hash = data,
       .versions = {gpu.driver_version, version_text(nvrtc_version())},

@@ -1,12 +1,15 @@
-#include "tuner/run/recall.hpp"
+#include "tuner/tune/resume/saved_verdict.hpp"
 
 #include <algorithm>
 
-#include "tuner/formats/parts.hpp"
+#include "tuner/formats/common_fields.hpp"
 
 namespace lt {
 
-const Trial* recall(const Run& run, Stage stage, const Trial& like) {
+namespace {
+
+// The last entry of a stage for this config, or for one that launches the same.
+const Trial* last_entry(const Run& run, Stage stage, const Trial& like) {
   const auto found = std::ranges::find_if(run.entries.rbegin(), run.entries.rend(), [&](const Entry& entry) {
     const bool same_launch = !like.launch_hash.empty() && entry.trial.launch_hash == like.launch_hash;
     return entry.stage == stage && (same_launch || key_of(entry.trial.config) == key_of(like.config));
@@ -14,18 +17,12 @@ const Trial* recall(const Run& run, Stage stage, const Trial& like) {
   return found == run.entries.rend() ? nullptr : &found->trial;
 }
 
-const Trial* calmest_control(const Run& run) {
-  const Trial* calmest = nullptr;
-  for (const auto& [stage, trial] : run.entries) {
-    if (stage == Stage::control && (calmest == nullptr || trial.time_us() < calmest->time_us())) calmest = &trial;
-  }
-  return calmest;
-}
-
-bool recall_verdict(const Run& run, std::vector<Finalist>& finalists, const Best& saved, const Spec& spec,
-                    CountWhich metrics) {
+// Gives the finalists their samples of that run's final round, and says whether `saved` is the verdict on those and has
+// all that is asked for now.
+bool is_saved_verdict(const Run& run, std::vector<Finalist>& finalists, const Best& saved, const Spec& spec,
+                      CountWhich metrics) {
   for (Finalist& finalist : finalists) {
-    const Trial* timed = recall(run, Stage::final, finalist.trial);
+    const Trial* timed = last_entry(run, Stage::final, finalist.trial);
     if (timed == nullptr || !timed->ok()) return false;
     finalist.trial.measurement = timed->measurement;
   }
@@ -39,6 +36,30 @@ bool recall_verdict(const Run& run, std::vector<Finalist>& finalists, const Best
          saved.versions == run.versions && saved.measured == Measured::gpu && saved.fingerprint == run.fingerprint &&
          key_of(winner->trial.config) == key_of(saved.config) && rounded(winner->timing().time_us) == saved.time_us &&
          winner->is_default == (saved.verdict == Verdict::tie);
+}
+
+}  // namespace
+
+std::optional<Decision> saved_verdict(const ProblemSpace& space, TrialRecorder& recorder, const TuneContext& context) {
+  const Run* earlier = recorder.unchanged_since();
+  std::optional<Best> saved = earlier != nullptr ? context.store.saved_for(recorder.run()) : std::nullopt;
+  if (!saved) return std::nullopt;
+  const Trial* unlisted =
+      space.occupancy_api ? last_entry(*earlier, Stage::baseline, {.config = *space.occupancy_api}) : nullptr;
+  FinalRound round =
+      choose_finalists(space, recorder.evaluator(), unlisted != nullptr ? std::optional(*unlisted) : std::nullopt);
+  const Spec& spec = space.problem.spec;
+  if (round.finalists.empty() || round.occupancy_api.has_value() != space.occupancy_api.has_value() ||
+      !is_saved_verdict(*earlier, round.finalists, *saved, spec, context.options.metrics))
+    return std::nullopt;
+  // Code can change under one fingerprint: a new comment moves the line that `assert` reports.
+  if (recorder.evaluator().code_for(saved->config).hash != saved->code_hash) return std::nullopt;
+  // Counters that were refused then may be allowed now.
+  const bool lacks_counters = context.options.metrics != CountWhich::none && saved->metrics.empty();
+  if (lacks_counters && !context.bench.counters_error(spec.metrics)) return std::nullopt;
+  round.update_baselines();
+  saved->device = space.problem.device;
+  return Decision{.round = std::move(round), .best = std::move(saved), .is_saved = true, .is_unchanged = true};
 }
 
 }  // namespace lt

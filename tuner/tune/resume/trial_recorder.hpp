@@ -4,9 +4,10 @@
 #include <functional>
 #include <map>
 
-#include "tuner/run/drift.hpp"
-#include "tuner/run/evaluator.hpp"
-#include "tuner/run/problem_run.hpp"
+#include "tuner/tune/context.hpp"
+#include "tuner/tune/drift_monitor.hpp"
+#include "tuner/tune/evaluator.hpp"
+#include "tuner/tune/problem_space.hpp"
 
 namespace lt {
 
@@ -18,41 +19,47 @@ class ReferenceFailed : public std::runtime_error {
 
 // One problem's trials: those of earlier runs, and new ones, which it journals and watches for drift. It leaves the GPU
 // and the journal alone until something has to be measured.
-class Logbook {
+class TrialRecorder {
  public:
-  Logbook(const Problem& problem, const Start& start, Equipment& equipment, std::function<void()> progressed);
-  Logbook(const Logbook&) = delete;
-  Logbook& operator=(const Logbook&) = delete;
+  // The output of `reference` is the truth. Trials stop at the deadline.
+  TrialRecorder(const ProblemSpace& space, Candidate reference, TuneContext& context, Clock::time_point deadline);
+  TrialRecorder(const TrialRecorder&) = delete;
+  TrialRecorder& operator=(const TrialRecorder&) = delete;
 
   Evaluator& evaluator() { return evaluator_; }
   const Run& run() const { return run_; }
   // The last run of this setup, unless anything has been measured since.
   const Run* unchanged_since() const { return timeout_s_ ? nullptr : earlier_; }
 
-  // Takes over the earlier trials that `is_allowed` accepts, and says how many need no measuring.
-  std::size_t resume(const std::function<bool(const Config&)>& is_allowed, Clock::time_point deadline);
+  // Takes over the earlier trials that the space allows.
+  void resume();
+  // How many of those needed no measuring.
+  std::size_t resumed() const { return resumed_; }
+  // Tells the listener that so many more configs are to come.
+  void plan(std::size_t more);
   void record(const Entry& entry);
   // Replaces the reference.
   Reference prepare(const Candidate& reference);
 
   // Measures again what was timed while the GPU's pace drifted, and warns of it. Gives the drift, as a fraction, if any
   // timing stays in doubt.
-  double repeat_drifted(Clock::time_point deadline);
+  double repeat_drifted();
   // Once the bench is lost: the next run is to try again what seemed to crash or hang just before.
-  void doubt_last_losses();
+  void invalidate_last_losses();
   // How far the pace drifted during the final round of these, as a fraction.
-  double drift_during(const std::vector<Finalist>& finalists);
+  double drift_during(const std::vector<Trial>& finalists);
 
  private:
   // Gives the configs that must be tried again.
   std::vector<Config> adopt(std::vector<Trial> trials, const Trial* control);
   double timeout_s();
   void finished(const Trial& trial);
+  void report_progress() const;
   Trial measure_control();
 
-  const Problem& problem_;
-  Equipment& with_;
-  std::function<void()> progressed_;
+  const ProblemSpace& space_;
+  TuneContext& context_;
+  Clock::time_point deadline_;
   Candidate reference_;
   Run run_;
   const Run* earlier_ = nullptr;
@@ -60,10 +67,10 @@ class Logbook {
   std::map<std::string, Status> known_failures_;
   std::deque<std::string> last_losses_;  // their launches
   std::optional<Config> control_;
-  Config today_;
-  std::string default_launch_hash_;
+  std::size_t resumed_ = 0;
+  std::size_t planned_ = 0;
   Evaluator evaluator_;
-  DriftWatch watch_;
+  DriftMonitor drift_monitor_;
 };
 
 }  // namespace lt

@@ -60,7 +60,7 @@ namespace detail {
 struct Access;
 struct Parsed;
 struct Outcome;
-struct Plan;
+struct PreparedLaunch;
 class Tuner;
 }  // namespace detail
 
@@ -244,9 +244,9 @@ class Launch {
 
  private:
   friend detail::Access;
-  explicit Launch(std::shared_ptr<const detail::Plan> plan) : plan_(std::move(plan)) {}
+  explicit Launch(std::shared_ptr<const detail::PreparedLaunch> prepared) : prepared_(std::move(prepared)) {}
   void start(Stream stream, std::span<const detail::Type> types, void** values) const;
-  std::shared_ptr<const detail::Plan> plan_;
+  std::shared_ptr<const detail::PreparedLaunch> prepared_;
 };
 
 // A spec's kernel inside a program. Copies share their state, and any thread may use one.
