@@ -70,7 +70,7 @@ __global__ void scale(half2* y, bool b, signed char c, Mode mode, half h, __nv_b
   { name = "v", value = ["n", "block_x", "grid_x"] }, { name = "none", value = 0 }])")
                                   .arguments;
   Words bytes;
-  for (const Image& image : arguments.parameters) bytes.push_back(image.bytes);
+  for (const ArgumentBytes& image : arguments.parameters) bytes.push_back(image.bytes);
   using wire::encode;
   EXPECT_THAT(bytes, ElementsAre(SizeIs(8), "\x01", "\xfe", encode(std::int16_t{1}), encode(std::uint16_t{0x3e00}),
                                  encode(std::uint16_t{0x3fc0}), encode(std::uint64_t{1} << 40), encode(2.0),
@@ -91,7 +91,7 @@ __global__ void scale(View view) { view.data[view.range.high] = view.tag; })";
     { name = "range", fields = [{ name = "high", value = 9 }, { name = "low", value = 5 }] },
     { name = "data", count = 10 }, { name = "tag", value = 7 })"))
                                   .arguments;
-  const Image& image = arguments.parameters.at(0);
+  const ArgumentBytes& image = arguments.parameters.at(0);
   EXPECT_EQ(image.bytes, wire::encode(std::int64_t{7}, std::int64_t{0}, 5, 9));
   EXPECT_THAT(image.pointers, ElementsAre(FieldsAre(8, 0, 0)));
   EXPECT_EQ(arguments.buffers.at(0).name, "view.data");

@@ -235,7 +235,6 @@ TEST(Header, KeepsNamesAsTextAndCompilesCleanBesideAnother) {
   ASSERT_TRUE(ends_with(header(project, {"--namespace", "my::other"}, "other.hpp"), 0, {}));
   const std::string source = R"(#include "other.hpp"
 #include "tuned.hpp"
-#include "drivers/system/text.hpp"
 constexpr auto config = tuned::scale::select({90, "G\"P'U ?\?/ µ */\n\\"}, {3, 4096});
 static_assert(config.match == my::other::Match::exact && config.parameters.TEMPLATE == "a \"b\" \\");
 static_assert(config.parameters.template_.kind == tuned::scale::Value::Kind::integer);

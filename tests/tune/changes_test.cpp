@@ -6,6 +6,7 @@
 #include "tests/support/project.hpp"
 #include "tuner/compile/cache.hpp"
 #include "tuner/formats/npy.hpp"
+#include "tuner/tune/evaluator.hpp"
 
 namespace lt::testing {
 namespace {
@@ -267,6 +268,16 @@ TEST(Entries, ThatStandTwiceAreRefused) {
   project.write("spec.tuned.toml", text + text.substr(text.find("[[best]]")));
   EXPECT_TRUE(ends_with(project.tune(), 2, {"spec.tuned.toml:", "a second entry"}));
   EXPECT_THAT(project.requests("trial"), IsEmpty());
+}
+
+// Journals store this hash, so another value would have every earlier trial measured again.
+TEST(LaunchHash, IsTheSameInEveryRelease) {
+  const Candidate candidate{.code_hash = "code",
+                            .launch = {.grid = {4}, .block = {256}, .shared_bytes = 64, .carveout = 25},
+                            .arguments = {.buffers = {{.name = "y", .count = 1024, .low = 1, .high = 2}},
+                                          .parameters = {{.bytes = "12345678", .pointers = {{}}}},
+                                          .constants = {{.symbol = "table", .buffer = 0}}}};
+  EXPECT_EQ(launch_hash(candidate), "c6ff99f505871150030cccd45d14253e");
 }
 
 }  // namespace

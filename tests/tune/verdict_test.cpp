@@ -60,6 +60,16 @@ TEST(Verdicts, DoNotBlameTheInputForACompilerThatDiesOnTheDefault) {
   EXPECT_TRUE(ends_with(project.tune(), 1, {"cannot compile the default", "signal 6"}));
 }
 
+TEST(Verdicts, SayWhenTheirTimingsWereNotGated) {
+  Project project("launch.block = [[128], [256]]");
+  EXPECT_EQ(times_said(project.tune().err, "host's delays"), 0);
+  project.script.fate = "'ungated' if block_x == 128 else 'ok'";
+  EXPECT_TRUE(ends_with(project.tune({"--fresh"}), 0,
+                        {"the times of 1 config may include the host's delays", "the times of the final round may"}));
+  EXPECT_TRUE(project.trial("block=128").measurement.is_ungated);
+  EXPECT_FALSE(project.trial("block=256").measurement.is_ungated);
+}
+
 TEST(WarmStart, OrdersEvenASearchThatTriesEverything) {
   Project project("launch.block = [[64], [128], [256], [512]]");
   project.script.time_us = "1e5 / block_x";

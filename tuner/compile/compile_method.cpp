@@ -17,7 +17,7 @@ class MethodFinder {
   MethodFinder(const Problem& problem, const Config& config, const CompilePool::Compile& compile)
       : problem_(problem), config_(config), compile_(compile) {}
 
-  // The code, or the log of a source that this route cannot compile. Refuses where the spec is at fault.
+  // The code, or the log of a source that this method cannot compile. Refuses where the spec is at fault.
   Code attempt(KernelSource& kernel_source) const {
     Code code = build_with(kernel_source);
     if (code.output.ok || kernel_source.method == CompileMethod::ptx) return code;
@@ -156,8 +156,11 @@ void refuse_unknown_names(const KernelSource& kernel_source, const std::string& 
   }
   const std::string error = first_error(log);
   if (error.starts_with("launchtune(") && log.find("using LaunchtuneKernel") < log.find('^') && !kernels.empty()) {
+    const auto as_name = [](const KernelDeclaration& kernel) {
+      return fmt::format("{}({})", kernel.name, join(kernel.parameters, ", ", &DeclaredParameter::type));
+    };
     refuse(rules.name_location, "'{}' names no one kernel ({}); {} has:\n  {}", rules.name,
-           error.substr(error.find(' ') + 1), rules.source.filename().string(), join(kernels, "\n  ", signature_text));
+           error.substr(error.find(' ') + 1), rules.source.filename().string(), join(kernels, "\n  ", as_name));
   }
 }
 

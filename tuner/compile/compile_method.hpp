@@ -9,7 +9,7 @@ struct CompiledSource {
   Code code;
 };
 
-// The recipe, with the route that compiles `config` and the overload that fits the arguments.
+// The source, with the method that compiles `config` and the overload that fits the arguments.
 // Where there is none, refuses with the spec's or the source's line.
 CompiledSource find_compile_method(KernelSource kernel_source, const Problem& problem, const Config& config,
                                    const CompilePool::Compile& compile);

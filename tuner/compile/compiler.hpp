@@ -28,8 +28,8 @@ auto run_on(CompilePool& pool, Work work, bool is_urgent = true) {
 // Turns one spec's configs into code, ahead of need, and never the same variant twice.
 class Compiler {
  public:
-  // Compiles `first` to learn which route works, and which overload is meant. Refuses where it does not compile.
-  // The `likely` configs start beside it, in the hope that the usual route works.
+  // Compiles `first` to learn which method works, and which overload is meant. Refuses where it does not compile.
+  // The `likely` configs start beside it, in the hope that the usual method works.
   Compiler(const KernelSource& kernel_source, const Problem& problem, const Config& first, CompilePool& pool,
            const Checkpoint& checkpoint, std::span<const Config> likely = {});
 

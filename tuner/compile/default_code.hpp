@@ -17,7 +17,7 @@ struct DefaultCode {
   std::vector<std::string> notes;
 };
 
-// The configs that are likely to be tried first, given the recipe and the default.
+// The configs that are likely to be tried first, given the source and the default.
 using FirstConfigs = std::function<std::vector<Config>(const KernelSource&, const Config&)>;
 Compiler compiler_for(const Problem& problem, CompilePool& pool, const Checkpoint& checkpoint,
                       const FirstConfigs& first_configs = {});

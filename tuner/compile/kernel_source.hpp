@@ -21,7 +21,7 @@ struct KernelSource {
   Source source;
   Source device_code;
   std::string source_hash;
-  std::string fingerprint;  // of the spec as written: what a route adds for one architecture does not count
+  std::string fingerprint;  // of the spec as written: what a compile method adds for one architecture does not count
   std::vector<std::string> macro_names;
   std::vector<std::string> notes;
   std::vector<std::string> warnings;

@@ -10,7 +10,7 @@ namespace lt {
 // The compiler's answer for a spec that lists other fields.
 using AskSignature = std::function<Signature(const Spec&)>;
 
-// Adds to the recipe's warnings, and refuses a struct that lacks a field. `code` is the default's, with its PTX.
+// Adds to the source's warnings, and refuses a struct that lacks a field. `code` is the default's, with its PTX.
 void add_spec_warnings(KernelSource& kernel_source, const Code& code, const AskSignature& ask);
 
 }  // namespace lt

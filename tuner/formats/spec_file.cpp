@@ -86,11 +86,11 @@ std::vector<ShapeRule> read_blocks(const Document& part) {
 
 // `block = [128, 256]` is one block, and easily meant as two. Where it has more axes than `threads`, its other rows
 // would repeat the work of the first.
-void check_lone_block(const LaunchRules& launch, std::vector<std::string>& warnings) {
+void check_lone_block(const LaunchRules& launch, const Document& table, std::vector<std::string>& warnings) {
   constexpr double most_threads = 1024;  // on every GPU
   if (launch.blocks.size() != 1 || launch.blocks[0].size() <= launch.extent.size()) return;
   const ShapeRule& block = launch.blocks[0];
-  const Location& location = block.front().location();
+  const Location& location = table.at("block").location();
   const std::string as_list = join(block, "], [", &Expression::canonical_text);
   double threads = 1;
   for (const Expression& extent : block) {
@@ -324,8 +324,9 @@ Spec read_spec(const Document& root, const Path& path) {
   if (spec.size_tables.empty()) spec.size_tables.emplace_back();
   if (const Document* defaults = root.find("default")) read_defaults(*defaults, spec);
   read_checks(root, spec);
-  check_lone_block(spec.launch, spec.warnings);
-  if (spec.reference && spec.reference->launch) check_lone_block(*spec.reference->launch, spec.warnings);
+  check_lone_block(spec.launch, root.at("launch"), spec.warnings);
+  if (spec.reference && spec.reference->launch)
+    check_lone_block(*spec.reference->launch, root.at("verify").at("reference"), spec.warnings);
   check_names(spec);
   return spec;
 }

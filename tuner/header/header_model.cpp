@@ -84,7 +84,7 @@ class ModelBuilder {
   }
 
  private:
-  // A source may need another route, or other options, for each architecture.
+  // A source may need another compile method, or other options, for each architecture.
   Compiler& compiler(const Problem& problem) {
     const int arch = problem.device.arch;
     if (!compilers_.contains(arch)) compilers_.emplace(arch, compiler_for(problem, pool_, checkpoint_));

@@ -58,7 +58,7 @@ struct HeaderModel {
 
   const Spec& spec() const { return kernel_source.spec; }
   const HeaderEntry& first_default() const;
-  // The offers' values of a parameter, then all that the spec lists. A type that holds these stays when another wins.
+  // The entries' values of a parameter, then all that the spec lists. A type that holds these stays when another wins.
   List values_of_parameter(const Rule& parameter) const;
   List values_of_size(const std::string& name) const;
 };

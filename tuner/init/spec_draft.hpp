@@ -23,7 +23,7 @@ struct Parameter {
 
 struct Block {
   std::vector<std::string> extents;  // none: unknown
-  bool is_required = false;          // by the code, and not merely what runs today
+  bool is_required = false;          // by the code, and not merely what runs now
   std::string remark;
 };
 

@@ -64,7 +64,7 @@ class Bench {
   }
 
   // Hardware counters, with the `extra` ones under their CUPTI names. Getting ready for them takes a while, which
-  // `expect_counting` lets pass in the background. An obstacle comes with its remedy.
+  // `expect_counting` lets pass in the background. An error comes with its remedy.
   virtual void expect_counting(const std::vector<std::string>& /*extra*/) {}
   virtual std::optional<std::string> counters_error(const std::vector<std::string>& /*extra*/) { return {}; }
   // Of the first candidate, or it fails; and of as many of the next as it can, which together cost less.

@@ -39,7 +39,7 @@ class Harness {
   void evict(cuda::Span zeroed) const;
   void gate(harness::GateFlags* flags, std::uint64_t timeout_ns) const;
 
-  // Each of these adds to the findings in one of the slots that `clear` prepares.
+  // Each of these adds to the statistics in one of the slots that `clear` prepares.
   void clear(std::size_t slots);
   void checksum(cuda::Span span, std::size_t slot) const;  // of whole, aligned 16-byte words
   void check_guard(const View& guard, std::uint64_t pattern, long long first, std::size_t slot) const;

@@ -195,7 +195,7 @@ class LocalBench : public Bench {
   std::optional<EventTimer> timer_;
   std::optional<BufferSet> buffers_;
   Counters counters_;
-  std::shared_future<std::optional<std::string>> counters_opened_;  // gives the obstacle
+  std::shared_future<std::optional<std::string>> counters_opened_;  // gives the error
 };
 
 }  // namespace

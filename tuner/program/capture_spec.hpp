@@ -12,7 +12,7 @@ namespace lt::plugin {
 // captured.
 std::vector<std::string> write_spec(const Snapshot& snapshot, const CaptureOptions& options, CaptureFolder& folder);
 
-// The part of that which is about data. Each of the sketch's constants has its symbol in its type.
+// The part of that which is about data. Each of the draft's constants has its symbol in its type.
 struct DataTables {
   std::string text;
   std::vector<std::string> diagnostics;

@@ -43,7 +43,7 @@ class DriftMonitor {
   void mark_drifted(std::vector<Config>& configs, double drift);
 
   Hooks hooks_;
-  std::optional<Trial> fastest_control_;  // the fastest control
+  std::optional<Trial> fastest_control_;
   double latest_us_ = 0;
   Clock::time_point due_;
   std::vector<Config> open_;

@@ -24,7 +24,7 @@ struct MeasureRequest {
 };
 struct CountersRequest {
   std::vector<std::string> extra;
-  bool waits = false;  // for them to be ready, or for the obstacle
+  bool waits = false;  // for them to be ready, or for the error
 };
 struct CountRequest {
   std::vector<Candidate> candidates;

@@ -24,12 +24,12 @@ class ExpectedOutput {
   ExpectedOutput(DeviceBuffer& output, const std::set<std::size_t>& starts, const Tolerance& tolerance,
                  Harness& harness);
 
-  // Queues the comparison. `mismatch` reads its findings.
+  // Queues the comparison. `mismatch` reads its result.
   void check(const DeviceBuffer& output, std::size_t slot);
   std::optional<Mismatch> mismatch(const DeviceBuffer& output, const BufferStats& stats) const;
 
-  // Takes the findings of the reference's second run. Where sums in another order make it differ a little from itself,
-  // candidates may differ as much. False where it differs by more than rounding can explain.
+  // Takes the statistics of the reference's second run. Where sums in another order make it differ a little from
+  // itself, candidates may differ as much. False where it differs by more than rounding can explain.
   bool allow_for_rounding(const DeviceBuffer& output, const BufferStats& stats);
 
   // Follows a `check` of the data as it was before any launch. Where that passes, as for a step of gradient descent,

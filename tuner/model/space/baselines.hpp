@@ -12,7 +12,7 @@ namespace lt {
 // The shapes that `block = "auto"` stands for: whole warps, in as many dimensions as the grid has.
 std::vector<Dim3> automatic_blocks(const Problem& problem, int max_threads, bool powers_of_two);
 
-// What the user runs today: `default`, completed with the first values that meet `where` and a usual block.
+// What the user runs now: `default`, completed with the first values that meet `where` and a usual block.
 Config make_default_config(const Problem& problem, int max_threads);
 
 // The default, with the block that cuOccupancyMaxPotentialBlockSize picks for its code. Where parameters give the

@@ -10,8 +10,8 @@ namespace lt {
 // The fastest of a run's controls.
 const Trial* fastest_control(const Run& run);
 
-// Only runs at the pace of the last one compare with it, and none from before a fresh one counts. A replay shows what a
-// search would do from the start, so it takes over only from one that was cut short.
+// Only runs at the speed of the last one compare with it, and none from before a fresh one counts. A replay shows what
+// a search would do from the start, so it takes over only from one that was cut short.
 std::span<const Run> runs_to_resume(const Journal& journal, const Run& run);
 
 // A run from before the code or the default changed, unless one since then has finished with what it left. It is the

@@ -10,8 +10,8 @@
 namespace lt {
 
 // What a run on the same GPU and data made of its launches, when the source, the options or the default were others.
-// Those that are still the same machine code need no measuring, once a witness shows that the two runs agree: one of
-// them that was correct then, is correct now, and takes as long.
+// Those that are still the same machine code need no measuring, once one of them shows that the two runs agree: it was
+// correct then, is correct now, and takes as long.
 class ReusableTimings {
  public:
   void add(const Trial& earlier) {
@@ -20,7 +20,7 @@ class ReusableTimings {
       by_launch_[earlier.launch_hash] = earlier.measurement;
   }
 
-  // Takes a trial that was really measured, which may be the witness.
+  // Takes a trial that was really measured, which may be that one.
   void compare(const Trial& now) {
     const auto then = by_launch_.extract(now.launch_hash);
     if (hold_ || then.empty() || then.mapped().status != Status::ok) return;

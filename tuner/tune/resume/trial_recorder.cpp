@@ -99,7 +99,9 @@ std::vector<Config> TrialRecorder::adopt(std::vector<Trial> trials, const Trial*
   std::vector<Config> timed;
   std::vector<Config> unsettled;
   for (Trial& trial : trials) {
-    if (trial.measurement.should_retry()) {
+    const bool has_more_time_to_compile = trial.measurement.status == Status::compile_failed &&
+                                          trial.compile_s < context_.options.compiling.time_limit.count();
+    if (trial.measurement.should_retry() || has_more_time_to_compile) {
       known_failures_[key_of(trial.config)] = trial.measurement.status;
       unsettled.push_back(trial.config);
     } else if (cut_too_short.contains(trial.launch_hash) || (best == nullptr && lost_the_worker(trial))) {

@@ -41,12 +41,12 @@ class TrialRecorder {
   // Replaces the reference.
   Reference prepare(const Candidate& reference);
 
-  // Measures again what was timed while the GPU's pace drifted, and warns of it. Gives the drift, as a fraction, if any
-  // timing stays in doubt.
+  // Measures again what was timed while the GPU's speed drifted, and warns of it. Gives the drift, as a fraction, if
+  // any timing stays in doubt.
   double repeat_drifted();
   // Once the bench is lost: the next run is to try again what seemed to crash or hang just before.
   void invalidate_last_losses();
-  // How far the pace drifted during the final round of these, as a fraction.
+  // How far the speed drifted during the final round of these, as a fraction.
   double drift_during(const std::vector<Trial>& finalists);
 
  private:
