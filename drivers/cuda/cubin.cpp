@@ -12,7 +12,6 @@
 #include "drivers/cuda/code_hash.hpp"
 #include "drivers/cuda/cubin_info.hpp"
 #include "drivers/cuda/elf.hpp"
-#include "drivers/system/error.hpp"
 
 namespace lt {
 namespace {

@@ -6,7 +6,6 @@
 #include <cstdlib>
 
 #include "drivers/cuda/driver_launch.hpp"
-#include "drivers/system/error.hpp"
 #include "drivers/system/shared_library.hpp"
 
 #define LT_TRACE(function) cupti->find<decltype(function)>(#function)

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <span>
 
-#include "drivers/system/error.hpp"
 #include "drivers/system/shared_library.hpp"
 
 // The header turns a function's name into that of its newest version, which is what the library exports.

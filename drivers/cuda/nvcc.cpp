@@ -7,7 +7,6 @@
 #include <span>
 #include <sstream>
 
-#include "drivers/system/error.hpp"
 #include "drivers/system/process.hpp"
 #include "drivers/system/text.hpp"
 

@@ -7,7 +7,6 @@
 #include <sstream>
 
 #include "drivers/cuda/toolkit.hpp"
-#include "drivers/system/error.hpp"
 #include "drivers/system/shared_library.hpp"
 #include "drivers/system/text.hpp"
 

@@ -7,7 +7,6 @@
 #include <span>
 
 #include "drivers/cuda/toolkit.hpp"
-#include "drivers/system/error.hpp"
 #include "drivers/system/shared_library.hpp"
 
 namespace lt {

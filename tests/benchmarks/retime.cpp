@@ -10,8 +10,8 @@
 #include "tuner/compile/default_code.hpp"
 #include "tuner/formats/result_file.hpp"
 #include "tuner/formats/spec_file.hpp"
+#include "tuner/tune/context.hpp"
 #include "tuner/tune/final_round.hpp"
-#include "tuner/tune/harness_code.hpp"
 #include "tuner/workers/worker_bench.hpp"
 
 namespace lt {

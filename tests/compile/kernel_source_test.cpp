@@ -1,6 +1,6 @@
+#include "tuner/compile/kernel_source.hpp"
 #include "tests/source/sources.hpp"
 #include "tests/support/errors.hpp"
-#include "tuner/compile/compile_method.hpp"
 #include "tuner/formats/spec_file.hpp"
 #include "tuner/model/space/baselines.hpp"
 

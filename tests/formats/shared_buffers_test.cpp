@@ -5,7 +5,7 @@
 #include "tests/support/scratch.hpp"
 #include "tuner/formats/spec_file.hpp"
 #include "tuner/model/spec/arguments.hpp"
-#include "tuner/model/spec/fingerprint.hpp"
+#include "tuner/model/spec/problem.hpp"
 
 namespace lt::testing {
 namespace {

@@ -8,7 +8,7 @@
 #include "tuner/formats/journal_file.hpp"
 #include "tuner/formats/result_file.hpp"
 #include "tuner/formats/spec_file.hpp"
-#include "tuner/model/spec/fingerprint.hpp"
+#include "tuner/model/spec/problem.hpp"
 #include "tuner/model/wire_types.hpp"
 
 namespace lt::testing {

@@ -14,7 +14,7 @@
 #include "tuner/formats/spec_file.hpp"
 #include "tuner/init/init.hpp"
 #include "tuner/init/source_hints.hpp"
-#include "tuner/model/spec/fingerprint.hpp"
+#include "tuner/model/spec/problem.hpp"
 #include "tuner/source/lookup.hpp"
 #include "tuner/workers/messages.hpp"
 

@@ -3,7 +3,7 @@
 #include "tests/support/errors.hpp"
 #include "tests/support/program.hpp"
 #include "tests/support/scratch.hpp"
-#include "tuner/compile/compile_method.hpp"
+#include "tuner/compile/kernel_source.hpp"
 #include "tuner/formats/spec_file.hpp"
 #include "tuner/init/init.hpp"
 #include "tuner/model/space/baselines.hpp"

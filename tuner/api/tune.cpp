@@ -1,4 +1,3 @@
-#include <algorithm>
 
 #include "drivers/system/text.hpp"
 #include "tuner/api/boundary.hpp"

@@ -1,4 +1,3 @@
-#include <algorithm>
 
 #include "tuner/cli/commands.hpp"
 #include "tuner/cli/console.hpp"

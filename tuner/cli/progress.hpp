@@ -1,7 +1,5 @@
 #pragma once
 
-#include <string>
-
 #include "drivers/system/process.hpp"
 #include "tuner/api/include/launchtune/launchtune.hpp"
 

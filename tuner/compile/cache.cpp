@@ -7,7 +7,6 @@
 #include <cstdlib>
 #include <map>
 
-#include "drivers/cuda/nvrtc.hpp"
 #include "drivers/system/hash.hpp"
 
 namespace lt {

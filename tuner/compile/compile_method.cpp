@@ -1,4 +1,3 @@
-#include "tuner/compile/compile_method.hpp"
 
 #include <algorithm>
 #include <sstream>
@@ -6,7 +5,7 @@
 #include "drivers/cuda/cpp_names.hpp"
 #include "drivers/cuda/toolkit.hpp"
 #include "drivers/system/text.hpp"
-#include "tuner/compile/spec_warnings.hpp"
+#include "tuner/compile/kernel_source.hpp"
 #include "tuner/source/declarations.hpp"
 
 namespace lt {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "tuner/compile/compile_method.hpp"
+#include "tuner/compile/kernel_source.hpp"
 
 namespace lt {
 

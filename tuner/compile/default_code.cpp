@@ -1,7 +1,5 @@
 #include "tuner/compile/default_code.hpp"
 
-#include <algorithm>
-
 #include "drivers/cuda/cpp_names.hpp"
 #include "tuner/model/space/baselines.hpp"
 #include "tuner/model/spec/launch_rules.hpp"

@@ -5,9 +5,8 @@
 #include "drivers/system/hash.hpp"
 #include "drivers/system/text.hpp"
 #include "tuner/compile/binary.hpp"
-#include "tuner/compile/kernel_tuner.hpp"
 #include "tuner/compile/probe.hpp"
-#include "tuner/model/spec/fingerprint.hpp"
+#include "tuner/model/spec/problem.hpp"
 
 namespace lt {
 namespace {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -36,5 +37,25 @@ Variant variant_of(const KernelSource& kernel_source, const Problem& problem, co
 Job bare_job(const KernelSource& kernel_source, const Variant& variant);
 
 Code build(const KernelSource& kernel_source, const Variant& variant, const CompilePool::Compile& compile);
+
+// Kernel Tuner defines block_size_x/y/z, grid_size_x/y/z and kernel_tuner for every kernel. Those that the source uses
+// and the spec does not set join the source's defines, and its text takes the branches that `kernel_tuner` selects.
+void add_kernel_tuner_defines(KernelSource& kernel_source);
+
+// The compiler's answer for a spec that lists other fields.
+using AskSignature = std::function<Signature(const Spec&)>;
+
+// Adds to the source's warnings, and refuses a struct that lacks a field. `code` is the default's, with its PTX.
+void add_spec_warnings(KernelSource& kernel_source, const Code& code, const AskSignature& ask);
+
+struct CompiledSource {
+  KernelSource kernel_source;
+  Code code;
+};
+
+// The source, with the method that compiles `config` and the overload that fits the arguments.
+// Where there is none, refuses with the spec's or the source's line.
+CompiledSource find_compile_method(KernelSource kernel_source, const Problem& problem, const Config& config,
+                                   const CompilePool::Compile& compile);
 
 }  // namespace lt

@@ -1,4 +1,4 @@
-#include "tuner/compile/kernel_tuner.hpp"
+#include "tuner/compile/kernel_source.hpp"
 
 #include <algorithm>
 #include <array>

@@ -1,4 +1,4 @@
-#include "tuner/compile/spec_warnings.hpp"
+#include "tuner/compile/kernel_source.hpp"
 
 #include <algorithm>
 

@@ -1,4 +1,4 @@
-#include "tuner/expression/evaluator.hpp"
+#include "tuner/expression/syntax.hpp"
 
 #include <cmath>
 #include <functional>

@@ -1,14 +1,11 @@
 #include "tuner/expression/expression.hpp"
 
-#include <algorithm>
 #include <cmath>
 #include <set>
 #include <utility>
 
 #include "drivers/system/text.hpp"
 #include "tuner/expression/arithmetic.hpp"
-#include "tuner/expression/evaluator.hpp"
-#include "tuner/expression/parser.hpp"
 #include "tuner/expression/sequences.hpp"
 #include "tuner/expression/syntax.hpp"
 

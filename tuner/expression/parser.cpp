@@ -1,4 +1,4 @@
-#include "tuner/expression/parser.hpp"
+#include "tuner/expression/syntax.hpp"
 
 #include <algorithm>
 #include <utility>

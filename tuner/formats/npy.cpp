@@ -9,7 +9,6 @@
 #include <numeric>
 #include <optional>
 
-#include "drivers/system/error.hpp"
 #include "drivers/system/text.hpp"
 
 namespace lt {

@@ -1,4 +1,3 @@
-#include <algorithm>
 #include <cstring>
 
 #include "drivers/cuda/cpp_names.hpp"

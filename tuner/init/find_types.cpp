@@ -1,7 +1,7 @@
 #include <algorithm>
 
 #include "drivers/cuda/cpp_names.hpp"
-#include "tuner/compile/compile_method.hpp"
+#include "tuner/compile/kernel_source.hpp"
 #include "tuner/init/spec_draft.hpp"
 
 namespace lt::draft {

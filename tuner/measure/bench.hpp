@@ -1,7 +1,8 @@
 #pragma once
 
-#include <cmath>
+#include <functional>
 #include <future>
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -71,5 +72,17 @@ class Bench {
   virtual std::vector<Metrics> count(const std::vector<Candidate>& candidates,
                                      const std::vector<std::string>& extra) = 0;
 };
+
+// Answers from a journal, on the device of its newest run. A config that was not recorded is skipped.
+// `file` names the journal in messages.
+std::unique_ptr<Bench> make_replay_bench(Journal journal, std::string file);
+
+// Says that the next step may take so many seconds. Only another process can end a kernel that hangs.
+using Deadline = std::function<void(double seconds)>;
+
+// Measures in this process. After a candidate crashes, the process can no longer use the GPU. With no `deadline` this
+// is no worker but the user's program, as for a GPU that admits only one process: a crash ends the run, and nothing
+// ends a hang.
+std::unique_ptr<Bench> make_local_bench(int device_index, Deadline deadline = {});
 
 }  // namespace lt

@@ -30,15 +30,10 @@ Harness::Harness(const std::string& cubin, const Device& device)
 template <class... Values>
 void Harness::run(const char* kernel, long long threads, Values... values) const {
   constexpr long long block = 256;
-  const CUlaunchConfig config{.gridDimX = static_cast<unsigned>(std::clamp(threads, block, most_threads_) / block),
-                              .gridDimY = 1,
-                              .gridDimZ = 1,
-                              .blockDimX = block,
-                              .blockDimY = 1,
-                              .blockDimZ = 1,
-                              .hStream = stream_.get()};
+  const auto grid = static_cast<unsigned>(std::clamp(threads, block, most_threads_) / block);
   std::array<void*, sizeof...(values)> parameters{static_cast<void*>(&values)...};
-  cuda::check(cuda::api().launch(&config, module_.function(kernel), parameters.data(), nullptr));
+  cuda::check(cuda::api().launch_plain(module_.function(kernel), grid, 1, 1, block, 1, 1, 0, stream_.get(),
+                                       parameters.data(), nullptr));
 }
 
 void Harness::fill(const View& view, Fill kind, std::uint64_t low, std::uint64_t high, std::uint64_t seed) const {

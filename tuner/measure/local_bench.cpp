@@ -1,4 +1,4 @@
-#include "tuner/measure/local_bench.hpp"
+#include "tuner/measure/bench.hpp"
 
 #include <algorithm>
 #include <future>

@@ -1,10 +1,9 @@
-#include "tuner/measure/replay_bench.hpp"
+#include "tuner/measure/bench.hpp"
 
 #include <algorithm>
 #include <map>
 #include <set>
 
-#include "drivers/system/files.hpp"
 #include "drivers/system/text.hpp"
 
 namespace lt {

@@ -4,7 +4,6 @@
 #include <set>
 #include <variant>
 
-#include "drivers/cuda/cubin.hpp"
 #include "drivers/system/text.hpp"
 #include "tuner/formats/spec_file.hpp"
 #include "tuner/plugin/messages/kernels.hpp"

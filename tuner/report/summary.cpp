@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "drivers/system/text.hpp"
-#include "tuner/model/result/metrics.hpp"
 #include "tuner/report/comparison.hpp"
 #include "tuner/report/findings.hpp"
 #include "tuner/report/table.hpp"

@@ -1,4 +1,4 @@
-#include "tuner/tune/collect_counters.hpp"
+#include "tuner/tune/verdict.hpp"
 
 #include <algorithm>
 #include <map>

@@ -2,9 +2,9 @@
 
 #include "tuner/compile/default_code.hpp"
 #include "tuner/measure/bench.hpp"
+#include "tuner/tune/evaluator.hpp"
 #include "tuner/tune/options.hpp"
 #include "tuner/tune/resume/result_store.hpp"
-#include "tuner/tune/time_spent.hpp"
 
 namespace lt {
 
@@ -20,5 +20,8 @@ struct TuneContext {
   TimeSpent& spent;
   bool has_counters = true;  // until reading them fails
 };
+
+// Compiles the kernels that fill and verify, beside the first candidates. A replay needs none, and gets an empty cubin.
+std::shared_future<std::string> compile_harness(const Gpu& gpu, CompilePool& pool);
 
 }  // namespace lt

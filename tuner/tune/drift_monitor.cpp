@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "tuner/measure/timing/drift.hpp"
+#include "tuner/measure/timing/sampling.hpp"
 
 namespace lt {
 namespace {

@@ -74,9 +74,8 @@ std::shared_future<Measurement> Evaluator::start(const Problem& problem, Pending
   }
   trial.code_hash = candidate.code_hash;
   trial.usage = usage_of(problem.device, candidate.launch, candidate.resources);
-  if (auto reason = resource_error(problem.device, candidate.launch, candidate.resources)) {
+  if (auto reason = resource_error(problem.device, candidate.launch, candidate.resources))
     return ready_future(Measurement{Status::skipped, *reason});
-  }
   trial.launch_hash = launch_hash(candidate);
   if (const auto twin = by_launch_.find(trial.launch_hash); stage == Stage::trial && twin != by_launch_.end()) {
     trial.duplicate = true;

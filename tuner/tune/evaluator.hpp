@@ -7,10 +7,11 @@
 #include <string>
 #include <vector>
 
+#include "drivers/system/process.hpp"
 #include "tuner/compile/compiler.hpp"
 #include "tuner/measure/bench.hpp"
+#include "tuner/model/result/tune_report.hpp"
 #include "tuner/tune/resume/reusable_timings.hpp"
-#include "tuner/tune/time_spent.hpp"
 
 namespace lt {
 
@@ -108,5 +109,16 @@ class Evaluator {
   const Trial* best_ = nullptr;
   std::size_t failed_ = 0;
 };
+
+// Does `work`, and adds its time to `seconds`.
+template <class Work>
+decltype(auto) charged_to(double& seconds, const Work& work) {
+  struct Charge {
+    double& seconds;
+    Clock::time_point start = Clock::now();
+    ~Charge() { seconds += Seconds(Clock::now() - start).count(); }
+  } const charge{seconds};
+  return work();
+}
 
 }  // namespace lt

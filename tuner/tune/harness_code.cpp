@@ -1,4 +1,4 @@
-#include "tuner/tune/harness_code.hpp"
+#include "tuner/tune/context.hpp"
 
 #include <algorithm>
 

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <deque>
-#include <vector>
 
 #include "drivers/system/files.hpp"
 #include "tuner/model/result/result.hpp"

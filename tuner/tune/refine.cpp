@@ -1,4 +1,4 @@
-#include "tuner/tune/refine.hpp"
+#include "tuner/tune/search.hpp"
 
 #include <algorithm>
 #include <set>

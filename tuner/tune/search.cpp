@@ -1,7 +1,6 @@
 #include <algorithm>
 
 #include "tuner/model/space/baselines.hpp"
-#include "tuner/tune/hints.hpp"
 #include "tuner/tune/search.hpp"
 
 namespace lt {

@@ -6,16 +6,14 @@
 #include "drivers/system/mpi_job.hpp"
 #include "tuner/formats/journal_file.hpp"
 #include "tuner/formats/spec_file.hpp"
+#include "tuner/measure/bench.hpp"
 #include "tuner/measure/counters/metric_names.hpp"
-#include "tuner/measure/replay_bench.hpp"
 #include "tuner/model/space/baselines.hpp"
 #include "tuner/model/spec/live_arguments.hpp"
 #include "tuner/search/strategy.hpp"
-#include "tuner/tune/harness_code.hpp"
+#include "tuner/tune/context.hpp"
 #include "tuner/tune/hints.hpp"
 #include "tuner/tune/search.hpp"
-#include "tuner/tune/tune_problem.hpp"
-#include "tuner/workers/multi_gpu_bench.hpp"
 #include "tuner/workers/worker_bench.hpp"
 
 namespace lt {

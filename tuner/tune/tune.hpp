@@ -1,16 +1,16 @@
 #pragma once
 
-#include <deque>
-#include <optional>
-#include <string>
-#include <vector>
-
 #include "tuner/model/result/tune_report.hpp"
-#include "tuner/tune/options.hpp"
+#include "tuner/model/space/recording.hpp"
+#include "tuner/tune/context.hpp"
 
 namespace lt {
 
 // Tunes each of the spec's sets of sizes, and saves each winner as soon as it is known.
 TuneReport tune(const Spec& spec, const TuneOptions& options, const Listener& listener);
+
+// Finds and saves the winner for one set of sizes. `hints` are trials from elsewhere, for the search to start from.
+TunedProblem tune_problem(const Problem& problem, TuneContext& context, const Recording& hints,
+                          Clock::time_point deadline);
 
 }  // namespace lt

@@ -1,11 +1,11 @@
-#include "tuner/tune/tune_problem.hpp"
+#include "tuner/tune/tune.hpp"
 
 #include <algorithm>
 
 #include "tuner/source/declarations.hpp"
 #include "tuner/tune/diagnostics.hpp"
-#include "tuner/tune/refine.hpp"
-#include "tuner/tune/resume/saved_verdict.hpp"
+#include "tuner/tune/search.hpp"
+#include "tuner/tune/verdict.hpp"
 
 namespace lt {
 namespace {
@@ -69,10 +69,7 @@ TunedProblem run_stages(const ProblemSpace& space, TrialRecorder& recorder, Tune
   if (search_budget.trials < budget.trials) search.run(budget);  // takes back what refining did not use
 
   std::optional<Decision> decision = saved_verdict(space, recorder, context);
-  if (!decision) {
-    FinalRound round = hold_final_round(space, recorder);
-    decision = reach_verdict(space, std::move(round), recorder, context);
-  }
+  if (!decision) decision = reach_verdict(space, hold_final_round(space, recorder), recorder, context);
   return outcome_of(space, search, *std::move(decision), recorder, context);
 }
 

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "tuner/model/spec/live_arguments.hpp"
-#include "tuner/tune/collect_counters.hpp"
 #include "tuner/tune/diagnostics.hpp"
 
 namespace lt {

@@ -1,9 +1,7 @@
-#include "tuner/workers/multi_gpu_bench.hpp"
 
 #include <algorithm>
 #include <atomic>
 
-#include "tuner/measure/timing/drift.hpp"
 #include "tuner/workers/worker_bench.hpp"
 
 namespace lt {

@@ -2,8 +2,9 @@
 
 #include <functional>
 #include <memory>
+#include <vector>
 
-#include "tuner/measure/local_bench.hpp"
+#include "tuner/measure/bench.hpp"
 #include "tuner/workers/gpu_slots.hpp"
 
 // A bench in a process of its own, so that no candidate can end a run.
@@ -17,5 +18,10 @@ using BenchMaker = std::function<std::unique_ptr<Bench>(int device_index, Deadli
 
 // The worker's side: answers requests until the coordinator leaves.
 void serve_bench(Channel& channel, const BenchMaker& make_bench);
+
+// GPUs of one model as one bench, each with a worker. All take what is `start`ed. The first that keeps speed does the
+// rest, so that the times in a final round compare.
+std::unique_ptr<Bench> make_multi_gpu_bench(const Command& worker, const std::vector<GpuSlot>& slots,
+                                            Checkpoint checkpoint);
 
 }  // namespace lt

@@ -8,8 +8,8 @@
 #include "tuner/formats/npy.hpp"
 #include "tuner/formats/spec_file.hpp"
 #include "tuner/model/space/baselines.hpp"
-#include "tuner/model/spec/fingerprint.hpp"
 #include "tuner/model/spec/launch_rules.hpp"
+#include "tuner/model/spec/problem.hpp"
 
 namespace lt::testing {
 namespace {

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cctype>
 
-#include "drivers/system/text.hpp"
 #include "tuner/formats/interchange/t1_reader.hpp"
 #include "tuner/formats/spec_file.hpp"
 #include "tuner/formats/spec_rules.hpp"

@@ -1,6 +1,5 @@
 #include "tuner/measure/timing/event_timer.hpp"
 
-#include <algorithm>
 #include <atomic>
 #include <cmath>
 #include <memory>

@@ -1,12 +1,13 @@
 #pragma once
 
+#include <algorithm>
 #include <cmath>
 #include <functional>
 #include <vector>
 
 #include "tuner/model/result/journal.hpp"
 
-// How often to time a launch. Nothing here touches a GPU.
+// How often to time a launch, and when two timings differ. Nothing here touches a GPU.
 namespace lt {
 
 // How much time a candidate is worth.
@@ -32,5 +33,18 @@ Samples sample_until_gated(std::size_t count, const TakeSamples& take);
 
 // A launch's time, from what its two events read and what two read with nothing between them.
 double launch_time_us(double reading_us, double overhead_us);
+
+// By what fraction a launch ran slower than it does on a `baseline` GPU; 0 if noise explains it.
+inline double drift_between(const Timing& baseline, double time_us) {
+  const double noise_us = std::max({0.05 * baseline.time_us, 3 * baseline.spread_us, 0.5});
+  return time_us - baseline.time_us > noise_us ? time_us / baseline.time_us - 1 : 0;
+}
+
+// The same between two measurements of one launch, whichever is the slower.
+inline double relative_difference(const Measurement& a, const Measurement& b) {
+  const Timing one = timing_of(a.samples_us);
+  const Timing other = timing_of(b.samples_us);
+  return std::max(drift_between(one, other.time_us), drift_between(other, one.time_us));
+}
 
 }  // namespace lt

@@ -4,7 +4,6 @@
 #include <array>
 #include <charconv>
 
-#include "drivers/system/error.hpp"
 #include "drivers/system/text.hpp"
 
 namespace lt {

@@ -1,7 +1,5 @@
 #include "tuner/model/result/result.hpp"
 
-#include <algorithm>
-
 namespace lt {
 
 bool same_sizes(const Bindings& a, const Bindings& b) { return std::ranges::is_permutation(a, b); }

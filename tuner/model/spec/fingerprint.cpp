@@ -1,4 +1,4 @@
-#include "tuner/model/spec/fingerprint.hpp"
+#include "tuner/model/spec/problem.hpp"
 
 #include <algorithm>
 

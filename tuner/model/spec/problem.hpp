@@ -50,4 +50,8 @@ std::string kernel_name_in(const std::string& name, const Bindings& scope);
 // Whether `kernel.name` takes `parameter` as a template argument.
 bool takes(const std::string& name, const std::string& parameter);
 
+// Changes when a config would no longer mean the same launch of the same code. The lists to search, `where` and paths
+// do not count, so adding a value or moving the project keeps results. It is stored, so it must never change.
+std::string fingerprint(const Spec& spec, const std::string& device_code_hash);
+
 }  // namespace lt

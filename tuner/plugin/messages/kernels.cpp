@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cctype>
-#include <map>
 
 #include "drivers/cuda/cpp_names.hpp"
 #include "drivers/cuda/cubin.hpp"

@@ -1,6 +1,5 @@
 #include <algorithm>
 #include <cmath>
-#include <set>
 
 #include "drivers/system/text.hpp"
 #include "tuner/model/result/metrics.hpp"

@@ -1,7 +1,5 @@
 #include "tuner/source/syntax/declarators.hpp"
 
-#include <algorithm>
-
 namespace lt::cxx {
 namespace {
 

@@ -3,9 +3,8 @@
 #include <map>
 #include <optional>
 #include <string>
-#include <vector>
 
-#include "tuner/measure/timing/drift.hpp"
+#include "tuner/measure/timing/sampling.hpp"
 
 namespace lt {
 

@@ -1,10 +1,10 @@
-#include "tuner/tune/resume/run_identity.hpp"
+#include "tuner/tune/resume/earlier_runs.hpp"
 
 #include "drivers/cuda/toolkit.hpp"
 #include "drivers/system/hash.hpp"
 #include "tuner/model/spec/live_arguments.hpp"
-#include "tuner/tune/evaluator.hpp"
 #include "tuner/model/wire_types.hpp"
+#include "tuner/tune/evaluator.hpp"
 
 namespace lt {
 namespace {

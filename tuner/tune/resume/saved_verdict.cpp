@@ -1,4 +1,4 @@
-#include "tuner/tune/resume/saved_verdict.hpp"
+#include "tuner/tune/verdict.hpp"
 
 #include <algorithm>
 

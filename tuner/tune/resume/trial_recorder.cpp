@@ -7,7 +7,6 @@
 #include "drivers/system/text.hpp"
 #include "tuner/tune/diagnostics.hpp"
 #include "tuner/tune/resume/earlier_runs.hpp"
-#include "tuner/tune/resume/run_identity.hpp"
 
 namespace lt {
 namespace {
