@@ -75,8 +75,10 @@ Function function_called(std::string_view name, std::size_t arguments);
 // Python text with the same meaning, with only the brackets that it needs.
 std::string to_string(const Node& node);
 
+namespace expression {
 // The errors of these two say what is wrong, and leave it to the caller to say where.
 Node parse(std::string_view text);
 Value evaluate(const Node& tree, const Bindings& scope, std::size_t steps);
+}  // namespace expression
 
 }  // namespace lt
