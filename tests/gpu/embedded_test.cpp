@@ -10,7 +10,6 @@ constexpr std::string_view prelude = R"(#include <cuda_runtime.h>
 #include <cstdio>
 #include <thread>
 #include "k.hpp"
-#include "drivers/system/text.hpp"
 namespace k = tuned::k;
 #define OK(call) if (const int status = (call)) std::printf("%s: %d\n", #call, status)
 float* fill(int n) { void* y = nullptr; OK(cudaMalloc(&y, 4 * n + 4)); OK(cudaMemset(y, 0, 4 * n + 4)); OK(cudaDeviceSynchronize()); return (float*)y; }

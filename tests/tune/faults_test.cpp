@@ -161,13 +161,13 @@ TEST(Faults, FinishesWithoutACacheAndSaysSo) {
   EXPECT_TRUE(ends_with(project.tune(), 0, {"compiles are not cached; set LAUNCHTUNE_CACHE_DIR"}));
 }
 
-TEST(Doubts, ACleanRunDrawsNoWarning) {
+TEST(Diagnostics, ACleanRunDrawsNoWarning) {
   const ProcessOutput finished = Project(std::string(four_blocks) + "parameters.tile = [1, 2]").tune();
   EXPECT_EQ(finished.exit_status, 0);
   EXPECT_THAT(finished.err, Not(HasSubstr("warning")));
 }
 
-TEST(Doubts, DoubtsAGuessedBlockThatNoOtherAgreesWithButNotAGivenOne) {
+TEST(Diagnostics, DoubtsAGuessedBlockThatNoOtherAgreesWithButNotAGivenOne) {
   Project project(four_blocks);
   project.script.fate = "'ok' if block_x == 256 else 'wrong'";
   EXPECT_TRUE(ends_with(project.tune(), 0, {"block 256, which was only a guess", "default.block"}));
@@ -179,7 +179,7 @@ TEST(Doubts, DoubtsAGuessedBlockThatNoOtherAgreesWithButNotAGivenOne) {
   EXPECT_EQ(project.result().best.at(0).config.block, Dim3{256});
 }
 
-TEST(Doubts, WarnsOnceWhenMostAgreeAgainstTheDefaultWhichStillWins) {
+TEST(Diagnostics, WarnsOnceWhenMostAgreeAgainstTheDefaultWhichStillWins) {
   Project project(std::string(four_blocks) + "default.block = [256]\nlaunch.carveout = \"auto\"");
   project.script = {.time_us = "block_x", .fate = "'ok' if block_x == 256 else 'dissent'"};
   const ProcessOutput finished = project.tune({"--json"});
@@ -188,7 +188,7 @@ TEST(Doubts, WarnsOnceWhenMostAgreeAgainstTheDefaultWhichStillWins) {
   EXPECT_EQ(field(json_of(finished), "best.0.block"), "[256,1,1]");
 }
 
-TEST(Doubts, WarnsOnceOfEachParameterThatChangesNothing) {
+TEST(Diagnostics, WarnsOnceOfEachParameterThatChangesNothing) {
   const Project project("parameters.tile = [1, 2]\nparameters.unused = [1, 2]");
   project.write("kernel.cu", "__global__ void scale(float* y, int n) { y[n] = tile > 0; }");
   const std::string said = project.tune().err;
@@ -196,7 +196,7 @@ TEST(Doubts, WarnsOnceOfEachParameterThatChangesNothing) {
   EXPECT_EQ(times_said(said, "spec.toml:2:12: parameter 'unused' changes neither"), 1) << said;
 }
 
-TEST(Doubts, WarnsWhenTheDriverDisputesTheOccupancy) {
+TEST(Diagnostics, WarnsWhenTheDriverDisputesTheOccupancy) {
   Project project;
   project.script.fate = "'dispute'";
   EXPECT_TRUE(ends_with(project.tune(), 0, {"the driver fits 99 blocks of block=256 on an SM, not the 8"}));

@@ -68,6 +68,10 @@ TEST(Verdicts, SayWhenTheirTimingsWereNotGated) {
                         {"the times of 1 config may include the host's delays", "the times of the final round may"}));
   EXPECT_TRUE(project.trial("block=128").measurement.is_ungated);
   EXPECT_FALSE(project.trial("block=256").measurement.is_ungated);
+
+  project.script.fate = "'ok'";
+  EXPECT_EQ(times_said(project.tune().err, "host's delays"), 0);
+  EXPECT_THAT(project.requests("trial"), ::testing::ElementsAre("block=128"));
 }
 
 TEST(WarmStart, OrdersEvenASearchThatTriesEverything) {

@@ -13,8 +13,8 @@
 #include "drivers/cuda/toolkit.hpp"
 #include "tuner/compile/job.hpp"
 #include "tuner/model/spec/problem.hpp"
-#include "tuner/workers/worker_bench.hpp"
 #include "tuner/model/wire_types.hpp"
+#include "tuner/workers/worker_bench.hpp"
 
 namespace lt::testing {
 namespace {

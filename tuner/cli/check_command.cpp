@@ -4,9 +4,9 @@
 #include "tuner/cli/console.hpp"
 #include "tuner/formats/common_fields.hpp"
 #include "tuner/formats/spec_file.hpp"
+#include "tuner/model/result/metrics.hpp"
 #include "tuner/model/spec/launch_rules.hpp"
 #include "tuner/tune/check.hpp"
-#include "tuner/model/result/metrics.hpp"
 
 namespace lt::cli {
 namespace {

@@ -153,6 +153,7 @@ std::string cpp_header(const HeaderModel& model, const HeaderOptions& options) {
 
 // A parameter may also be a macro of your build.
 {hide}
+#include <limits>
 
 {runtime}namespace {name_space} {{
 // Else the linker would take another header of this name, in another file, for this one.

@@ -201,7 +201,7 @@ void read_problem_size(T1Reader& reader) {
 
 void read_launch(T1Reader& reader, Document& launch) {
   LaunchReader launch_reader(reader);
-const LaunchRules rules = launch_reader.grid();
+  const LaunchRules rules = launch_reader.grid();
   launch.set(rules.counts_threads ? "threads" : "grid", to_document(rules.extent));
   launch.set("block", to_document(launch_reader.block()));
 

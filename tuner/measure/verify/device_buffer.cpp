@@ -1,8 +1,8 @@
 #include "tuner/measure/verify/device_buffer.hpp"
 
+#include "drivers/system/files.hpp"
 #include "drivers/system/hash.hpp"
 #include "tuner/formats/npy.hpp"
-#include "drivers/system/files.hpp"
 
 namespace lt {
 namespace {

@@ -30,7 +30,7 @@ struct Measurement {
   bool is_ungated = false;    // the GPU did not wait until all was queued, so the host's delays may be in the samples
 
   // Whether a later run tries it again. A skipped config costs nothing to try.
-  bool should_retry() const { return is_transient || status == Status::skipped; }
+  bool should_retry() const { return is_transient || is_ungated || status == Status::skipped; }
 };
 
 struct Timing {

@@ -23,7 +23,7 @@ bool is_saved_verdict(const Run& run, std::vector<Finalist>& finalists, const Be
                       CountWhich metrics) {
   for (Finalist& finalist : finalists) {
     const Trial* timed = last_entry(run, Stage::final, finalist.trial);
-    if (timed == nullptr || !timed->ok()) return false;
+    if (timed == nullptr || !timed->ok() || timed->measurement.is_ungated) return false;
     finalist.trial.measurement = timed->measurement;
   }
   const auto is_saved = [&](const std::string& name) { return find(saved.metrics, name) != nullptr; };

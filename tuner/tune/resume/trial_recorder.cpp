@@ -150,7 +150,8 @@ void TrialRecorder::record(const Entry& entry) {
 void TrialRecorder::finished(const Trial& trial) {
   const auto known = known_failures_.find(key_of(trial.config));
   const Measurement& now = trial.measurement;
-  const bool is_known = known != known_failures_.end() && known->second == now.status && now.should_retry();
+  const bool is_known =
+      known != known_failures_.end() && known->second == now.status && !trial.ok() && now.should_retry();
   if (!is_known) record({Stage::trial, trial});
   if (was_timed(trial) && run_.measured == Measured::gpu) drift_monitor_.timed(trial.config);
   report_progress();
