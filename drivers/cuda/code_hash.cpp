@@ -1,4 +1,4 @@
-#include "drivers/cuda/code_hash.hpp"
+#include "drivers/cuda/cubin.hpp"
 
 #include <fmt/core.h>
 

@@ -9,7 +9,6 @@
 #include <map>
 #include <memory>
 
-#include "drivers/cuda/code_hash.hpp"
 #include "drivers/cuda/cubin_info.hpp"
 #include "drivers/cuda/elf.hpp"
 

@@ -6,7 +6,9 @@
 #include <string_view>
 #include <vector>
 
+#include "drivers/cuda/elf.hpp"
 #include "drivers/cuda/launch.hpp"
+#include "drivers/system/hash.hpp"
 
 namespace lt {
 
@@ -53,5 +55,8 @@ int spill_bytes_in(std::string_view log, std::string_view symbol);
 
 // A symbol as C++ spells it, or unchanged if it is not mangled.
 std::string demangle(const std::string& symbol);
+
+// Hashes the code in section `code`, the functions that it calls, and the module's data, whatever they are named.
+Hash hash_code(const Elf& elf, std::size_t code);
 
 }  // namespace lt

@@ -1,4 +1,4 @@
-#include "drivers/cuda/nvjitlink.hpp"
+#include "drivers/cuda/nvrtc.hpp"
 
 #include <nvJitLink.h>
 

@@ -4,7 +4,7 @@
 #include "tests/support/errors.hpp"
 #include "tests/support/scratch.hpp"
 #include "tuner/formats/spec_file.hpp"
-#include "tuner/model/spec/arguments.hpp"
+#include "tuner/model/spec/buffer.hpp"
 #include "tuner/model/spec/problem.hpp"
 
 namespace lt::testing {

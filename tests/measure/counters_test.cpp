@@ -3,7 +3,6 @@
 #include "drivers/system/text.hpp"
 #include "tests/support/errors.hpp"
 #include "tuner/measure/counters/counters.hpp"
-#include "tuner/measure/counters/metric_names.hpp"
 
 namespace lt::testing {
 namespace {

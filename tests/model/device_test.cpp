@@ -1,6 +1,6 @@
 #include <gmock/gmock.h>
 
-#include "drivers/cuda/nvjitlink.hpp"
+#include "drivers/cuda/nvrtc.hpp"
 #include "drivers/cuda/toolkit.hpp"
 #include "tests/support/errors.hpp"
 #include "tuner/model/device/device.hpp"

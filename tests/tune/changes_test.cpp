@@ -41,7 +41,7 @@ class Change : public ::testing::Test {
   Project project{rules};
 };
 
-TEST_F(Change, InANestedHeaderMeasuresTheConfigsWhoseCodeChangedAndOneWitness) {
+TEST_F(Change, InANestedHeaderMeasuresTheConfigsWhoseCodeChangedAndOneUnchanged) {
   set_factor("tile + 5 + (tile == 4)");
   EXPECT_EQ(work(), "3 compiled, 2 measured");
   EXPECT_THAT(project.requests("trial"), ElementsAre("block=256 tile=2", "block=256 tile=4"));
@@ -109,7 +109,7 @@ TEST_F(Change, OfAListKeepsTheWorkEvenWhereTheNewValueBecomesTheDefault) {
   EXPECT_EQ(work(), "0 compiled, 0 measured");
 }
 
-TEST_F(Change, OfTheDefaultKeepsNothingWhereTheWitnessIsNowWrongOrOfAnotherPace) {
+TEST_F(Change, OfTheDefaultKeepsNothingWhereAnUnchangedLaunchIsNowWrongOrOfAnotherSpeed) {
   project.set_rules("parameters.tile = [1, 2, 3, 4]");
   project.script.fate = "'ok' if tile == 1 else 'wrong'";
   EXPECT_EQ(field(project.tuned(), "trials.wrong"), "3");

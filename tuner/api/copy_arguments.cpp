@@ -1,4 +1,4 @@
-#include "tuner/api/copy_arguments.hpp"
+#include "tuner/api/prepared_launch.hpp"
 
 #include <algorithm>
 #include <cstring>

@@ -3,7 +3,7 @@
 
 #include "drivers/system/text.hpp"
 #include "tuner/api/boundary.hpp"
-#include "tuner/api/copy_arguments.hpp"
+#include "tuner/api/prepared_launch.hpp"
 #include "tuner/api/workers.hpp"
 #include "tuner/compile/default_code.hpp"
 #include "tuner/formats/result_file.hpp"

@@ -5,8 +5,10 @@
 #include <vector>
 
 #include "drivers/cuda/handles.hpp"
+#include "drivers/system/files.hpp"
 #include "tuner/api/argument_types.hpp"
 #include "tuner/compile/code.hpp"
+#include "tuner/model/spec/live_arguments.hpp"
 
 // A config, loaded into one of the program's contexts.
 namespace launchtune::detail {
@@ -76,5 +78,12 @@ struct PreparedLaunch {
 
 // The place of a constant among the spec's. Refuses an unknown name.
 std::size_t constant_index(const lt::Spec& spec, std::string_view name);
+
+// Copies a program's arguments, and the memory that they point to, into files in `folder`. `default_candidate` is the
+// default with the spec's own data, and tells where the pointers are and how far each reaches. The context must be
+// current.
+lt::LiveArguments copy_arguments(const lt::Spec& spec, const lt::Candidate& default_candidate,
+                                 const lt::Signature& signature, void** values,
+                                 const std::map<std::size_t, std::string>& constants, const lt::Path& folder);
 
 }  // namespace launchtune::detail

@@ -5,7 +5,7 @@
 #include <map>
 #include <sstream>
 
-#include "tuner/model/spec/arguments.hpp"
+#include "tuner/model/spec/buffer.hpp"
 #include "tuner/model/spec/launch_rules.hpp"
 #include "tuner/model/spec/live_arguments.hpp"
 

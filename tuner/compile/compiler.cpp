@@ -8,6 +8,12 @@ namespace lt {
 
 namespace {
 
+Traits traits_of(const Config& config) {
+  Traits traits{"max_registers=" + to_string(knob_of(config, "max_registers"))};
+  for (const auto& [name, value] : config.parameters) traits.push_back(name + "=" + to_string(value));
+  return traits;
+}
+
 bool makes_same_jobs(const KernelSource& a, const KernelSource& b) {
   return a.method == b.method && a.spec.kernel.name == b.spec.kernel.name &&
          a.spec.kernel.options == b.spec.kernel.options &&
@@ -26,7 +32,9 @@ Compiler::Compiler(const KernelSource& kernel_source, const Problem& problem, co
 
   const std::string first_key = variant_key(problem, first);
   recent_[first_key];  // so that no likely config compiles it a second time
-  for (const Config& config : likely) compile_ahead(problem, config);
+  pool_.submit_together([&] {
+    for (const Config& config : likely) compile_ahead(problem, config);
+  });
   recent_.erase(first_key);
   CompiledSource compiled = wait_for(first_compile, checkpoint);
   if (!likely.empty() && !makes_same_jobs(kernel_source, compiled.kernel_source)) {
@@ -54,7 +62,7 @@ FutureCode Compiler::compile(const Problem& problem, const Config& config, bool 
              [kernel_source = kernel_source_, variant](const CompilePool::Compile& compile) {
                return build(*kernel_source, variant, compile);
              },
-             /*is_urgent=*/false);
+             traits_of(config));
 }
 
 void Compiler::compile_ahead(const Problem& problem, const Config& config) {

@@ -17,11 +17,11 @@ using FutureCode = std::shared_future<Code>;
 
 // Runs `work` on the pool.
 template <class Work>
-auto run_on(CompilePool& pool, Work work, bool is_urgent = true) {
+auto run_on(CompilePool& pool, Work work, Traits traits = {}) {
   using Output = std::invoke_result_t<Work, const CompilePool::Compile&>;
   const auto task = std::make_shared<std::packaged_task<Output(const CompilePool::Compile&)>>(std::move(work));
   auto future = task->get_future().share();
-  pool.submit([task](const CompilePool::Compile& compile) { (*task)(compile); }, is_urgent);
+  pool.submit([task](const CompilePool::Compile& compile) { (*task)(compile); }, std::move(traits));
   return future;
 }
 

@@ -5,7 +5,7 @@
 #include <fstream>
 
 #include "drivers/cuda/nvcc.hpp"
-#include "drivers/cuda/nvjitlink.hpp"
+#include "drivers/cuda/nvrtc.hpp"
 #include "drivers/cuda/toolkit.hpp"
 #include "drivers/system/hash.hpp"
 

@@ -30,10 +30,11 @@ CompilePool::~CompilePool() {
   for (std::jthread& thread : threads_) thread.request_stop();
 }
 
-void CompilePool::submit(Task task, bool is_urgent) {
+void CompilePool::submit(Task task, Traits traits) {
   const std::scoped_lock lock(mutex_);
-  const auto place = is_urgent ? std::ranges::find(waiting_, false, &Waiting::is_urgent) : waiting_.end();
-  waiting_.insert(place, {std::move(task), is_urgent});
+  const auto place =
+      traits.empty() ? std::ranges::find_if_not(waiting_, &Traits::empty, &Waiting::traits) : waiting_.end();
+  waiting_.insert(place, {std::move(task), std::move(traits)});
   if (idle_threads_ < waiting_.size() && std::cmp_less(threads_.size(), options_.jobs)) {
     const WorkerHost& host = options_.hosts[threads_.size() % options_.hosts.size()];
     threads_.emplace_back([this, &host](const std::stop_token& stop) { work(host, stop); });
@@ -43,7 +44,7 @@ void CompilePool::submit(Task task, bool is_urgent) {
 
 void CompilePool::drop_waiting_tasks() {
   const std::scoped_lock lock(mutex_);
-  std::erase_if(waiting_, [](const Waiting& each) { return !each.is_urgent; });
+  std::erase_if(waiting_, [](const Waiting& each) { return !each.traits.empty(); });
 }
 
 CompileCounts CompilePool::counts() const {
@@ -62,19 +63,43 @@ void CompilePool::note_change(int more_running) {
   running_ += more_running;
 }
 
+void CompilePool::submit_together(const std::function<void()>& submit_all) {
+  const auto gather = [this](bool is_on) {
+    const std::scoped_lock lock(mutex_);
+    is_gathering_ = is_on;
+    woken_.notify_all();
+  };
+  gather(true);
+  const std::shared_ptr<void> gathering(nullptr, [&](void*) { gather(false); });
+  submit_all();
+}
+
+CompilePool::Waiting CompilePool::take_next() {
+  constexpr std::ptrdiff_t most_compared = 64;
+  const auto next = std::ranges::max_element(
+      waiting_.begin(), waiting_.begin() + std::min(most_compared, std::ssize(waiting_)), {},
+      [this](const Waiting& each) { return each.traits.empty() ? HUGE_VAL : times_.length_of(each.traits); });
+  Waiting taken = std::move(*next);
+  waiting_.erase(next);
+  times_.note_start(taken.traits);
+  return taken;
+}
+
 void CompilePool::work(const WorkerHost& host, const std::stop_token& stop) {
   std::unique_ptr<WorkerLink> compiler;
   std::unique_lock lock(mutex_);
   while (true) {
     ++idle_threads_;
-    woken_.wait(lock, stop, [this] { return !waiting_.empty(); });
+    woken_.wait(lock, stop,
+                [this] { return !waiting_.empty() && (!is_gathering_ || waiting_.front().traits.empty()); });
     --idle_threads_;
     if (stop.stop_requested()) return;
-    const Task task = std::move(waiting_.front().task);
-    waiting_.pop_front();
+    const auto [task, traits] = take_next();
     lock.unlock();
+    const Clock::time_point start = Clock::now();
     task([&](const Job& job) { return compile(job, host, compiler, stop); });
     lock.lock();
+    if (!traits.empty()) times_.learn(traits, Seconds(Clock::now() - start).count());
   }
 }
 

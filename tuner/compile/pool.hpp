@@ -13,6 +13,7 @@
 
 #include "drivers/system/worker_link.hpp"
 #include "tuner/compile/cache.hpp"
+#include "tuner/compile/compile_times.hpp"
 #include "tuner/compile/job.hpp"
 #include "tuner/model/result/tune_report.hpp"
 
@@ -38,8 +39,11 @@ class CompilePool {
   explicit CompilePool(PoolOptions options);
   ~CompilePool();
 
-  // Urgent tasks start first. The others are compiles ahead of need, which start in their order and may be dropped.
-  void submit(Task task, bool is_urgent);
+  // Tasks without traits start first, in order. Of the others the longest does, so that none runs on alone at the end.
+  void submit(Task task, Traits traits = {});
+  // The tasks that `submit_all` submits wait until it has finished, so that the first is chosen among them all.
+  void submit_together(const std::function<void()>& submit_all);
+  // Drops those with traits, which nobody depends on.
   void drop_waiting_tasks();
 
   int jobs() const { return options_.jobs; }
@@ -48,12 +52,13 @@ class CompilePool {
  private:
   struct Waiting {
     Task task;
-    bool is_urgent = false;
+    Traits traits;
   };
 
   void note_change(int more_running);
   // Waits for so many of the `jobs` equal shares of the memory, and holds them while the answer lives.
   std::shared_ptr<void> reserve(int shares);
+  Waiting take_next();
   void work(const WorkerHost& host, const std::stop_token& stop);
   CompileOutput compile(const Job& job, const WorkerHost& host, std::unique_ptr<WorkerLink>& compiler,
                         const std::stop_token& stop);
@@ -75,6 +80,8 @@ class CompilePool {
   mutable std::mutex mutex_;
   std::condition_variable_any woken_;
   std::deque<Waiting> waiting_;
+  CompileTimes times_;
+  bool is_gathering_ = false;
   int running_ = 0;  // compilers
   double worked_s_ = 0;
   double active_s_ = 0;

@@ -6,8 +6,8 @@
 #include "drivers/system/text.hpp"
 #include "tuner/compile/binary.hpp"
 #include "tuner/compile/variable_use.hpp"
-#include "tuner/model/spec/arguments.hpp"
-#include "tuner/source/expand.hpp"
+#include "tuner/model/spec/buffer.hpp"
+#include "tuner/source/device_code.hpp"
 #include "tuner/source/lookup.hpp"
 
 namespace lt {

@@ -3,7 +3,7 @@
 #include "drivers/cuda/cpp_names.hpp"
 #include "drivers/system/text.hpp"
 #include "tuner/init/spec_draft.hpp"
-#include "tuner/model/spec/arguments.hpp"
+#include "tuner/model/spec/buffer.hpp"
 
 namespace lt::draft {
 namespace {

@@ -5,7 +5,7 @@
 
 #include "drivers/cuda/cpp_names.hpp"
 #include "tuner/expression/expression.hpp"
-#include "tuner/source/expand.hpp"
+#include "tuner/source/device_code.hpp"
 #include "tuner/source/lookup.hpp"
 
 namespace lt::draft {

@@ -28,9 +28,8 @@ void set_attributes(CUfunction function, const Launch& launch) {
   if (launch.carveout) set(CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT, *launch.carveout);
   if (launch.cache != Cache::none)
     cuda::check(cuda::api().function_set_cache(function, static_cast<CUfunc_cache>(launch.cache)));
-  if (launch.cluster && launch.cluster->volume() > largest_portable_cluster) {
+  if (launch.cluster && launch.cluster->volume() > largest_portable_cluster)
     set(CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED, 1);
-  }
 }
 
 CUresult start(CUfunction function, const Launch& launch, CUstream stream, void** parameters) {

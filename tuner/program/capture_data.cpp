@@ -4,7 +4,7 @@
 
 #include "drivers/system/text.hpp"
 #include "tuner/formats/npy.hpp"
-#include "tuner/model/spec/arguments.hpp"
+#include "tuner/model/spec/buffer.hpp"
 #include "tuner/program/capture_spec.hpp"
 
 namespace lt::plugin {

@@ -6,7 +6,6 @@
 #include "drivers/system/text.hpp"
 #include "tuner/model/device/occupancy_step.hpp"
 #include "tuner/model/result/metrics.hpp"
-#include "tuner/report/findings_search.hpp"
 
 namespace lt {
 namespace {

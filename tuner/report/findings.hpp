@@ -37,4 +37,14 @@ struct Finding {
 // In the order of their topics. A rule whose figures are missing says nothing. docs/explaining.md lists the rules.
 std::vector<Finding> findings_of(const Best& best, const std::deque<Trial>& trials);
 
+// All that a config chooses: the block as text, the parameters, and every knob.
+Bindings settings_of(const Config& config);
+// Whether it is a knob that the config does not set.
+bool is_left_alone(const Binding& setting);
+
+std::optional<Finding> difference_from_default(const Best& best);
+
+// Settings whose winning value is the last one tried, and better than its neighbour.
+std::vector<Finding> range_edges(const Best& best, const std::deque<Trial>& trials);
+
 }  // namespace lt

@@ -1,4 +1,4 @@
-#include "tuner/report/findings_search.hpp"
+#include "tuner/report/findings.hpp"
 
 #include <algorithm>
 #include <cmath>

@@ -23,8 +23,8 @@ constexpr std::size_t most_pending = 64;
 constexpr std::size_t batch_size = 48;
 constexpr int climbs = 3;
 
-// In merit, whose deviation is 1. Asking for a clear gain keeps the search from polishing one peak for ever.
-constexpr double merit_margin = 0.25;
+// In score, whose deviation is 1. Asking for a clear gain keeps the search from polishing one peak for ever.
+constexpr double score_margin = 0.25;
 constexpr double odd_size_handicap = 0.4;
 
 double expected_improvement(double margin, double deviation) {
@@ -62,14 +62,14 @@ class Bayes : public StrategyWithHistory {
 
  private:
   // What is expected before any result nearby. The model learns only the difference from it.
-  double prior_merit(const Point& point) const {
+  double prior_score(const Point& point) const {
     return (trust_ != 0 ? trust_ * warm_start_.opinion(point) : 0) - odd_size_handicap * features_.odd_sizes(point);
   }
 
   std::vector<Example> examples_of(const std::vector<Scored>& points) const {
     std::vector<Example> examples;
     examples.reserve(points.size());
-    for (const auto& [point, score] : points) examples.push_back({features_.of(point), score - prior_merit(point)});
+    for (const auto& [point, score] : points) examples.push_back({features_.of(point), score - prior_score(point)});
     return examples;
   }
 
@@ -79,9 +79,9 @@ class Bayes : public StrategyWithHistory {
     const auto latest = std::span(pending()).last(std::min(pending().size(), most_pending));
     for (const Point& point : latest) waiting.push_back(features_.of(point));
     model_.condition(examples_of(modelled), waiting);
-    merit_to_beat_ = modelled.front().score + merit_margin;
+    score_to_beat_ = modelled.front().score + score_margin;
     for (std::size_t i = 0; i < latest.size(); ++i)
-      merit_to_beat_ = std::max(merit_to_beat_, prior_merit(latest[i]) + model_.predict_mean(waiting[i]));
+      score_to_beat_ = std::max(score_to_beat_, prior_score(latest[i]) + model_.predict_mean(waiting[i]));
   }
 
   // Climbs from the last proposal's runners-up, the best hints and results, and random points.
@@ -119,7 +119,7 @@ class Bayes : public StrategyWithHistory {
     for (const Point& point : points) features.push_back(features_.of(point));
     const std::vector<Prediction> predictions = model_.predict(features);
     for (std::size_t i = 0; i < points.size(); ++i) {
-      const double margin = prior_merit(points[i]) + predictions[i].mean - merit_to_beat_;
+      const double margin = prior_score(points[i]) + predictions[i].mean - score_to_beat_;
       ranking_.push_back({points[i], expected_improvement(margin, predictions[i].deviation)});
     }
     sort_best_first(ranking_);
@@ -152,7 +152,7 @@ class Bayes : public StrategyWithHistory {
   GaussianProcess model_;
   std::size_t next_fit_ = 0;  // in outcomes
   double trust_ = 0;
-  double merit_to_beat_ = 0;
+  double score_to_beat_ = 0;
   std::vector<Scored> ranking_;  // by expected improvement
 };
 

@@ -13,7 +13,7 @@ struct Scored {
   double score = 0;
 };
 
-// In the same order, with the normal quantile of each one's rank as its merit: times span decades, and only the order
+// In the same order, with the normal quantile of each one's rank as its score: times span decades, and only the order
 // of the fast ones matters. A failure ties with the slowest success, or comes below it if all successes tie.
 std::vector<Scored> rate(const std::vector<Outcome>& outcomes);
 

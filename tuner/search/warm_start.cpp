@@ -31,13 +31,13 @@ WarmStart::WarmStart(std::vector<Outcome> hints, const Space& space, const Featu
   model_->condition(examples, {});
 }
 
-// The slope of merit against opinion, shrunk while opinions vary little.
+// The slope of score against opinion, shrunk while opinions vary little.
 double WarmStart::trust(const std::vector<Scored>& results) const {
   const auto count = static_cast<double>(results.size());
   if (!model_ || count >= forgotten_after) return 0;
   double opinions = 0;
   double squares = 0;
-  double products = 0;  // merits have a mean of 0
+  double products = 0;  // scores have a mean of 0
   for (const auto& [point, score] : results) {
     const double foretold = opinion(point);
     opinions += foretold;

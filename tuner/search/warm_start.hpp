@@ -21,7 +21,7 @@ class WarmStart {
 
   // How far to believe the opinion, given how well it foretold these results. 0 if the hints are too few to have one.
   double trust(const std::vector<Scored>& results) const;
-  // The point's merit among the hints, known or predicted. Only for a trust other than 0.
+  // The point's score among the hints, known or predicted. Only for a trust other than 0.
   double opinion(const Point& point) const;
 
  private:

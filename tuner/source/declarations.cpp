@@ -2,7 +2,7 @@
 
 #include "drivers/system/text.hpp"
 #include "tuner/source/declarations.hpp"
-#include "tuner/source/expand.hpp"
+#include "tuner/source/device_code.hpp"
 #include "tuner/source/library.hpp"
 #include "tuner/source/mentions.hpp"
 

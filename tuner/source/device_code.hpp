@@ -3,6 +3,8 @@
 #include <cstdint>
 #include <vector>
 
+#include "tuner/source/source.hpp"
+#include "tuner/source/syntax/tokens.hpp"
 #include "tuner/source/traits.hpp"
 
 namespace lt::cxx {
@@ -31,5 +33,13 @@ struct DeviceCode {
   std::vector<bool> deciding;                      // for each chain's first branch: whether it selects device code
   Names macros;                                    // the user's macros that the device code uses
 };
+
+// A number with the type of the literal that it replaces: 3 for `0.1f` is `3.0f`. Any other text stays as it is, and so
+// does a number that the type cannot hold, such as a fraction for `16` or a negative one for `16u`.
+std::string typed_like(const std::string& text, Tokens replaced);
+
+// With the macros that write kernels, their names or their namespaces expanded, each by its first definition and on
+// the line where it stood. That serves to list what a source declares, and never to compile it.
+Source with_declarations_expanded(const Source& source);
 
 }  // namespace lt::cxx

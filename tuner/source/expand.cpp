@@ -1,4 +1,4 @@
-#include "tuner/source/expand.hpp"
+#include "tuner/source/device_code.hpp"
 
 #include <algorithm>
 

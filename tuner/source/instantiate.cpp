@@ -2,8 +2,8 @@
 #include <cctype>
 
 #include "tuner/source/declarations.hpp"
+#include "tuner/source/device_code.hpp"
 #include "tuner/source/library.hpp"
-#include "tuner/source/literals.hpp"
 #include "tuner/source/mentions.hpp"
 #include "tuner/source/prelude.hpp"
 #include "tuner/source/source.hpp"

@@ -1,4 +1,4 @@
-#include "tuner/source/literals.hpp"
+#include "tuner/source/device_code.hpp"
 
 #include <optional>
 

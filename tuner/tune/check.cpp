@@ -5,7 +5,7 @@
 #include "drivers/cuda/toolkit.hpp"
 #include "drivers/system/text.hpp"
 #include "tuner/formats/spec_file.hpp"
-#include "tuner/measure/counters/metric_names.hpp"
+#include "tuner/measure/counters/counters.hpp"
 #include "tuner/model/space/baselines.hpp"
 #include "tuner/model/spec/launch_rules.hpp"
 

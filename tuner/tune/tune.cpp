@@ -7,7 +7,7 @@
 #include "tuner/formats/journal_file.hpp"
 #include "tuner/formats/spec_file.hpp"
 #include "tuner/measure/bench.hpp"
-#include "tuner/measure/counters/metric_names.hpp"
+#include "tuner/measure/counters/counters.hpp"
 #include "tuner/model/space/baselines.hpp"
 #include "tuner/model/spec/live_arguments.hpp"
 #include "tuner/search/strategy.hpp"

@@ -2,7 +2,7 @@
 
 #include <set>
 
-#include "drivers/cuda/nvjitlink.hpp"
+#include "drivers/cuda/nvrtc.hpp"
 #include "drivers/system/text.hpp"
 #include "tests/drivers/cuda/compiling.hpp"
 

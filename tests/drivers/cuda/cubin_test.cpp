@@ -4,7 +4,7 @@
 #include <random>
 
 #include "drivers/cuda/cubin.hpp"
-#include "drivers/cuda/nvjitlink.hpp"
+#include "drivers/cuda/nvrtc.hpp"
 #include "drivers/cuda/toolkit.hpp"
 #include "drivers/system/files.hpp"
 #include "tests/drivers/cuda/compiling.hpp"

@@ -1,6 +1,6 @@
 #include <gmock/gmock.h>
 
-#include "drivers/cuda/nvjitlink.hpp"
+#include "drivers/cuda/nvrtc.hpp"
 #include "drivers/system/text.hpp"
 #include "tests/drivers/cuda/compiling.hpp"
 #include "tests/support/errors.hpp"

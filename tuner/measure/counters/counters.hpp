@@ -9,6 +9,7 @@
 #include "drivers/cuda/cupti_profiler.hpp"
 #include "tuner/model/result/trial.hpp"
 #include "tuner/model/spec/candidate.hpp"
+#include "tuner/model/spec/spec.hpp"
 
 namespace lt {
 
@@ -42,5 +43,9 @@ class Counters {
   std::vector<std::string> names_;
   std::optional<cuda::Profiler> profiler_;  // of those
 };
+
+// Refuses a name in `measure.metrics` that the architecture lacks, with the nearest that it has. Needs no GPU.
+// Gives the reason where CUPTI cannot be asked.
+std::optional<std::string> check_metrics(const Spec& spec, int arch);
 
 }  // namespace lt

@@ -1,4 +1,4 @@
-#include "tuner/measure/counters/metric_names.hpp"
+#include "tuner/measure/counters/counters.hpp"
 
 #include <algorithm>
 #include <set>

@@ -51,9 +51,8 @@ std::vector<BufferStats> BufferSet::inspect() {
     const DeviceBuffer& buffer = *in_order_[slot];
     buffer.check_guards(slot);
     if (!is_output(buffer)) buffer.checksum(slot);
-    if (const auto found = expected_outputs_.find(buffer.buffer().name); found != expected_outputs_.end()) {
+    if (const auto found = expected_outputs_.find(buffer.buffer().name); found != expected_outputs_.end())
       found->second.check(buffer, slot);
-    }
   }
   return harness_.stats();
 }

@@ -1,4 +1,3 @@
-#include "tuner/model/spec/arguments.hpp"
 
 #include <algorithm>
 #include <utility>

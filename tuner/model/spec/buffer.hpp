@@ -22,4 +22,10 @@ NumberType element_type(const ArgumentBinding& binding);
 
 Buffer buffer_of(const Problem& problem, const Bindings& scope, const ArgumentBinding& binding);
 
+// The spec's arguments and constants at one config, as the kernel's real types. Refuses those that do not fit them.
+Arguments arguments_of(const Problem& problem, const Config& config, const Launch& launch, const Signature& signature);
+
+// Such as a functor. It takes up a byte, and needs no value.
+bool is_empty_struct(const Type& type);
+
 }  // namespace lt

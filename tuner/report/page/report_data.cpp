@@ -6,7 +6,7 @@
 #include <set>
 
 #include "tuner/formats/common_fields.hpp"
-#include "tuner/report/findings_search.hpp"
+#include "tuner/report/findings.hpp"
 
 namespace lt {
 namespace {

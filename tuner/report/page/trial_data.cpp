@@ -3,7 +3,7 @@
 
 #include "drivers/system/text.hpp"
 #include "tuner/model/result/metrics.hpp"
-#include "tuner/report/findings_search.hpp"
+#include "tuner/report/findings.hpp"
 #include "tuner/report/page/page.hpp"
 
 // The JSON is written directly: a Document for each cell of 50,000 trials would take seconds and gigabytes.
