@@ -25,8 +25,11 @@ function(launchtune_tests folder)
   if(folder STREQUAL "package")
     set(limit_s 1800)  # where ccache cannot help, one of these builds launchtune again
   endif()
+  if(folder STREQUAL "gpu")
+    set(alone RESOURCE_LOCK gpu)  # each would take the others for contention
+  endif()
   gtest_discover_tests(${folder}_tests DISCOVERY_MODE PRE_TEST
-                       PROPERTIES LABELS ${folder} TIMEOUT ${limit_s} ENVIRONMENT "RC_PARAMS=seed=1 max_success=500")
+                       PROPERTIES LABELS ${folder} TIMEOUT ${limit_s} ${alone} ENVIRONMENT "RC_PARAMS=seed=1 max_success=500")
 endfunction()
 
 foreach(folder expression model formats search source compile measure workers tune init header report)

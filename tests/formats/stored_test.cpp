@@ -58,26 +58,37 @@ TEST(Samples, ASpecOfFormatOneIsRead) {
   EXPECT_EQ(spec.timeout_s, 2.5);
 }
 
-TEST(Samples, AResultOfFormatOneIsReadAndWrittenUnchanged) {
+TEST(Samples, AResultOfFormatOneIsReadWhole) {
   const Result result = parse_result(sample("result_1.toml"), "r.toml");
   EXPECT_EQ(to_string(result.best.at(0).config),
             R"(block=32×4 Pixel="float" rows=4 max_registers=32 carveout=25 load_cache=cg)");
   EXPECT_EQ(result.best.at(0).default_us, 61.5);
   EXPECT_EQ(result.best.at(1).default_us, std::nullopt);
-  EXPECT_EQ(to_toml(result), sample("result_1.toml"));
+  EXPECT_FALSE(result.best.at(0).audited);
+  EXPECT_EQ(to_toml(result), edited(sample("result_1.toml"), "format = 1", "format = 2"));
 }
 
-TEST(Samples, AJournalOfFormatOneIsReadAndWrittenUnchanged) {
+TEST(Samples, AJournalOfFormatOneIsReadWhole) {
   const Journal journal = parse_journal(sample("journal_1.jsonl"), "j.jsonl");
   EXPECT_EQ(journal.at(0).device.max_shared_bytes, 232'448);
   EXPECT_EQ(journal.at(0).entries.at(0).trial.time_us(), 50.5);
-  EXPECT_EQ(text_of(journal), sample("journal_1.jsonl"));
+  EXPECT_EQ(text_of(journal), replace_all(sample("journal_1.jsonl"), "\"format\":1", "\"format\":2"));
+}
+
+TEST(Samples, OfFormatTwoAreReadAndWrittenUnchanged) {
+  const Result result = parse_result(sample("result_2.toml"), "r.toml");
+  EXPECT_TRUE(result.best.at(0).may_vary("width"));
+  EXPECT_FALSE(result.best.at(0).may_vary("radius"));
+  EXPECT_EQ(to_toml(result), sample("result_2.toml"));
+  const Journal journal = parse_journal(sample("journal_2.jsonl"), "j.jsonl");
+  EXPECT_EQ(finished_trials(journal, journal.at(0)).at(0).measurement.status, Status::wrong);
+  EXPECT_EQ(text_of(journal), sample("journal_2.jsonl"));
 }
 
 TEST(Samples, ALaterFormatIsRefused) {
-  EXPECT_THAT(error_of([] { parse_result(edited(sample("result_1.toml"), "format = 1", "format = 2"), "r"); }),
+  EXPECT_THAT(error_of([] { parse_result(edited(sample("result_1.toml"), "format = 1", "format = 3"), "r"); }),
               HasSubstr("upgrade launchtune"));
-  EXPECT_THAT(error_of([] { parse_journal(edited(sample("journal_1.jsonl"), "\"format\":1", "\"format\":2"), "j"); }),
+  EXPECT_THAT(error_of([] { parse_journal(edited(sample("journal_1.jsonl"), "\"format\":1", "\"format\":3"), "j"); }),
               HasSubstr("upgrade launchtune"));
 }
 

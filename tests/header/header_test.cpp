@@ -57,12 +57,24 @@ TEST(Header, SelectsTheSameGpuThenItsArchitectureThenTheDefault) {
 
 TEST(Header, KeepsAWinnerToItsOwnSizesUnlessItWasCleared) {
   Project project("launch.block = [[128], [256]]");
-  project.script = {.time_us = "block_x", .fate = "'wrong' if stage == 'ragged' else 'ok'"};
+  project.script = {.time_us = "block_x", .audit = "'wrong' if stage == 'ragged' else 'ok'"};
   project.tuned();
   EXPECT_EQ(complaints(project, R"(
     static_assert(k::select({90, "Scripted GPU"}, {4096}).block.x == 128);
     static_assert(k::select({90, "Other"}, {4096}).match == Match::same_arch);
     static_assert(k::select({90, "Scripted GPU"}, {4097}).match == Match::untuned);
+  )"),
+            "");
+}
+
+TEST(Header, LetsOnlyTheClearedSizesVary) {
+  Project project("sizes.columns = 100\nlaunch.block = [[128], [256]]");
+  project.script = {.time_us = "block_x", .audit = "'wrong' if stage == 'ragged' and 'columns=129' in check else 'ok'"};
+  project.tuned();
+  EXPECT_EQ(complaints(project, R"(
+    static_assert(k::select({90, "Scripted GPU"}, {100, 777}).block.x == 128);
+    static_assert(k::select({90, "Scripted GPU"}, {129, 4096}).block.x == 256);
+    static_assert(!k::entries[0].other_sizes && !k::entries[0].free_sizes[0] && k::entries[0].free_sizes[1]);
   )"),
             "");
 }
@@ -137,7 +149,7 @@ TEST(Header, LetsABuildWithACapLaunchAsTheDefaultDoes) {
   project.write("kernel.cu",
                 "__global__ void heavy(float* y, int n) { float a[40]; for (int i = 0; i < 40; ++i) a[i] = y[i * n];"
                 "__syncthreads(); for (int i = 0; i < 40; ++i) y[i] = a[39 - i]; }");
-  project.script = {.time_us = "50 if max_registers == 32 else 100", .fate = "'wrong' if stage == 'ragged' else 'ok'"};
+  project.script = {.time_us = "50 if max_registers == 32 else 100", .audit = "'wrong' if stage == 'ragged' else 'ok'"};
   project.tuned();
   EXPECT_EQ(
       complaints(

@@ -66,6 +66,8 @@ Environment Project::scripted_environment() const {
                    {"SCRIPT_FOLDER", path()},
                    {"SCRIPT_TIME_US", script.time_us},
                    {"SCRIPT_FATE", script.fate},
+                   {"SCRIPT_AUDIT", script.audit},
+                   {"LAUNCHTUNE_SANITIZER", ""},
                    {"SCRIPT_DEVICE", script.device},
                    {"SCRIPT_COMPILER_DIES_ON", script.compiler_dies_on}});
   return scripted;
@@ -73,6 +75,7 @@ Environment Project::scripted_environment() const {
 
 ProcessOutput Project::tune(const Words& options) const {
   write("requests", "");
+  write("audits", "");
   Words arguments{"tune", path() / "spec.toml"};
   arguments.insert(arguments.end(), options.begin(), options.end());
   return launchtune(arguments, scripted_environment(), launcher);
@@ -95,6 +98,8 @@ Words Project::requests(std::string_view stage) const {
   }
   return configs;
 }
+
+Words Project::audits() const { return split(read_file(path() / "audits"), '\n'); }
 
 Candidate Project::reference() const { return wire::decode<Candidate>(read_file(path() / "reference")); }
 

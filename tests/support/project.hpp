@@ -20,13 +20,17 @@ using Words = std::vector<std::string>;
 // `step` counts the worker's requests from 0, `turn` those of all workers from 1, and `gpu` is its GPU's index.
 struct Script {
   std::string time_us = "100";
-  // A status to report, or: 'dissent' (wrong, all in the same way), 'dispute' (ok, but the driver's occupancy differs),
-  // 'slow' (ok after 0.1 s), 'ungated' (ok, with the host's delays), 'abort', 'exit', 'hang', 'garbage', 'killed' (by
-  // SIGKILL), 'crowded' (out of memory). These signal the coordinator: 'suspend' (for 2.5 s, and then ok), 'interrupt'
-  // (as Ctrl-C does), 'nudge' (the same, and then ok), 'terminate', 'kill'.
+  // A status to report, or: 'dissent' (wrong, all in the same way), 'rounding' (slightly wrong), 'dispute' (ok, but the
+  // driver's occupancy differs), 'slow' (ok after 0.1 s), 'ungated' (ok, with the host's delays), 'abort', 'exit',
+  // 'hang', 'garbage', 'killed' (by SIGKILL), 'crowded' (out of memory). These signal the coordinator: 'suspend'
+  // (for 2.5 s, and then ok), 'interrupt' (as Ctrl-C does), 'nudge' (the same, and then ok), 'terminate', 'kill'.
   std::string fate = "'ok'";
   std::string device = "Scripted GPU";  // each an sm_90; several as "A|B"
   std::string compiler_dies_on;         // any job that holds this text
+  // In the audit, where `stage` is 'audit', 'ragged' or 'audit_reference', and `check`, `seed` and the first buffer's
+  // `count` are known too. A fate as above, or: 'noisy' (slightly wrong), 'low' or 'high' (ok, with that bias), 'long'
+  // (ok in 10 ms).
+  std::string audit = "'ok'";
 };
 
 // `rules`, one `dotted.key = value` a line, then the keys that they leave out of a spec with one config: `scale` in
@@ -54,7 +58,9 @@ class Project : public Scratch {
 
   // The configs that the last `tune` asked the worker for at one stage, in order.
   Words requests(std::string_view stage) const;
-  // The last reference, as the worker received it.
+  // The same of the audit: the stage, the config and the check.
+  Words audits() const;
+  // The last reference outside the audit, as the worker received it.
   Candidate reference() const;
 
   Result result() const;

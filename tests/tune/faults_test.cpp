@@ -38,8 +38,8 @@ measure.timeout_s = 1)");
   expect_trial(project, "block=160", Status::crashed, "exit status 7");
   expect_trial(project, "block=192", Status::timed_out, "within 1 s");
   expect_trial(project, "block=224", Status::crashed, "damaged message");
-  // The first worker, one after each of five that were lost, and the ragged size.
-  EXPECT_THAT(project.requests("reference"), SizeIs(7));
+  // The first worker, and one after each of five that were lost.
+  EXPECT_THAT(project.requests("reference"), SizeIs(6));
 }
 
 TEST(Faults, ACompilerThatFailsOrDiesCostsOneConfig) {

@@ -163,14 +163,14 @@ TEST(Disk, ThatLostTheLineWhichOpensARunCostsOnlyThatRun) {
 
 TEST(NewerFormats, AreRefusedByVersionAndNeverRewritten) {
   for (const auto& [file, old] :
-       {std::pair("spec.tuned.toml", "format = 1"), std::pair("spec.trials.jsonl", "\"format\":1")}) {
+       {std::pair("spec.tuned.toml", "format = 2"), std::pair("spec.trials.jsonl", "\"format\":2")}) {
     const Project project;
     project.tuned();
     std::string text = read_file(project / file);
-    text.at(text.find(old) + std::string_view(old).size() - 1) = '2';
+    text.at(text.find(old) + std::string_view(old).size() - 1) = '3';
     project.write(file, text);
     const std::string both = read_file(project / "spec.tuned.toml") + read_file(project / "spec.trials.jsonl");
-    EXPECT_TRUE(ends_with(project.tune({"--fresh"}), 2, {file, "format 2"}));
+    EXPECT_TRUE(ends_with(project.tune({"--fresh"}), 2, {file, "format 3"}));
     EXPECT_EQ(read_file(project / "spec.tuned.toml") + read_file(project / "spec.trials.jsonl"), both);
   }
 }

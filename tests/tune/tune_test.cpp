@@ -48,6 +48,7 @@ TEST(Tune, ReportsTheWinnerBesideBothBaselines) {
     default_us = 128.0
     occupancy_api_us = 896.0
     verdict = "faster"
+    audited = true
     other_sizes = true
     l2 = "cold"
     measured = "gpu"
@@ -66,7 +67,7 @@ TEST(Tune, ReportsTheWinnerBesideBothBaselines) {
 
   const Document file = parse_toml(read_file(project / "spec.tuned.toml"), "result");
   EXPECT_EQ(field(file, "best"), field(json, "best"));
-  EXPECT_THAT(to_json(file), HasSubstr(R"({"format":1,"kernel":"scale","spec":"spec.toml",)"
+  EXPECT_THAT(to_json(file), HasSubstr(R"({"format":2,"kernel":"scale","spec":"spec.toml",)"
                                        R"("journal":"spec.trials.jsonl","size_names":["n"],)"));
 }
 
@@ -227,10 +228,9 @@ TEST(Tune, GivesEachSizeItsOwnWinner) {
 
 TEST(Tune, ClearsAWinnerForOtherSizesOnlyIfItHoldsAtARaggedOne) {
   Project project("launch.block = [[128], [256]]");
-  project.script = {.time_us = "block_x", .fate = "'wrong' if stage == 'ragged' else 'ok'"};
+  project.script = {.time_us = "block_x", .audit = "'wrong' if stage == 'ragged' else 'ok'"};
   EXPECT_THAT(project.tune().out, HasSubstr("scale<<<32, 128>>>"));
-  EXPECT_THAT(project.requests("ragged"), ElementsAre("block=128"));
-  EXPECT_NE(project.reference().arguments.buffers.at(0).count % 32, 0);
+  EXPECT_THAT(project.audits(), ::testing::Contains("ragged block=128 at n=4093"));
   EXPECT_FALSE(project.result().best.at(0).other_sizes);
 
   EXPECT_EQ(field(Project(R"(kernel.defines = { tile = "n" })").tuned(), "best.0.other_sizes"), "false");

@@ -61,6 +61,10 @@ class ScriptedBench : public Bench {
 
   Reference prepare(const Setup& setup) override {
     sizes_ = setup.sizes;
+    if (!setup.audit_check.empty()) {
+      deadline_(setup.timeout_s);
+      return {.measurement = play_audit(setup.reference, "audit_reference", setup.audit_check)};
+    }
     replace_file(folder_ / "reference", wire::encode(setup.reference), /*durable=*/false);
     for (const Buffer& buffer : setup.reference.arguments.buffers) {
       if (!buffer.file.empty()) replace_file(folder_ / "reference-data", read_file(buffer.file), /*durable=*/false);
@@ -71,7 +75,15 @@ class ScriptedBench : public Bench {
 
   Measurement measure(const Candidate& candidate, const SamplingPolicy& policy) override {
     deadline_(policy.timeout_s);
-    return play(candidate.config, std::string(to_string(policy.stage)));
+    const std::string stage(to_string(policy.stage));
+    return policy.audit_check.empty() ? play(candidate.config, stage)
+                                      : play_audit(candidate, stage, policy.audit_check);
+  }
+
+  GpuLoad gpu_load() override {
+    const std::string others = setting_or("SCRIPT_OTHER_PROCESSES", "0");
+    return {std::stod(setting_or("SCRIPT_PREEMPTED", "0")),
+            others.empty() ? std::nullopt : std::optional(std::stoi(others))};
   }
 
   std::optional<std::string> counters_error(const std::vector<std::string>& /*extra*/) override {
@@ -92,13 +104,44 @@ class ScriptedBench : public Bench {
   }
 
  private:
-  Measurement play(const Config& config, const std::string& stage) {
-    requests_.append(stage + " " + to_string(config));
-    requests_.append(fmt::format("gpu-of-{} {}{}", stage, index_, setting_or("SCRIPT_LABEL", "")));
+  Bindings scope_for(const Config& config, const std::string& stage) const {
     Bindings scope = scope_of({.sizes = sizes_}, config);
     for (const std::string& knob : knob_names()) assign(scope, knob, knob_of(config, knob));
     assign(scope, "stage", {stage});
     assign(scope, "gpu", {index_});
+    return scope;
+  }
+
+  Measurement play_audit(const Candidate& candidate, const std::string& stage, const std::string& check) {
+    audits_.append(fmt::format("{} {} {}", stage, to_string(candidate.config), check));
+    Bindings scope = scope_for(candidate.config, stage);
+    assign(scope, "check", {check});
+    assign(scope, "seed", {static_cast<std::int64_t>(candidate.randomness.seed)});
+    assign(scope, "count", {candidate.arguments.buffers.empty() ? 0 : candidate.arguments.buffers.front().count});
+    const std::string fate = to_plain_text(audit_fate_.evaluate(scope));
+    misbehave(fate);
+    const Status status = enum_from_name<Status>(fate).value_or(fate == "noisy" ? Status::wrong : Status::ok);
+    if (status != Status::ok) {
+      return {.status = status,
+              .detail = "fails as scripted",
+              .differences = {{.buffer = "y", .mismatches = 100, .largest = fate == "noisy" ? 1e-3 : 1}}};
+    }
+    const double sum = fate == "low" ? -1 : fate == "high" ? 1 : 0;
+    return {
+        .samples_us = {fate == "long" ? 1e4 : 10},
+        .differences = {{.buffer = candidate.arguments.buffers.empty() ? "" : candidate.arguments.buffers.front().name,
+                         .sum = sum,
+                         .outward_sum = sum,
+                         .sum_of_squares = 0.01,
+                         .unequal = 100,
+                         .unequal_magnitudes = 100,
+                         .all_magnitudes = 100}}};
+  }
+
+  Measurement play(const Config& config, const std::string& stage) {
+    requests_.append(stage + " " + to_string(config));
+    requests_.append(fmt::format("gpu-of-{} {}{}", stage, index_, setting_or("SCRIPT_LABEL", "")));
+    Bindings scope = scope_for(config, stage);
     assign(scope, "step", {steps_++});
     if (setting("SCRIPT_FATE").find("turn") != std::string::npos)
       assign(scope, "turn", {std::ranges::count(read_file(folder_ / "requests"), '\n') / 2});
@@ -106,6 +149,12 @@ class ScriptedBench : public Bench {
     const std::string fate = to_plain_text(fate_.evaluate(scope));
     misbehave(fate);
     if (fate == "dissent") return {.status = Status::wrong, .detail = "y[3] is 7, not 5", .symptom = "y[3] = 7"};
+    if (fate == "rounding") {
+      return {.status = Status::wrong,
+              .detail = "y[3] is 1.0003, not 1",
+              .symptom = to_string(config),
+              .differences = {{.buffer = "y", .mismatches = 9, .largest = 3e-4, .magnitude = 1}}};
+    }
     if (fate == "crowded")
       return {.status = Status::launch_failed, .detail = "CUDA_ERROR_OUT_OF_MEMORY", .is_transient = true};
     const Status status = enum_from_name<Status>(fate).value_or(Status::ok);
@@ -134,6 +183,8 @@ class ScriptedBench : public Bench {
   Path folder_ = setting("SCRIPT_FOLDER");
   Expression time_us_{setting("SCRIPT_TIME_US")};
   Expression fate_{setting("SCRIPT_FATE")};
+  Expression audit_fate_{setting_or("SCRIPT_AUDIT", "'ok'")};
+  LineAppender audits_{folder_ / "audits"};
   LineAppender requests_{folder_ / "requests"};
   Bindings sizes_;
   std::int64_t steps_ = 0;

@@ -3,6 +3,7 @@
 #include "tuner/cli/commands.hpp"
 #include "tuner/cli/console.hpp"
 #include "tuner/search/strategy.hpp"
+#include "tuner/workers/racecheck.hpp"
 #include "tuner/workers/worker_bench.hpp"
 
 namespace lt::cli {
@@ -243,6 +244,8 @@ void serve(std::string_view kind) {
   Channel channel = channel_to_parent();
   if (kind == "compile") {
     serve_compiles(channel);
+  } else if (kind == "racecheck") {
+    serve_racecheck(channel);
   } else if (kind == "about") {
     serve_host_info(channel);
   } else {

@@ -7,7 +7,7 @@
 namespace lt {
 namespace {
 
-constexpr int journal_format = 1;
+constexpr int journal_format = 2;
 
 // What a line means that does not say. These failures cost little to find again.
 bool is_usually_transient(Status status) { return status == Status::compile_failed || status == Status::launch_failed; }
@@ -33,10 +33,32 @@ Run read_run(const Document& line) {
   return run;
 }
 
+OutputDifference read_difference(const Document& table) {
+  const Document* largest = table.find("largest");
+  return {.buffer = table.at("buffer").text(),
+          .mismatches = static_cast<std::uint64_t>(table.at("mismatches").integer()),
+          .largest = largest != nullptr ? largest->number() : HUGE_VAL,
+          .magnitude = table.at("magnitude").number()};
+}
+
+// Of the outputs that are wrong. JSON has no infinity.
+Document document_of(const std::vector<OutputDifference>& differences) {
+  Document list(Document::Kind::array);
+  for (const OutputDifference& each : differences) {
+    if (each.mismatches == 0) continue;
+    list.push(Document()
+                  .set("buffer", each.buffer)
+                  .set("mismatches", each.mismatches)
+                  .set("largest", std::isfinite(each.largest) ? std::optional(each.largest) : std::nullopt)
+                  .set("magnitude", std::isfinite(each.magnitude) ? each.magnitude : 0));
+  }
+  return list;
+}
+
 Entry read_entry(const Document& line, bool is_imported) {
   Trial trial{.config = read_config(line, !is_imported), .measurement = {.status = line.at("status").word<Status>()}};
   Measurement& measurement = trial.measurement;
-  if (trial.ok()) {
+  if (trial.ok() && line.find("check") == nullptr) {
     for (const Document& sample : line.at("samples_us").items()) measurement.samples_us.push_back(sample.number());
     if (measurement.samples_us.empty()) line.at("samples_us").wrong_type("at least one time");
     if (is_imported) line.read("time_us", trial.stated_us, &Document::number);
@@ -47,6 +69,10 @@ Entry read_entry(const Document& line, bool is_imported) {
   measurement.is_transient = is_usually_transient(measurement.status);
   line.read("transient", measurement.is_transient, &Document::truth);
   line.read("ungated", measurement.is_ungated, &Document::truth);
+  if (const Document* differences = line.find("differences"))
+    std::ranges::transform(differences->items(), std::back_inserter(measurement.differences), read_difference);
+  if (const Document* check = line.find("check"))
+    trial.audit = {check->text(), line.at("outcome").word<AuditOutcome>()};
   line.read("resources", trial.usage, read_usage);
   line.read("code_hash", trial.code_hash, &Document::text);
   line.read("launch_hash", trial.launch_hash, &Document::text);
@@ -92,12 +118,16 @@ std::string journal_line(const Run& run, const Entry& entry) {
   const Measurement& measurement = trial.measurement;
   Document line;
   add_config(line.set("type", entry.stage).set("run", run.id), trial.config).set("status", measurement.status);
-  if (trial.ok()) line.set("time_us", rounded(trial.time_us())).set("samples_us", measurement.samples_us);
+  if (trial.ok() && !trial.audit)
+    line.set("time_us", rounded(trial.time_us())).set("samples_us", measurement.samples_us);
   if (!measurement.detail.empty()) line.set("detail", measurement.detail);
   if (!measurement.symptom.empty()) line.set("symptom", measurement.symptom);
   if (measurement.is_transient != is_usually_transient(measurement.status))
     line.set("transient", measurement.is_transient);
   if (measurement.is_ungated) line.set("ungated", true);
+  if (std::ranges::any_of(measurement.differences, &OutputDifference::mismatches))
+    line.set("differences", document_of(measurement.differences));
+  if (trial.audit) line.set("check", trial.audit->name).set("outcome", trial.audit->outcome);
   if (trial.usage) line.set("resources", to_document(*trial.usage));
   line.set("driver_blocks_per_sm", measurement.driver_blocks_per_sm);
   if (!trial.code_hash.empty()) line.set("code_hash", trial.code_hash);

@@ -9,7 +9,7 @@
 namespace lt {
 namespace {
 
-constexpr int result_format = 1;
+constexpr int result_format = 2;
 
 Baseline read_baseline(const Document& table) {
   Baseline baseline{read_config(table)};
@@ -54,6 +54,10 @@ Best read_best(const Document& table) {
   table.read("occupancy_api_us", best.occupancy_api_us, &Document::number);
   table.read("drift", best.drift, &Document::number);
   table.read("default_doubted", best.default_doubted, &Document::truth);
+  table.read("not_tuned", best.not_tuned, &Document::texts);
+  table.read("audited", best.audited, &Document::truth);
+  table.read("free_sizes", best.free_sizes, &Document::texts);
+  table.read("contended", best.contended, &Document::truth);
   table.read("refuted", best.refuted, &Document::truth);
   table.read("metrics", best.metrics, read_metrics);
   table.read("default_metrics", best.default_metrics, read_metrics);
@@ -82,8 +86,12 @@ Document to_document(const Best& best) {
       .set("spread_us", rounded(best.spread_us))
       .set("default_us", rounded(best.default_us))
       .set("occupancy_api_us", rounded(best.occupancy_api_us))
-      .set("verdict", best.verdict)
-      .set("other_sizes", best.other_sizes);
+      .set("verdict", best.verdict);
+  if (!best.not_tuned.empty()) table.set("not_tuned", best.not_tuned);
+  if (best.audited) table.set("audited", true);
+  table.set("other_sizes", best.other_sizes);
+  if (!best.free_sizes.empty()) table.set("free_sizes", best.free_sizes);
+  if (best.contended) table.set("contended", true);
   if (best.default_doubted) table.set("default_doubted", true);
   if (best.refuted) table.set("refuted", true);
   table.set("drift", rounded(best.drift))

@@ -29,18 +29,23 @@ std::vector<Trial> trials_beside(const HeaderEntry& winner, const HeaderModel& m
   return trials;
 }
 
-// For each code, the fastest correct launch that was measured at a winner's GPU and sizes.
+// For each code, the fastest launch of one of the entries that was measured at a winner's GPU and sizes.
 std::map<int, HeaderEntry> fastest_by_code(const HeaderEntry& winner, const HeaderModel& model,
                                            const Journal& journal) {
   std::map<int, HeaderEntry> fastest;
   for (const Trial& trial : trials_beside(winner, model, journal)) {
     const int code = code_index(model, winner.problem, trial.config);
-    const auto twin = std::ranges::find(model.entries, code, &HeaderEntry::code);
+    // Only winners are audited, so another block with the same code may be wrong.
+    const auto twin = std::ranges::find_if(model.entries, [&](const HeaderEntry& entry) {
+      return entry.code == code && entry.config.block == trial.config.block &&
+             entry.config.parameters == trial.config.parameters;
+    });
     if (twin == model.entries.end() || (fastest.contains(code) && fastest[code].time_us <= trial.time_us())) continue;
     HeaderEntry& entry = fastest[code] = *twin;
     entry.problem = winner.problem;
     entry.config = trial.config;
     entry.is_default = entry.other_sizes = false;
+    entry.free_sizes.clear();
     entry.time_us = trial.time_us();
   }
   fastest[winner.code] = winner;

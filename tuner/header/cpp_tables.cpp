@@ -31,11 +31,12 @@ std::string row(const HeaderEntry& entry) {
                   entry.static_shared_bytes, entry.code, device.sm_count, device.max_shared_bytes);
   const std::string place = entry.is_default ? gpu_and_sizes_text({.name = "the default"}, entry.problem.sizes)
                                              : gpu_and_sizes_text(device, entry.problem.sizes);
-  return fmt::format("    // {}\n    {{{{{}, {}, {}, {}}}, {}, {}, {},\n     {{{}, {}}}}},\n",
+  return fmt::format("    // {}\n    {{{{{}, {}, {}, {}}}, {}, {}, {},\n     {{{}, {}}}, {{{}}}}},\n",
                      comment(place + ": " + to_string(config)), entry.is_default ? 0 : device.arch,
                      string_literal(entry.is_default ? "" : device.name), device.sm_count, device.max_shared_bytes,
                      values_literal(entry.problem.sizes), entry.other_sizes, literal({entry.time_us}), knobs,
-                     values_literal(config.parameters));
+                     values_literal(config.parameters),
+                     join(entry.size_freedoms(), ", ", [](bool is_free) { return is_free ? "true" : "false"; }));
 }
 
 // With no cap, the most registers that leave the measured occupancy, so that __maxnreg__ always has a number to take.

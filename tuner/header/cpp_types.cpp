@@ -177,7 +177,10 @@ std::string entry_type(Names& names) {
   const KernelSource& kernel_source = names.model.kernel_source;
   const Problem& problem = names.model.entries.front().problem;
   std::string distance = "1.0";
-  for (const Binding& size : names.size_examples) {
+  std::string is_cleared = "true";
+  for (std::size_t index = 0; const Binding& size : names.size_examples) {
+    is_cleared += fmt::format(" &&\n           (free_sizes[{}] || runtime::equal({}, {}).holds())", index++,
+                              names.rule(Expression(size.name)), names.rule(Expression(size.name), "", "wanted."));
     distance += fmt::format(" * runtime::ratio({}, {})", names.rule(Expression(size.name)),
                             names.rule(Expression(size.name), "", "wanted."));
   }
@@ -192,6 +195,11 @@ struct Entry {{
   bool other_sizes;
   double time_us;
   Config config;
+  bool free_sizes[{}];  // for each size, whether the audit cleared the config for other values
+
+  constexpr bool is_cleared_for([[maybe_unused]] const Sizes& wanted) const {{
+    return {};
+  }}
 
   constexpr double distance_to([[maybe_unused]] const Sizes& wanted) const {{
     return {};
@@ -208,7 +216,8 @@ struct Entry {{
 }};
 
 )",
-                     distance, for_winners, for_default);
+                     std::max<std::size_t>(names.size_examples.size(), 1), is_cleared, distance, for_winners,
+                     for_default);
 }
 
 }  // namespace

@@ -105,11 +105,12 @@ std::string launch_fields(const HeaderEntry& entry) {
   return fmt::format(
       "    block={}, grid={}, cluster={}, &\n"
       "    shared_bytes={}, max_registers={}, carveout={}, cache={}, load_cache='{}', &\n"
-      "    cooperative=.{}., other_sizes=.{}., time_us={}",
+      "    cooperative=.{}., other_sizes=.{}., time_us={}, &\n    free_sizes=[logical :: {}]",
       shape_array(launch.block), shape_array(launch.grid), shape_array(launch.cluster.value_or(Dim3{0, 0, 0})),
       launch.shared_bytes, config.max_registers.value_or(0), config.carveout.value_or(-1),
       static_cast<int>(config.cache), to_string(config.load_cache), launch.cooperative, entry.other_sizes,
-      real_literal(entry.time_us));
+      real_literal(entry.time_us),
+      join(entry.size_freedoms(), ", &\n      ", [](bool is_free) { return is_free ? ".true." : ".false."; }));
 }
 
 }  // namespace
@@ -163,14 +164,16 @@ module {name}
     integer(c_int) :: cache                ! as cudaFuncSetCacheConfig takes it
     character(len=7) :: load_cache
     logical :: cooperative
-    logical :: other_sizes                 ! whether it was also verified at a ragged size
+    logical :: other_sizes                 ! whether the audit cleared it for other values of every size
     real(c_double) :: time_us
+    logical :: free_sizes({size_count}) = .false.  ! the same for each size
   end type tuned_config
 
 {rows}{winners}{defaults}end module {name}
 )",
                      fmt::arg("name", FortranScope()(replace_all(namespace_of(model, options), "::", "_"))),
                      fmt::arg("kernel", text_literal(model.spec().kernel.name)),
+                     fmt::arg("size_count", entries.front().problem.sizes.size()),
                      fmt::arg("warp_size", entries.front().problem.device.warp_size),
                      fmt::arg("sizes", sizes.declaration()), fmt::arg("parameters", parameters.declaration()),
                      fmt::arg("gpu", gpus.declaration()), fmt::arg("rows", rows),

@@ -43,6 +43,7 @@ class ModelBuilder {
     add({.problem = {spec, best.sizes, best.device},
          .config = best.config,
          .other_sizes = best.other_sizes,
+         .free_sizes = best.free_sizes,
          .time_us = best.time_us,
          .own_cluster = spec.launch.cluster.empty() ? best.cluster : std::nullopt,
          .static_shared_bytes = best.usage.static_shared_bytes,
@@ -165,6 +166,14 @@ Spec spec_of(const Result& result, const Path& file) {
 }
 
 }  // namespace
+
+std::vector<bool> HeaderEntry::size_freedoms() const {
+  std::vector<bool> freedoms;
+  freedoms.reserve(problem.sizes.size());
+  for (const Binding& size : problem.sizes)
+    freedoms.push_back(other_sizes || std::ranges::count(free_sizes, size.name) > 0);
+  return freedoms;
+}
 
 const HeaderEntry& HeaderModel::first_default() const {
   return *std::ranges::find_if(entries, &HeaderEntry::is_default);

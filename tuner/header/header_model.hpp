@@ -16,11 +16,15 @@ struct HeaderEntry {
   Config config;
   bool is_default = false;
   bool other_sizes = false;
+  std::vector<std::string> free_sizes;
   double time_us = 0;  // 0: not known
   std::optional<Dim3> own_cluster;
   int static_shared_bytes = 0;
   int registers = 0;
   int code = 0;  // an index into `HeaderModel::codes`
+
+  // For each of the sizes, whether the entry may serve other values of it.
+  std::vector<bool> size_freedoms() const;
 };
 
 // One set of compile-time choices.

@@ -190,6 +190,7 @@ Winners winners_of(const Result& result, const Path& file, const KernelSource& k
       continue;
     }
     if (best.drift) winners.warnings.push_back(entry + " was timed while the GPU's pace drifted");
+    if (best.contended) winners.warnings.push_back(entry + " was timed while another process used the GPU");
     if (best.measured == Measured::replay) winners.warnings.push_back(entry + " was replayed from a recording");
     winners.usable.push_back(std::move(best));
   }
@@ -233,7 +234,10 @@ std::pair<const Best*, launchtune_runtime::Match> closest_winner(const std::vect
     const runtime::Rank rank{
         runtime::match_of(winner.device.name == wanted.device.name, winner.device.arch == wanted.device.arch, distance),
         distance};
-    const bool is_cleared = winner.other_sizes || distance <= 1;
+    const bool is_cleared = std::ranges::all_of(winner.sizes, [&](const Binding& size) {
+      return winner.may_vary(size.name) ||
+             ratio(for_runtime(size.value), for_runtime(*find(wanted.sizes, size.name))) <= 1;
+    });
     if (!rank.beats(best) || !is_cleared || !serves(winner, kernel_source, wanted, rank.match == runtime::Match::exact))
       continue;
     chosen = &winner;

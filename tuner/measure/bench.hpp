@@ -28,12 +28,21 @@ struct Setup {
   L2 l2 = L2::cold;
   double timeout_s = 0;
   std::string harness_cubin;  // the kernels that fill and verify; a replay needs none
+  std::string audit_check;    // the name of the one that this reference is for, if any
 };
 
 // How the reference ran. Unless it is ok, nothing can be measured.
 struct Reference {
   Measurement measurement;
   std::vector<std::string> warnings;
+  std::vector<OutputSummary> outputs;
+  bool disagrees_with_itself = false;
+};
+
+// What else is at work on a GPU.
+struct GpuLoad {
+  double preempted_share = 0;          // of the time
+  std::optional<int> other_processes;  // that have a context on it, where NVML says
 };
 
 // Nothing can be measured any more, and the last candidates that seemed to crash or hang may not be to blame.
@@ -54,8 +63,10 @@ class Bench {
   // Runs the reference, whose output every candidate must match from now on.
   virtual Reference prepare(const Setup& setup) = 0;
 
-  // Verifies, then times. In the final round it gives one sample; at a ragged size its time means nothing.
+  // Verifies, then times. In the final round it gives one sample; in the audit its time means nothing.
   virtual Measurement measure(const Candidate& candidate, const SamplingPolicy& policy) = 0;
+
+  virtual GpuLoad gpu_load() { return {.other_processes = 0}; }
 
   // A bench of several GPUs measures several candidates at once. Any other has finished by the time `start` returns.
   virtual std::size_t gpu_count() const { return 1; }

@@ -1,4 +1,5 @@
 #include "tuner/measure/harness.hpp"
+#include "tuner/measure/loaded_kernel.hpp"
 
 #include <algorithm>
 
@@ -20,24 +21,30 @@ CompileRequest harness_source(int arch) {
   return {.arch = arch, .files = {{"harness.cu", std::string(kernels)}, {"harness.cuh", std::string(shared_header)}}};
 }
 
-Harness::Harness(const std::string& cubin, const Device& device)
-    : module_(cubin), most_threads_(static_cast<long long>(device.sm_count) * device.max_threads_per_sm) {
+Harness::Harness(const std::string& cubin, const Device& device) : module_(cubin), device_(device) {
   // Loading a kernel on its first use would wait for the GPU, which `gate` may be holding.
   for (const char* kernel : {"fill", "evict"}) module_.function(kernel);
 }
 
-// Every kernel strides over its data, so `threads` is only how many could be of use.
+template <class... Values>
+void Harness::launch(const char* kernel, const Launch& shape, const cuda::Stream& stream, Values... values) const {
+  CUfunction function = module_.function(kernel);
+  set_attributes(function, shape);
+  std::array<void*, sizeof...(values)> parameters{static_cast<void*>(&values)...};
+  cuda::check(start(function, shape, stream.get(), parameters.data()));
+}
+
+// These kernels stride over their data, so `threads` is only how many could be of use.
 template <class... Values>
 void Harness::run(const char* kernel, long long threads, Values... values) const {
   constexpr long long block = 256;
-  const auto grid = static_cast<unsigned>(std::clamp(threads, block, most_threads_) / block);
-  std::array<void*, sizeof...(values)> parameters{static_cast<void*>(&values)...};
-  cuda::check(cuda::api().launch_plain(module_.function(kernel), grid, 1, 1, block, 1, 1, 0, stream_.get(),
-                                       parameters.data(), nullptr));
+  const long long most_threads = static_cast<long long>(device_.sm_count) * device_.max_threads_per_sm;
+  launch(kernel, {.grid = {std::clamp(threads, block, most_threads) / block}, .block = {block}}, stream_, values...);
 }
 
-void Harness::fill(const View& view, Fill kind, std::uint64_t low, std::uint64_t high, std::uint64_t seed) const {
-  run("fill", view.count, view, static_cast<int>(kind), low, high, seed);
+void Harness::fill(const View& view, Fill kind, std::uint64_t low, std::uint64_t high,
+                   const Randomness& randomness) const {
+  run("fill", view.count, view, static_cast<int>(kind), low, high, randomness.seed, randomness.jitter);
 }
 
 void Harness::sort(const View& view) const {
@@ -50,6 +57,31 @@ void Harness::sort(const View& view) const {
 void Harness::evict(cuda::Span zeroed) const { run("evict", words_in(zeroed), zeroed.address, words_in(zeroed)); }
 
 void Harness::gate(harness::GateFlags* flags, std::uint64_t timeout_ns) const { run("gate", 1, flags, timeout_ns); }
+
+void Harness::poison_shared(std::uint32_t pattern) const {
+  const int bytes = device_.max_shared_bytes;
+  launch("poison_shared", {.grid = {device_.sm_count}, .block = {256}, .shared_bytes = bytes}, stream_, pattern,
+         bytes / 4);
+}
+
+void Harness::disturb_scheduling(int round, std::optional<int> carveout) const {
+  constexpr std::uint64_t duration_ns = 2'000'000;
+  side_stream_.synchronize();
+  stream_.synchronize();
+  launch("disturb_scheduling", {.grid = {device_.sm_count}, .block = {512}, .carveout = carveout.value_or(-1)},
+         side_stream_, round, duration_ns, CUdeviceptr{0});
+}
+
+void Harness::launch_known_race() const { run("launchtune_known_race", 1); }
+
+double Harness::preempted_share() const {
+  constexpr std::uint64_t duration_ns = 12'000'000;
+  const cuda::Memory result(sizeof(double));
+  run("time_preemption", 1, duration_ns, result.span().address);
+  double share = 0;
+  stream_.download(std::span(&share, 1), result.span().address);
+  return share;
+}
 
 void Harness::clear(std::size_t slots) {
   const std::vector<BufferStats> blank(slots_ = slots);
@@ -70,6 +102,11 @@ void Harness::compare(const View& actual, const View& expected, harness::Range r
                       std::size_t slot) const {
   range.end = std::min({range.end, actual.count, expected.count});
   run("compare", range.end - range.first, actual, expected, range, limits, address_of(slot));
+}
+
+void Harness::sum_differences(const View& actual, const View& expected, harness::Range range, std::size_t slot) const {
+  range.end = std::min({range.end, actual.count, expected.count});
+  run("sum_differences", range.end - range.first, actual, expected, range, address_of(slot));
 }
 
 void Harness::fold(const View& view, std::size_t slot) const { run("fold", view.count, view, address_of(slot)); }

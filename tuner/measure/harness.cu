@@ -138,6 +138,19 @@ __device__ double difference(Bits a, int a_scalar, Bits b, int b_scalar) {
   return isfinite(p) && isfinite(q) ? fabs(p - q) : infinity();
 }
 
+// Changes the last bits of a float by a few units in the last place, unless it would leave its range.
+__device__ Bits jittered(Bits bits, Bits draw, double low, double high, int scalar) {
+  const Bits changed = bits ^ (draw & (scalar == float64 ? 0xfff : scalar == float32 ? 0x1f : 1));
+  const double number = decode(changed, scalar);
+  return number >= low && number < high ? changed : bits;
+}
+
+__device__ Bits now_ns() {
+  Bits time;
+  asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(time));
+  return time;
+}
+
 // Read as a float, an index or a count is next to nothing, and a small negative one is a NaN.
 __device__ bool looks_like_an_integer(Bits bits, int scalar) {
   const long long number = widened(bits, scalar == float32 ? int32 : int64);
@@ -148,14 +161,17 @@ __device__ bool looks_like_an_integer(Bits bits, int scalar) {
 
 extern "C" {
 
-__global__ void fill(View view, int kind, Bits low, Bits high, Bits seed) {
+__global__ void fill(View view, int kind, Bits low, Bits high, Bits seed, bool jitter) {
   for (long long i = first_index(); i < view.count; i += stride()) {
     Bits bits = kind == constant ? low : 0;
     if (kind == iota) bits = is_float(view.scalar) ? encode_float(i, view.scalar) : view.scalar == boolean ? i % 2 : i;
-    if (kind == random_fill) {
-      bits = is_float(view.scalar)
-                 ? random_float(noise(seed, i), __longlong_as_double(low), __longlong_as_double(high), view.scalar)
-                 : low + __umul64hi(noise(seed, i), high);
+    if (kind == random_fill && is_float(view.scalar)) {
+      const double least = __longlong_as_double(low);
+      const double bound = __longlong_as_double(high);
+      bits = random_float(noise(seed, i), least, bound, view.scalar);
+      if (jitter) bits = jittered(bits, noise(~seed, i), least, bound, view.scalar);
+    } else if (kind == random_fill) {
+      bits = low + __umul64hi(noise(seed, i), high);
     }
     store(view, i, bits);
   }
@@ -197,6 +213,29 @@ __global__ void compare(View actual, View expected, Range range, Limits limits, 
   add_to(&stats->mismatches, mismatches);
   // Doubles that are not negative sort as their bits do.
   raise_to(reinterpret_cast<Bits*>(&stats->largest_difference), __double_as_longlong(largest));
+}
+
+// Rounding errs both ways, and a dropped term one way. These sums tell the two apart.
+__global__ void sum_differences(View actual, View expected, Range range, BufferStats* stats) {
+  BufferStats own;
+  for (long long i = range.first + first_index(); i < range.end; i += stride()) {
+    const double wanted = decode(load(expected, i), expected.scalar);
+    const double gap = decode(load(actual, i), actual.scalar) - wanted;
+    if (!isfinite(gap)) continue;
+    own.all_magnitudes += fabs(wanted);
+    if (gap == 0) continue;
+    own.difference_sum += gap;
+    own.outward_sum += wanted < 0 ? -gap : gap;
+    own.squared_differences += gap * gap;
+    own.unequal_magnitudes += fabs(wanted);
+    ++own.unequal;
+  }
+  add_to(&stats->all_magnitudes, own.all_magnitudes);
+  add_to(&stats->difference_sum, own.difference_sum);
+  add_to(&stats->outward_sum, own.outward_sum);
+  add_to(&stats->squared_differences, own.squared_differences);
+  add_to(&stats->unequal_magnitudes, own.unequal_magnitudes);
+  add_to(&stats->unequal, own.unequal);
 }
 
 __global__ void fold(View view, BufferStats* stats) {
@@ -270,17 +309,68 @@ __global__ void evict(uint4* zeroed, long long count) {
 // Holds the stream until the host has queued all that is to be timed. It gives up where a launch waits for the GPU.
 __global__ void gate(volatile GateFlags* flags, Bits timeout_ns) {
   if (threadIdx.x > 0) return;
-  const auto now_ns = [] {
-    Bits time;
-    asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(time));
-    return time;
-  };
   for (const Bits start = now_ns(); !flags->open;) {
     if (now_ns() - start > timeout_ns) {
       flags->gave_up = 1;
       return;
     }
   }
+}
+
+// Shared memory keeps its contents from one kernel to the next. Each block takes all of an SM's, and stays long enough
+// that the next block goes to another SM.
+__global__ void poison_shared(unsigned pattern, int words) {
+  extern __shared__ unsigned all_shared[];
+  for (int i = threadIdx.x; i < words; i += blockDim.x) static_cast<volatile unsigned*>(all_shared)[i] = pattern;
+  for (const Bits start = now_ns(); now_ns() - start < 20000;) {
+  }
+}
+
+// Runs beside another kernel, and starves some of its warps. An SM has four schedulers. In even rounds the warps on
+// some of those stay, and in odd rounds all warps on half of the SMs. They take the arithmetic units and the queue of
+// shared memory.
+__global__ void disturb_scheduling(unsigned round, Bits duration_ns, float* unused) {
+  __shared__ volatile float one_bank[32 * 32];
+  unsigned warp;
+  asm volatile("mov.u32 %0, %%warpid;" : "=r"(warp));
+  unsigned sm;
+  asm volatile("mov.u32 %0, %%smid;" : "=r"(sm));
+  // Rounds come in pairs that starve opposite halves.
+  const Bits half = round % 2 == 0 ? (0x531 >> round / 4 % 3 * 4) >> warp % 4 : noise(round / 4, sm);
+  if ((half ^ round / 2) & 1) return;
+  float sums[8] = {};
+  for (const Bits start = now_ns(); now_ns() - start < duration_ns;) {
+    if (warp / 4 % 4 != 0) {
+#pragma unroll
+      for (int i = 0; i < 512; ++i) sums[i % 8] = sums[i % 8] * 0.5f + warp;
+    } else {
+#pragma unroll
+      for (int i = 0; i < 32; ++i) sums[i % 8] += one_bank[threadIdx.x % 32 * 32];
+    }
+  }
+  for (const float sum : sums) {
+    if (unused != nullptr) *unused += sum;
+  }
+}
+
+// The GPU serves processes in turns of a millisecond or so, and this thread's clock jumps over the others' turns.
+__global__ void time_preemption(Bits duration_ns, double* share) {
+  if (threadIdx.x > 0) return;
+  const Bits start = now_ns();
+  Bits last = start;
+  Bits lost = 0;
+  while (last - start < duration_ns) {
+    const Bits now = now_ns();
+    if (now - last > 100000) lost += now - last;
+    last = now;
+  }
+  *share = static_cast<double>(lost) / static_cast<double>(last - start);
+}
+
+// Has a race, so that racecheck's report of it marks the end of what it has to say about the kernels before.
+__global__ void launchtune_known_race() {
+  __shared__ volatile unsigned word;
+  if (threadIdx.x % 32 == 0 && threadIdx.x < 64) word = threadIdx.x;
 }
 
 }  // extern "C"

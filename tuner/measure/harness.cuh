@@ -25,6 +25,13 @@ struct BufferStats {
   double sum = 0;
   double sum_of_squares = 0;
   double largest_difference = 0;
+  // As in lt::OutputDifference.
+  double difference_sum = 0;
+  double outward_sum = 0;
+  double squared_differences = 0;
+  Bits unequal = 0;
+  double unequal_magnitudes = 0;
+  double all_magnitudes = 0;
 };
 
 // Indices from `first` up to, but without, `end`.

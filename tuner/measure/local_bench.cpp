@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <future>
 
+#include "drivers/cuda/nvml.hpp"
 #include "drivers/cuda/toolkit.hpp"
+#include "drivers/system/process.hpp"
 #include "tuner/measure/counters/counters.hpp"
 #include "tuner/measure/devices.hpp"
 #include "tuner/measure/loaded_kernel.hpp"
@@ -56,7 +58,11 @@ class LocalBench : public Bench {
       if (auto fault = buffers_->record_reference(setup.reference.arguments, setup.tolerance, reference.warnings))
         return Measurement{Status::wrong, *fault};
       std::vector<double> samples_us = sample(kernel, 1).times_us;
-      if (auto fault = buffers_->check_reference_repeats()) return Measurement{Status::wrong, *fault};
+      if (auto fault = buffers_->check_reference_repeats()) {
+        reference.disagrees_with_itself = true;
+        return Measurement{Status::wrong, *fault};
+      }
+      reference.outputs = buffers_->summaries();
       buffers_->require_outputs_to_change(reference.warnings);
       return Measurement{.samples_us = std::move(samples_us)};
     });
@@ -66,11 +72,19 @@ class LocalBench : public Bench {
   Measurement measure(const Candidate& candidate, const SamplingPolicy& policy) override {
     timeout_s_ = policy.timeout_s;
     try {
-      return catching_faults(candidate.config, [&] { return verify_and_time(load(candidate), policy); });
+      return catching_faults(candidate.config, [&] {
+        return policy.audit_check.empty() || !policy.verifies ? verify_and_time(load(candidate), policy)
+                                                              : verify_disturbed(candidate, policy.disturbance);
+      });
     } catch (const Error& error) {
       if (error.cause() != Cause::bad_input) throw;
       return {Status::skipped, error.what()};
     }
+  }
+
+  GpuLoad gpu_load() override {
+    const std::optional<int> processes = nvml_process_count(cuda::uuid_of(handle_));
+    return {harness_->preempted_share(), processes ? std::optional(std::max(*processes - 1, 0)) : std::nullopt};
   }
 
   void expect_counting(const std::vector<std::string>& extra) override {
@@ -141,7 +155,7 @@ class LocalBench : public Bench {
   }
 
   LoadedKernel load(const Candidate& candidate, const std::shared_ptr<const cuda::Module>& module = nullptr) {
-    buffers_->allocate(candidate.arguments.buffers);
+    buffers_->allocate(candidate.arguments.buffers, candidate.randomness);
     return {candidate, module ? module : load_module(candidate), *buffers_, harness_->stream()};
   }
 
@@ -166,21 +180,48 @@ class LocalBench : public Bench {
 
   Measurement verify_and_time(const LoadedKernel& kernel, const SamplingPolicy& policy) {
     Samples samples = sample(kernel, 1);
-    std::optional<Mismatch> mismatch = buffers_->verify();
-    if (!mismatch) {
+    Measurement measurement = buffers_->verify();
+    if (measurement.status == Status::ok || !policy.verifies) {
       Samples more = sample_after_first(samples.times_us.front(), policy,
                                         [&](std::size_t count) { return sample(kernel, count); });
       if (!more.times_us.empty()) {
         samples = std::move(more);
-        mismatch = buffers_->verify();  // a race may show only now and then
+        measurement = buffers_->verify();  // a race may show only now and then
       }
     }
-    const int blocks_per_sm = kernel.driver_blocks_per_sm();
-    if (mismatch) return {Status::wrong, mismatch->detail, {}, mismatch->symptom, blocks_per_sm};
-    if (policy.stage == Stage::final) samples.times_us = {timing_of(samples.times_us).time_us};
-    return {.samples_us = std::move(samples.times_us),
-            .driver_blocks_per_sm = blocks_per_sm,
-            .is_ungated = !samples.is_gated};
+    if (!policy.verifies) measurement = {};
+    measurement.driver_blocks_per_sm = kernel.driver_blocks_per_sm();
+    if (measurement.status != Status::ok) return measurement;
+    measurement.samples_us =
+        policy.stage == Stage::final ? std::vector{timing_of(samples.times_us).time_us} : samples.times_us;
+    measurement.is_ungated = !samples.is_gated;
+    return measurement;
+  }
+
+  // Nothing may run between the poison and the kernel: with another split, L1 would overwrite it.
+  Measurement verify_disturbed(const Candidate& candidate, const Disturbance& disturbance) {
+    const LoadedKernel kernel = load(candidate);
+    Measurement measurement;
+    for (int launch = 0; launch < std::max(disturbance.scheduling_launches, 1) && measurement.status == Status::ok;
+         ++launch) {
+      buffers_->restore_outputs();
+      kernel.restore_variables();
+      if (disturbance.shared_poison) harness_->poison_shared(*disturbance.shared_poison);
+      if (disturbance.scheduling_launches > 0) {
+        // Two kernels share an SM only under one split between L1 and shared memory.
+        harness_->disturb_scheduling(launch, launch / 4 % 2 == 0 ? 100 : candidate.launch.carveout);
+      }
+      deadline_(timeout_s_);
+      const Clock::time_point start = Clock::now();
+      kernel.launch();
+      harness_->stream().synchronize();
+      const Seconds elapsed = Clock::now() - start;
+      deadline_(housekeeping_s);
+      kernel.collect_variables();
+      measurement = buffers_->verify(/*with_sums=*/true);
+      if (measurement.status == Status::ok) measurement.samples_us = {1e6 * elapsed.count()};
+    }
+    return measurement;
   }
 
   CUdevice handle_;

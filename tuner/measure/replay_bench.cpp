@@ -22,6 +22,7 @@ class ReplayBench : public Bench {
   Gpu gpu() override { return {journal_.back().device, journal_.back().versions.driver, Measured::replay}; }
 
   Reference prepare(const Setup& setup) override {
+    if (!setup.audit_check.empty()) return {};
     std::vector<const Run*> runs = runs_for(setup);
     Reference reference;
     if (std::ranges::count(runs, setup.fingerprint, &Run::fingerprint) == 0) {
@@ -36,10 +37,13 @@ class ReplayBench : public Bench {
 
   Measurement measure(const Candidate& candidate, const SamplingPolicy& policy) override {
     const std::string key = key_of(candidate.config);
-    const Measurement* found = latest(&Outcomes::measurements, std::pair(key, policy.stage));
+    const Measurement* found = latest(&Outcomes::measurements, std::tuple(key, policy.stage, policy.audit_check));
+    // A journal of format 1 has one check at other sizes, which has no name.
+    if (found == nullptr && policy.stage == Stage::ragged)
+      found = latest(&Outcomes::measurements, std::tuple(key, Stage::ragged, std::string()));
     // A config that was no finalist then still has its trial's samples.
-    if (found == nullptr && policy.stage != Stage::ragged)
-      found = latest(&Outcomes::measurements, std::pair(key, Stage::trial));
+    if (found == nullptr && policy.audit_check.empty())
+      found = latest(&Outcomes::measurements, std::tuple(key, Stage::trial, std::string()));
     if (found == nullptr) return {Status::skipped, "not recorded in " + Path(file_).filename().string()};
     Measurement measurement = *found;
     if (policy.stage == Stage::final && measurement.status == Status::ok) {
@@ -60,7 +64,7 @@ class ReplayBench : public Bench {
 
  private:
   struct Outcomes {
-    std::map<std::pair<std::string, Stage>, Measurement> measurements;
+    std::map<std::tuple<std::string, Stage, std::string>, Measurement> measurements;  // by config, stage and check
     std::map<std::string, Metrics> metrics;
   };
 
@@ -93,10 +97,11 @@ class ReplayBench : public Bench {
     Outcomes& outcomes = outcomes_[&run];
     for (auto& [stage, trial] : std::exchange(run.entries, {})) {
       const Status status = trial.measurement.status;
-      if (stage == Stage::drifted) outcomes.measurements[{key_of(trial.config), Stage::trial}] = trial.measurement;
+      if (stage == Stage::drifted || stage == Stage::rejected)
+        outcomes.measurements[{key_of(trial.config), Stage::trial, ""}] = trial.measurement;
       if (status == Status::skipped || status == Status::compile_failed) continue;
-      outcomes.measurements[{key_of(trial.config), stage == Stage::baseline ? Stage::trial : stage}] =
-          std::move(trial.measurement);
+      outcomes.measurements[{key_of(trial.config), stage == Stage::baseline ? Stage::trial : stage,
+                             trial.audit ? trial.audit->name : ""}] = std::move(trial.measurement);
     }
     for (auto& [config, metrics] : std::exchange(run.counts, {})) outcomes.metrics[key_of(config)] = std::move(metrics);
   }

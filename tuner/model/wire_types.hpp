@@ -21,9 +21,12 @@ LT_WIRE(Sampler, filter, address, normalized)
 LT_WIRE(Texture, width, height, lanes, sampler)
 LT_WIRE(Buffer, name, scalar, count, fill, low, high, file, contents, expected, memory, texture, compare)
 LT_WIRE(Arguments, buffers, parameters, constants)
-LT_WIRE(Candidate, config, cubin, symbol, variables, code_hash, resources, launch, arguments)
+LT_WIRE(Randomness, seed, jitter)
+LT_WIRE(Candidate, config, cubin, symbol, variables, code_hash, resources, launch, arguments, randomness)
 LT_WIRE(Tolerance, rtol, atol)
-LT_WIRE(Measurement, status, detail, samples_us, symptom, driver_blocks_per_sm, is_transient, is_ungated)
+LT_WIRE(OutputDifference, buffer, mismatches, largest, magnitude, sum, outward_sum, sum_of_squares, unequal,
+        unequal_magnitudes, all_magnitudes)
+LT_WIRE(Measurement, status, detail, samples_us, symptom, driver_blocks_per_sm, is_transient, is_ungated, differences)
 LT_WIRE(Metric, name, value)
 
 }  // namespace lt

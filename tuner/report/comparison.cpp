@@ -37,6 +37,11 @@ bool is_detail(std::string_view metric, const std::vector<Metrics>& columns) {
 
 std::string verdict_text(const Best& best, const std::optional<Timing>& default_timing,
                          const std::optional<Timing>& occupancy_api) {
+  if (best.verdict == Verdict::not_tuned) {
+    const auto name_of = [](const std::string& knob) { return knob == "block" ? "the block" : knob; };
+    return fmt::format("Keep the default, but {} {} not tuned: verification rejected nearly every other value.",
+                       join(best.not_tuned, " and ", name_of), best.not_tuned.size() > 1 ? "were" : "was");
+  }
   std::string text = "Keep the default: a tie with the fastest config found";
   if (best.verdict == Verdict::faster && default_timing) {
     text = fmt::format("{:.2f}× faster than the default", default_timing->time_us / best.time_us);

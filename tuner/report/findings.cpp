@@ -6,6 +6,7 @@
 #include "drivers/system/text.hpp"
 #include "tuner/model/device/occupancy_step.hpp"
 #include "tuner/model/result/metrics.hpp"
+#include "tuner/model/result/untuned_knobs.hpp"
 
 namespace lt {
 namespace {
@@ -222,6 +223,8 @@ Found memory_bound(const Best& best) {
 
 std::vector<Finding> findings_of(const Best& best, const std::deque<Trial>& trials) {
   std::vector<Finding> findings;
+  for (const auto& [cause, advice] : explain_untuned(best.not_tuned, trials))
+    findings.push_back({Topic::not_tuned, cause, advice});
   for (const auto rule : {difference_from_default, small_grid, last_wave, divergence, uncoalesced, bank_conflicts,
                           spills, low_occupancy, memory_bound}) {
     if (Found found = rule(best)) findings.push_back(std::move(*found));

@@ -11,6 +11,7 @@
 namespace lt {
 
 enum class Topic : std::uint8_t {
+  not_tuned,
   difference,
   small_grid,
   last_wave,
@@ -23,8 +24,9 @@ enum class Topic : std::uint8_t {
   range_edge,
 };
 constexpr auto enum_names(Topic) {
-  return std::to_array<std::string_view>({"difference", "small_grid", "last_wave", "divergent", "uncoalesced",
-                                          "bank_conflicts", "spills", "occupancy", "memory_bound", "range_edge"});
+  return std::to_array<std::string_view>({"not_tuned", "difference", "small_grid", "last_wave", "divergent",
+                                          "uncoalesced", "bank_conflicts", "spills", "occupancy", "memory_bound",
+                                          "range_edge"});
 }
 
 // Something about a winner that stands out.

@@ -25,7 +25,7 @@ std::string grid_text(const Spec& spec, const Best& best) {
   for (std::size_t axis = 0; axis < spec.launch.extent.size(); ++axis) {
     const std::string rule = spec.launch.extent[axis].canonical_text();
     const bool follows =
-        spec.launch.counts_threads && best.other_sizes && !best.cluster && find(best.sizes, rule) != nullptr;
+        spec.launch.counts_threads && best.may_vary(rule) && !best.cluster && find(best.sizes, rule) != nullptr;
     const std::int64_t step = block.at(axis);
     extents.push_back(!follows    ? std::to_string(grid.at(axis))
                       : step == 1 ? rule

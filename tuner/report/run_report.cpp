@@ -9,13 +9,14 @@ namespace lt {
 namespace {
 
 Document time_of(const TuneReport& report) {
-  const auto& [startup_s, compile_s, gpu_s, search_s] = report.spent;
+  const auto& [startup_s, compile_s, gpu_s, search_s, audit_s] = report.spent;
   return Document()
       .set("startup_s", rounded(startup_s))
       .set("compile_s", rounded(compile_s))
-      .set("gpu_s", rounded(gpu_s))
+      .set("gpu_s", rounded(gpu_s + audit_s))
       .set("search_s", rounded(search_s))
-      .set("idle_s", rounded(report.elapsed_s - startup_s - compile_s - gpu_s - search_s));
+
+      .set("idle_s", rounded(report.elapsed_s - startup_s - compile_s - gpu_s - search_s - audit_s));
 }
 
 }  // namespace
@@ -57,6 +58,7 @@ Document document_of(const TuneReport& report, const Path& result) {
       .set("trials", trials)
       .set("compiles", compiles)
       .set("time", time_of(report))
+      .set("audit_s", rounded(report.spent.audit_s))
       .set("elapsed_s", rounded(report.elapsed_s))
       .set("result", result.string())
       .set("journal", result.empty() ? std::string() : journal_path_for(result).string());

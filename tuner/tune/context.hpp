@@ -5,6 +5,7 @@
 #include "tuner/tune/evaluator.hpp"
 #include "tuner/tune/options.hpp"
 #include "tuner/tune/resume/result_store.hpp"
+#include "tuner/workers/racecheck.hpp"
 
 namespace lt {
 
@@ -15,6 +16,7 @@ struct TuneContext {
   Compiler& compiler;
   ReferenceKernel& reference;
   Bench& bench;
+  Racecheck& racecheck;
   std::shared_future<std::string> harness_cubin;
   ResultStore& store;
   TimeSpent& spent;

@@ -13,16 +13,19 @@ namespace {
 bool ran(const Trial& trial) { return trial.ok() || trial.measurement.status == Status::wrong; }
 
 std::optional<std::string> majority_differs(const Spec& spec, const Trials& trials) {
-  std::map<std::string, std::size_t> counts;
+  std::map<std::string, std::vector<const Measurement*>> by_symptom;
   std::size_t compared = 0;
   for (const Trial& trial : trials) {
     // Only correct configs get the "auto" knobs, so those trials would stuff the ballot.
     const auto is_listed = [&](const Binding& knob) { return find(spec.launch.knobs, knob.name) != nullptr; };
     if (!ran(trial) || trial.duplicate || !std::ranges::all_of(knobs_of(trial.config), is_listed)) continue;
     ++compared;
-    if (!trial.measurement.symptom.empty()) ++counts[trial.measurement.symptom];
+    if (!trial.measurement.symptom.empty()) by_symptom[trial.measurement.symptom].push_back(&trial.measurement);
   }
-  for (const auto& [symptom, count] : counts) {
+  for (const auto& [symptom, group] : by_symptom) {
+    const Measurement& first = *group.front();
+    const auto count = static_cast<std::size_t>(
+        std::ranges::count_if(group, [&](const Measurement* other) { return have_same_wrong_output(first, *other); }));
     if (count < 2 || 2 * count <= compared) continue;
     return fmt::format(
         "{} of {} agree with each other ({}) but not with the {}, which may be the wrong one; check it, or {}", count,

@@ -203,6 +203,7 @@ void Evaluator::overrule(const Trial& failed) {
         trial.ok() && (trial.launch_hash == failed.launch_hash || (gave_wrong_output(failed) && is_twin(trial)));
     if (!shares_fault) continue;
     trial.measurement = failed.measurement;
+    trial.audit = failed.audit;
     ++failed_;
   }
   if (failed_ != failed_before) find_best();

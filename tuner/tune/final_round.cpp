@@ -110,8 +110,27 @@ FinalRound hold_final_round(const ProblemSpace& space, TrialRecorder& recorder) 
     if (!std::ranges::all_of(trials, &Trial::ok)) continue;
     round.drift = recorder.drift_during(trials);
     round.search_drift = search_drift;
-    if (round.drift == 0 || !std::exchange(may_repeat, false)) return round;
+    if (round.drift > 0 && std::exchange(may_repeat, false)) continue;
+    round.load = recorder.gpu_load();
+    return round;
   }
+}
+
+const Finalist* unsteady_finalist(const FinalRound& round) {
+  const auto is_unsteady = [](const Finalist& finalist) {
+    std::vector<double> samples_us = finalist.trial.measurement.samples_us;
+    std::ranges::sort(samples_us);
+    // A few may be off on any machine.
+    const std::size_t ignored = (samples_us.size() + 3) / 6;
+    return samples_us[samples_us.size() - 1 - ignored] > 1.25 * samples_us[ignored] + 2;
+  };
+  const auto found = std::ranges::find_if(round.finalists, is_unsteady);
+  return found != round.finalists.end() ? &*found : nullptr;
+}
+
+// Processes that share the GPU through MPS run side by side, and only their samples show it.
+bool is_contended(const FinalRound& round) {
+  return round.load.preempted_share > 0.2 || (round.load.other_processes != 0 && unsteady_finalist(round) != nullptr);
 }
 
 const Finalist* judge(const std::vector<Finalist>& finalists) {

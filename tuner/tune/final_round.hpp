@@ -23,6 +23,8 @@ struct FinalRound {
   double drift = 0;         // how much slower than it can the GPU ran, as a fraction
   double search_drift = 0;  // the same for timings of the search that stay in doubt
 
+  GpuLoad load;  // at its end
+
   // Gives the two baselines what the finalists that stand for them have now.
   void update_baselines();
 };
@@ -36,6 +38,11 @@ void time_in_turns(const Problem& problem, std::vector<Finalist>& finalists, Eva
 
 // Chooses and times the finalists. It does so again without one that fails, and once more if the GPU's speed drifts.
 FinalRound hold_final_round(const ProblemSpace& space, TrialRecorder& recorder);
+
+// A finalist whose own samples lie further apart than they do on a quiet GPU. Null if there is none.
+const Finalist* unsteady_finalist(const FinalRound& round);
+// Whether another process used the GPU during the round.
+bool is_contended(const FinalRound& round);
 
 // The default, unless some clearly beat it. Then, of those that noise cannot separate from the fastest of them, the one
 // that sets fewest knobs.

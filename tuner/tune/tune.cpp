@@ -55,6 +55,15 @@ std::unique_ptr<Bench> open_bench(const TuneOptions& options, const std::vector<
   return make_multi_gpu_bench(options.measuring_worker, slots, checkpoint);
 }
 
+// It needs a second process, on a GPU of this machine.
+Racecheck racecheck_for(const TuneOptions& options, const std::vector<GpuSlot>& slots) {
+  const auto local = std::ranges::find(slots, 0, [](const GpuSlot& slot) { return slot.host.rank; });
+  if (options.replay || options.measuring_worker.empty() || local == slots.end()) return {std::nullopt, {}, 0};
+  Command worker = options.measuring_worker;
+  worker.back() = "racecheck";
+  return {find_compute_sanitizer(), worker, local->index};
+}
+
 // An even share of the time that is left.
 Clock::time_point deadline_for(const TuneOptions& options, Clock::time_point start, std::size_t problems_left) {
   constexpr double longest_s = 1e8;
@@ -102,7 +111,8 @@ void tune_model(std::vector<Problem> problems, const std::vector<GpuSlot>& slots
   std::ranges::for_each(compiler.kernel_source().notes, listener.note);
   std::ranges::for_each(compiler.kernel_source().warnings, listener.warn);
   ReferenceKernel reference(pool, listener.checkpoint);
-  TuneContext context{options, listener, compiler, reference, *bench, harness_cubin, store, report.spent};
+  Racecheck racecheck = racecheck_for(options, slots);
+  TuneContext context{options, listener, compiler, reference, *bench, racecheck, harness_cubin, store, report.spent};
 
   std::size_t refused = 0;
   for (const Problem& problem : problems) {

@@ -69,7 +69,15 @@ TunedProblem run_stages(const ProblemSpace& space, TrialRecorder& recorder, Tune
   if (search_budget.trials < budget.trials) search.run(budget);  // takes back what refining did not use
 
   std::optional<Decision> decision = saved_verdict(space, recorder, context);
-  if (!decision) decision = reach_verdict(space, hold_final_round(space, recorder), recorder, context);
+  while (!decision) {
+    FinalRound round = hold_final_round(space, recorder);
+    if (const auto clearance =
+            charged_to(context.spent.audit_s, [&] { return audit(space, round, recorder, context); })) {
+      decision = reach_verdict(space, std::move(round), *clearance, recorder, context);
+    } else {
+      refine_hardware_knobs(space, recorder, budget);  // other configs lead now
+    }
+  }
   return outcome_of(space, search, *std::move(decision), recorder, context);
 }
 

@@ -2,51 +2,12 @@
 
 #include <algorithm>
 
+#include "tuner/model/result/untuned_knobs.hpp"
 #include "tuner/model/spec/live_arguments.hpp"
 #include "tuner/tune/diagnostics.hpp"
 
 namespace lt {
 namespace {
-
-// Sizes that no tile divides, each a little below its own so that no limit is passed. Small sizes are settings, such as
-// a filter's width, and stay. Data from a file fits only its own sizes, and a program's gives way to the spec's.
-std::optional<Problem> at_ragged_sizes(Problem problem) {
-  constexpr std::int64_t least_length = 64;
-  bool changed = false;
-  problem.live.reset();
-  for (auto& [name, value] : problem.sizes) {
-    const auto* length = value.get_if<std::int64_t>();
-    if (length == nullptr || *length < least_length) continue;
-    value = {(*length - 3) | 1};
-    changed = true;
-  }
-  return changed && problem.files.empty() ? std::optional(std::move(problem)) : std::nullopt;
-}
-
-// This goes last: the reference is replaced, and may crash at a size that it was not written for.
-bool holds_at_other_sizes(const ProblemSpace& space, const Config& winner, TrialRecorder& recorder,
-                          TuneContext& context) {
-  const std::optional<Problem> ragged = at_ragged_sizes(space.problem);
-  if (!ragged) return false;
-  try {
-    for (const Config& config : {winner, space.default_config()}) {
-      const bool has_sizes_compiled_in =
-          context.compiler.variant_key(*ragged, config) != context.compiler.variant_key(space.problem, config);
-      if (has_sizes_compiled_in || !meets_where(*ragged, config)) return false;
-    }
-    const Candidate ragged_default =
-        candidate_of(*ragged, space.default_config(), recorder.evaluator().code_for(space.default_config()));
-    const Candidate reference = context.reference.beside(*ragged, ragged_default);
-    if (charged_to(context.spent.gpu_s, [&] { return recorder.prepare(reference); }).measurement.status != Status::ok)
-      return false;
-    const Trial trial = recorder.evaluator().measure(*ragged, winner, Stage::ragged);
-    recorder.record({Stage::ragged, trial});
-    return trial.ok();
-  } catch (const Error& error) {
-    if (error.cause() != Cause::bad_input) throw;
-    return false;  // a rule of the spec does not take these sizes
-  }
-}
 
 void refute_saved_winner(TrialRecorder& recorder, const TuneContext& context) {
   const Run& run = recorder.run();
@@ -59,7 +20,7 @@ void refute_saved_winner(TrialRecorder& recorder, const TuneContext& context) {
 }
 
 Best describe_winner(const ProblemSpace& space, const FinalRound& round, const Finalist& winner,
-                     TrialRecorder& recorder) {
+                     const Clearance& clearance, TrialRecorder& recorder) {
   const Problem& problem = space.problem;
   const Run& run = recorder.run();
   const Config& config = winner.trial.config;
@@ -71,6 +32,9 @@ Best describe_winner(const ProblemSpace& space, const FinalRound& round, const F
   const auto baseline_of = [](const std::optional<Trial>& trial) {
     return trial ? std::optional(Baseline{trial->config, trial->usage}) : std::nullopt;
   };
+  const std::vector<std::string> not_tuned =
+      untuned_knobs(recorder.evaluator().trials(), block_follows_parameters(problem.spec));
+  const bool are_all_free = !problem.sizes.empty() && clearance.free_sizes.size() == problem.sizes.size();
   return {.device = problem.device,
           .sizes = problem.sizes,
           .lengths = lengths_of(problem),
@@ -82,9 +46,16 @@ Best describe_winner(const ProblemSpace& space, const FinalRound& round, const F
           .spread_us = winner.timing().spread_us,
           .default_us = time_of(round.default_trial),
           .occupancy_api_us = time_of(round.occupancy_api),
-          .verdict = winner.is_default ? Verdict::tie : Verdict::faster,
+          .verdict = !winner.is_default  ? Verdict::faster
+                     : not_tuned.empty() ? Verdict::tie
+                                         : Verdict::not_tuned,
+          .not_tuned = not_tuned,
+          .audited = clearance.is_audited,
+          .other_sizes = are_all_free,
+          .free_sizes = are_all_free ? std::vector<std::string>() : clearance.free_sizes,
           .default_doubted = default_is_doubted(problem.spec, space.default_config(), recorder.evaluator().trials()),
           .drift = drift > 0 ? std::optional(100 * drift) : std::nullopt,
+          .contended = is_contended(round),
           .l2 = run.l2,
           .measured = run.measured,
           .fingerprint = run.fingerprint,
@@ -96,6 +67,23 @@ Best describe_winner(const ProblemSpace& space, const FinalRound& round, const F
 }
 
 void warn_of_poor_timings(const FinalRound& round, const Listener& listener) {
+  const Finalist* unsteady = unsteady_finalist(round);
+  std::string spread;
+  if (unsteady != nullptr) {
+    const auto [least, most] = std::ranges::minmax(unsteady->trial.measurement.samples_us);
+    spread = fmt::format("{} took from {} to {} in the final round", to_string(unsteady->trial.config),
+                         time_text(least), time_text(most));
+  }
+  if (is_contended(round)) {
+    const int others = round.load.other_processes.value_or(0);
+    listener.warn(fmt::format(
+        "another process is using the GPU{}, so these times cannot be trusted{}. The result is marked as contended, "
+        "and the next run measures again",
+        others > 0 ? fmt::format(" (NVML lists {})", counted(static_cast<std::uint64_t>(others), "other")) : "",
+        spread.empty() ? "" : ": " + spread));
+  } else if (unsteady != nullptr) {
+    listener.warn(spread + ", so a small gain may be noise");
+  }
   if (round.drift > 0) {
     listener.warn(
         fmt::format("the GPU's pace drifted by {:.0f}% in the final round, so its times may be too long; tune again "
@@ -108,18 +96,20 @@ void warn_of_poor_timings(const FinalRound& round, const Listener& listener) {
 
 }  // namespace
 
-Decision reach_verdict(const ProblemSpace& space, FinalRound round, TrialRecorder& recorder, TuneContext& context) {
+Decision reach_verdict(const ProblemSpace& space, FinalRound round, const Clearance& clearance, TrialRecorder& recorder,
+                       TuneContext& context) {
   const Finalist* winner = judge(round.finalists);
   if (winner == nullptr) {
     refute_saved_winner(recorder, context);
     return {std::move(round)};
   }
   warn_of_poor_timings(round, context.listener);
-  Best best = describe_winner(space, round, *winner, recorder);
+  Best best = describe_winner(space, round, *winner, clearance, recorder);
+  if (best.contended) recorder.invalidate_timings();
   charged_to(context.spent.gpu_s, [&] {
+    if (context.options.metrics != CountWhich::none) recorder.use_own_reference();
     count_finalists(space.problem, recorder.run(), round.finalists, recorder.evaluator(), context, best);
   });
-  best.other_sizes = holds_at_other_sizes(space, best.config, recorder, context);
   const bool is_saved = context.store.save(best);
   return {std::move(round), std::move(best), is_saved};
 }

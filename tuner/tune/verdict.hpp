@@ -1,6 +1,6 @@
 #pragma once
 
-#include "tuner/tune/final_round.hpp"
+#include "tuner/tune/audit/audit.hpp"
 
 namespace lt {
 
@@ -14,7 +14,8 @@ struct Decision {
 
 // Describes the winner of the final round, reads its counters, and saves it. With none, it marks a saved winner that
 // has turned out wrong.
-Decision reach_verdict(const ProblemSpace& space, FinalRound round, TrialRecorder& recorder, TuneContext& context);
+Decision reach_verdict(const ProblemSpace& space, FinalRound round, const Clearance& clearance, TrialRecorder& recorder,
+                       TuneContext& context);
 
 // Reads the counters that the options ask for into the journal, and the winner's and the baselines' into `best`.
 // Where there are none to read, it warns once and leaves them absent.

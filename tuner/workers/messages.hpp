@@ -11,9 +11,12 @@
 namespace lt {
 
 LT_WIRE(Gpu, device, driver_version, measured, driver_build)
-LT_WIRE(Setup, sizes, fingerprint, reference, tolerance, l2, timeout_s, harness_cubin)
-LT_WIRE(Reference, measurement, warnings)
-LT_WIRE(SamplingPolicy, stage, best_us, timeout_s)
+LT_WIRE(Setup, sizes, fingerprint, reference, tolerance, l2, timeout_s, harness_cubin, audit_check)
+LT_WIRE(OutputSummary, buffer, changed, end_of_changed, non_finite)
+LT_WIRE(Reference, measurement, warnings, outputs, disagrees_with_itself)
+LT_WIRE(GpuLoad, preempted_share, other_processes)
+LT_WIRE(Disturbance, shared_poison, scheduling_launches)
+LT_WIRE(SamplingPolicy, stage, best_us, timeout_s, audit_check, disturbance, verifies)
 
 struct OpenRequest {
   int device_index = 0;
@@ -30,6 +33,8 @@ struct CountRequest {
   std::vector<Candidate> candidates;
   std::vector<std::string> extra;
 };
+struct LoadRequest {};
+
 // Not an answer: the worker will speak again within this time.
 struct Heartbeat {
   double seconds = 0;
@@ -46,8 +51,9 @@ LT_WIRE(CountRequest, candidates, extra)
 LT_WIRE(Heartbeat, seconds)
 LT_WIRE(Failure, cause, message)
 
-using Request = std::variant<OpenRequest, Setup, MeasureRequest, CountersRequest, CountRequest>;
+using Request = std::variant<OpenRequest, Setup, MeasureRequest, CountersRequest, CountRequest, LoadRequest>;
 using OptionalError = std::optional<std::string>;
-using Reply = std::variant<Heartbeat, Failure, Gpu, Reference, Measurement, OptionalError, std::vector<Metrics>>;
+using Reply =
+    std::variant<Heartbeat, Failure, Gpu, Reference, Measurement, OptionalError, std::vector<Metrics>, GpuLoad>;
 
 }  // namespace lt

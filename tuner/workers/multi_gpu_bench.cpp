@@ -69,6 +69,10 @@ class MultiGpuBench : public Bench {
     return wait_for(start_on(primary(), candidate, policy), checkpoint_);
   }
 
+  GpuLoad gpu_load() override {
+    return ask_primary([](Bench& bench) { return bench.gpu_load(); });
+  }
+
   void expect_counting(const std::vector<std::string>& extra) override {
     ask_primary([extra](Bench& bench) { bench.expect_counting(extra); });
   }

@@ -44,6 +44,11 @@ class WorkerBench : public Bench {
     return measurement;
   }
 
+  GpuLoad gpu_load() override {
+    revive();
+    return ask<GpuLoad>(LoadRequest{}, 0);
+  }
+
   void expect_counting(const std::vector<std::string>& extra) override {
     if (!worker_) return;
     opens_counters_ = true;
@@ -190,6 +195,7 @@ Reply answer(const Request& request, Bench& bench) {
     bench.expect_counting(counters->extra);
     return counters->waits ? bench.counters_error(counters->extra) : OptionalError();
   }
+  if (std::holds_alternative<LoadRequest>(request)) return bench.gpu_load();
   return bench.gpu();
 }
 

@@ -12,6 +12,7 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
+import audit
 import speed
 import trust
 from bench import ROOT, Bench
@@ -25,6 +26,7 @@ PARTS: dict[str, Callable[[Bench], None]] = {
     "repeatability": trust.repeatability,
     "ties": trust.ties,
     "drift": trust.drift,
+    "audit": audit.gallery,
 }
 
 

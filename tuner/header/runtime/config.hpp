@@ -137,7 +137,7 @@ constexpr auto select(const Entries& entries, const Device& device, const Sizes&
     if (!is_default)
       rank.match = match_of(entry.device.name == device.name, entry.device.arch == device.arch, rank.distance);
     if (code >= 0 && rank.match == Match::none) rank.match = Match::untuned;
-    const bool is_cleared = is_default || entry.other_sizes || rank.distance <= 1;
+    const bool is_cleared = is_default || entry.is_cleared_for(sizes);
     if (rank.match == Match::none || !rank.beats(best) || !is_cleared || (code >= 0 && entry.config.code != code))
       continue;
 

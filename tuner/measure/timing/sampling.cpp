@@ -11,7 +11,6 @@ constexpr double long_kernel_us = 5000;
 }  // namespace
 
 Samples sample_after_first(double first_us, const SamplingPolicy& policy, const TakeSamples& take) {
-  if (policy.stage == Stage::ragged) return {};
   if (policy.stage == Stage::final || policy.stage == Stage::control)
     return first_us > long_kernel_us ? Samples() : take(policy.stage == Stage::final ? 3 : 5);
   if (first_us > 1.5 * policy.best_us + 100) return {};

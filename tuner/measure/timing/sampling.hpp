@@ -10,11 +10,20 @@
 // How often to time a launch, and when two timings differ. Nothing here touches a GPU.
 namespace lt {
 
+// What the audit does around a launch, to bring a fault out.
+struct Disturbance {
+  std::optional<std::uint32_t> shared_poison;  // the word that fills shared memory beforehand
+  int scheduling_launches = 0;                 // so many launches run beside a kernel that starves some of their warps
+};
+
 // How much time a candidate is worth.
 struct SamplingPolicy {
   Stage stage = Stage::trial;
   double best_us = HUGE_VAL;  // so far: a clear loser gets few samples
   double timeout_s = 0;       // of one launch
+  std::string audit_check;    // its name, by which a replay finds the outcome
+  Disturbance disturbance;
+  bool verifies = true;
 };
 
 struct Samples {

@@ -15,6 +15,17 @@ void require_room(std::size_t bytes, std::string_view what) {
   }
 }
 
+// A program's own data may hold the output already, or much else beside it.
+std::optional<std::string> untouched_warning(const Buffer& buffer, const OutputSummary& summary) {
+  const bool is_made_up = buffer.file.empty() && buffer.contents.empty() && buffer.expected.empty();
+  const double percent = 100.0 * static_cast<double>(summary.changed) / static_cast<double>(buffer.count);
+  if (!is_made_up || buffer.compare != Compare::each || percent >= 45) return std::nullopt;
+  return fmt::format(
+      "the reference changes only {} of {}, so the kernel may be skipping its work; check the buffer's 'count', the "
+      "launch, and the 'range' of the inputs",
+      percent_text(percent), buffer.name);
+}
+
 // The bytes of a buffer that pointers aim at.
 std::set<std::size_t> starts_in(const Arguments& arguments, const Buffer& buffer) {
   std::set<std::size_t> starts;
@@ -30,8 +41,9 @@ std::set<std::size_t> starts_in(const Arguments& arguments, const Buffer& buffer
 
 }  // namespace
 
-void BufferSet::allocate(const std::vector<Buffer>& buffers) {
+void BufferSet::allocate(const std::vector<Buffer>& buffers, const Randomness& randomness) {
   in_order_.clear();
+  if (std::exchange(randomness_, randomness) != randomness) buffers_.clear();
   std::erase_if(buffers_, [&](const auto& held) { return std::ranges::count(buffers, held.second.buffer()) == 0; });
   std::size_t needed = 0;
   for (const Buffer& buffer : buffers)
@@ -39,7 +51,8 @@ void BufferSet::allocate(const std::vector<Buffer>& buffers) {
   require_room(needed, "the buffers");
 
   for (const Buffer& buffer : buffers) {
-    DeviceBuffer& held = buffers_.try_emplace(buffer.name, buffer, in_order_.size(), harness_).first->second;
+    DeviceBuffer& held =
+        buffers_.try_emplace(buffer.name, buffer, randomness, in_order_.size(), harness_).first->second;
     if (is_output(held)) held.keep_copy();
     in_order_.push_back(&held);
   }
@@ -95,11 +108,12 @@ std::optional<std::string> BufferSet::record_reference(const Arguments& argument
     const ExpectedOutput& expected =
         expected_outputs_.try_emplace(name, *held, starts_in(arguments, held->buffer()), tolerance, harness_)
             .first->second;
-    finite += expected.count() - expected.non_finite();
-    if (expected.non_finite() == 0) continue;
+    finite += expected.count() - expected.summary().non_finite;
+    if (auto warning = untouched_warning(held->buffer(), expected.summary())) warnings.push_back(*std::move(warning));
+    if (expected.summary().non_finite == 0) continue;
     warnings.push_back(
         fmt::format("the reference leaves NaN or infinity in {} of the {} of {}; check the inputs' 'range'",
-                    expected.non_finite(), counted(expected.count(), "number"), name));
+                    expected.summary().non_finite, counted(expected.count(), "number"), name));
   }
   if (!compared.empty() && finite == 0)
     return "gives only NaN and infinity, so nothing can be verified; check the inputs' 'range'";
@@ -145,17 +159,30 @@ void BufferSet::restore_outputs() const {
   }
 }
 
-std::optional<Mismatch> BufferSet::verify() {
+Measurement BufferSet::verify(bool with_sums) {
   const std::vector<BufferStats> stats = inspect();
-  std::optional<Mismatch> first;
+  Measurement measurement;
   for (std::size_t slot = 0; slot < in_order_.size(); ++slot) {
-    std::optional<Mismatch> fault = fault_in(*in_order_[slot], stats[slot]);
+    const DeviceBuffer& buffer = *in_order_[slot];
+    const std::optional<Mismatch> fault = fault_in(buffer, stats[slot]);
+    const auto expected = expected_outputs_.find(buffer.buffer().name);
+    if (expected != expected_outputs_.end() && (fault || with_sums))
+      measurement.differences.push_back(expected->second.difference(buffer, stats[slot], with_sums));
     if (!fault) continue;
-    in_order_[slot]->restore_guards();
-    in_order_[slot]->restore();
-    if (!first) first = std::move(fault);
+    buffer.restore_guards();
+    buffer.restore();
+    if (std::exchange(measurement.status, Status::wrong) != Status::ok) continue;
+    measurement.detail = fault->detail;
+    measurement.symptom = fault->symptom;
   }
-  return first;
+  return measurement;
+}
+
+std::vector<OutputSummary> BufferSet::summaries() const {
+  std::vector<OutputSummary> all;
+  all.reserve(expected_outputs_.size());
+  for (const auto& [name, expected] : expected_outputs_) all.push_back(expected.summary());
+  return all;
 }
 
 }  // namespace lt

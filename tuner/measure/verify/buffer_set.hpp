@@ -16,7 +16,7 @@ class BufferSet {
   explicit BufferSet(Harness& harness) : harness_(harness) {}
 
   // Makes these the buffers, and keeps those that are the same as before. Refuses what does not fit.
-  void allocate(const std::vector<Buffer>& buffers);
+  void allocate(const std::vector<Buffer>& buffers, const Randomness& randomness);
   const DeviceBuffer& operator[](std::size_t index) const { return *in_order_.at(index); }
 
   // After the reference's first run: whatever it changed is an output, and must come out the same from now on.
@@ -30,8 +30,9 @@ class BufferSet {
 
   // Queues the work that puts the outputs back to their original data.
   void restore_outputs() const;
-  // After a candidate's launch. Mends whatever a wrong one damaged.
-  std::optional<Mismatch> verify();
+  // After a candidate's launch: ok or wrong, with no samples. Mends whatever a wrong one damaged.
+  Measurement verify(bool with_sums = false);
+  std::vector<OutputSummary> summaries() const;
 
  private:
   std::vector<BufferStats> inspect();
@@ -39,6 +40,7 @@ class BufferSet {
   bool is_output(const DeviceBuffer& buffer) const { return outputs_.contains(buffer.buffer().name); }
 
   Harness& harness_;
+  Randomness randomness_;
   std::map<std::string, DeviceBuffer> buffers_;
   std::vector<DeviceBuffer*> in_order_;
   std::set<std::string> outputs_;

@@ -16,8 +16,8 @@ std::uint64_t guard_pattern(Scalar scalar, std::size_t index) {
   return (base + index % 63) & (~std::uint64_t{0} >> (64 - 8 * bytes_of(scalar)));
 }
 
-std::uint64_t seed_of(const std::string& name) {
-  return std::stoull(Hash().add(name).hex().substr(0, 16), nullptr, 16);
+std::uint64_t seed_of(const std::string& name, std::uint64_t seed) {
+  return std::stoull(Hash().add(seed == 0 ? name : fmt::format("{} {}", name, seed)).hex().substr(0, 16), nullptr, 16);
 }
 
 CUarray_format format_of(Scalar scalar) {
@@ -51,8 +51,9 @@ cuda::Texture texture_over(const View& view, const Texture& texture, const cuda:
 
 }  // namespace
 
-DeviceBuffer::DeviceBuffer(const Buffer& buffer, std::size_t index, Harness& harness)
+DeviceBuffer::DeviceBuffer(const Buffer& buffer, const Randomness& randomness, std::size_t index, Harness& harness)
     : buffer_(buffer),
+      randomness_{seed_of(buffer.name, randomness.seed), randomness.jitter},
       harness_(harness),
       guard_pattern_(guard_pattern(buffer.scalar, index)),
       memory_(allocated_bytes(buffer), buffer.memory == Memory::managed) {
@@ -99,7 +100,7 @@ void DeviceBuffer::restore() const {
     stream.copy(view().address, cuda::span_of(data));
     stream.synchronize();
   } else {
-    harness_.fill(view(), buffer_.fill, buffer_.low, buffer_.high, seed_of(buffer_.name));
+    harness_.fill(view(), buffer_.fill, buffer_.low, buffer_.high, randomness_);
   }
 }
 

@@ -12,7 +12,7 @@ namespace lt {
 class DeviceBuffer {
  public:
   // `index` gives its guards a pattern of their own, so that copying past the end of two buffers shows.
-  DeviceBuffer(const Buffer& buffer, std::size_t index, Harness& harness);
+  DeviceBuffer(const Buffer& buffer, const Randomness& randomness, std::size_t index, Harness& harness);
 
   // With its guards.
   static std::size_t allocated_bytes(const Buffer& buffer);
@@ -39,6 +39,7 @@ class DeviceBuffer {
   View guard_after() const;
 
   Buffer buffer_;
+  Randomness randomness_;
   Harness& harness_;
   std::uint64_t guard_pattern_;
   cuda::Memory memory_;

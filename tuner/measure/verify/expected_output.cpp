@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 #include <span>
 #include <utility>
 
@@ -10,7 +11,11 @@
 namespace lt {
 namespace {
 
-std::string roughly(const std::string& number) { return fmt::format("{:.3g}", std::strtod(number.c_str(), nullptr)); }
+// With enough digits to show its difference from `wanted`, and few enough that rounding does not show.
+std::string roughly(long double got, long double wanted) {
+  const long double digits = 2.5L + std::log10(std::abs(got / (got - wanted)));
+  return fmt::format("{:.{}g}", got, digits > 3 && digits < 20 ? static_cast<int>(digits) : 3);
+}
 
 }  // namespace
 
@@ -31,10 +36,14 @@ ExpectedOutput::ExpectedOutput(DeviceBuffer& output, const std::set<std::size_t>
   output.keep_copy();
   output.restore();
   find_arrays(output.view(), starts);
+  const harness::ExponentHistogram changes = harness.count_exponents(output.view(), wanted_, {0, wanted_.count});
   if (compare_ == Compare::sorted) harness.sort(wanted_);
   harness.clear(1);
   harness.fold(wanted_, 0);
   folded_ = harness.stats().front();
+  summary_ = {buffer.name,
+              std::reduce(std::begin(changes.exponents[1]), std::end(changes.exponents[1]), std::int64_t{0}),
+              static_cast<std::int64_t>(changes.end_of_changed), folded_.non_finite};
   if (compare_ == Compare::sum) arrays_.front().magnitude = std::sqrt(folded_.sum_of_squares);
 }
 
@@ -92,16 +101,15 @@ std::optional<Mismatch> ExpectedOutput::mismatch(const DeviceBuffer& output, con
     if (folds_agree(compare_, got, wanted, limits_of(arrays_.front()), tolerance_, std::sqrt(stats.sum_of_squares)))
       return std::nullopt;
     const std::string place = fmt::format("the {} of {}", to_string(compare_), buffer.name);
-    return Mismatch{fmt::format("{} is {:.9g}, not {:.9g}", place, got, wanted),
-                    fmt::format("{} = {:.3g}", place, got)};
+    return Mismatch{fmt::format("{} is {:.9g}, not {:.9g}", place, got, wanted), place + " = " + roughly(got, wanted)};
   }
 
   if (stats.mismatches == 0) return std::nullopt;
   const auto index = static_cast<long long>(stats.first_mismatch);
   const std::string place = fmt::format("{}{}[{}]", compare_ == Compare::sorted ? "sorted " : "", buffer.name, index);
   const std::string got = scalar_text(harness_.bits_at(compared_, index), buffer.scalar);
-  std::string detail = fmt::format("{} is {}, not {} ({} of {} differ)", place, got,
-                                   scalar_text(harness_.bits_at(wanted_, index), scalar_of(wanted_)), stats.mismatches,
+  const std::string wanted = scalar_text(harness_.bits_at(wanted_, index), scalar_of(wanted_));
+  std::string detail = fmt::format("{} is {}, not {} ({} of {} differ)", place, got, wanted, stats.mismatches,
                                    std::min(compared_.count, wanted_.count));
   if (!tolerance_.atol && std::ranges::any_of(arrays_, &OutputArray::holds_integers) &&
       std::abs(std::strtod(got.c_str(), nullptr)) < 1e-33)
@@ -109,7 +117,44 @@ std::optional<Mismatch> ExpectedOutput::mismatch(const DeviceBuffer& output, con
   if (compared_.count != wanted_.count) {
     detail += R"(; its length follows the config, so if it holds partial results, set compare = "sum", "min" or "max")";
   }
-  return Mismatch{detail, place + " = " + roughly(got)};
+  return Mismatch{detail,
+                  place + " = " + roughly(std::strtold(got.c_str(), nullptr), std::strtold(wanted.c_str(), nullptr))};
+}
+
+OutputDifference ExpectedOutput::difference(const DeviceBuffer& output, const BufferStats& stats,
+                                            bool with_sums) const {
+  OutputDifference found{.buffer = output.buffer().name};
+  BufferStats sums;
+  if (is_folded()) {
+    const long double wanted = fold_of(compare_, folded_, scalar_of(wanted_));
+    const auto gap = static_cast<double>(fold_of(compare_, stats, output.buffer().scalar) - wanted);
+    found.mismatches = mismatch(output, stats) ? 1 : 0;
+    found.largest = std::isnan(gap) ? HUGE_VAL : std::abs(gap);
+    found.magnitude = static_cast<double>(std::abs(wanted));
+    sums = {.difference_sum = gap,
+            .outward_sum = wanted < 0 ? -gap : gap,
+            .squared_differences = gap * gap,
+            .unequal = gap != 0 ? 1U : 0U,
+            .unequal_magnitudes = found.magnitude,
+            .all_magnitudes = found.magnitude};
+  } else {
+    found.mismatches = stats.mismatches;
+    found.largest = stats.largest_difference;
+    found.magnitude = is_float(scalar_of(wanted_))
+                          ? std::ranges::max(arrays_, {}, &OutputArray::magnitude).magnitude
+                          : std::sqrt(folded_.sum_of_squares / static_cast<double>(wanted_.count));
+    if (!with_sums || found.largest == 0) return found;
+    harness_.clear(1);
+    for (const OutputArray& array : arrays_) harness_.sum_differences(compared_, wanted_, array.changed, 0);
+    sums = harness_.stats().front();
+  }
+  found.sum = sums.difference_sum;
+  found.outward_sum = sums.outward_sum;
+  found.sum_of_squares = sums.squared_differences;
+  found.unequal = sums.unequal;
+  found.unequal_magnitudes = sums.unequal_magnitudes;
+  found.all_magnitudes = sums.all_magnitudes;
+  return found;
 }
 
 void ExpectedOutput::tighten_to_update() {

@@ -7,6 +7,7 @@
 
 #include "tuner/measure/verify/device_buffer.hpp"
 #include "tuner/measure/verify/tolerance.hpp"
+#include "tuner/model/result/trial.hpp"
 
 namespace lt {
 
@@ -28,6 +29,9 @@ class ExpectedOutput {
   void check(const DeviceBuffer& output, std::size_t slot);
   std::optional<Mismatch> mismatch(const DeviceBuffer& output, const BufferStats& stats) const;
 
+  // Follows a `check` too. Its sums take another pass over the data.
+  OutputDifference difference(const DeviceBuffer& output, const BufferStats& stats, bool with_sums) const;
+
   // Takes the statistics of the reference's second run. Where sums in another order make it differ a little from
   // itself, candidates may differ as much. False where it differs by more than rounding can explain.
   bool allow_for_rounding(const DeviceBuffer& output, const BufferStats& stats);
@@ -37,7 +41,7 @@ class ExpectedOutput {
   void tighten_to_update();
 
   std::uint64_t count() const { return static_cast<std::uint64_t>(wanted_.count); }
-  std::uint64_t non_finite() const { return folded_.non_finite; }
+  const OutputSummary& summary() const { return summary_; }
 
  private:
   void find_arrays(const View& original, const std::set<std::size_t>& starts);
@@ -55,6 +59,7 @@ class ExpectedOutput {
   View wanted_{};
   View compared_{};  // the output, or its sorted copy
   BufferStats folded_;
+  OutputSummary summary_;
   std::vector<OutputArray> arrays_;  // one, unless floats are compared each by each
 };
 

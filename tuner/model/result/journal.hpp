@@ -16,12 +16,15 @@ enum class Stage : std::uint8_t {
   trial,     // as a candidate
   baseline,  // as the occupancy API's pick, which the spec does not allow to win
   final,     // again, in the final round: one sample for each turn
-  ragged,    // at a nearby size, to clear it for other sizes
+  ragged,    // in the audit, at other sizes
   control,   // again and again, to see whether the GPU's speed drifts
   drifted,   // not measured: its last trial is in doubt, as when the speed drifted, and is not to be used again
+  audit,     // in any other check of the audit
+  rejected,  // not measured: the audit found it wrong
 };
 constexpr auto enum_names(Stage) {
-  return std::to_array<std::string_view>({"trial", "baseline", "final", "ragged", "control", "drifted"});
+  return std::to_array<std::string_view>(
+      {"trial", "baseline", "final", "ragged", "control", "drifted", "audit", "rejected"});
 }
 
 struct Entry {

@@ -12,8 +12,9 @@
 
 namespace lt {
 
-enum class Verdict : std::uint8_t { faster, tie };
-constexpr auto enum_names(Verdict) { return std::to_array<std::string_view>({"faster", "tie"}); }
+// The default wins a tie. It also wins where a knob is `not_tuned`, and nothing else was faster.
+enum class Verdict : std::uint8_t { faster, tie, not_tuned };
+constexpr auto enum_names(Verdict) { return std::to_array<std::string_view>({"faster", "tie", "not_tuned"}); }
 
 enum class Measured : std::uint8_t { gpu, replay, imported };
 constexpr auto enum_names(Measured) { return std::to_array<std::string_view>({"gpu", "replay", "imported"}); }
@@ -44,10 +45,14 @@ struct Best {
   std::optional<double> default_us;        // absent where the default failed
   std::optional<double> occupancy_api_us;  // likewise, or where `where` rules that block out
   Verdict verdict = Verdict::tie;
-  bool other_sizes = false;
-  bool default_doubted = false;  // its block was a guess, and no other block gave the same output
-  bool refuted = false;          // a later run found it wrong
-  std::optional<double> drift;   // how much slower than it can the GPU ran in the final round, in percent
+  std::vector<std::string> not_tuned;  // the knobs of which verification rejected nearly every value
+  bool audited = false;
+  bool other_sizes = false;             // every size may vary
+  std::vector<std::string> free_sizes;  // else those that may
+  bool default_doubted = false;         // its block was a guess, and no other block gave the same output
+  bool refuted = false;                 // a later run found it wrong
+  std::optional<double> drift;          // how much slower than it can the GPU ran in the final round, in percent
+  bool contended = false;               // another process used the GPU meanwhile
   L2 l2 = L2::cold;
   Measured measured = Measured::gpu;
   std::string fingerprint;
@@ -59,6 +64,8 @@ struct Best {
   Metrics occupancy_api_metrics;
   std::optional<Baseline> default_baseline;
   std::optional<Baseline> occupancy_api_baseline;
+
+  bool may_vary(std::string_view size) const { return other_sizes || std::ranges::count(free_sizes, size) > 0; }
 };
 
 struct Result {

@@ -16,6 +16,15 @@ double error_of_median(const Timing& timing) { return 1.253 * timing.spread_us /
 
 }  // namespace
 
+bool have_same_wrong_output(const Measurement& a, const Measurement& b) {
+  // Numbers that are all rounding take few values, so their first wrong ones often agree by chance.
+  const auto are_alike = [](const OutputDifference& one, const OutputDifference& other) {
+    const auto [fewer, more] = std::minmax(one.mismatches, other.mismatches);
+    return more - fewer <= more / 1000;
+  };
+  return !a.symptom.empty() && a.symptom == b.symptom && std::ranges::equal(a.differences, b.differences, are_alike);
+}
+
 Timing timing_of(std::vector<double> samples_us) {
   if (samples_us.empty()) return {.time_us = HUGE_VAL};
   const double time_us = median(samples_us);

@@ -18,6 +18,28 @@ constexpr auto enum_names(Status) {
       {"ok", "skipped", "compile_failed", "launch_failed", "wrong", "crashed", "timed_out"});
 }
 
+// What the reference did to one of the outputs that are compared.
+struct OutputSummary {
+  std::string buffer;
+  std::int64_t changed = 0;
+  std::int64_t end_of_changed = 0;  // the index after the last number that it changed
+  std::uint64_t non_finite = 0;
+};
+
+// How one output differs from the truth. The sums are over its finite numbers.
+struct OutputDifference {
+  std::string buffer;
+  std::uint64_t mismatches = 0;  // numbers outside the tolerance
+  double largest = 0;
+  double magnitude = 0;    // of the typical number that was wanted
+  double sum = 0;          // of got - wanted
+  double outward_sum = 0;  // the same, where away from zero counts as positive
+  double sum_of_squares = 0;
+  std::uint64_t unequal = 0;
+  double unequal_magnitudes = 0;  // the sum of the wanted magnitudes of those numbers
+  double all_magnitudes = 0;
+};
+
 // What a GPU made of a candidate.
 struct Measurement {
   Status status = Status::ok;
@@ -29,9 +51,14 @@ struct Measurement {
   bool is_transient = false;  // the cause of its failure may pass, as a lack of memory does
   bool is_ungated = false;    // the GPU did not wait until all was queued, so the host's delays may be in the samples
 
+  std::vector<OutputDifference> differences;  // only if it is wrong, or in the audit
+
   // Whether a later run tries it again. A skipped config costs nothing to try.
   bool should_retry() const { return is_transient || is_ungated || status == Status::skipped; }
 };
+
+// Whether two wrong outputs seem to be the same one.
+bool have_same_wrong_output(const Measurement& a, const Measurement& b);
 
 struct Timing {
   double time_us = 0;    // the median
@@ -51,6 +78,22 @@ struct Usage {
   Occupancy occupancy;
 };
 
+enum class AuditOutcome : std::uint8_t {
+  passed,
+  failed,
+  not_run,          // the spec's rules or the GPU's limits rule the case out, or it has nothing to say
+  reference_fails,  // so there is no truth to compare with
+};
+constexpr auto enum_names(AuditOutcome) {
+  return std::to_array<std::string_view>({"passed", "failed", "not_run", "reference_fails"});
+}
+
+// What one of the audit's checks made of a config.
+struct AuditCheck {
+  std::string name;
+  AuditOutcome outcome = AuditOutcome::passed;
+};
+
 struct Trial {
   Config config;
   Measurement measurement;
@@ -63,6 +106,8 @@ struct Trial {
   std::optional<double> elapsed_s;  // since the run began
   std::optional<double> stated_us;  // another tuner's own figure, often a mean, which stands in for the median
   std::optional<double> cut_off_s;  // the limit that it ran into, where that was short only because the best was fast
+
+  std::optional<AuditCheck> audit;  // the check that this is, or that rejected it
 
   bool ok() const { return measurement.status == Status::ok; }
   double time_us() const { return stated_us ? *stated_us : timing_of(measurement.samples_us).time_us; }

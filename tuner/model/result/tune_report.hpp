@@ -39,6 +39,7 @@ struct TimeSpent {
   double compile_s = 0;
   double gpu_s = 0;
   double search_s = 0;
+  double audit_s = 0;
 };
 
 struct TuneReport {

@@ -57,6 +57,14 @@ struct Arguments {
   std::vector<Constant> constants;
 };
 
+// Other random numbers for the same buffers.
+struct Randomness {
+  std::uint64_t seed = 0;
+  bool jitter = false;  // the last bits of floats change too, which shows how far rounding can move an output
+
+  bool operator==(const Randomness&) const = default;
+};
+
 struct Candidate {
   Config config;
   std::string cubin;
@@ -66,6 +74,7 @@ struct Candidate {
   Resources resources;
   Launch launch;
   Arguments arguments;
+  Randomness randomness;
 };
 
 }  // namespace lt

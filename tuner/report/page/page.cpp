@@ -74,6 +74,8 @@ Html verdict(const SearchData& search) {
   if (best.measured == Measured::replay)
     html += tag("p class=caution", "Replayed: these figures come from a recording.");
   if (best.measured == Measured::imported) html += tag("p class=caution", "Imported: another tuner measured these.");
+  if (best.contended)
+    html += tag("p class=caution", "Another process was using the GPU, so these times cannot be trusted.");
   if (best.default_doubted)
     html += tag("p class=caution", "The default's block was a guess, and no other block gives the same output.");
   std::string facts = gpu_and_sizes_text(best.device, best.sizes) + ".";

@@ -5,6 +5,8 @@
 
 #include "drivers/system/hash.hpp"
 #include "drivers/system/text.hpp"
+#include "tuner/model/wire_types.hpp"
+#include "tuner/tune/audit/audit.hpp"
 #include "tuner/tune/diagnostics.hpp"
 #include "tuner/tune/resume/earlier_runs.hpp"
 
@@ -39,7 +41,7 @@ TrialRecorder::TrialRecorder(const ProblemSpace& space, Candidate reference, Tun
       evaluator_(space.problem, context_.compiler, context_.bench, context_.spent,
                  {.finished = [this](const Trial& trial) { finished(trial); },
                   .checkpoint = context_.listener.checkpoint,
-                  .prepare = [this] { return timeout_s(); }}),
+                  .prepare = [this] { return use_own_reference(); }}),
       drift_monitor_({[this] { return measure_control(); }, [this](const Entry& entry) { record(entry); }}) {
   run_.is_fresh = context_.options.fresh;
   if (context_.options.replay)
@@ -53,6 +55,7 @@ void TrialRecorder::resume() {
   for (const Run& run : runs) {
     if (!has_same_setup(run, run_)) continue;
     earlier_ = &run;
+    for (const Entry& entry : run.entries) remember_audit(entry);
     if (const Trial* fastest = fastest_control(run)) control = fastest;
   }
   std::vector<Trial> trials = finished_trials(runs, run_);
@@ -66,7 +69,8 @@ void TrialRecorder::resume() {
   if (predecessor != nullptr) {
     for (const Trial& trial :
          finished_trials(runs_to_resume(context_.store.earlier_runs(), *predecessor), *predecessor)) {
-      evaluator_.reusable_timings().add(trial);
+      // A range that the spec now states may admit what the audit rejected.
+      if (!trial.audit) evaluator_.reusable_timings().add(trial);
       if (space_.allows(trial.config)) tried_before.push_back(trial.config);
     }
   }
@@ -122,26 +126,73 @@ void TrialRecorder::invalidate_last_losses() {
   }
 }
 
-Reference TrialRecorder::prepare(const Candidate& reference) {
-  const Spec& spec = space_.problem.spec;
-  return context_.bench.prepare({space_.problem.sizes, run_.fingerprint, reference, spec.tolerance, spec.l2,
-                                 spec.timeout_s.value_or(reference_timeout_s),
-                                 wait_for(context_.harness_cubin, context_.listener.checkpoint)});
+void TrialRecorder::invalidate_timings() {
+  for (const Trial& trial : evaluator_.trials()) {
+    if (was_timed(trial))
+      record(
+          {Stage::drifted, {.config = trial.config, .measurement = {Status::skipped, "another process used the GPU"}}});
+  }
 }
 
-double TrialRecorder::timeout_s() {
-  if (timeout_s_) return *timeout_s_;
-  const Reference reference = charged_to(context_.spent.startup_s, [&] { return prepare(reference_); });
-  if (reference.measurement.status != Status::ok)
-    throw ReferenceFailed(explain_reference_failure(space_.problem.spec, reference_, reference.measurement));
-  std::ranges::for_each(reference.warnings, context_.listener.warn);
-  context_.store.open(run_);
-  return timeout_s_.emplace(candidate_timeout_s(space_.problem.spec, reference.measurement));
+GpuLoad TrialRecorder::gpu_load() {
+  GpuLoad load = context_.bench.gpu_load();
+  if (load.other_processes > 0 && context_.racecheck.is_running()) --*load.other_processes;
+  return load;
+}
+
+const Reference& TrialRecorder::use_reference(const Candidate& reference, const Tolerance& tolerance, double timeout_s,
+                                              const std::string& check) {
+  const std::string key = launch_hash(reference) + wire::encode(reference.randomness, tolerance);
+  if (key == prepared_key_) return prepared_;
+  prepared_key_.clear();
+  prepared_ =
+      context_.bench.prepare({space_.problem.sizes, run_.fingerprint, reference, tolerance, space_.problem.spec.l2,
+                              timeout_s, wait_for(context_.harness_cubin, context_.listener.checkpoint), check});
+  prepared_key_ = key;
+  return prepared_;
+}
+
+const Reference& TrialRecorder::own_reference() {
+  if (!own_reference_) use_own_reference();
+  return *own_reference_;
+}
+
+double TrialRecorder::use_own_reference() {
+  const Spec& spec = space_.problem.spec;
+  const auto prepare = [&](const std::string& check) -> const Reference& {
+    const Reference& reference =
+        use_reference(reference_, spec.tolerance, spec.timeout_s.value_or(reference_timeout_s), check);
+    if (reference.measurement.status != Status::ok)
+      throw ReferenceFailed(explain_reference_failure(spec, reference_, reference.measurement));
+    return reference;
+  };
+  if (!own_reference_) {
+    prepare_audit(space_, context_);
+    own_reference_ = charged_to(context_.spent.startup_s, [&] { return prepare(""); });
+    own_key_ = prepared_key_;
+    std::ranges::for_each(own_reference_->warnings, context_.listener.warn);
+    context_.store.open(run_);
+  }
+  if (prepared_key_ != own_key_) prepare("after the audit");
+  return candidate_timeout_s(spec, own_reference_->measurement);
+}
+
+// What could not run may run next time.
+void TrialRecorder::remember_audit(const Entry& entry) {
+  const Trial& trial = entry.trial;
+  if (trial.audit && entry.stage != Stage::rejected && trial.audit->outcome != AuditOutcome::not_run)
+    audits_[{trial.launch_hash, trial.audit->name}] = trial;
+}
+
+const Trial* TrialRecorder::audited(const Trial& trial, const std::string& check) const {
+  const auto found = audits_.find({trial.launch_hash, check});
+  return found != audits_.end() ? &found->second : nullptr;
 }
 
 void TrialRecorder::record(const Entry& entry) {
-  timeout_s();
+  own_reference();
   context_.store.record(run_, entry);
+  remember_audit(entry);
   if (!lost_the_worker(entry.trial) || (entry.stage == Stage::trial && entry.trial.duplicate)) return;
   last_losses_.push_back(entry.trial.launch_hash);
   if (last_losses_.size() > suspicious_losses) last_losses_.pop_front();

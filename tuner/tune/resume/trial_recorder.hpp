@@ -28,7 +28,7 @@ class TrialRecorder {
   Evaluator& evaluator() { return evaluator_; }
   const Run& run() const { return run_; }
   // The last run of this setup, unless anything has been measured since.
-  const Run* unchanged_since() const { return timeout_s_ ? nullptr : earlier_; }
+  const Run* unchanged_since() const { return own_reference_ ? nullptr : earlier_; }
 
   // Takes over the earlier trials that the space allows.
   void resume();
@@ -37,21 +37,32 @@ class TrialRecorder {
   // Tells the listener that so many more configs are to come.
   void plan(std::size_t more);
   void record(const Entry& entry);
-  // Replaces the reference.
-  Reference prepare(const Candidate& reference);
+  // What a check of the audit made of this launch, in this run or an earlier one. Null if it has not run.
+  const Trial* audited(const Trial& trial, const std::string& check) const;
+
+  // How the problem's own reference ran. The first call runs it, and opens the run in the journal.
+  const Reference& own_reference();
+  // Makes that the truth again, if it is not, and gives the seconds that a launch may take.
+  double use_own_reference();
+  // Makes another the truth, for a check of the audit.
+  const Reference& use_reference(const Candidate& reference, const Tolerance& tolerance, double timeout_s,
+                                 const std::string& check);
 
   // Measures again what was timed while the GPU's speed drifted, and warns of it. Gives the drift, as a fraction, if
   // any timing stays in doubt.
   double repeat_drifted();
   // Once the bench is lost: the next run is to try again what seemed to crash or hang just before.
   void invalidate_last_losses();
+  // After a run beside another process: the next run is to measure every timing again.
+  void invalidate_timings();
+  GpuLoad gpu_load();
   // How far the speed drifted during the final round of these, as a fraction.
   double drift_during(const std::vector<Trial>& finalists);
 
  private:
   // Gives the configs that must be tried again.
   std::vector<Config> adopt(std::vector<Trial> trials, const Trial* control);
-  double timeout_s();
+  void remember_audit(const Entry& entry);
   void finished(const Trial& trial);
   void report_progress() const;
   Trial measure_control();
@@ -62,7 +73,11 @@ class TrialRecorder {
   Candidate reference_;
   Run run_;
   const Run* earlier_ = nullptr;
-  std::optional<double> timeout_s_;  // known once the reference has run
+  std::optional<Reference> own_reference_;
+  std::string prepared_key_;  // of the reference that the bench has now
+  std::string own_key_;
+  Reference prepared_;
+  std::map<std::pair<std::string, std::string>, Trial> audits_;  // by launch and check
   std::map<std::string, Status> known_failures_;
   std::deque<std::string> last_losses_;  // their launches
   std::optional<Config> control_;

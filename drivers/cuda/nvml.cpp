@@ -1,0 +1,51 @@
+#include "drivers/cuda/nvml.hpp"
+
+#include <array>
+#include <cstdint>
+
+#include "drivers/system/error.hpp"
+#include "drivers/system/shared_library.hpp"
+
+namespace lt {
+namespace {
+
+// NVML comes with the driver, and its header is not in every toolkit. Each call gives 0 on success.
+struct NvmlDevice;
+struct NvmlProcess {
+  unsigned pid;
+  std::uint64_t memory_bytes;
+  unsigned gpu_instance;
+  unsigned compute_instance;
+};
+
+std::string nvml_name_of(const std::string& uuid) {
+  std::string name = "GPU";
+  for (std::size_t index = 0; index < uuid.size(); ++index) {
+    const bool starts_group = index == 0 || (index >= 4 && index <= 10 && index % 2 == 0);
+    name += fmt::format("{}{:02x}", starts_group ? "-" : "", static_cast<unsigned char>(uuid[index]));
+  }
+  return name;
+}
+
+}  // namespace
+
+std::optional<int> nvml_process_count(const std::string& uuid) {
+  try {
+    static const SharedLibrary nvml("libnvidia-ml.so.1");
+    static const bool is_started = nvml.find<int()>("nvmlInit_v2")() == 0;
+    NvmlDevice* device = nullptr;
+    if (!is_started || nvml.find<int(const char*, NvmlDevice**)>("nvmlDeviceGetHandleByUUID")(
+                           nvml_name_of(uuid).c_str(), &device) != 0)
+      return std::nullopt;
+    std::array<NvmlProcess, 256> processes{};
+    unsigned count = processes.size();
+    const auto list = nvml.find<int(NvmlDevice*, unsigned*, NvmlProcess*)>("nvmlDeviceGetComputeRunningProcesses_v3");
+    // A container may hide them all, even this one.
+    return list(device, &count, processes.data()) == 0 && count > 0 ? std::optional(static_cast<int>(count))
+                                                                    : std::nullopt;
+  } catch (const Error&) {
+    return std::nullopt;
+  }
+}
+
+}  // namespace lt

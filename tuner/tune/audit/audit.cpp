@@ -1,0 +1,119 @@
+#include "tuner/tune/audit/audit.hpp"
+
+#include <algorithm>
+
+#include "tuner/tune/audit/free_sizes.hpp"
+
+namespace lt {
+namespace {
+
+bool uses_shared_memory(const Candidate& candidate) {
+  return candidate.resources.static_shared_bytes > 0 || candidate.launch.shared_bytes > 0;
+}
+
+// Gives the poison for the checks at other sizes: none where the default reads it too.
+Disturbance audit_unwritten_memory(Auditor& auditor, Checks& checks) {
+  for (const AuditCase& poison : poison_cases()) {
+    if (auditor.require(checks.unwritten_shared_memory(poison)).outcome != AuditOutcome::passed) return {};
+  }
+  return poison_cases().front().disturbance;
+}
+
+// One buffer that must be positive, such as a variance, must not keep the others from going negative.
+void audit_floats(Auditor& auditor, Checks& checks, std::vector<Buffer> buffers) {
+  constexpr std::size_t most_tried_singly = 8;
+  std::erase_if(buffers, [](const Buffer& buffer) { return !is_float(buffer.scalar); });
+  const auto reference_fails = [&](const std::vector<Buffer>& varied, FloatRange range) {
+    return !varied.empty() &&
+           auditor.require(checks.other_data(float_case(varied, range))).outcome == AuditOutcome::reference_fails;
+  };
+  reference_fails(buffers, FloatRange::wide_positive);
+  if (reference_fails(buffers, FloatRange::around_zero)) {
+    buffers.resize(std::min(buffers.size(), most_tried_singly));
+    std::erase_if(buffers, [&](const Buffer& buffer) { return reference_fails({buffer}, FloatRange::around_zero); });
+  }
+  reference_fails(buffers, FloatRange::negative);
+  reference_fails(buffers, FloatRange::wide);
+}
+
+void audit_integers(Auditor& auditor, Checks& checks, const Buffer& buffer, const Listener& listener) {
+  auditor.require(checks.other_data(equal_integers_case(buffer)));
+  for (const AuditCase& audit_case : integer_cases(buffer)) {
+    const CheckResult result = auditor.require(checks.other_data(audit_case));
+    if (result.outcome != AuditOutcome::reference_fails) continue;
+    listener.warn(fmt::format(
+        "the random integers in {} seem to serve as offsets, counts or indices: {} the reference {}. With random ones "
+        "from 0 to 99 "
+        "the kernel may skip work or find all its data in a cache; give the buffer real data with 'file', or a 'range'",
+        buffer.name, audit_case.name, result.measurement.detail));
+    return;
+  }
+}
+
+// Data from a file fits only its own sizes. A label or a size that is compiled in makes another kernel.
+std::vector<std::string> sizes_to_vary(const ProblemSpace& space, const Compiler& compiler, const Config& winner) {
+  const Problem& problem = space.problem;
+  std::vector<std::string> names;
+  if (!problem.files.empty()) return names;
+  for (const auto& [name, value] : problem.sizes) {
+    if (value.get_if<std::int64_t>() == nullptr && value.get_if<double>() == nullptr) continue;
+    Problem other = problem;
+    const auto* integer = value.get_if<std::int64_t>();
+    assign(other.sizes, name, integer != nullptr ? Value{*integer ^ 1} : Value{*value.get_if<double>() + 1});
+    try {
+      if (compiler.variant_key(other, winner) == compiler.variant_key(problem, winner)) names.push_back(name);
+    } catch (const Error&) {  // NOLINT(bugprone-empty-catch): a define reads it
+    }
+  }
+  return names;
+}
+
+}  // namespace
+
+void prepare_audit(const ProblemSpace& space, TuneContext& context) {
+  if (uses_shared_memory(space.default_code.candidate)) context.racecheck.start();
+}
+
+std::optional<Clearance> audit(const ProblemSpace& space, const FinalRound& round, TrialRecorder& recorder,
+                               TuneContext& context) {
+  const Finalist* finalist = judge(round.finalists);
+  if (finalist == nullptr) return Clearance();
+  const Trial& winner = finalist->trial;
+  Checks checks(space, recorder, context);
+  Auditor auditor(space, winner, recorder, context);
+  const Candidate candidate = *checks.runner().candidate_at({}, winner.config);
+  // Other ranges and sizes may crash the reference, which only a worker survives.
+  const bool may_crash = !context.options.measuring_worker.empty();
+  const std::vector<std::string> sizes =
+      may_crash ? sizes_to_vary(space, context.compiler, winner.config) : std::vector<std::string>();
+
+  // The checks on the tuned data go first, since it is on the GPU already.
+  auditor.require(checks.less_work());
+  const Disturbance poison = uses_shared_memory(candidate) ? audit_unwritten_memory(auditor, checks) : Disturbance();
+  Clearance clearance{.is_audited = auditor.require(checks.race({})).outcome != AuditOutcome::not_run};
+  auditor.require(checks.bias());
+  if (const Bindings filling = sizes_that_fill_gpu(space, checks.runner(), winner, sizes); !filling.empty())
+    auditor.require(checks.race(filling));
+
+  if (!random_buffers(candidate.arguments).empty())
+    auditor.require(checks.other_data({.name = "with other random numbers", .seed = 100}));
+  if (may_crash) {
+    const std::vector<Buffer> buffers = buffers_without_range(space.problem.spec, candidate.arguments);
+    audit_floats(auditor, checks, buffers);
+    for (const Buffer& buffer : buffers) {
+      if (!is_float(buffer.scalar)) audit_integers(auditor, checks, buffer, context.listener);
+    }
+  }
+
+  if (!auditor.has_rejected())
+    clearance.free_sizes = find_free_sizes(space, auditor, checks, sizes, poison, context.listener);
+  if (!auditor.has_rejected() && uses_shared_memory(candidate) && context.racecheck.is_installed()) {
+    const CheckResult result =
+        auditor.require(checks.racecheck(small_sizes(space, checks.runner(), winner.config, clearance.free_sizes)));
+    if (result.outcome == AuditOutcome::not_run)
+      context.listener.note("the audit went without compute-sanitizer, which " + result.measurement.detail);
+  }
+  return auditor.has_rejected() ? std::nullopt : std::optional(clearance);
+}
+
+}  // namespace lt

@@ -1,0 +1,154 @@
+#include "tuner/tune/audit/checks.hpp"
+
+#include <algorithm>
+
+#include "tuner/model/spec/launch_rules.hpp"
+#include "tuner/tune/audit/evidence.hpp"
+
+namespace lt {
+namespace {
+
+constexpr std::string_view bias_check = "bias";
+constexpr std::string_view less_work_check = "less work";
+
+double threads_of(const Launch& launch) {
+  return static_cast<double>(launch.grid.volume()) * static_cast<double>(launch.block.volume());
+}
+
+std::string at_sizes_text(const Bindings& sizes) { return sizes.empty() ? "" : " at " + to_string(sizes); }
+
+}  // namespace
+
+Check Checks::of_case(const AuditCase& audit_case) {
+  return {audit_case.name, [this, audit_case](const Trial& trial) { return runner_.compare(audit_case, trial.config); },
+          audit_case.name};
+}
+
+Check Checks::other_data(const AuditCase& audit_case) {
+  Check check = of_case(audit_case);
+  if (!audit_case.ranges.empty()) check.advice = "if your data is never like that, give it a 'range'";
+  return check;
+}
+
+Check Checks::unwritten_shared_memory(const AuditCase& audit_case) {
+  Check check = of_case(audit_case);
+  check.cause = "reads shared memory that it never wrote";
+  check.is_excused_by_default = true;
+  return check;
+}
+
+Check Checks::race(const Bindings& sizes) {
+  // A long kernel outlasts the disturbance, so more launches show it nothing new.
+  const int launches = recorder_.evaluator().best()->time_us() < 50'000 ? 12 : 4;
+  Check check = of_case({.name = "with disturbed scheduling" + at_sizes_text(sizes),
+                         .sizes = sizes,
+                         .disturbance = {.scheduling_launches = launches},
+                         .is_own_reference = !sizes.empty()});
+  check.cause = "has a race";
+  check.is_excused_by_default = true;
+  return check;
+}
+
+Check Checks::racecheck(const Bindings& sizes) {
+  const auto run = [this, sizes](const Trial& trial) {
+    std::optional<Candidate> candidate = runner_.candidate_at(sizes, trial.config);
+    if (!candidate) candidate = runner_.candidate_at({}, trial.config);
+    // It sees only races inside a block, and is slow.
+    Launch& launch = candidate->launch;
+    const Dim3 cluster = launch.cluster.value_or(Dim3());
+    launch.grid = {std::min(launch.grid.x, 2 * cluster.x), std::min(launch.grid.y, cluster.y),
+                   std::min(launch.grid.z, cluster.z)};
+    const RacecheckReport report = context_.racecheck.run(
+        *candidate, wait_for(context_.harness_cubin, context_.listener.checkpoint), context_.listener.checkpoint);
+    if (report.error) return not_run(*report.error);
+    return report.race ? failed(*report.race) : CheckResult();
+  };
+  return {.name = "racecheck",
+          .run = run,
+          .cause = "has a race, by compute-sanitizer's racecheck",
+          .is_excused_by_default = true};
+}
+
+Check Checks::bias() {
+  return {.name = std::string(bias_check),
+          .run = [this](const Trial& trial) { return find_bias(trial.config); },
+          .cause = "errs one way, as where terms are dropped",
+          .advice = "if that is meant, set verify.rtol to four times the error"};
+}
+
+// One rounding can move a whole row one way. On other data it moves it the other way, where a dropped term does not.
+CheckResult Checks::find_bias(const Config& config) {
+  const Arguments& arguments = space_.default_code.candidate.arguments;
+  const bool has_other_data = !random_buffers(arguments).empty();
+  std::optional<Bias> first;
+  for (std::uint64_t seed = 0; seed < (has_other_data ? 12 : 1); ++seed) {
+    CheckResult result = runner_.compare({.name = std::string(bias_check), .seed = seed}, config);
+    // The other checks say what is at fault there.
+    if (result.outcome != AuditOutcome::passed) return not_run(result.measurement.detail);
+    const std::optional<Bias> bias = bias_in(result.measurement, arguments, space_.problem.spec.tolerance);
+    if (seed == 0) first = bias;
+    if (!bias || bias->direction != first->direction || (!has_other_data && !bias->is_certain)) return {};
+  }
+  return failed(fmt::format("{} by {:.2g}% on average", first->direction, 100 * first->share));
+}
+
+Check Checks::less_work() {
+  return {
+      .name = std::string(less_work_check),
+      .run = [this](const Trial& trial) { return find_less_work(trial); },
+      .cause = "does less work",
+      .advice =
+          R"(make the work follow a size, as with launch.threads, or set compare = "none" on a buffer that is scratch)"};
+}
+
+// Whether it has fewer threads than the default, with no other code or argument that could make up for them.
+bool Checks::drops_threads(const Candidate& candidate) const {
+  const Problem& problem = space_.problem;
+  Config like_default = candidate.config;
+  for (const auto& [name, value] : space_.default_config().parameters) {
+    Config changed = like_default;
+    assign(changed.parameters, name, value);
+    if (context_.compiler.variant_key(problem, changed) == context_.compiler.variant_key(problem, like_default))
+      like_default = changed;
+  }
+  like_default.block = space_.default_config().block;
+  try {
+    const Candidate other = candidate_of(problem, like_default, recorder_.evaluator().code_for(candidate.config));
+    return threads_of(candidate.launch) <
+               0.9 * std::min(threads_of(other.launch), threads_of(space_.default_code.candidate.launch)) &&
+           std::ranges::equal(candidate.arguments.parameters, other.arguments.parameters, {}, &ArgumentBytes::bytes,
+                              &ArgumentBytes::bytes);
+  } catch (const Error& error) {
+    if (error.cause() != Cause::bad_input) throw;
+    return false;
+  }
+}
+
+CheckResult Checks::find_less_work(const Trial& trial) {
+  const Candidate candidate = *runner_.candidate_at({}, trial.config);
+  const Candidate& baseline = space_.default_code.candidate;
+  const Candidate reference = context_.reference.beside(space_.problem, baseline);
+  if (auto shortened = shortened_output(candidate, reference, recorder_.own_reference().outputs))
+    return failed(*shortened);
+
+  // Fewer samples give nearly the same mean, which passes only because the spec's tolerance is wide.
+  const Tolerance& stated = space_.problem.spec.tolerance;
+  const Trial& default_trial = *recorder_.evaluator().find(baseline.config);
+  if ((!stated.rtol && !stated.atol) || !default_trial.ok() || !drops_threads(candidate)) return {};
+  const std::string name(less_work_check);
+  if (runner_.compare({.name = name, .ignores_stated_tolerance = true}, trial.config).outcome == AuditOutcome::passed)
+    return {};
+  const double share = threads_of(candidate.launch) / threads_of(baseline.launch);
+  Dim3 grid = baseline.launch.grid;
+  const std::int64_t step = baseline.launch.cluster.value_or(Dim3()).x;
+  const std::int64_t steps = grid.x / step;
+  grid.x = std::llround(share * static_cast<double>(steps)) * step;
+  const std::optional<double> thinned_us =
+      grid.x > 0 ? runner_.time_default_us(name, grid) : share * default_trial.time_us();
+  if (!thinned_us || !gains_by_less_work(trial.time_us(), default_trial.time_us(), *thinned_us)) return {};
+  return failed(fmt::format(
+      "it launches {} of the default's threads, its output differs, and with as few threads the default takes {}",
+      percent_text(100 * share), time_text(*thinned_us)));
+}
+
+}  // namespace lt

@@ -1,0 +1,116 @@
+#include "tuner/workers/racecheck.hpp"
+
+#include <cstdlib>
+
+#include "drivers/cuda/toolkit.hpp"
+#include "tuner/measure/devices.hpp"
+#include "tuner/measure/loaded_kernel.hpp"
+#include "tuner/model/wire_types.hpp"
+
+namespace lt {
+namespace {
+
+// harness.cu has this kernel.
+constexpr std::string_view known_race = "launchtune_known_race";
+constexpr Seconds racecheck_limit{10};
+
+struct RacecheckRequest {
+  std::string harness_cubin;
+  Candidate candidate;
+};
+LT_WIRE(RacecheckRequest, harness_cubin, candidate)
+
+}  // namespace
+
+std::optional<Path> find_compute_sanitizer() {
+  const char* named = std::getenv("LAUNCHTUNE_SANITIZER");
+  if (named == nullptr) return find_toolkit_program("compute-sanitizer");
+  return *named == '\0' ? std::nullopt : std::optional<Path>(named);
+}
+
+std::optional<std::string> first_race_in(std::string_view log) {
+  constexpr std::string_view opening = "Error: Race reported between ";
+  const std::size_t start = log.find(opening);
+  if (start == std::string_view::npos) return std::nullopt;
+  log.remove_prefix(start + opening.size());
+  const auto access = [&](std::size_t at) { return log.substr(at).starts_with("Write") ? "write" : "read"; };
+  const std::size_t other = log.find(" and ", log.find('\n'));
+  return fmt::format("one warp's {} and another's {} of the same shared memory have no barrier between them", access(0),
+                     other == std::string_view::npos ? "write" : access(other + 5));
+}
+
+void Racecheck::start() {
+  if (child_ || !sanitizer_) return;
+  folder_.emplace();
+  log_bytes_read_ = 0;
+  Command command{"env",
+                  "TMPDIR=" + folder_->path().string(),
+                  "nice",
+                  *sanitizer_,
+                  "--tool",
+                  "racecheck",
+                  "--racecheck-num-workers",
+                  "2",
+                  "--print-limit",
+                  "0",
+                  "--log-file",
+                  folder_->path() / "log"};
+  // /proc/self/exe would be the sanitizer by then.
+  command.push_back(std::filesystem::weakly_canonical(worker_.front()));
+  command.insert(command.end(), worker_.begin() + 1, worker_.end());
+  child_ = std::make_unique<Child>(command);
+  child_->channel().send(wire::encode(device_index_));
+}
+
+RacecheckReport Racecheck::give_up(std::string error) {
+  child_.reset();
+  return {.error = std::move(error)};
+}
+
+RacecheckReport Racecheck::run(const Candidate& candidate, const std::string& harness_cubin,
+                               const Checkpoint& checkpoint) {
+  constexpr Seconds poll_period{0.005};
+  start();
+  child_->channel().send(wire::encode(RacecheckRequest{harness_cubin, candidate}));
+  const Path log_file = folder_->path() / "log";
+  for (Timeout timeout(racecheck_limit, poll_period); !timeout.has_expired(); checkpoint()) {
+    // The worker speaks only to say why it ends.
+    const bool has_ended = child_->channel().ready(poll_period);
+    const std::string log = exists(log_file) ? read_file(log_file).substr(log_bytes_read_) : "";
+    const std::size_t end = log.find(known_race);
+    // Its report ends with a line that is all prefix.
+    if (const std::size_t after = log.find("= \n", end); after != std::string::npos) {
+      log_bytes_read_ += after;
+      return {.race = first_race_in(std::string_view(log).substr(0, log.rfind('\n', end) + 1))};
+    }
+    if (has_ended) return give_up(child_->channel().receive().value_or("does not run on this GPU or driver"));
+  }
+  return give_up(fmt::format("did not finish within {:g} s", racecheck_limit.count()));
+}
+
+void serve_racecheck(Channel& channel) {
+  try {
+    const int index = wire::decode<int>(channel.receive().value());
+    CUdevice device = cuda::device_at(index);
+    // It would take the GPU from the worker that measures.
+    if (cuda::attribute_of(device, CU_DEVICE_ATTRIBUTE_COMPUTE_MODE) != CU_COMPUTEMODE_DEFAULT)
+      fail(Cause::failed, "the GPU admits only one process");
+    const cuda::Context context(device);
+    std::optional<Harness> harness;
+    while (const std::optional<std::string> message = channel.receive()) {
+      const auto [harness_cubin, candidate] = wire::decode<RacecheckRequest>(*message);
+      if (!harness) harness.emplace(harness_cubin, query_device(index));
+      BufferSet buffers(*harness);
+      buffers.allocate(candidate.arguments.buffers, candidate.randomness);
+      const LoadedKernel kernel(candidate, load_module(candidate), buffers, harness->stream());
+      kernel.launch();
+      harness->stream().synchronize();
+      harness->launch_known_race();
+      harness->stream().synchronize();
+    }
+  } catch (const Error& error) {
+    channel.send(fmt::format("could not run the kernel: {}", error.what()));
+  }
+}
+
+}  // namespace lt

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "drivers/system/checkpoint.hpp"
+#include "drivers/system/process.hpp"
+#include "tuner/model/spec/candidate.hpp"
+
+namespace lt {
+
+struct RacecheckReport {
+  std::optional<std::string> race;   // the first one
+  std::optional<std::string> error;  // why there is no answer
+};
+
+// A worker that runs under compute-sanitizer's racecheck, which finds races on shared memory even where they do no harm
+// in the launch at hand.
+class Racecheck {
+ public:
+  // `worker` runs `serve_racecheck`. Without a `sanitizer`, nothing ever starts.
+  Racecheck(std::optional<Path> sanitizer, Command worker, int device_index)
+      : sanitizer_(std::move(sanitizer)), worker_(std::move(worker)), device_index_(device_index) {}
+
+  bool is_installed() const { return sanitizer_.has_value(); }
+  bool is_running() const { return child_ != nullptr; }
+  // It gets ready in the background.
+  void start();
+  RacecheckReport run(const Candidate& candidate, const std::string& harness_cubin, const Checkpoint& checkpoint);
+
+ private:
+  RacecheckReport give_up(std::string error);
+
+  std::optional<Path> sanitizer_;
+  Command worker_;
+  int device_index_;
+  std::optional<TemporaryFolder> folder_;
+  std::unique_ptr<Child> child_;
+  std::size_t log_bytes_read_ = 0;
+};
+
+// The one that LAUNCHTUNE_SANITIZER names, else the toolkit's. None where that variable is empty.
+std::optional<Path> find_compute_sanitizer();
+
+// The first race between warps in a part of racecheck's log. It only warns of those inside a warp, which seldom do
+// harm.
+std::optional<std::string> first_race_in(std::string_view log);
+
+// The worker's side.
+void serve_racecheck(Channel& channel);
+
+}  // namespace lt
