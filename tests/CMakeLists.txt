@@ -36,6 +36,7 @@ foreach(folder expression model formats search source compile measure workers tu
   launchtune_tests(${folder} launchtune_${folder})
 endforeach()
 launchtune_tests(drivers launchtune_cuda)
+launchtune_tests(ptx launchtune_ptx)
 launchtune_tests(program launchtune_program launchtune_plugin)
 launchtune_tests(api launchtune)
 launchtune_tests(cli)

@@ -15,6 +15,7 @@
 #include "tuner/init/init.hpp"
 #include "tuner/init/source_hints.hpp"
 #include "tuner/model/spec/problem.hpp"
+#include "tuner/ptx/module.hpp"
 #include "tuner/source/lookup.hpp"
 #include "tuner/workers/messages.hpp"
 
@@ -151,7 +152,10 @@ void read_other_results(std::string_view bytes) { export_journal(import_results(
 
 void read_csv(std::string_view bytes) { space_of(parse_recording_csv(bytes, "in.csv")); }
 
-constexpr const char* some_ptx = R"(.global .align 4 .b8 totals[8] = {1, 2};
+void read_ptx(std::string_view bytes) { ptx::parse(to_string(ptx::parse(bytes))); }
+
+constexpr const char* some_ptx = R"(.version 9.0
+.global .align 4 .b8 totals[8] = {1, 2};
 .visible .entry scale(.param .u64 y) {
   mov.u64 %rd1, totals;  // its address
   @%p1 st.global.u32 [%rd1+4], %r1;
@@ -195,14 +199,15 @@ std::vector<FuzzTarget> fuzz_targets(const Path& checkout) {
        read_machine_code,
        {file("tests/samples/capture_1/kernel.cubin"), file("tests/drivers/cuda/old_abi.cubin")}},
       {"compiler_text", read_compiler_text, {some_ptx, some_log, "void a::k<B<int, 2>>(float const*, int (*) [4])"}},
+      {"ptx", read_ptx, {some_ptx}},
       {"message", read_message, messages()},
       {"source",
        read_cuda,
        {some_cuda, file("tests/source/programs/macros.cu"), file("tests/source/programs/templates.cu"),
         file("tests/source/programs/classes.cu")}},
       {"spec", read_spec_text, {file("tests/samples/spec_1.toml"), file("configs/spmv.toml")}},
-      {"result", read_result, {file("tests/samples/result_1.toml")}},
-      {"journal", read_journal, {journal}},
+      {"result", read_result, {file("tests/samples/result_1.toml"), file("tests/samples/result_2.toml")}},
+      {"journal", read_journal, {journal, file("tests/samples/journal_2.jsonl")}},
       {"other_results", read_other_results, {some_cache, to_t4(settled(parse_journal(journal, "in.jsonl")))}},
       {"csv", read_csv, {"a,b,status,time_ms\n1,\"[32, 4]\",ok,1.5\r\n0.5,\"x,\"\"y\",crashed,\n"}},
   };

@@ -194,10 +194,12 @@ TEST(Header, DropsAWinnerThatTheSpecNoLongerListsOrThatNoGpuCouldHave) {
   }
 }
 
+// At the larger size tile=2 is fastest with block 256, which no audit has seen.
 TEST(Header, GivesOneBuildTheCodeThatCostsLeastAndSaysWhatThatIs) {
   Project project("sizes.n = [1000, 100000]\nparameters.tile = [1, 2, 4]\nlaunch.block = [[128], [256]]");
   project.script.time_us =
-      "[100, 50, 0, 90][tile - 1] + block_x / 128 if n < 5000 else [100, 60, 0, 50][tile - 1] * 256 / block_x";
+      "[100, 50, 0, 90][tile - 1] + block_x / 128 if n < 5000 else ([100, 60, 0, 50][tile - 1] + (block_x != 64 * "
+      "tile) * 5 - 9 * (tile == 2 and block_x == 256))";
   project.tuned();
   EXPECT_TRUE(ends_with(header(project), 0,
                         {"need different code", "tile=2", "1.20× the winner's time on Scripted GPU, n=100000"}));
@@ -205,8 +207,7 @@ TEST(Header, GivesOneBuildTheCodeThatCostsLeastAndSaysWhatThatIs) {
     using Build = k::build<90>;
     static_assert(k::select({90, "Scripted GPU"}, {100000}).parameters.tile == 4);
     static_assert(Build::tile == 2 && Build::cost == 1.2 && !Build::has_register_cap && Build::max_registers == 24);
-    static_assert(Build::select({90, "Scripted GPU"}, {100000}).block.x == 256);
-    static_assert(Build::select({90, "Scripted GPU"}, {100001}).block.x == 128, "only the winner was cleared");
+    static_assert(Build::select({90, "Scripted GPU"}, {100000}).block.x == 128);
     static_assert(Build::select({100, "Newer"}, {5000}).parameters.tile == 2);
     static_assert(k::build<80>::tile == 1 && k::build<80>::select({80, ""}, {5}).match == Match::untuned);
   )"),

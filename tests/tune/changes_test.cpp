@@ -164,7 +164,8 @@ TEST_F(Change, ThatIsUndoneLeavesNoTraceInTheEntry) {
 TEST_F(Change, ToACacheEntryHasItRebuilt) {
   std::vector<Path> entries;
   for (const Path& file : std::filesystem::recursive_directory_iterator(project / "cache")) {
-    if (file.filename().string().size() == 32) entries.push_back(file);
+    if (file.filename().string().size() == 32 && times_said(read_file(file), "launchtune_delayed") == 0)
+      entries.push_back(file);
   }
   ASSERT_THAT(entries, SizeIs(4));
   std::string flipped = read_file(entries[0]);

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "tuner/compile/kernel_source.hpp"
+#include "tuner/ptx/delay_blocks.hpp"
 
 namespace lt {
 
@@ -70,6 +71,32 @@ void Compiler::compile_ahead(const Problem& problem, const Config& config) {
     compile(problem, config);
   } catch (const Error&) {  // NOLINT(bugprone-empty-catch)
   }
+}
+
+std::shared_future<std::string> Compiler::compile_with_delayed_blocks(const Problem& problem, const Config& config,
+                                                                      std::uint64_t delay_ns) {
+  Variant variant = variant_of(*kernel_source_, problem, config);
+  variant.keep_ptx = true;
+  return run_on(pool_, [kernel_source = kernel_source_, variant, delay_ns](const CompilePool::Compile& counted) {
+    const auto compile = [&](Job job) {
+      job.is_counted = false;
+      return counted(job);
+    };
+    const Code code = build(*kernel_source, variant, compile);
+    if (code.output.ptx.empty()) return std::string();
+    ptx::Module module = ptx::parse(code.output.ptx);
+    ptx::Function* kernel = module.find(code.symbol);
+    if (kernel == nullptr) return std::string();
+    ptx::delay_blocks(*kernel, delay_ns);
+    // It is never timed, but its block must still fit an SM.
+    std::vector<std::string> options{"-Xptxas=-O1",
+                                     fmt::format("-Xptxas=--maxrregcount={}", std::max(code.resources.registers, 24))};
+    std::ranges::copy_if(variant.options, std::back_inserter(options),
+                         [](const std::string& option) { return option.starts_with("-Xptxas=-dlcm"); });
+    return compile(
+               {Tool::ptxas, {.arch = variant.arch, .files = {{"delayed.ptx", to_string(module)}}, .options = options}})
+        .cubin;
+  });
 }
 
 void Compiler::abandon() {

@@ -36,6 +36,9 @@ class Compiler {
   FutureCode compile(const Problem& problem, const Config& config, bool keep_ptx = false);
   // Starts a compile that may be needed later. Where a define fails at this config, its trial will say so.
   void compile_ahead(const Problem& problem, const Config& config);
+  // A config's cubin, in which some blocks start late. Empty where there is no PTX to make it from.
+  std::shared_future<std::string> compile_with_delayed_blocks(const Problem& problem, const Config& config,
+                                                              std::uint64_t delay_ns);
   // Forgets compiles that have not finished.
   void abandon();
 

@@ -32,7 +32,7 @@ CompileOutput run(const Job& job) {
 std::string content_hash(const Job& job) {
   static const std::string nvrtc = nvrtc_build();
   Hash hash;
-  hash.add(nvrtc).add(wire::encode(job));
+  hash.add(nvrtc).add(wire::encode(job.tool, job.request));
   if (job.tool == Tool::nvcc) {
     static const std::string nvcc_version = run_program({nvcc(), "--version"}).out;
     hash.add(nvcc_version);

@@ -15,8 +15,9 @@ constexpr bool is_enumerator(Tool tool) { return tool <= Tool::ptxas; }
 struct Job {
   Tool tool = Tool::nvrtc;
   CompileRequest request;
+  bool is_counted = true;  // among the compiles that a run reports, which the audit's are not
 };
-LT_WIRE(Job, tool, request)
+LT_WIRE(Job, tool, request, is_counted)
 
 // Of the job, and of the compiler that would run it.
 std::string content_hash(const Job& job);

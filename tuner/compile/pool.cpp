@@ -120,8 +120,10 @@ CompilePool::Attempt CompilePool::attempt(const Job& job, WorkerLink& compiler, 
   const std::shared_ptr<void> memory = reserve(shares);
   const std::uint64_t allowed_bytes =
       options_.memory_bytes / static_cast<unsigned>(options_.jobs) * static_cast<unsigned>(shares);
-  note_change(+1);
-  const std::shared_ptr<void> running(nullptr, [this](void*) { note_change(-1); });
+  if (job.is_counted) note_change(+1);
+  const std::shared_ptr<void> running(nullptr, [&](void*) {
+    if (job.is_counted) note_change(-1);
+  });
   compiler.send(wire::encode(job));
   // With a thousand jobs, waking each often would keep a core busy.
   const Seconds poll_period(0.03 + 2e-4 * options_.jobs);
@@ -143,7 +145,7 @@ CompileOutput CompilePool::compile(const Job& job, const WorkerHost& host, std::
                                    const std::stop_token& stop) {
   const std::string hash = content_hash(job);
   if (std::optional<CompileOutput> output = cache_.find(hash)) {
-    ++cached_;
+    cached_ += job.is_counted ? 1 : 0;
     return *std::move(output);
   }
 
@@ -162,7 +164,7 @@ CompileOutput CompilePool::compile(const Job& job, const WorkerHost& host, std::
   const auto answer = wire::decode<std::variant<CompileOutput, std::string>>(*last.answer);
   if (const auto* trouble = std::get_if<std::string>(&answer)) return {.log = "error: " + *trouble};
   const auto& output = std::get<CompileOutput>(answer);
-  ++compiled_;
+  compiled_ += job.is_counted ? 1 : 0;
   const bool is_verdict = output.ok || (job.tool == Tool::nvrtc && !ran_out_of_room(output.log));
   if (is_verdict && !cache_.store(hash, output)) ++unstored_;
   return output;

@@ -65,7 +65,7 @@ void Harness::poison_shared(std::uint32_t pattern) const {
 }
 
 void Harness::disturb_scheduling(int round, std::optional<int> carveout) const {
-  constexpr std::uint64_t duration_ns = 2'000'000;
+  constexpr std::uint64_t duration_ns = 1'000'000;
   side_stream_.synchronize();
   stream_.synchronize();
   launch("disturb_scheduling", {.grid = {device_.sm_count}, .block = {512}, .carveout = carveout.value_or(-1)},

@@ -12,7 +12,7 @@ namespace {
 
 // harness.cu has this kernel.
 constexpr std::string_view known_race = "launchtune_known_race";
-constexpr Seconds racecheck_limit{10};
+constexpr Seconds racecheck_limit{5};
 
 struct RacecheckRequest {
   std::string harness_cubin;

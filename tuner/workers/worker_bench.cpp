@@ -46,7 +46,12 @@ class WorkerBench : public Bench {
 
   GpuLoad gpu_load() override {
     revive();
-    return ask<GpuLoad>(LoadRequest{}, 0);
+    try {
+      return ask<GpuLoad>(LoadRequest{}, 0);
+    } catch (const Error& error) {
+      if (error.cause() == Cause::interrupted) throw;
+      return {};  // the verdict can do without
+    }
   }
 
   void expect_counting(const std::vector<std::string>& extra) override {

@@ -24,6 +24,7 @@ TEST(Audit, SaysWhatExposedAWinnerAndTakesTheNextBest) {
       {"from -1 to 0", "is wrong with numbers from -1 to 0 in y: fails as scripted"},
       {"other random", "is wrong with other random numbers"},
       {"0x7f7b7f7b", "reads shared memory that it never wrote, and is wrong when shared memory starts as 0x7f7b7f7b"},
+      {"start late", "has a race between blocks, and is wrong when some blocks start late"},
       {"scheduling at", "has a race, and is wrong with disturbed scheduling at n="}};
   for (const auto& [check, message] : messages) {
     Audited project;
@@ -130,6 +131,7 @@ TEST(Audit, RejectsABiasOnlyIfItKeepsItsDirectionOnOtherData) {
 
 TEST(Audit, RejectsAGainThatFewerThreadsAloneWouldGiveTheDefault) {
   Audited project("verify.rtol = 0.1\nlaunch.grid = [1000]\n# launch.threads =");
+  project.script.time_us = "block_x / 8";  // and 10 for the default with fewer blocks
   project.fail_where("check == 'less work' and block_x < 256");
   EXPECT_TRUE(
       ends_with(project.tune(), 0, {"block=32, which does less work: it launches 12.5% of the default's threads"}));
@@ -145,9 +147,9 @@ TEST(Audit, ResumesWithTheChecksThatAreLeft) {
   project.fail_where("check == 'at n=4093'", "kill");
   EXPECT_EQ(project.tune().exit_status, 128 + 9);
   project.script.audit = "'ok'";
-  project.tuned();
+  project.tuned({"--metrics", "none"});
   EXPECT_THAT(project.requests("trial"), IsEmpty());
-  EXPECT_THAT(project.audits(), AllOf(Each(HasSubstr(" at n=")), Contains("ragged block=32 at n=4093")));
+  EXPECT_THAT(project.audits(), AllOf(Each(Not(HasSubstr("numbers"))), Contains("ragged block=32 at n=4093")));
 }
 
 TEST(Audit, KeepsARejectionWhenResumedAndWhenReplayed) {

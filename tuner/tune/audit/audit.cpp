@@ -87,6 +87,8 @@ std::optional<Clearance> audit(const ProblemSpace& space, const FinalRound& roun
   const std::vector<std::string> sizes =
       may_crash ? sizes_to_vary(space, context.compiler, winner.config) : std::vector<std::string>();
 
+  const Check late_blocks = checks.late_blocks(winner);
+
   // The checks on the tuned data go first, since it is on the GPU already.
   auditor.require(checks.less_work());
   const Disturbance poison = uses_shared_memory(candidate) ? audit_unwritten_memory(auditor, checks) : Disturbance();
@@ -107,6 +109,7 @@ std::optional<Clearance> audit(const ProblemSpace& space, const FinalRound& roun
 
   if (!auditor.has_rejected())
     clearance.free_sizes = find_free_sizes(space, auditor, checks, sizes, poison, context.listener);
+  auditor.require(late_blocks);
   if (!auditor.has_rejected() && uses_shared_memory(candidate) && context.racecheck.is_installed()) {
     const CheckResult result =
         auditor.require(checks.racecheck(small_sizes(space, checks.runner(), winner.config, clearance.free_sizes)));

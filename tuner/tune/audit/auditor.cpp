@@ -119,7 +119,7 @@ CheckResult Auditor::require(const Check& check) {
     reject(check, winner_, result.measurement);
     reject_others(check);
     has_rejected_ = true;
-  } else if (warned_causes_.insert(check.cause.substr(0, check.cause.find(','))).second) {
+  } else if (warned_causes_.insert(check.cause.starts_with("has a race") ? "race" : check.cause).second) {
     context_.listener.warn(fmt::format("the kernel {}. The default is no better, so no config is rejected for that",
                                        describe(check, result.measurement)));
   }

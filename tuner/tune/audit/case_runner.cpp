@@ -10,6 +10,10 @@ namespace {
 
 Candidate with_data_of(const AuditCase& audit_case, Candidate candidate) {
   candidate.randomness.seed = audit_case.seed;
+  if (!audit_case.cubin.empty()) {
+    candidate.cubin = audit_case.cubin;
+    candidate.code_hash += audit_case.name;
+  }
   for (Buffer& buffer : candidate.arguments.buffers) {
     const auto range = audit_case.ranges.find(buffer.name);
     if (range == audit_case.ranges.end()) continue;
@@ -77,12 +81,11 @@ bool CaseRunner::can_compare_at(const Bindings& sizes, const Config& config) con
 }
 
 // Gives the check's result where the reference alone decides it.
-std::optional<CheckResult> CaseRunner::prepare(const AuditCase& audit_case, const Candidate& reference) {
+std::optional<CheckResult> CaseRunner::prepare(const AuditCase& audit_case) {
   const Spec& spec = space_.problem.spec;
   const Reference& own = recorder_.own_reference();
   const double limit_s = std::max(spec.timeout_s.value_or(2), std::ceil(100 * time_us_of(own) / 1e6));
-  const Reference& ran = recorder_.use_reference(
-      reference, audit_case.ignores_stated_tolerance ? Tolerance() : spec.tolerance, limit_s, audit_case.name);
+  const Reference& ran = recorder_.use_reference(reference_, spec.tolerance, limit_s, audit_case.name);
   const Measurement& measurement = ran.measurement;
   timeout_s_ = std::max(spec.timeout_s.value_or(5), std::ceil(20 * time_us_of(ran) / 1e6));
   if (audit_case.is_own_reference && ran.disagrees_with_itself)
@@ -107,15 +110,14 @@ Measurement CaseRunner::launch(const AuditCase& audit_case, const Candidate& can
 CheckResult CaseRunner::compare(const AuditCase& audit_case, const Config& config) {
   const std::optional<Candidate> candidate = candidate_at(audit_case.sizes, config);
   if (!candidate) return not_run("it cannot launch there");
-  Candidate reference;
   try {
+    const std::optional<Config> truth = audit_case.is_own_reference ? config : audit_case.truth;
     const std::optional<Candidate> baseline =
-        audit_case.is_own_reference ? candidate : candidate_at(audit_case.sizes, default_at(audit_case.sizes));
+        candidate_at(audit_case.sizes, truth ? *truth : default_at(audit_case.sizes));
     if (!baseline) return reference_fails("cannot launch there");
-    reference = with_data_of(audit_case, audit_case.is_own_reference
-                                             ? *baseline
-                                             : context_.reference.beside(at_sizes(audit_case.sizes), *baseline));
-    if (std::optional<CheckResult> decided = prepare(audit_case, reference)) return *std::move(decided);
+    reference_ =
+        with_data_of(audit_case, truth ? *baseline : context_.reference.beside(at_sizes(audit_case.sizes), *baseline));
+    if (std::optional<CheckResult> decided = prepare(audit_case)) return *std::move(decided);
   } catch (const BenchLost&) {
     throw;
   } catch (const Error& error) {
@@ -126,11 +128,17 @@ CheckResult CaseRunner::compare(const AuditCase& audit_case, const Config& confi
   Measurement measurement = launch(audit_case, with_data_of(audit_case, *candidate));
   if (measurement.status == Status::ok) return {AuditOutcome::passed, std::move(measurement)};
   if (measurement.should_retry()) return not_run(measurement.detail);
-  if (!measurement.differences.empty() && !random_buffers(reference.arguments).empty()) {
-    reference.randomness.jitter = true;
-    if (is_explained_by_rounding(measurement, launch({.name = audit_case.name + ", jittered"}, reference))) return {};
-  }
+  const bool has_other_data = !audit_case.sizes.empty() || !audit_case.ranges.empty() || audit_case.seed != 0;
+  if (has_other_data && !audit_case.is_own_reference && !measurement.differences.empty() &&
+      is_explained_by_rounding(measurement, jitter_reference(audit_case.name)))
+    return {};
   return {AuditOutcome::failed, std::move(measurement)};
+}
+
+Measurement CaseRunner::jitter_reference(const std::string& check) {
+  Candidate jittered = reference_;
+  jittered.randomness.jitter = true;
+  return launch({.name = check + ", jittered"}, jittered);
 }
 
 std::optional<double> CaseRunner::time_default_us(const std::string& check, const Dim3& grid) {

@@ -24,6 +24,8 @@ class CaseRunner {
 
   // Compares a config with the reference. A difference that rounding explains passes.
   CheckResult compare(const AuditCase& audit_case, const Config& config);
+  // How the reference of the last comparison differs from itself when the last bits of its inputs change.
+  Measurement jitter_reference(const std::string& check);
   // Of the default with another grid, whatever its output. Empty where it does not run.
   std::optional<double> time_default_us(const std::string& check, const Dim3& grid);
 
@@ -36,12 +38,13 @@ class CaseRunner {
 
  private:
   Config default_at(const Bindings& sizes) const;
-  std::optional<CheckResult> prepare(const AuditCase& audit_case, const Candidate& reference);
+  std::optional<CheckResult> prepare(const AuditCase& audit_case);
   Measurement launch(const AuditCase& audit_case, const Candidate& candidate);
 
   const ProblemSpace& space_;
   TrialRecorder& recorder_;
   TuneContext& context_;
+  Candidate reference_;
   double timeout_s_ = 0;
 };
 

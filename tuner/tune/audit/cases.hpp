@@ -24,7 +24,8 @@ struct AuditCase {
   std::map<std::string, DataRange> ranges;  // by buffer
   std::uint64_t seed = 0;
   Disturbance disturbance;
-  bool ignores_stated_tolerance = false;
+  std::optional<Config> truth;    // in place of the reference
+  std::string cubin;              // in place of the config's own
   bool is_own_reference = false;  // the config is compared with itself
   bool keeps_work = false;        // it does not count where the reference takes much longer
 };

@@ -1,6 +1,7 @@
 #include "tuner/tune/audit/checks.hpp"
 
 #include <algorithm>
+#include <bit>
 
 #include "tuner/model/spec/launch_rules.hpp"
 #include "tuner/tune/audit/evidence.hpp"
@@ -47,6 +48,35 @@ Check Checks::race(const Bindings& sizes) {
   check.cause = "has a race";
   check.is_excused_by_default = true;
   return check;
+}
+
+Check Checks::late_blocks(const Trial& winner) {
+  // Long enough for the other blocks to finish. Few values, so that the cache has the compile next time.
+  const auto delay_ns =
+      std::bit_ceil(static_cast<std::uint64_t>(1000 * std::clamp(2 * winner.time_us(), 500.0, 30'000.0)));
+  const auto compile = [this, delay_ns](const Config& config) {
+    return context_.compiler.compile_with_delayed_blocks(space_.problem, config, delay_ns);
+  };
+  const std::string name = "when some blocks start late";
+  const auto winners_cubin =
+      recorder_.audited(winner, name) == nullptr ? compile(winner.config) : ready_future(std::string());
+  const auto run = [=, this](const Trial& trial) {
+    if (runner_.candidate_at({}, trial.config)->launch.grid.volume() == 1) return CheckResult();
+    std::string cubin;
+    try {
+      cubin =
+          wait_for(trial.config == winner.config ? winners_cubin : compile(trial.config), context_.listener.checkpoint);
+    } catch (const Error& error) {
+      if (error.cause() != Cause::bad_input) throw;
+      return not_run(error.what());
+    }
+    if (cubin.empty()) return not_run("there is no PTX to change");
+    return runner_.compare(
+        {.name = name, .disturbance = {.scheduling_launches = 6}, .cubin = std::move(cubin), .is_own_reference = true},
+        trial.config);
+  };
+  return {
+      .name = name, .run = run, .condition = name, .cause = "has a race between blocks", .is_excused_by_default = true};
 }
 
 Check Checks::racecheck(const Bindings& sizes) {
@@ -101,8 +131,8 @@ Check Checks::less_work() {
           R"(make the work follow a size, as with launch.threads, or set compare = "none" on a buffer that is scratch)"};
 }
 
-// Whether it has fewer threads than the default, with no other code or argument that could make up for them.
-bool Checks::drops_threads(const Candidate& candidate) const {
+// The same code and arguments with the default's launch, where that has more threads than the candidate.
+std::optional<Config> Checks::with_threads_restored(const Candidate& candidate) const {
   const Problem& problem = space_.problem;
   Config like_default = candidate.config;
   for (const auto& [name, value] : space_.default_config().parameters) {
@@ -114,13 +144,15 @@ bool Checks::drops_threads(const Candidate& candidate) const {
   like_default.block = space_.default_config().block;
   try {
     const Candidate other = candidate_of(problem, like_default, recorder_.evaluator().code_for(candidate.config));
-    return threads_of(candidate.launch) <
-               0.9 * std::min(threads_of(other.launch), threads_of(space_.default_code.candidate.launch)) &&
-           std::ranges::equal(candidate.arguments.parameters, other.arguments.parameters, {}, &ArgumentBytes::bytes,
-                              &ArgumentBytes::bytes);
+    const bool drops_threads =
+        threads_of(candidate.launch) <
+            0.9 * std::min(threads_of(other.launch), threads_of(space_.default_code.candidate.launch)) &&
+        std::ranges::equal(candidate.arguments.parameters, other.arguments.parameters, {}, &ArgumentBytes::bytes,
+                           &ArgumentBytes::bytes);
+    return drops_threads ? std::optional(like_default) : std::nullopt;
   } catch (const Error& error) {
     if (error.cause() != Cause::bad_input) throw;
-    return false;
+    return std::nullopt;
   }
 }
 
@@ -134,9 +166,16 @@ CheckResult Checks::find_less_work(const Trial& trial) {
   // Fewer samples give nearly the same mean, which passes only because the spec's tolerance is wide.
   const Tolerance& stated = space_.problem.spec.tolerance;
   const Trial& default_trial = *recorder_.evaluator().find(baseline.config);
-  if ((!stated.rtol && !stated.atol) || !default_trial.ok() || !drops_threads(candidate)) return {};
+  const std::optional<Config> fuller =
+      (stated.rtol || stated.atol) && default_trial.ok() ? with_threads_restored(candidate) : std::nullopt;
+  if (!fuller) return {};
+  // Its other parameters may explain a difference from the default.
   const std::string name(less_work_check);
-  if (runner_.compare({.name = name, .ignores_stated_tolerance = true}, trial.config).outcome == AuditOutcome::passed)
+  const CheckResult compared = runner_.compare(
+      {.name = name, .truth = block_follows_parameters(space_.problem.spec) ? baseline.config : *fuller}, trial.config);
+  if (compared.outcome != AuditOutcome::failed &&
+      (compared.outcome != AuditOutcome::passed ||
+       !differs_beyond_rounding(compared.measurement, runner_.jitter_reference(name), candidate.arguments)))
     return {};
   const double share = threads_of(candidate.launch) / threads_of(baseline.launch);
   Dim3 grid = baseline.launch.grid;

@@ -31,6 +31,8 @@ class Checks {
   // With disturbed scheduling. At other `sizes`, where a config may be wrong without a race, it is compared with
   // itself.
   Check race(const Bindings& sizes);
+  // Some blocks start late, by a change to the PTX. Its compile for `winner` starts at once.
+  Check late_blocks(const Trial& winner);
   // With compute-sanitizer, on a few blocks at these sizes.
   Check racecheck(const Bindings& sizes);
   Check bias();
@@ -39,7 +41,7 @@ class Checks {
  private:
   CheckResult find_bias(const Config& config);
   CheckResult find_less_work(const Trial& trial);
-  bool drops_threads(const Candidate& candidate) const;
+  std::optional<Config> with_threads_restored(const Candidate& candidate) const;
 
   const ProblemSpace& space_;
   TrialRecorder& recorder_;

@@ -52,6 +52,21 @@ bool is_explained_by_rounding(const Measurement& wrong, const Measurement& jitte
          std::ranges::all_of(wrong.differences, is_explained);
 }
 
+bool differs_beyond_rounding(const Measurement& passed, const Measurement& jittered, const Arguments& arguments) {
+  return std::ranges::any_of(passed.differences, [&](const OutputDifference& own) {
+    const auto other = std::ranges::find(jittered.differences, own.buffer, &OutputDifference::buffer);
+    const Scalar scalar = std::ranges::find(arguments.buffers, own.buffer, &Buffer::name)->scalar;
+    const double rounding = (bytes_of(scalar) == 2 ? 32 : 0.3) * least_bias(scalar) * own.magnitude;
+    return own.largest > std::max(rounding, other != jittered.differences.end() ? 4 * other->largest : 0);
+  });
+}
+
+bool is_grossly_wrong(const Measurement& wrong) {
+  const auto is_gross = [](const OutputDifference& each) { return each.largest > 0.1 * each.magnitude; };
+  return !std::ranges::any_of(wrong.differences, &OutputDifference::mismatches) ||
+         std::ranges::any_of(wrong.differences, is_gross);
+}
+
 std::optional<Bias> bias_in(const Measurement& measurement, const Arguments& arguments, const Tolerance& tolerance) {
   for (const OutputDifference& found : measurement.differences) {
     const Buffer& buffer = *std::ranges::find(arguments.buffers, found.buffer, &Buffer::name);

@@ -14,6 +14,11 @@ namespace lt {
 // last bits of its inputs change.
 bool is_explained_by_rounding(const Measurement& wrong, const Measurement& jittered);
 
+// Whether an output that passed differs by more than rounding does.
+bool differs_beyond_rounding(const Measurement& passed, const Measurement& jittered, const Arguments& arguments);
+// Whether a wrong output is off by more than the rounding of far longer sums.
+bool is_grossly_wrong(const Measurement& wrong);
+
 // An error that goes one way, as that of dropped terms does.
 struct Bias {
   std::string direction;    // "out is too low"

@@ -1,0 +1,86 @@
+#include <gmock/gmock.h>
+
+#include "drivers/cuda/cubin.hpp"
+#include "drivers/cuda/nvrtc.hpp"
+#include "tests/support/errors.hpp"
+#include "tuner/ptx/delay_blocks.hpp"
+
+namespace lt::ptx {
+namespace {
+
+using ::testing::ElementsAre;
+using ::testing::HasSubstr;
+
+// Calls, a table of functions, inline assembly with labels of its own, textures and a structure by value.
+const std::string varied_source = R"cu(
+struct Pair { const float* in; int n; };
+__device__ __noinline__ float twice(float x) { return 2 * x; }
+__device__ float half_of(float x) { return x / 2; }
+__device__ float (*table[])(float) = {twice, half_of};
+extern "C" __global__ void __launch_bounds__(256) k(float* out, Pair pair, cudaTextureObject_t texture) {
+  extern __shared__ float4 s[];
+  int i = blockIdx.x * blockDim.x + threadIdx.x;
+#pragma unroll 1
+  for (int j = 0; j < pair.n; ++j) s[j] = reinterpret_cast<const float4*>(pair.in)[j];
+  asm volatile("{ .reg .pred p; /* ; } */ AGAIN: setp.gt.s32 p, %0, 9; @p sub.s32 %0, %0, 9; @p bra AGAIN; }" : "+r"(i));
+  asm volatile("{ .reg .pred p; AGAIN: setp.gt.s32 p, %0, 3; @!p bra DONE; sub.s32 %0, %0, 3; bra AGAIN; DONE: }" : "+r"(i));
+  if (i < 0) printf("// not a comment; {%d}\n", i);
+  out[i] = table[i % 2](s[i].y) + twice(tex2D<float>(texture, i, 1)) + __shfl_xor_sync(~0U, i, 1);
+})cu";
+
+std::string ptx_of(const std::vector<std::string>& options) {
+  return compile_with_nvrtc({.arch = 90, .files = {{"k.cu", varied_source}}, .options = options}).ptx;
+}
+
+std::string machine_code_of(const std::string& ptx) {
+  const CompileOutput output = assemble_ptx({.arch = 90, .files = {{"k.ptx", ptx}}});
+  if (!output.ok) return "error: " + output.log;
+  const Cubin cubin = read_cubin(output.cubin);
+  return std::ranges::find(cubin.kernels, "k", &CubinKernel::symbol)->code_hash;
+}
+
+TEST(PtxParser, PrintsWhatAssemblesToTheSameMachineCode) {
+  for (const std::vector<std::string>& options : {std::vector<std::string>{}, {"-lineinfo"}, {"-G"}}) {
+    const std::string ptx = ptx_of(options);
+    ASSERT_THAT(machine_code_of(ptx), ::testing::Not(HasSubstr("error")));
+    EXPECT_EQ(machine_code_of(to_string(parse(ptx))), machine_code_of(ptx));
+  }
+}
+
+TEST(PtxParser, KnowsTheParametersAndTheVariables) {
+  const Module module = parse(ptx_of({}));
+  const Function& kernel = *module.find("k");
+  EXPECT_TRUE(kernel.is_kernel);
+  EXPECT_THAT(kernel.directives, HasSubstr(".maxntid 256"));
+  ASSERT_EQ(kernel.parameters.size(), 3);
+  EXPECT_EQ(kernel.parameters[1].name, "k_param_1");
+  EXPECT_EQ(kernel.parameters[1].bytes, 16);
+  EXPECT_TRUE(std::ranges::find(module.variables, "s", &Variable::name)->is_in("shared"));
+}
+
+TEST(PtxParser, SplitsOperandsOutsideBrackets) {
+  const Statement load = parse_statements("@!%p1 ld.shared::cta.v2.f32 {%f1, %f2}, [tile + 8];").at(0);
+  EXPECT_EQ(load.guard, "!%p1");
+  EXPECT_EQ(load.opcode(), "ld");
+  EXPECT_TRUE(load.has_modifier("shared"));
+  EXPECT_FALSE(load.has_modifier("share"));
+  EXPECT_THAT(load.operands, ElementsAre("{%f1, %f2}", "[tile + 8]"));
+  EXPECT_THAT(names_in("[%tid.x + 0f3F800000, _, a]"), ElementsAre("%tid.x", "a"));
+}
+
+TEST(PtxParser, RefusesOtherTextByItsLine) {
+  EXPECT_THAT(testing::error_of([] { parse("int main() {}"); }), HasSubstr("PTX starts with .version"));
+  EXPECT_THAT(testing::error_of([] { parse(".version 9.0\n.entry k() {\nret;\nadd.s32 a, b\n"); }), HasSubstr("PTX:4"));
+  EXPECT_THAT(testing::error_of([] { parse(".version 9.0\n.entry k() { { ret; }"); }), HasSubstr("never closed"));
+}
+
+TEST(DelayBlocks, GivesOtherMachineCode) {
+  Module module = parse(ptx_of({}));
+  const std::string before = machine_code_of(to_string(module));
+  delay_blocks(*module.find("k"), 1000);
+  EXPECT_THAT(machine_code_of(to_string(module)),
+              ::testing::AllOf(::testing::Ne(before), ::testing::Not(HasSubstr("error"))));
+}
+
+}  // namespace
+}  // namespace lt::ptx

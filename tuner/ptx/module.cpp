@@ -1,0 +1,123 @@
+#include "tuner/ptx/module.hpp"
+
+#include <algorithm>
+#include <cctype>
+#include <charconv>
+#include <utility>
+
+#include "drivers/system/text.hpp"
+
+namespace lt::ptx {
+namespace {
+
+bool is_name_character(char letter) {
+  return std::isalnum(static_cast<unsigned char>(letter)) != 0 || letter == '_' || letter == '$' || letter == '%';
+}
+
+bool has_dotted_word(std::string_view text, std::string_view word) {
+  for (std::size_t at = text.find(word, 1); at != std::string_view::npos; at = text.find(word, at + 1)) {
+    const std::size_t end = at + word.size();
+    if (text[at - 1] == '.' && (end == text.size() || !is_name_character(text[end]))) return true;
+  }
+  return false;
+}
+
+std::size_t number_at(std::string_view text) {
+  std::size_t number = 0;
+  std::from_chars(text.begin(), text.end(), number);
+  return number;
+}
+
+}  // namespace
+
+bool Statement::has_modifier(std::string_view name) const { return has_dotted_word(head, name); }
+
+bool Variable::is_in(std::string_view space) const {
+  return has_dotted_word(std::string_view(declaration).substr(0, declaration.find('=')), space);
+}
+
+const Function* Module::find(std::string_view name) const {
+  const auto found = std::ranges::find(functions, name, &Function::name);
+  return found != functions.end() ? &*found : nullptr;
+}
+
+Function* Module::find(std::string_view name) { return const_cast<Function*>(std::as_const(*this).find(name)); }
+
+std::size_t bytes_of_type(std::string_view type) {
+  if (type == "bf16") return 2;
+  if (type == "f16x2" || type == "bf16x2") return 4;
+  const bool is_plain = type.size() > 1 && std::string_view("bsuf").find(type.front()) != std::string_view::npos &&
+                        type.find_first_not_of("0123456789", 1) == std::string_view::npos;
+  return is_plain ? number_at(type.substr(1)) / 8 : 0;
+}
+
+std::vector<std::string_view> names_in(std::string_view operand) {
+  std::vector<std::string_view> names;
+  for (std::size_t at = 0; at < operand.size();) {
+    std::size_t end = at;
+    while (end < operand.size() && (is_name_character(operand[end]) || operand[end] == '.')) ++end;
+    const std::string_view word = operand.substr(at, end - at);
+    if (!word.empty() && word != "_" && word.front() != '.' &&
+        std::isdigit(static_cast<unsigned char>(word.front())) == 0)
+      names.push_back(word);
+    at = end + 1;
+  }
+  return names;
+}
+
+std::vector<Variable> variables_of(std::string_view declaration) {
+  const std::string_view text = declaration.substr(0, declaration.find('='));
+  std::vector<Variable> variables;
+  std::size_t element_bytes = 0;
+  std::size_t lanes = 1;
+  for (std::size_t at = 0; at < text.size();) {
+    std::size_t end = at + 1;
+    while (end < text.size() && is_name_character(text[end])) ++end;
+    const std::string_view word = text.substr(at, end - at);
+    if (word.front() == '.') {
+      if (const std::size_t bytes = bytes_of_type(word.substr(1))) element_bytes = bytes;
+      if (word == ".v2" || word == ".v4" || word == ".v8") lanes = number_at(word.substr(2));
+      if (word == ".attribute") end = std::min(text.find(')', end), text.size());
+    } else if (word.front() == '[' && !variables.empty()) {
+      variables.back().bytes *= number_at(word.substr(1));
+    } else if (word.front() == '<' && !variables.empty()) {
+      variables.back().name.append(word).append(">");
+    } else if (!is_name_character(word.front())) {
+      end = at + 1;
+    } else if (std::isdigit(static_cast<unsigned char>(word.front())) == 0) {
+      variables.push_back({std::string(word), std::string(text), element_bytes * lanes});
+    }
+    at = end;
+  }
+  if (!variables.empty()) variables.front().declaration = declaration;
+  return variables;
+}
+
+std::string to_string(const Statement& statement) {
+  switch (statement.kind) {
+    case Statement::Kind::label: return statement.head + ":";
+    case Statement::Kind::open_scope: return "{";
+    case Statement::Kind::close_scope: return "}";
+    case Statement::Kind::directive:
+      return statement.head.starts_with(".loc ") || statement.head.starts_with(".loc\t") ||
+                     statement.head.starts_with(".file")
+                 ? statement.head
+                 : statement.head + ";";
+    case Statement::Kind::instruction: break;
+  }
+  return fmt::format("{}{} {};", statement.guard.empty() ? "" : "@" + statement.guard + " ", statement.head,
+                     join(statement.operands, ", "));
+}
+
+std::string to_string(const Module& module) {
+  std::string text;
+  for (const Function& function : module.functions) {
+    text += fmt::format("{}{} {}(\n{}\n)\n{}\n{{\n", function.text_before, function.opening, function.name,
+                        join(function.parameters, ",\n", &Variable::declaration), function.directives);
+    for (const Statement& statement : function.body) text.append(to_string(statement)).append("\n");
+    text += "}\n";
+  }
+  return text + module.text_after;
+}
+
+}  // namespace lt::ptx
