@@ -124,7 +124,9 @@ class ScriptedBench : public Bench {
     if (status != Status::ok) {
       return {.status = status,
               .detail = "fails as scripted",
-              .differences = {{.buffer = "y", .mismatches = 100, .largest = fate == "noisy" ? 1e-3 : 1}}};
+              .differences = {{.buffer = candidate.arguments.buffers.front().name,
+                               .mismatches = 100,
+                               .largest = fate == "noisy" ? 1e-3 : 1}}};
     }
     const double sum = fate == "low" ? -1 : fate == "high" ? 1 : 0;
     return {

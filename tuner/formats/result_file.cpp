@@ -57,6 +57,7 @@ Best read_best(const Document& table) {
   table.read("not_tuned", best.not_tuned, &Document::texts);
   table.read("audited", best.audited, &Document::truth);
   table.read("free_sizes", best.free_sizes, &Document::texts);
+  table.read("cleared_where", best.cleared_where, &Document::texts);
   table.read("contended", best.contended, &Document::truth);
   table.read("refuted", best.refuted, &Document::truth);
   table.read("metrics", best.metrics, read_metrics);
@@ -91,6 +92,7 @@ Document to_document(const Best& best) {
   if (best.audited) table.set("audited", true);
   table.set("other_sizes", best.other_sizes);
   if (!best.free_sizes.empty()) table.set("free_sizes", best.free_sizes);
+  if (!best.cleared_where.empty()) table.set("cleared_where", best.cleared_where);
   if (best.contended) table.set("contended", true);
   if (best.default_doubted) table.set("default_doubted", true);
   if (best.refuted) table.set("refuted", true);

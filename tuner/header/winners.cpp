@@ -189,6 +189,16 @@ Winners winners_of(const Result& result, const Path& file, const KernelSource& k
       winners.warnings.push_back(fmt::format("{} is stale, and dropped: {}", entry, *misfit));
       continue;
     }
+    if (!keeps_conditions(best, kernel_source.spec)) {
+      winners.warnings.push_back(
+          entry + " serves only its own sizes: 'where' now allows others than the audit tried; tune again");
+      best.other_sizes = false;
+      best.free_sizes.clear();
+    }
+    if (best.default_baseline && !best.default_us && !best.other_sizes)
+      winners.warnings.push_back(entry +
+                                 " is not cleared for all sizes, and the default, which serves the others, failed in "
+                                 "tuning; set another [default]");
     if (best.drift) winners.warnings.push_back(entry + " was timed while the GPU's pace drifted");
     if (best.contended) winners.warnings.push_back(entry + " was timed while another process used the GPU");
     if (best.measured == Measured::replay) winners.warnings.push_back(entry + " was replayed from a recording");

@@ -35,6 +35,11 @@ Best describe_winner(const ProblemSpace& space, const FinalRound& round, const F
   const std::vector<std::string> not_tuned =
       untuned_knobs(recorder.evaluator().trials(), block_follows_parameters(problem.spec));
   const bool are_all_free = !problem.sizes.empty() && clearance.free_sizes.size() == problem.sizes.size();
+  std::vector<std::string> conditions;
+  for (const Expression& condition : problem.spec.launch.where) {
+    if (std::ranges::find_first_of(clearance.free_sizes, condition.names()) != clearance.free_sizes.end())
+      conditions.push_back(condition.canonical_text());
+  }
   return {.device = problem.device,
           .sizes = problem.sizes,
           .lengths = lengths_of(problem),
@@ -53,6 +58,7 @@ Best describe_winner(const ProblemSpace& space, const FinalRound& round, const F
           .audited = clearance.is_audited,
           .other_sizes = are_all_free,
           .free_sizes = are_all_free ? std::vector<std::string>() : clearance.free_sizes,
+          .cleared_where = conditions,
           .default_doubted = default_is_doubted(problem.spec, space.default_config(), recorder.evaluator().trials()),
           .drift = drift > 0 ? std::optional(100 * drift) : std::nullopt,
           .contended = is_contended(round),

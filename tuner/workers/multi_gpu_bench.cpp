@@ -70,7 +70,16 @@ class MultiGpuBench : public Bench {
   }
 
   GpuLoad gpu_load() override {
-    return ask_primary([](Bench& bench) { return bench.gpu_load(); });
+    std::vector<std::shared_future<GpuLoad>> loads;
+    for (GpuWorker& gpu : gpus_) {
+      if (gpu.is_usable()) loads.push_back(assign(gpu, [&gpu] { return gpu.bench->gpu_load(); }));
+    }
+    GpuLoad worst{.other_processes = 0};
+    for (const std::shared_future<GpuLoad>& each : loads) {
+      const GpuLoad load = wait_for(each, checkpoint_);
+      if (&each == &loads.front() || load.preempted_share > worst.preempted_share + 0.1) worst = load;
+    }
+    return worst;
   }
 
   void expect_counting(const std::vector<std::string>& extra) override {

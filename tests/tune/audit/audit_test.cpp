@@ -51,6 +51,12 @@ TEST(Audit, RejectsAllThatShareTheFaultWithOneMoreFinalRound) {
   EXPECT_EQ(project.winner(), 256);
 }
 
+TEST(Audit, RejectsTheOccupancyApisPickThatTheSearchNeverTried) {
+  Project project("launch.block = 'auto'");
+  project.script = {.time_us = "1e5 / block_x", .audit = "'wrong' if stage == 'audit' and block_x == 1024 else 'ok'"};
+  EXPECT_EQ(field(project.tuned({"--budget", "1"}), "best.0.block.0"), "256");
+}
+
 TEST(Audit, DoesNotCountACaseThatTheReferenceFails) {
   Audited project;
   project.script.audit = "('crashed' if stage == 'audit_reference' else 'wrong') if 'from -' in check else 'ok'";

@@ -40,10 +40,13 @@ TEST(Rounding, ExplainsNeitherFarMoreMismatchesNorAWriteOutsideTheOutputs) {
   const auto wrong = [](std::uint64_t mismatches, double largest) {
     return Measurement{.differences = {{"y", mismatches, largest}}};
   };
-  EXPECT_TRUE(is_explained_by_rounding(wrong(30, 1), wrong(10, 1)));
-  EXPECT_FALSE(is_explained_by_rounding(wrong(3000, 1), wrong(10, 1)));
-  EXPECT_FALSE(is_explained_by_rounding(wrong(1, HUGE_VAL), wrong(10, HUGE_VAL)));
-  EXPECT_FALSE(is_explained_by_rounding(wrong(0, 0), wrong(10, 1)));
+  const Arguments floats{.buffers = {{.name = "y"}}};
+  EXPECT_FALSE(
+      is_explained_by_rounding(wrong(1, 1), wrong(10, 1), {.buffers = {{.name = "y", .scalar = Scalar::int32}}}));
+  EXPECT_TRUE(is_explained_by_rounding(wrong(30, 1), wrong(10, 1), floats));
+  EXPECT_FALSE(is_explained_by_rounding(wrong(3000, 1), wrong(10, 1), floats));
+  EXPECT_FALSE(is_explained_by_rounding(wrong(1, HUGE_VAL), wrong(10, HUGE_VAL), floats));
+  EXPECT_FALSE(is_explained_by_rounding(wrong(0, 0), wrong(10, 1), floats));
 }
 
 TEST(LessWork, IsAShorterOutputUnlessOnlyPaddingIsMissing) {

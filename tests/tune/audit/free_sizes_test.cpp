@@ -41,6 +41,27 @@ TEST(FreeSizes, AreTriedAtTheNearestValuesThatWhereAllows) {
   EXPECT_THAT(project.audits(), Contains("ragged block=32 at n=4100"));
 }
 
+TEST(FreeSizes, HoldOnlyWhileTheConditionsDo) {
+  Audited project("launch.where = ['n % 64 == 0']");
+  project.fail_where("stage == 'ragged' and count % 32 != 0");
+  EXPECT_EQ(field(project.tuned(), "best.0.other_sizes"), "true");
+  project.set_rules(four_blocks);
+  EXPECT_TRUE(ends_with(launchtune({"header", project / "spec.tuned.toml"}), 0, {"serves only its own sizes"}));
+  EXPECT_EQ(field(project.tuned(), "best.0.other_sizes"), "false");
+}
+
+TEST(FreeSizes, ChangeTogetherWhereAConditionTiesThem) {
+  const Audited project("sizes.m = 4096\nlaunch.where = ['m == n']");
+  EXPECT_EQ(field(project.tuned(), "best.0.other_sizes"), "true");
+  EXPECT_THAT(project.audits(), Contains("ragged block=32 at m=4097 n=4097"));
+}
+
+TEST(FreeSizes, LeaveOutOneThatCouldNotBeTriedLarger) {
+  Audited project;
+  project.script.audit = "'crashed' if stage == 'audit_reference' and count > 4096 else 'ok'";
+  EXPECT_EQ(field(project.tuned(), "best.0.other_sizes"), "false");
+}
+
 TEST(FreeSizes, LeaveOutOneThatTheReferenceTakesNoOddValueOf) {
   Audited project;
   project.script.audit = "'wrong' if stage == 'audit_reference' and count % 256 != 0 else 'ok'";

@@ -47,12 +47,13 @@ struct Best {
   Verdict verdict = Verdict::tie;
   std::vector<std::string> not_tuned;  // the knobs of which verification rejected nearly every value
   bool audited = false;
-  bool other_sizes = false;             // every size may vary
-  std::vector<std::string> free_sizes;  // else those that may
-  bool default_doubted = false;         // its block was a guess, and no other block gave the same output
-  bool refuted = false;                 // a later run found it wrong
-  std::optional<double> drift;          // how much slower than it can the GPU ran in the final round, in percent
-  bool contended = false;               // another process used the GPU meanwhile
+  bool other_sizes = false;                // every size may vary
+  std::vector<std::string> free_sizes;     // else those that may
+  std::vector<std::string> cleared_where;  // the conditions on those sizes that held wherever the audit tried them
+  bool default_doubted = false;            // its block was a guess, and no other block gave the same output
+  bool refuted = false;                    // a later run found it wrong
+  std::optional<double> drift;             // how much slower than it can the GPU ran in the final round, in percent
+  bool contended = false;                  // another process used the GPU meanwhile
   L2 l2 = L2::cold;
   Measured measured = Measured::gpu;
   std::string fingerprint;
@@ -79,6 +80,9 @@ struct Result {
 // Adds `best` in place of the entry for its device and sizes. False, and no change, where a replay would replace a
 // measured entry.
 bool merge(Result& result, const Best& best);
+
+// Whether the spec still has the conditions under which the entry was cleared for other sizes.
+bool keeps_conditions(const Best& best, const Spec& spec);
 
 // "NVIDIA H200, n=1024"
 std::string gpu_and_sizes_text(const Device& device, const Bindings& sizes);

@@ -92,7 +92,7 @@ std::optional<Clearance> audit(const ProblemSpace& space, const FinalRound& roun
   // The checks on the tuned data go first, since it is on the GPU already.
   auditor.require(checks.less_work());
   const Disturbance poison = uses_shared_memory(candidate) ? audit_unwritten_memory(auditor, checks) : Disturbance();
-  Clearance clearance{.is_audited = auditor.require(checks.race({})).outcome != AuditOutcome::not_run};
+  Clearance clearance{.is_audited = auditor.require(checks.race({})).outcome != AuditOutcome::not_run && may_crash};
   auditor.require(checks.bias());
   if (const Bindings filling = sizes_that_fill_gpu(space, checks.runner(), winner, sizes); !filling.empty())
     auditor.require(checks.race(filling));

@@ -30,7 +30,9 @@ CheckResult Auditor::result_of(const Check& check, const Trial& trial, Stage sta
     result = {known->audit->outcome, known->measurement};
   } else {
     context_.listener.checkpoint();
-    result = check.run(trial);
+    // The compile of an earlier run's trial may fail now.
+    result =
+        recorder_.evaluator().code_for(trial.config).output.ok ? check.run(trial) : not_run("it no longer compiles");
     Trial entry{.config = trial.config,
                 .measurement = result.measurement,
                 .launch_hash = trial.launch_hash,
@@ -69,6 +71,8 @@ void Auditor::reject(const Check& check, const Trial& trial, const Measurement& 
   const std::string detail = describe(check, fault) + (check.advice.empty() ? "" : "; " + check.advice);
   const Trial source = trial;
   Evaluator& evaluator = recorder_.evaluator();
+  // The occupancy API's pick can win without being one of the search's trials.
+  if (evaluator.find(source.config) == nullptr) evaluator.adopt(source);
   const bool is_like_default = has_same_source_and_block(source.config, space_.default_config());
   for (const Trial& each : evaluator.trials()) {
     if (!each.ok() || !has_same_source_and_block(each.config, source.config) ||

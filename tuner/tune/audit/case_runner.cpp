@@ -108,6 +108,17 @@ Measurement CaseRunner::launch(const AuditCase& audit_case, const Candidate& can
 }
 
 CheckResult CaseRunner::compare(const AuditCase& audit_case, const Config& config) {
+  try {
+    return compare_once(audit_case, config);
+  } catch (const BenchLost& lost) {
+    // A new worker runs the case's reference again, and a wild index may crash it only now and then.
+    if (lost.cause() == Cause::no_gpu || recorder_.has_own_reference()) throw;
+    recorder_.use_own_reference();
+    return reference_fails("does not always run");
+  }
+}
+
+CheckResult CaseRunner::compare_once(const AuditCase& audit_case, const Config& config) {
   const std::optional<Candidate> candidate = candidate_at(audit_case.sizes, config);
   if (!candidate) return not_run("it cannot launch there");
   try {
@@ -129,8 +140,11 @@ CheckResult CaseRunner::compare(const AuditCase& audit_case, const Config& confi
   if (measurement.status == Status::ok) return {AuditOutcome::passed, std::move(measurement)};
   if (measurement.should_retry()) return not_run(measurement.detail);
   const bool has_other_data = !audit_case.sizes.empty() || !audit_case.ranges.empty() || audit_case.seed != 0;
-  if (has_other_data && !audit_case.is_own_reference && !measurement.differences.empty() &&
-      is_explained_by_rounding(measurement, jitter_reference(audit_case.name)))
+  // A dropped element at a ragged edge could hide among the jumps of a mask, which the last bits move too.
+  const auto is_far_off = [](const OutputDifference& each) { return each.largest > 0.1 * each.magnitude; };
+  const bool may_be_rounding = has_other_data && !audit_case.is_own_reference && !measurement.differences.empty() &&
+                               (audit_case.sizes.empty() || std::ranges::none_of(measurement.differences, is_far_off));
+  if (may_be_rounding && is_explained_by_rounding(measurement, jitter_reference(audit_case.name), reference_.arguments))
     return {};
   return {AuditOutcome::failed, std::move(measurement)};
 }

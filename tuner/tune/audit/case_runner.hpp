@@ -37,6 +37,7 @@ class CaseRunner {
   bool can_compare_at(const Bindings& sizes, const Config& config) const;
 
  private:
+  CheckResult compare_once(const AuditCase& audit_case, const Config& config);
   Config default_at(const Bindings& sizes) const;
   std::optional<CheckResult> prepare(const AuditCase& audit_case);
   Measurement launch(const AuditCase& audit_case, const Candidate& candidate);

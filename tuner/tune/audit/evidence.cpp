@@ -19,6 +19,10 @@ double least_bias(Scalar scalar) {
   }
 }
 
+Scalar scalar_of(const OutputDifference& found, const Arguments& arguments) {
+  return std::ranges::find(arguments.buffers, found.buffer, &Buffer::name)->scalar;
+}
+
 std::optional<Bias> bias_of(const OutputDifference& found, Scalar scalar, const Tolerance& tolerance) {
   if (found.unequal == 0 || !is_float(scalar)) return std::nullopt;
   const auto unequal = static_cast<double>(found.unequal);
@@ -41,11 +45,12 @@ std::optional<Bias> bias_of(const OutputDifference& found, Scalar scalar, const 
 
 }  // namespace
 
-bool is_explained_by_rounding(const Measurement& wrong, const Measurement& jittered) {
+bool is_explained_by_rounding(const Measurement& wrong, const Measurement& jittered, const Arguments& arguments) {
   const auto is_explained = [&](const OutputDifference& own) {
     const auto other = std::ranges::find(jittered.differences, own.buffer, &OutputDifference::buffer);
-    return own.mismatches == 0 || (other != jittered.differences.end() && std::isfinite(own.largest) &&
-                                   own.largest <= 4 * other->largest && own.mismatches <= 4 * other->mismatches + 8);
+    return own.mismatches == 0 ||
+           (other != jittered.differences.end() && is_float(scalar_of(own, arguments)) && std::isfinite(own.largest) &&
+            own.largest <= 4 * other->largest && own.mismatches <= (other->mismatches > 0 ? 4 * other->mismatches : 8));
   };
   // Without a mismatch, the fault is a write where none belongs.
   return std::ranges::any_of(wrong.differences, &OutputDifference::mismatches) &&
@@ -55,22 +60,24 @@ bool is_explained_by_rounding(const Measurement& wrong, const Measurement& jitte
 bool differs_beyond_rounding(const Measurement& passed, const Measurement& jittered, const Arguments& arguments) {
   return std::ranges::any_of(passed.differences, [&](const OutputDifference& own) {
     const auto other = std::ranges::find(jittered.differences, own.buffer, &OutputDifference::buffer);
-    const Scalar scalar = std::ranges::find(arguments.buffers, own.buffer, &Buffer::name)->scalar;
+    const Scalar scalar = scalar_of(own, arguments);
     const double rounding = (bytes_of(scalar) == 2 ? 32 : 0.3) * least_bias(scalar) * own.magnitude;
     return own.largest > std::max(rounding, other != jittered.differences.end() ? 4 * other->largest : 0);
   });
 }
 
-bool is_grossly_wrong(const Measurement& wrong) {
-  const auto is_gross = [](const OutputDifference& each) { return each.largest > 0.1 * each.magnitude; };
+bool is_grossly_wrong(const Measurement& wrong, const Arguments& arguments) {
+  const auto is_gross = [&](const OutputDifference& each) {
+    const Scalar scalar = scalar_of(each, arguments);
+    return each.largest > (bytes_of(scalar) == 2 ? 200 : 20) * least_bias(scalar) * each.magnitude;
+  };
   return !std::ranges::any_of(wrong.differences, &OutputDifference::mismatches) ||
          std::ranges::any_of(wrong.differences, is_gross);
 }
 
 std::optional<Bias> bias_in(const Measurement& measurement, const Arguments& arguments, const Tolerance& tolerance) {
   for (const OutputDifference& found : measurement.differences) {
-    const Buffer& buffer = *std::ranges::find(arguments.buffers, found.buffer, &Buffer::name);
-    if (std::optional<Bias> bias = bias_of(found, buffer.scalar, tolerance)) return bias;
+    if (std::optional<Bias> bias = bias_of(found, scalar_of(found, arguments), tolerance)) return bias;
   }
   return std::nullopt;
 }

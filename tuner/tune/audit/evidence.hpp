@@ -12,12 +12,12 @@ namespace lt {
 
 // Whether rounding explains how `wrong` differs from the truth. `jittered` is how the reference differs when only the
 // last bits of its inputs change.
-bool is_explained_by_rounding(const Measurement& wrong, const Measurement& jittered);
+bool is_explained_by_rounding(const Measurement& wrong, const Measurement& jittered, const Arguments& arguments);
 
 // Whether an output that passed differs by more than rounding does.
 bool differs_beyond_rounding(const Measurement& passed, const Measurement& jittered, const Arguments& arguments);
 // Whether a wrong output is off by more than the rounding of far longer sums.
-bool is_grossly_wrong(const Measurement& wrong);
+bool is_grossly_wrong(const Measurement& wrong, const Arguments& arguments);
 
 // An error that goes one way, as that of dropped terms does.
 struct Bias {

@@ -32,7 +32,7 @@ bool is_saved_verdict(const Run& run, std::vector<Finalist>& finalists, const Be
                             (metrics == CountWhich::winner &&
                              (were_refused || (!saved.metrics.empty() && std::ranges::all_of(spec.metrics, is_saved))));
   const Finalist* winner = judge(finalists);
-  return has_counters && saved.audited && !saved.contended && !saved.drift && !saved.default_doubted &&
+  return has_counters && keeps_conditions(saved, spec) && !saved.contended && !saved.drift && !saved.default_doubted &&
          !saved.refuted && saved.l2 == run.l2 && saved.versions == run.versions && saved.measured == Measured::gpu &&
          saved.fingerprint == run.fingerprint && key_of(winner->trial.config) == key_of(saved.config) &&
          rounded(winner->timing().time_us) == saved.time_us && winner->is_default == (saved.verdict != Verdict::faster);
@@ -43,7 +43,7 @@ bool is_saved_verdict(const Run& run, std::vector<Finalist>& finalists, const Be
 std::optional<Decision> saved_verdict(const ProblemSpace& space, TrialRecorder& recorder, const TuneContext& context) {
   const Run* earlier = recorder.unchanged_since();
   std::optional<Best> saved = earlier != nullptr ? context.store.saved_for(recorder.run()) : std::nullopt;
-  if (!saved) return std::nullopt;
+  if (!saved || (!saved->audited && !context.options.measuring_worker.empty())) return std::nullopt;
   const Trial* unlisted =
       space.occupancy_api ? last_entry(*earlier, Stage::baseline, {.config = *space.occupancy_api}) : nullptr;
   FinalRound round =

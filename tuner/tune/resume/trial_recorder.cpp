@@ -173,7 +173,7 @@ double TrialRecorder::use_own_reference() {
     std::ranges::for_each(own_reference_->warnings, context_.listener.warn);
     context_.store.open(run_);
   }
-  if (prepared_key_ != own_key_) prepare("after the audit");
+  if (!has_own_reference()) prepare("after the audit");
   return candidate_timeout_s(spec, own_reference_->measurement);
 }
 

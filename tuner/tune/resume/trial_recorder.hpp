@@ -42,6 +42,7 @@ class TrialRecorder {
 
   // How the problem's own reference ran. The first call runs it, and opens the run in the journal.
   const Reference& own_reference();
+  bool has_own_reference() const { return prepared_key_ == own_key_; }
   // Makes that the truth again, if it is not, and gives the seconds that a launch may take.
   double use_own_reference();
   // Makes another the truth, for a check of the audit.
