@@ -15,7 +15,7 @@
 #include "tuner/init/init.hpp"
 #include "tuner/init/source_hints.hpp"
 #include "tuner/model/spec/problem.hpp"
-#include "tuner/ptx/module.hpp"
+#include "tuner/ptx/analysis.hpp"
 #include "tuner/source/lookup.hpp"
 #include "tuner/workers/messages.hpp"
 
@@ -152,7 +152,14 @@ void read_other_results(std::string_view bytes) { export_journal(import_results(
 
 void read_csv(std::string_view bytes) { space_of(parse_recording_csv(bytes, "in.csv")); }
 
-void read_ptx(std::string_view bytes) { ptx::parse(to_string(ptx::parse(bytes))); }
+void read_ptx(std::string_view bytes) {
+  const ptx::Module module = ptx::parse(bytes);
+  to_string(module);
+  for (const ptx::Function& function : module.functions) {
+    why_block_matters(module, function);
+    argument_use(module, function, {{0}});
+  }
+}
 
 constexpr const char* some_ptx = R"(.version 9.0
 .global .align 4 .b8 totals[8] = {1, 2};

@@ -55,7 +55,7 @@ TEST(PtxParser, KnowsTheParametersAndTheVariables) {
   ASSERT_EQ(kernel.parameters.size(), 3);
   EXPECT_EQ(kernel.parameters[1].name, "k_param_1");
   EXPECT_EQ(kernel.parameters[1].bytes, 16);
-  EXPECT_TRUE(std::ranges::find(module.variables, "s", &Variable::name)->is_in("shared"));
+  EXPECT_TRUE(module.find_variable("s")->is_in("shared"));
 }
 
 TEST(PtxParser, SplitsOperandsOutsideBrackets) {

@@ -1,8 +1,10 @@
 #include "tuner/ptx/module.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cctype>
 #include <charconv>
+#include <set>
 #include <utility>
 
 #include "drivers/system/text.hpp"
@@ -42,6 +44,19 @@ const Function* Module::find(std::string_view name) const {
 }
 
 Function* Module::find(std::string_view name) { return const_cast<Function*>(std::as_const(*this).find(name)); }
+
+const Variable* Module::find_variable(std::string_view name) const {
+  const auto found = variables.find(name);
+  return found != variables.end() ? &found->second : nullptr;
+}
+
+std::vector<Variable> declared_by(const Statement& statement) {
+  const auto is_in = [&](std::string_view space) { return statement.head.starts_with(space); };
+  const bool declares =
+      statement.kind == Statement::Kind::directive &&
+      std::ranges::any_of(std::array{".reg", ".param", ".local", ".shared", ".const", ".global"}, is_in);
+  return declares ? variables_of(statement.head) : std::vector<Variable>();
+}
 
 std::size_t bytes_of_type(std::string_view type) {
   if (type == "bf16") return 2;
@@ -91,6 +106,32 @@ std::vector<Variable> variables_of(std::string_view declaration) {
   }
   if (!variables.empty()) variables.front().declaration = declaration;
   return variables;
+}
+
+Module without_other_kernels(Module module, std::string_view kernel) {
+  std::set<std::string, std::less<>> named{std::string(kernel)};
+  const auto add = [&](std::string_view text) {
+    for (const std::string_view name : names_in(text)) {
+      if (!name.starts_with('%')) named.emplace(name);
+    }
+  };
+
+  for (const Function& function : module.functions) {
+    add(function.text_before);
+    for (const Statement& statement : function.body) std::ranges::for_each(statement.operands, add);
+  }
+  add(module.text_after);
+  std::string text;
+  std::vector<Function> kept;
+  for (Function& function : module.functions) {
+    text += function.text_before;
+    if (function.is_kernel && !named.contains(function.name)) continue;
+    function.text_before = std::exchange(text, "");
+    kept.push_back(std::move(function));
+  }
+  module.functions = std::move(kept);
+  module.text_after.insert(0, text);
+  return module;
 }
 
 std::string to_string(const Statement& statement) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -45,12 +46,13 @@ struct Function {
 
 struct Module {
   std::vector<Function> functions;  // those that have a body
-  std::vector<Variable> variables;
+  std::map<std::string, Variable, std::less<>> variables;
   std::string text_after;
 
   // Null if there is none.
   const Function* find(std::string_view name) const;
   Function* find(std::string_view name);
+  const Variable* find_variable(std::string_view name) const;
 };
 
 inline constexpr std::size_t max_ptx_bytes = std::size_t{256} << 20;
@@ -59,12 +61,16 @@ inline constexpr std::size_t max_ptx_bytes = std::size_t{256} << 20;
 Module parse(std::string_view text);
 // The statements of a body, without the braces around it.
 std::vector<Statement> parse_statements(std::string_view text);
+// Leaves out the other kernels, which only cost time to assemble, unless something names them.
+Module without_other_kernels(Module module, std::string_view kernel);
 // It assembles to the same machine code as the text that was parsed.
 std::string to_string(const Module& module);
 std::string to_string(const Statement& statement);
 
 // The variables that a directive declares: one, or as in ".reg .b32 a, b". "%r<5>" stays as it is.
 std::vector<Variable> variables_of(std::string_view declaration);
+// The same, of a statement of any kind.
+std::vector<Variable> declared_by(const Statement& statement);
 // The registers, variables and labels in an operand, in order. "%tid.x" is one name.
 std::vector<std::string_view> names_in(std::string_view operand);
 // Of "f32" or "b8"; 0 for a word that is no type.

@@ -11,6 +11,7 @@ namespace lt::ptx {
 namespace {
 
 constexpr std::string_view spaces = " \t\r\n";
+constexpr int max_scope_depth = 64;
 constexpr std::size_t nowhere = std::string_view::npos;
 
 std::string_view trimmed(std::string_view text) {
@@ -79,7 +80,7 @@ class Parser {
       } else if (word() == ".section") {
         take_until("}");
         ++at_;
-      } else if (std::optional<Function> function = function_or_declaration(module.variables)) {
+      } else if (std::optional<Function> function = function_or_declaration(module)) {
         function->text_before = text_.substr(verbatim_from, start - verbatim_from);
         module.functions.push_back(*std::move(function));
         verbatim_from = at_;
@@ -103,6 +104,7 @@ class Parser {
       depth += first == '{' ? 1 : -1;
       if (depth < 0 && is_in_function) return body;
       if (depth < 0) stop("this brace closes nothing");
+      if (depth > max_scope_depth) stop(fmt::format("braces nest more than {} deep", max_scope_depth));
       body.push_back({first == '{' ? Statement::Kind::open_scope : Statement::Kind::close_scope});
     }
     if (is_in_function || depth > 0) stop("a brace is never closed");
@@ -171,13 +173,13 @@ class Parser {
     return true;
   }
 
-  std::optional<Function> function_or_declaration(std::vector<Variable>& variables) {
+  std::optional<Function> function_or_declaration(Module& module) {
     const std::size_t start = at_;
     if (!word().starts_with('.')) stop("this is neither a function nor a declaration");
     while (word() == ".visible" || word() == ".extern" || word() == ".weak" || word() == ".common") take_word();
     if (word() != ".entry" && word() != ".func") {
       at_ = start;
-      std::ranges::move(variables_of(take_until(";")), std::back_inserter(variables));
+      for (const Variable& variable : variables_of(take_until(";"))) module.variables[variable.name] = variable;
       ++at_;
       return std::nullopt;
     }

@@ -1,0 +1,137 @@
+#include <gmock/gmock.h>
+
+#include "drivers/cuda/nvrtc.hpp"
+#include "tests/support/random_kernel.hpp"
+#include "tuner/ptx/rewrites.hpp"
+
+namespace lt::testing {
+namespace {
+
+using ::testing::HasSubstr;
+
+ptx::Module compiled(const std::string& source) {
+  const CompileOutput output = compile_with_nvrtc({.arch = 90, .files = {{"k.cu", source}}});
+  if (!output.ok) throw std::runtime_error(output.log);
+  return ptx::parse(output.ptx);
+}
+
+const ptx::Function& kernel_of(const ptx::Module& module) {
+  return *std::ranges::find_if(module.functions, &ptx::Function::is_kernel);
+}
+
+// `i` is the thread's global index.
+ptx::Module with_body(const std::string& body) {
+  return compiled(R"(
+    __device__ __noinline__ int own_thread() { return threadIdx.x; }
+    __device__ __noinline__ int global_thread() { return blockIdx.x * blockDim.x + threadIdx.x; }
+    __device__ __noinline__ void clear(float* p) { *p = 0; }
+    __device__ int (*chosen)() = global_thread;
+    __global__ void k(float* a, float* b, float** table, int n, int m) {
+      const int i = blockIdx.x * blockDim.x + threadIdx.x;)" +
+                  body + "}");
+}
+
+std::string why(const ptx::Module& module) { return ptx::why_block_matters(module, kernel_of(module)).value_or(""); }
+
+TEST(BlockIndependence, IsProvedForTheUsualWaysToIndex) {
+  for (const char* body :
+       {"if (i < n) a[i] = sinf(b[i]);", "for (int j = i; j < n; j += gridDim.x * blockDim.x) a[j] += 1;",
+        "a[size_t(blockIdx.x) * blockDim.x + threadIdx.x] = 1;",
+        "a[(blockIdx.y * blockDim.y + threadIdx.y) * gridDim.x * blockDim.x + i] = 1;",
+        "a[n + blockIdx.x * blockDim.x + m + threadIdx.x] = 1;", "a[global_thread()] = 1;", "atomicAdd(a, b[i]);"}) {
+    EXPECT_EQ(why(with_body(body)), "") << body;
+  }
+}
+
+TEST(BlockIndependence, IsRefusedWithItsReason) {
+  const std::map<std::string, std::string> reasons{
+      {"a[blockIdx.x * 256 + threadIdx.x] = 1;", "other than in blockIdx * blockDim + threadIdx"},
+      {"a[blockIdx.y * blockDim.x + threadIdx.y] = 1;", "other than"},
+      {"a[i] = gridDim.x;", "gridDim.x"},
+      {"a[i] = gridDim.x * blockDim.y;", "other than"},
+      {"if (threadIdx.x == 0) a[i] = 1;", "threadIdx.x"},
+      {"a[(n > 0 ? blockIdx.x * blockDim.x : m) + threadIdx.x] = 1;", "other than"},
+      {"a[size_t(int(blockIdx.x * blockDim.x)) + threadIdx.x] = 1;", "other than"},
+      {"int keep[9] = {}; keep[n] = threadIdx.x; a[i] = keep[m];", "threadIdx.x"},
+      {"a[i] = own_thread();", "threadIdx.x"},
+      {"a[i] = chosen();", "cannot tell"},
+      {"a[i] = 1; __syncthreads(); b[i] = a[i ^ 1];", "barrier"},
+      {"__shared__ float s[8]; s[i % 8] = b[i]; a[i] = s[n];", "shared memory"},
+      {"a[i] = __shfl_xor_sync(~0U, b[i], 1);", "warp operation"},
+      {R"(unsigned lane; asm("mov.u32 %0, %%laneid;" : "=r"(lane)); a[i] = lane;)", "%laneid"},
+      {"a[i] = atomicAdd(b, 1);", "result of an atomic"},
+      {"while (*(volatile float*)b == 0) {}", "wait for each other"},
+      {R"(asm volatile("pmevent 1;");)", "cannot tell what pmevent does"}};
+  for (const auto& [body, reason] : reasons) EXPECT_THAT(why(with_body(body)), HasSubstr(reason)) << body;
+}
+
+TEST(BlockIndependence, DoesNotCancelTwoValuesOfOneRegister) {
+  const auto why_with = [](const std::string& between) {
+    return why(ptx::parse(R"(.version 9.0
+      .entry k(.param .u64 p) { .reg .b32 %r<9>;
+        mov.u32 %r0, 1; mov.u32 %r1, %ctaid.x; mov.u32 %r2, %ntid.x; mov.u32 %r3, %tid.x;
+        mul.lo.u32 %r4, %r1, %r2; mul.lo.u32 %r5, %r4, %r0; )" +
+                          between + " mad.lo.u32 %r6, %r3, %r0, %r5; st.global.u32 [%r6], 0; }"));
+  };
+  EXPECT_EQ(why_with(""), "");
+  EXPECT_NE(why_with("mov.u32 %r0, 2;"), "");
+  EXPECT_EQ(why_with("{ .reg .b32 %r0; mov.u32 %r0, 2; }"), "") << "that is another register";
+}
+
+TEST(BlockIndependence, OfRandomKernelsIsWhatTheyWereBuiltWith) {
+  for (unsigned seed = 0; seed < 24; ++seed) {
+    const std::string source = RandomKernel(seed, seed % 3 != 0).source();
+    EXPECT_EQ(why(compiled(source)).empty(), seed % 3 == 0) << source;
+  }
+}
+
+// "reads / writes / addresses / loop counts / branches", each as the letters of with_body's arguments.
+std::string use_in(const std::string& body) {
+  const ptx::Module module = with_body(body);
+  const ptx::ArgumentUse use = ptx::argument_use(module, kernel_of(module), {{0}, {1}, {2}});
+  const auto letters = [](const ptx::Slots& slots) {
+    return join(slots, "", [](const ptx::ParameterSlot& slot) { return std::string(1, "abtnm"[slot.parameter]); });
+  };
+  return join(std::array{use.reads, use.writes, use.addresses, use.loop_counts, use.branches}, "/", letters);
+}
+
+TEST(ArgumentUse, FollowsPointersAndScalars) {
+  EXPECT_EQ(use_in("if (i < n) a[i] = b[i * m];"), "b/a/m//n");
+  EXPECT_EQ(use_in("float x = b[i];\n#pragma unroll 1\ndo x *= x; while (--n); a[i] = x;"), "b/a//n/");
+  EXPECT_EQ(use_in("atomicAdd(a + int(b[i]), 1);"), "ab/a///");
+  EXPECT_EQ(use_in("(i % 2 ? a : b)[i] = 1;"), "/ab///");
+}
+
+TEST(ArgumentUse, TakesAWriteThatItCannotTraceForOneThroughEveryPointer) {
+  EXPECT_EQ(use_in("table[i][0] = 1;"), "t/abt///");
+  EXPECT_EQ(use_in("(i % 2 ? a : table[0])[i] = 1;"), "t/abt///");
+  EXPECT_EQ(use_in("clear(a + i);"), "/abt///");
+}
+
+TEST(ReadOnly, LeavesALoadThatMayGoThroughAWrittenPointer) {
+  ptx::Module module = with_body("a[i] = b[i] + (i % 2 ? a : b)[n];");
+  ptx::Function& kernel = *module.find(kernel_of(module).name);
+  EXPECT_EQ(ptx::mark_read_only(module, kernel, {{0}, {1}, {2}}, {{1}}), ptx::Slots{{1}});
+  EXPECT_EQ(std::ranges::count(kernel.body, "ld.global.nc.f32", &ptx::Statement::head), 1);
+  EXPECT_EQ(std::ranges::count(kernel.body, "ld.global.f32", &ptx::Statement::head), 1);
+}
+
+TEST(Reshape, OfRandomKernelsAssembles) {
+  for (unsigned seed = 0; seed < 4; ++seed) {
+    ptx::Module module = compiled(RandomKernel(seed, true).source());
+    ptx::Function& kernel = *module.find(kernel_of(module).name);
+    ASSERT_EQ(ptx::reshape_error(module, kernel, true), std::nullopt);
+    ptx::reshape(kernel,
+                 {.old_grid = {9, 7}, .old_block = {20, 3}, .block = {32, 4}, .swaps_axes = true, .coarsening = 2});
+    const CompileOutput output = assemble_ptx({.arch = 90, .files = {{"k.ptx", to_string(module)}}});
+    EXPECT_TRUE(output.ok) << output.log;
+  }
+}
+
+TEST(Reshape, IsRefusedWhereACalleeKnowsThePosition) {
+  const ptx::Module module = with_body("a[i] = own_thread();");
+  EXPECT_THAT(ptx::reshape_error(module, kernel_of(module), false).value(), HasSubstr("a function that it calls"));
+}
+
+}  // namespace
+}  // namespace lt::testing

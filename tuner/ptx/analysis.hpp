@@ -1,0 +1,47 @@
+#pragma once
+
+#include <optional>
+#include <set>
+#include <string>
+
+#include "tuner/ptx/flow.hpp"
+
+namespace lt::ptx {
+
+// A place in a kernel's parameters.
+struct ParameterSlot {
+  std::size_t parameter = 0;
+  std::size_t offset = 0;
+
+  auto operator<=>(const ParameterSlot&) const = default;
+};
+using Slots = std::set<ParameterSlot>;
+
+// The slot that an `ld.param` reads first. Empty for any other instruction, and where the place is computed.
+std::optional<ParameterSlot> slot_read_by(const Flow& flow, const Instruction& instruction);
+
+// The kernel, then every function that it may call by name.
+std::vector<const Function*> with_callees(const Module& module, const Function& kernel);
+
+// Why the threads may depend on one another, or on where they run. Empty where they provably do not.
+std::optional<std::string> why_threads_cooperate(const Module& module, const Function& kernel);
+
+// Why another block shape may give another result. Empty where it is proved that threads do not cooperate, and see
+// their position only as blockIdx * blockDim + threadIdx and as gridDim * blockDim.
+std::optional<std::string> why_block_matters(const Module& module, const Function& kernel);
+
+// What a kernel may do with its arguments. Where an address cannot be traced to one pointer, all of them count.
+struct ArgumentUse {
+  Slots reads;
+  Slots writes;
+  bool has_untraced_write = false;
+  // The scalars that flow into these.
+  Slots addresses;
+  Slots loop_counts;
+  Slots branches;
+  // The plain global loads whose address is traced, with the pointers that it may come from.
+  std::map<const Statement*, Slots> loads;
+};
+ArgumentUse argument_use(const Module& module, const Function& kernel, const Slots& pointers);
+
+}  // namespace lt::ptx

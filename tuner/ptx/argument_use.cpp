@@ -1,0 +1,221 @@
+#include <algorithm>
+#include <bitset>
+#include <charconv>
+#include <deque>
+
+#include "tuner/ptx/analysis.hpp"
+
+namespace lt::ptx {
+namespace {
+
+constexpr std::size_t most_slots = 256;
+using SlotBits = std::bitset<most_slots>;
+
+// What may have gone into a register. Each member only ever turns on.
+struct Origin {
+  SlotBits values;    // the slots that it was computed from
+  SlotBits pointers;  // those of them that it may point into
+  bool may_be_loaded_pointer = false;
+  bool may_lack_base = false;  // it may be built on no pointer or variable that is known
+  bool may_be_variable = false;
+
+  bool operator==(const Origin&) const = default;
+};
+
+bool is_private(const Statement& statement) {
+  return statement.has_modifier("shared") || statement.has_modifier("local") || statement.has_modifier("param") ||
+         statement.has_modifier("const");
+}
+
+// Follows values through one function, in whatever order its instructions run.
+class OriginTracker {
+ public:
+  OriginTracker(const Flow& flow, bool is_kernel, const Slots& pointers)
+      : flow_(flow), is_kernel_(is_kernel), pointers_(pointers), origins_(flow.names().size()) {
+    for (NameId id = 0; id < origins_.size(); ++id) {
+      const Name::Kind kind = flow.names()[id].kind;
+      origins_[id] = {.may_lack_base = kind == Name::Kind::special_register || kind == Name::Kind::other,
+                      .may_be_variable = kind == Name::Kind::variable};
+    }
+    std::deque<std::size_t> waiting(flow.in_dominator_order().begin(), flow.in_dominator_order().end());
+    std::vector<bool> is_waiting(flow.instructions().size(), true);
+    for (; !waiting.empty(); waiting.pop_front()) {
+      is_waiting[waiting.front()] = false;
+      for (const NameId changed : update(flow.instructions()[waiting.front()])) {
+        for (const std::size_t user : flow.users_of(changed)) {
+          if (!is_waiting[user]) waiting.push_back(user);
+          is_waiting[user] = true;
+        }
+      }
+    }
+  }
+
+  void add_to(ArgumentUse& use) const {
+    for (const std::size_t index : flow_.in_dominator_order()) {
+      const Instruction& instruction = flow_.instructions()[index];
+      if (instruction.guard)
+        add_scalars(origins_[*instruction.guard], flow_.decides_loop(index) ? use.loop_counts : use.branches);
+      if (instruction.statement->opcode() == "brx" && !instruction.operands.empty())
+        add_scalars(origin_of(instruction.operands.front()), use.branches);
+      if (instruction.effect == Effect::none) continue;
+      for (std::size_t operand = 0; operand < instruction.operands.size(); ++operand) {
+        if (instruction.statement->operands[operand].starts_with('[')) add_access(instruction, operand, use);
+      }
+    }
+  }
+
+ private:
+  Origin origin_of(const std::vector<NameId>& operand) const {
+    Origin origin;
+    for (const NameId name : operand) merge(origin, origins_[name]);
+    return origin;
+  }
+
+  static void merge(Origin& into, const Origin& more) {
+    into = {into.values | more.values, into.pointers | more.pointers,
+            into.may_be_loaded_pointer || more.may_be_loaded_pointer, into.may_lack_base || more.may_lack_base,
+            into.may_be_variable || more.may_be_variable};
+  }
+
+  Origin of_slot(const ParameterSlot& slot, std::size_t bytes) {
+    auto known = std::ranges::find(slots_, slot);
+    if (known == slots_.end() && slots_.size() < most_slots) known = slots_.insert(slots_.end(), slot);
+    if (known == slots_.end()) return {.may_be_loaded_pointer = true, .may_lack_base = true};
+    SlotBits bit;
+    bit.set(static_cast<std::size_t>(known - slots_.begin()));
+    const bool is_pointer = bytes == 8 && pointers_.contains(slot);
+    return {.values = bit, .pointers = is_pointer ? bit : SlotBits(), .may_lack_base = !is_pointer};
+  }
+
+  Origin result_of(const Instruction& instruction) const {
+    const Statement& statement = *instruction.statement;
+    const std::string_view opcode = statement.opcode();
+    Origin result;
+    for (const std::vector<NameId>& operand : instruction.inputs()) merge(result, origin_of(operand));
+    const auto inputs = instruction.inputs();
+    const auto lacks_base = [&](const std::vector<NameId>& operand) {
+      return operand.empty() || origin_of(operand).may_lack_base;
+    };
+    if (instruction.effect != Effect::none || (opcode == "mov" && inputs.size() == 1 && inputs.front().size() > 1))
+      return {.values = result.values, .may_be_loaded_pointer = true, .may_lack_base = true};
+    if (opcode == "mov" || opcode == "cvta") return result;
+    if (opcode == "selp" && inputs.size() == 3) {
+      result.may_lack_base = origin_of(inputs[0]).may_lack_base || origin_of(inputs[1]).may_lack_base;
+      result.may_be_loaded_pointer =
+          origin_of(inputs[0]).may_be_loaded_pointer || origin_of(inputs[1]).may_be_loaded_pointer;
+    } else if (opcode == "add" || opcode == "and" || opcode == "or") {
+      result.may_lack_base = std::ranges::all_of(inputs, lacks_base);
+    } else if ((opcode == "mad" && inputs.size() == 3) || (opcode == "sub" && inputs.size() == 2)) {
+      const std::vector<NameId>& base = opcode == "mad" ? inputs.back() : inputs.front();
+      result.may_lack_base = lacks_base(base);
+      result.may_be_loaded_pointer = origin_of(base).may_be_loaded_pointer;
+    } else {
+      // An index, once it is scaled or extended, is no pointer.
+      result.may_lack_base = true;
+      result.may_be_loaded_pointer &= opcode == "xor" || opcode == "min" || opcode == "max";
+    }
+    return result;
+  }
+
+  // Gives the registers that have changed.
+  std::vector<NameId> update(const Instruction& instruction) {
+    std::vector<NameId> changed;
+    if (!instruction.has_result) return changed;
+    std::optional<ParameterSlot> slot = is_kernel_ ? slot_read_by(flow_, instruction) : std::nullopt;
+    const std::size_t bytes = bytes_of_type(instruction.statement->type());
+    const Origin computed = result_of(instruction);
+    for (const NameId name : instruction.results()) {
+      const Origin before = origins_[name];
+      merge(origins_[name], slot ? of_slot(*slot, bytes) : computed);
+      if (flow_.names()[name].bytes < 8) origins_[name].may_be_loaded_pointer = false;
+      if (origins_[name] != before) changed.push_back(name);
+      if (slot) slot->offset += bytes;
+    }
+    return changed;
+  }
+
+  Slots slots_in(const SlotBits& bits) const {
+    Slots slots;
+    for (std::size_t index = 0; index < slots_.size(); ++index) {
+      if (bits[index]) slots.insert(slots_[index]);
+    }
+    return slots;
+  }
+
+  void add_scalars(const Origin& origin, Slots& scalars) const {
+    for (const ParameterSlot& slot : slots_in(origin.values)) {
+      if (!pointers_.contains(slot)) scalars.insert(slot);
+    }
+  }
+
+  void add_access(const Instruction& instruction, std::size_t operand, ArgumentUse& use) const {
+    const Statement& statement = *instruction.statement;
+    const Origin address = origin_of(instruction.operands[operand]);
+    add_scalars(address, use.addresses);
+    const bool is_copy = statement.opcode() == "cp";
+    if (is_copy ? operand == 0 : is_private(statement)) return;
+    // A texture's handle stands beside its coordinates.
+    const Origin base = instruction.effect == Effect::texture && !instruction.operands[operand].empty()
+                            ? origins_[instruction.operands[operand].front()]
+                            : address;
+    const bool is_traced =
+        !base.may_lack_base && !base.may_be_loaded_pointer && (base.pointers.any() || base.may_be_variable);
+    const Slots pointers = is_traced ? slots_in(base.pointers) : pointers_;
+    const bool only_reads = is_copy || instruction.effect == Effect::load || instruction.effect == Effect::texture ||
+                            statement.has_modifier("load");
+    const bool only_writes = instruction.effect == Effect::store || statement.has_modifier("store");
+    if (!only_writes) use.reads.insert(pointers.begin(), pointers.end());
+    use.has_untraced_write |= !only_reads && !is_traced;
+    if (!only_reads) use.writes.insert(pointers.begin(), pointers.end());
+    const auto modifiers = std::ranges::count(statement.head, '.') -
+                           (statement.has_modifier("v2") || statement.has_modifier("v4") ? 1 : 0);
+    if (is_traced && !base.may_be_variable && statement.head.starts_with("ld.global.") && modifiers == 2)
+      use.loads[&statement] = pointers;
+  }
+
+  const Flow& flow_;
+  bool is_kernel_;
+  const Slots& pointers_;
+  std::vector<ParameterSlot> slots_;
+  std::vector<Origin> origins_;
+};
+
+}  // namespace
+
+std::optional<ParameterSlot> slot_read_by(const Flow& flow, const Instruction& instruction) {
+  const Statement& statement = *instruction.statement;
+  if (instruction.effect != Effect::load || !statement.has_modifier("param") || instruction.operands.size() != 2 ||
+      instruction.operands[1].size() != 1)
+    return std::nullopt;
+  const Name& name = flow.names()[instruction.operands[1].front()];
+  // A vector with a gap would shift the slots after it.
+  const auto elements = static_cast<std::size_t>(std::ranges::count(statement.operands[0], ',')) + 1;
+  if (name.kind != Name::Kind::parameter || instruction.results().size() != elements) return std::nullopt;
+  std::string place = statement.operands[1];
+  std::erase_if(place, [](char letter) { return letter == ' ' || letter == '\t'; });
+  if (place == "[" + std::string(name.text) + "]") return ParameterSlot{name.position, 0};
+  if (!place.starts_with("[" + std::string(name.text) + "+")) return std::nullopt;
+  ParameterSlot slot{name.position};
+  const auto [end, error] =
+      std::from_chars(place.data() + name.text.size() + 2, place.data() + place.size(), slot.offset);
+  return error == std::errc() && std::string_view(end) == "]" ? std::optional(slot) : std::nullopt;
+}
+
+ArgumentUse argument_use(const Module& module, const Function& kernel, const Slots& pointers) {
+  ArgumentUse use;
+  for (const Function* function : with_callees(module, kernel)) {
+    const Flow flow(module, *function);
+    OriginTracker(flow, function == &kernel, pointers).add_to(use);
+    for (const Instruction& instruction : flow.instructions()) {
+      const std::string_view callee = instruction.effect == Effect::call ? callee_of(*instruction.statement) : "";
+      const bool is_foreign =
+          !callee.empty() && callee != "vprintf" && callee != "__assertfail" && module.find(callee) == nullptr;
+      if (instruction.effect != Effect::unknown && !is_foreign) continue;
+      use.reads = use.writes = pointers;
+      use.has_untraced_write = true;
+    }
+  }
+  return use;
+}
+
+}  // namespace lt::ptx

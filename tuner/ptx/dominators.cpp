@@ -1,0 +1,71 @@
+#include "tuner/ptx/dominators.hpp"
+
+#include <algorithm>
+#include <cstdint>
+#include <utility>
+
+namespace lt::ptx {
+namespace {
+
+constexpr std::size_t unreached = SIZE_MAX;
+
+std::vector<std::size_t> reverse_postorder(const std::vector<std::vector<std::size_t>>& successors) {
+  std::vector<std::size_t> order;
+  std::vector<bool> is_seen(successors.size());
+  is_seen[0] = true;
+  for (std::vector<std::pair<std::size_t, std::size_t>> path{{0, 0}}; !path.empty();) {
+    auto& [node, next] = path.back();
+    if (next == successors[node].size()) {
+      order.push_back(node);
+      path.pop_back();
+    } else if (const std::size_t successor = successors[node][next++]; !is_seen[successor]) {
+      is_seen[successor] = true;
+      path.emplace_back(successor, 0);
+    }
+  }
+  std::ranges::reverse(order);
+  return order;
+}
+
+}  // namespace
+
+// The iterative method of Cooper, Harvey and Kennedy.
+DominatorTree::DominatorTree(const std::vector<std::vector<std::size_t>>& successors)
+    : order_(reverse_postorder(successors)), firsts_(successors.size()), sizes_(successors.size()) {
+  std::vector<std::size_t> ranks(successors.size());
+  std::vector<std::vector<std::size_t>> predecessors(successors.size());
+  for (std::size_t rank = 0; const std::size_t node : order_) {
+    ranks[node] = rank++;
+    for (const std::size_t successor : successors[node]) predecessors[successor].push_back(node);
+  }
+  std::vector<std::size_t> parents(successors.size(), unreached);
+  parents[0] = 0;
+  for (bool has_changed = true; std::exchange(has_changed, false);) {
+    for (const std::size_t node : order_) {
+      std::size_t common = node == 0 ? 0 : unreached;
+      // The latest first: a chain of branches to one exit is then walked once.
+      for (std::size_t left = predecessors[node].size(); left-- > 0;) {
+        std::size_t other = predecessors[node][left];
+        if (parents[other] == unreached) continue;
+        if (common == unreached) common = other;
+        while (common != other) {
+          std::size_t& later = ranks[common] > ranks[other] ? common : other;
+          later = parents[later];
+        }
+      }
+      has_changed |= std::exchange(parents[node], common) != common;
+    }
+  }
+  for (std::size_t rank = order_.size(); rank-- > 0;) {
+    const std::size_t node = order_[rank];
+    sizes_[node] += 1;
+    if (node != 0) sizes_[parents[node]] += sizes_[node];
+  }
+  std::vector<std::size_t> next_free(successors.size());
+  for (const std::size_t node : order_) {
+    if (node != 0) firsts_[node] = std::exchange(next_free[parents[node]], next_free[parents[node]] + sizes_[node]);
+    next_free[node] = firsts_[node] + 1;
+  }
+}
+
+}  // namespace lt::ptx
