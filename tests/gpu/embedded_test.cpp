@@ -66,6 +66,19 @@ TEST_F(Embedded, LaunchesFromManyThreadsInGraphsAndAfterAReset) {
             "3 3 0;803 403 0;1 1 0;1");
 }
 
+TEST_F(Embedded, RunsThePlainCodeWhereAGuardFails) {
+  tune(dividing_kernel, "rewrite = ['specialise']\n" + variants(1, "9001") +
+                            arguments({"name='y';count='n'", "name='n';value='n'", "name='d';value=7"}));
+  ASSERT_TRUE(best().rewritten);
+  EXPECT_EQ(run(R"(
+    float* y = fill(9001);
+    for (unsigned d : {7, 5, 7}) { OK(k::launch(nullptr, {9001}, y, 9001, d)); show(y, 9001); }
+    y = fill(77);
+    OK(k::launch(nullptr, {77}, y, 77, 7));
+    show(y, 77);)"),
+            "1 1 0;2 2 0;1 1 0;1 1 0;");
+}
+
 // A second context on one GPU needs all that a second GPU does: its own module, found from the stream.
 TEST_F(Embedded, FollowsTheStreamIntoAnotherContext) {
   tune_adder();

@@ -106,6 +106,11 @@ class GpuTest : public ::testing::Test {
 inline const std::string thread_index =
     "const long long i = blockIdx.x * (long long)blockDim.x + threadIdx.x; if (i >= n) return;\n";
 
+// Far faster where `d` is a constant. With d = 7 it gives 1 and with d = 5 it gives 2.
+inline const std::string dividing_kernel =
+    "__global__ void k(float* y, int n, unsigned d) {" + thread_index +
+    "unsigned a = i; for (int j = 0; j < 500; ++j) a = a % d + a / d + j; y[i] = (a < 9999) * (12 / d); }";
+
 // With v = 1 it is right only at the spec's own scale of 1.
 inline const std::string viewing_kernel =
     "struct View { float scale; int shift; const float* data; };\n__global__ void k(float* out, View view, int n) {" +

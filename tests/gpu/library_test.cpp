@@ -71,6 +71,20 @@ class LiveKernel : public GpuTest {
   std::deque<cuda::Memory> memory_;
 };
 
+TEST_F(LiveKernel, RunsThePlainCodeWhereAGuardFails) {
+  launchtune::Kernel tuned =
+      kernel(dividing_kernel, "rewrite = true\n" + variants(1) +
+                                  arguments({"name='y';count='n'", "name='n';value='n'", "name='d';value=3"}));
+  float* y = filled(9);
+  tuned.tune(stream, {{"n", n}}, y, n, 7U);
+  ASSERT_TRUE(best().rewritten);
+  for (const unsigned d : {7U, 5U}) {
+    tuned.select({{"n", n}})(stream, y, n, d);
+    EXPECT_THAT(read(y, n), ::testing::Each(12 / d));
+  }
+  EXPECT_THAT(tuned.warnings(), ::testing::Not(::testing::Contains(HasSubstr("left out"))));
+}
+
 const std::string doubler = "__global__ void k(float* out, const float* in, int n) {" + thread_index;
 
 TEST_F(LiveKernel, TunesOnTheProgramsDataAndLeavesItAndTheContextAlone) {

@@ -18,6 +18,7 @@ using Words = std::vector<std::string>;
 // What the scripted worker makes of each config. The expressions see the sizes, the parameters, block_x/y/z, the knobs
 // (as 'default' where left alone) and `stage`, which is a journal's stage, 'reference' or 'counters'.
 // `step` counts the worker's requests from 0, `turn` those of all workers from 1, and `gpu` is its GPU's index.
+// `rewrites` is the config's, as text.
 struct Script {
   std::string time_us = "100";
   // A status to report, or: 'dissent' (wrong, all in the same way), 'rounding' (slightly wrong), 'dispute' (ok, but the
@@ -28,8 +29,8 @@ struct Script {
   std::string device = "Scripted GPU";  // each an sm_90; several as "A|B"
   std::string compiler_dies_on;         // any job that holds this text
   // In the audit, where `stage` is 'audit', 'ragged' or 'audit_reference', and `check`, `seed` and the first buffer's
-  // `count` are known too. A fate as above, or: 'noisy' (slightly wrong), 'low' or 'high' (ok, with that bias), 'long'
-  // (ok in 10 ms).
+  // `count` are known too. A fate as above, or: 'other_bits' (ok), 'noisy' (slightly wrong), 'low' or 'high' (ok, with
+  // that bias), 'long' (ok in 10 ms).
   std::string audit = "'ok'";
 };
 

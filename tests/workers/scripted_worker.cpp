@@ -109,6 +109,7 @@ class ScriptedBench : public Bench {
     for (const std::string& knob : knob_names()) assign(scope, knob, knob_of(config, knob));
     assign(scope, "stage", {stage});
     assign(scope, "gpu", {index_});
+    assign(scope, "rewrites", {to_string(to_bindings(config.rewrites))});
     return scope;
   }
 
@@ -137,7 +138,8 @@ class ScriptedBench : public Bench {
                          .sum_of_squares = 0.01,
                          .unequal = 100,
                          .unequal_magnitudes = 100,
-                         .all_magnitudes = 100}}};
+                         .all_magnitudes = 100}},
+        .output_checksum = fate == "other_bits" ? 2 : 1};
   }
 
   Measurement play(const Config& config, const std::string& stage) {

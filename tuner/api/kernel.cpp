@@ -6,6 +6,7 @@
 #include "tuner/api/prepared_launch.hpp"
 #include "tuner/api/workers.hpp"
 #include "tuner/compile/default_code.hpp"
+#include "tuner/compile/rewrite.hpp"
 #include "tuner/formats/result_file.hpp"
 #include "tuner/formats/spec_file.hpp"
 #include "tuner/header/ruled_values.hpp"
@@ -95,15 +96,17 @@ class Tuner {
     }
     lt::Bindings scope = scope_of(problem, config);
     assign_shape(scope, "grid", launch.grid);
-    return Access::wrap<Launch>(std::make_shared<const PreparedLaunch>(
-        PreparedLaunch{spec_,
-                       scope,
-                       static_cast<Match>(match),
-                       to_public(config, launch.grid, launch.shared_bytes),
-                       launch,
-                       {*spec_, code.signature},
-                       patches_of(ruled_arguments(*spec_, code.signature), scope),
-                       module_for(place, code, launch, scope)}));
+    return Access::wrap<Launch>(std::make_shared<const PreparedLaunch>(PreparedLaunch{
+        spec_,
+        scope,
+        static_cast<Match>(match),
+        to_public(config, launch.grid, launch.shared_bytes),
+        launch,
+        {*spec_, code.signature},
+        patches_of(ruled_arguments(*spec_, code.signature), scope),
+        module_for(place, code, launch, scope),
+        match == launchtune_runtime::Match::exact ? rewritten_launch_of(*winner, code, place, launch, scope)
+                                                  : std::nullopt}));
   }
 
   Result tune(Stream stream, const Sizes& sizes, std::span<const Type> types, void** values) {
@@ -200,10 +203,32 @@ class Tuner {
     if (!codes_.contains(key)) {
       const lt::Checkpoint never = [] {};
       lt::CompilePool pool(lt::usual_pool_options());
-      lt::Compiler compiler(kernel_source_, problem, config, pool, never);
+      lt::Config plain = config;
+      plain.rewrites = {};
+      lt::Compiler compiler(kernel_source_, problem, plain, pool, never);
       codes_[key] = lt::wait_for(compiler.compile(problem, config), never);
     }
     return codes_[key];
+  }
+
+  std::optional<RewrittenLaunch> rewritten_launch_of(const lt::Best& winner, const lt::Code& plain,
+                                                     const ContextRef& place, const lt::Launch& launch,
+                                                     const lt::Bindings& scope) {
+    if (!winner.rewritten || launch.grid != winner.grid) return std::nullopt;
+    const auto leave_out = [&](const std::string& reason) {
+      warn(fmt::format("the rewritten code for {} is left out: {}", gpu_and_sizes_text(winner.device, winner.sizes),
+                       reason));
+      return std::nullopt;
+    };
+    if (const auto error = rewritten_code_error(winner, plain)) return leave_out(*error);
+    const lt::Code& code =
+        code_for(rewritten_problem(*spec_, winner), with_rewrites(winner.config, winner.rewritten->rewrites));
+    if (code.hash != winner.rewritten->code_hash) return leave_out("it is not what was verified; tune again");
+    RewrittenLaunch rewritten{rewritten_launch(launch, winner.rewritten->rewrites)};
+    for (const auto& [kind, argument, offset, bytes, bits] : winner.rewritten->guards)
+      rewritten.guards.push_back({static_cast<launchtune_runtime::GuardKind>(kind), argument, offset, bytes, bits});
+    rewritten.module = module_for(place, code, rewritten.launch, scope);
+    return rewritten;
   }
 
   lt::Compiled compile_default(const lt::Problem& problem) {

@@ -96,11 +96,16 @@ void Launch::start(Stream stream, std::span<const detail::Type> types, void** va
       std::memcpy(static_cast<char*>(values[index]) + offset, bytes.data(), bytes.size());
     }
     if (prepared.launch.grid.volume() == 0) return;
-    const CUresult status = lt::start(prepared.module->function(), prepared.launch, stream, values);
+    const std::optional<detail::RewrittenLaunch>& rewritten = prepared.rewritten;
+    const bool is_rewritten =
+        rewritten && guards_hold(rewritten->guards.data(), rewritten->guards.data() + rewritten->guards.size(), values);
+    CUfunction function = (is_rewritten ? rewritten->module : prepared.module)->function();
+    const lt::Launch& launch = is_rewritten ? rewritten->launch : prepared.launch;
+    const CUresult status = lt::start(function, launch, stream, values);
     if (status != CUDA_ERROR_INVALID_CONTEXT) return check(status);
     // A new thread has no context, and without one the default stream means nothing.
     const detail::ScopedContext scoped(prepared.module->place());
-    check(lt::start(prepared.module->function(), prepared.launch, stream, values));
+    check(lt::start(function, launch, stream, values));
   });
 }
 

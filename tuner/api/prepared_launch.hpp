@@ -8,6 +8,7 @@
 #include "drivers/system/files.hpp"
 #include "tuner/api/argument_types.hpp"
 #include "tuner/compile/code.hpp"
+#include "tuner/header/runtime/guards.hpp"
 #include "tuner/model/spec/live_arguments.hpp"
 
 // A config, loaded into one of the program's contexts.
@@ -65,6 +66,13 @@ class Module {
   std::int64_t shared_bytes_ = 0;
 };
 
+// Runs in place of the plain code while its guards hold.
+struct RewrittenLaunch {
+  lt::Launch launch;
+  std::vector<launchtune_runtime::Guard> guards;
+  std::shared_ptr<const Module> module;
+};
+
 struct PreparedLaunch {
   std::shared_ptr<const lt::Spec> spec;
   lt::Bindings scope;
@@ -74,6 +82,7 @@ struct PreparedLaunch {
   ArgumentTypes types;
   std::vector<Patch> arguments;
   std::shared_ptr<const Module> module;
+  std::optional<RewrittenLaunch> rewritten;
 };
 
 // The place of a constant among the spec's. Refuses an unknown name.

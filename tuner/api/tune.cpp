@@ -34,9 +34,9 @@ Dim3 to_public(const lt::Dim3& shape) {
 Best to_public(const lt::Best& best) {
   Best shown{.device = best.device.name,
              .config = detail::to_public(best.config, best.grid, best.shared_bytes),
-             .time_us = best.time_us,
+             .time_us = best.rewritten ? best.rewritten->time_us : best.time_us,
              .default_us = best.default_us,
-             .faster = best.verdict == lt::Verdict::faster};
+             .faster = best.rewritten || best.verdict == lt::Verdict::faster};
   for (const auto& [name, value] : best.sizes) shown.sizes.emplace_back(name, 0).value = to_public(value);
   return shown;
 }
@@ -56,6 +56,7 @@ lt::TuneOptions options_of(const Options& options, const lt::Spec& spec) {
                         // CUPTI would stay in the program, and slow its launches.
                         .metrics = static_cast<lt::CountWhich>(options.in_process ? Metrics::none : options.metrics),
                         .fresh = options.fresh,
+
                         .warm_start = path_if_any(options.warm_start),
                         .replay = path_if_any(options.replay),
                         .compiling = lt::usual_pool_options()};

@@ -48,6 +48,17 @@ Document count_of(double count) {
   return count < 0x1p53 ? Document(static_cast<std::int64_t>(count)) : Document(count);
 }
 
+Document json_of(const KernelAnalysis& analysis) {
+  return Document()
+      .set("block_independent", !analysis.why_block_matters)
+      .set("why", analysis.why_block_matters)
+      .set("reads", analysis.reads)
+      .set("writes", analysis.writes)
+      .set("addresses", analysis.addresses)
+      .set("loop_counts", analysis.loop_counts)
+      .set("branches", analysis.branches);
+}
+
 Document json_of(const Checked& checked, const std::vector<std::string>& dumped) {
   Document default_table;
   add_config(default_table, checked.default_config);
@@ -60,6 +71,7 @@ Document json_of(const Checked& checked, const std::vector<std::string>& dumped)
     default_table.set("resources", to_document(usage_of(checked))).set("code_hash", checked.code->hash);
   }
   json.set("default", default_table);
+  if (checked.analysis) json.set("analysis", json_of(*checked.analysis));
   return dumped.empty() ? json : json.set("dumped", dumped);
 }
 
@@ -101,6 +113,17 @@ std::string text_of(const Checked& checked, const std::vector<std::string>& dump
                                              usage.spill_bytes, usage.static_shared_bytes + launch.shared_bytes)});
     rows.push_back({"occupancy", percent_text(usage.occupancy.percent) + ", " + limiter_text(usage.occupancy)});
   }
+  if (const std::optional<KernelAnalysis>& analysis = checked.analysis) {
+    rows.push_back({"block", analysis->why_block_matters ? "may change the result: " + *analysis->why_block_matters
+                                                         : "any shape gives the same result"});
+    for (const auto& [label, names] : {std::pair("reads", analysis->reads),
+                                       {"writes", analysis->writes},
+                                       {"addresses follow", analysis->addresses},
+                                       {"loop counts follow", analysis->loop_counts},
+                                       {"branches follow", analysis->branches}}) {
+      if (!names.empty()) rows.push_back({label, join(names, ", ")});
+    }
+  }
   if (!dumped.empty()) rows.push_back({"wrote", join(dumped, ", ")});
   return fmt::format("{} is valid for {}{}.\n{}", problem.spec.path.string(), arch_name(problem.device.arch),
                      checked.default_code ? "" : " (not compiled)", table_text(rows, "ll"));
@@ -110,9 +133,7 @@ std::string text_of(const Checked& checked, const std::vector<std::string>& dump
 
 void run(const CheckCommand& command) {
   const Spec spec = load_spec(command.spec);
-  CheckOptions options{.device = device_for(command.arch),
-                       .sizes = size_overrides(spec, command.sizes),
-                       .keep_ptx = command.dump.has_value()};
+  CheckOptions options{.device = device_for(command.arch), .sizes = size_overrides(spec, command.sizes)};
   if (!command.no_compile) options.compiling = usual_pool_options();
   const Checked checked = check(spec, options, console_listener());
   const std::vector<std::string> dumped =

@@ -18,6 +18,7 @@ struct TuneCommand {
   launchtune::Options options;
   std::optional<std::string> devices;
   bool mpi = false;
+  bool rewrite = false;
   bool json = false;
 };
 void run(const TuneCommand& command);

@@ -100,6 +100,7 @@ void add_tune(CLI::App& program) {
          },
          "Whose hardware counters to read (default: the finalists' and the baselines')")
       ->check(CLI::IsMember(all_enum_names<CountWhich>()));
+  app.add_flag("--rewrite", command.rewrite, "Also try rewrites of the kernel's PTX");
   app.add_flag("--fresh", options.fresh, "Measure again what the journal already holds");
   add_path(app, "--replay", options.replay, "Take timings from this journal instead of a GPU");
 }

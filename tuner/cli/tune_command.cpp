@@ -23,13 +23,14 @@ std::optional<std::vector<int>> parse_devices(std::string_view text) {
   }
 }
 
-// The library tunes on one GPU. Several, and other ranks, are the command line's own.
+// The library tunes on one GPU, with the rewrites that the spec names. The rest is the command line's own.
 launchtune::Result tune_on(const TuneCommand& command, const launchtune::Options& options, MpiJob* mpi_job) {
   const launchtune::Spec spec = launchtune::Spec::load(command.spec);
-  if (!command.devices && mpi_job == nullptr) return launchtune::tune(spec, options);
+
   return launchtune::detail::guarded([&] {
     return launchtune::detail::tune(launchtune::detail::Access::spec_of(spec), options, [&](TuneOptions& inner) {
-      inner.devices = parse_devices(command.devices.value_or("all"));
+      inner.rewrite = command.rewrite;
+      if (command.devices || mpi_job != nullptr) inner.devices = parse_devices(command.devices.value_or("all"));
       inner.mpi_job = mpi_job;
       if (mpi_job != nullptr && mpi_job->size() > 1)
         inner.compiling.jobs = std::max(options.jobs, 1) * (mpi_job->size() - 1);

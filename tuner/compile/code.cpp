@@ -5,6 +5,7 @@
 #include <map>
 #include <sstream>
 
+#include "tuner/compile/rewrite.hpp"
 #include "tuner/model/spec/buffer.hpp"
 #include "tuner/model/spec/launch_rules.hpp"
 #include "tuner/model/spec/live_arguments.hpp"
@@ -69,7 +70,7 @@ Candidate candidate_of(const Problem& problem, const Config& config, const Code&
           .variables = code.variables,
           .code_hash = code.hash,
           .resources = code.resources,
-          .launch = launch,
+          .launch = rewritten_launch(launch, config.rewrites),
           .arguments = problem.live ? with_live_data(arguments, *problem.live) : std::move(arguments)};
 }
 

@@ -6,6 +6,7 @@
 #include "drivers/system/text.hpp"
 #include "tuner/compile/binary.hpp"
 #include "tuner/compile/probe.hpp"
+#include "tuner/compile/rewrite.hpp"
 #include "tuner/model/spec/problem.hpp"
 
 namespace lt {
@@ -314,6 +315,7 @@ Variant variant_of(const KernelSource& kernel_source, const Problem& problem, co
   }
   if (config.load_cache != LoadCache::unset)
     variant.options.push_back(fmt::format("-Xptxas=-dlcm={}", to_string(config.load_cache)));
+  if (config.rewrites != Rewrites()) variant.rewrite = rewrite_plan_of(problem, config);
   return variant;
 }
 
@@ -323,6 +325,7 @@ Code build(const KernelSource& kernel_source, const Variant& variant, const Comp
   const Clock::time_point start = Clock::now();
   const bool is_binary = kernel_source.method == CompileMethod::ptx || kernel_source.method == CompileMethod::cubin;
   Code code = (is_binary ? build_binary : build_cuda)(kernel_source, variant, compile);
+  if (variant.rewrite && code.output.ok) code = rewrite(code, variant, compile);
   code.compile_s = Seconds(Clock::now() - start).count();
   if (!variant.keep_ptx) std::string().swap(code.output.ptx);
   return code;

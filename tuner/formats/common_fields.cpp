@@ -40,11 +40,29 @@ std::optional<double> rounded(std::optional<double> number) {
 Document& add_config(Document& table, const Config& config) {
   if (config.block != unknown_block) table.set("block", to_value(config.block));
   for (const auto& [name, value] : knobs_of(config)) table.set(name, value);
+  if (config.rewrites != Rewrites()) table.set("rewrites", to_bindings(config.rewrites));
   return table.set("parameters", config.parameters);
+}
+
+Rewrites read_rewrites(const Document& table) {
+  constexpr int most_threads = 64;
+  Rewrites rewrites;
+  table.only({"specialise", "read_only", "reshape", "swap_axes", "coarsen"})
+      .read("specialise", rewrites.specialise, &Document::texts);
+  table.read("read_only", rewrites.read_only, &Document::truth);
+  table.read("reshape", rewrites.reshape, read_dim3);
+  table.read("swap_axes", rewrites.swap_axes, &Document::truth);
+  table.read("coarsen", rewrites.coarsen, &Document::small_integer);
+  if (rewrites.coarsen < 1 || rewrites.coarsen > most_threads) table.at("coarsen").wrong_type("a number from 1 to 64");
+  const Dim3 block = rewrites.reshape.value_or(Dim3());
+  if (std::min({block.x, block.y, block.z}) < 1 || std::max({block.x, block.y, block.z}) > 1024)
+    table.at("reshape").wrong_type("a block");
+  return rewrites;
 }
 
 Config read_config(const Document& table, bool has_block) {
   Config config{.block = has_block || table.find("block") != nullptr ? read_dim3(table.at("block")) : unknown_block};
+  table.read("rewrites", config.rewrites, read_rewrites);
   table.read("parameters", config.parameters, &Document::bindings);
   for (const std::string& name : knob_names()) {
     if (const Document* knob = table.find(name)) set_knob(config, name, knob->value(), knob->location());

@@ -25,6 +25,40 @@ std::optional<Document> table_of(const std::optional<Baseline>& baseline) {
   return table;
 }
 
+std::size_t read_size(const Document& part) {
+  if (part.integer() < 0) part.wrong_type("a number from 0");
+  return static_cast<std::size_t>(part.integer());
+}
+
+Guard read_guard(const Document& table) {
+  const auto kind = table.at("kind").word<GuardKind>();
+  const Guard guard{kind, read_size(table.at("argument")), read_size(table.at("offset")), read_size(table.at("bytes")),
+                    static_cast<std::uint64_t>(table.at(kind == GuardKind::equal ? "bits" : "skip_bytes").integer())};
+  if (kind == GuardKind::equal && guard.bytes > sizeof guard.bits) table.at("bytes").wrong_type("at most 8");
+  return guard;
+}
+
+Document table_of(const Guard& guard) {
+  return Document()
+      .set("kind", guard.kind)
+      .set("argument", guard.argument)
+      .set("offset", guard.offset)
+      .set("bytes", guard.bytes)
+      .set(guard.kind == GuardKind::equal ? "bits" : "skip_bytes", guard.bits);
+}
+
+// In the file, the entry's own time and hash are those of the rewritten code, and the plain code's stand apart.
+void read_rewritten(const Document& table, Best& best) {
+  const Document& plain = table.at("plain");
+  best.rewritten = {.rewrites = std::exchange(best.config.rewrites, {}),
+                    .time_us = std::exchange(best.time_us, plain.at("time_us").number()),
+                    .spread_us = std::exchange(best.spread_us, plain.at("spread_us").number()),
+                    .code_hash = std::exchange(best.code_hash, plain.at("code_hash").text()),
+                    .gains = read_metrics(table.at("rewrite_gains"))};
+  best.verdict = plain.at("verdict").word<Verdict>();
+  std::ranges::transform(table.at("guards").items(), std::back_inserter(best.rewritten->guards), read_guard);
+}
+
 Best read_best(const Document& table) {
   const Document& device = table.at("device");
   Best best{.device = {.name = device.at("name").text(),
@@ -65,12 +99,15 @@ Best read_best(const Document& table) {
   table.read("occupancy_api_metrics", best.occupancy_api_metrics, read_metrics);
   table.read("default", best.default_baseline, read_baseline);
   table.read("occupancy_api", best.occupancy_api_baseline, read_baseline);
+  table.read("rewrites_tried", best.rewrites_tried, &Document::texts);
+  if (table.find("rewrites") != nullptr) read_rewritten(table, best);
   return best;
 }
 
 }  // namespace
 
 Document to_document(const Best& best) {
+  const std::optional<Rewritten>& rewritten = best.rewritten;
   Document table;
   table.set("device", Document()
                           .set("name", best.device.name)
@@ -83,11 +120,24 @@ Document to_document(const Best& best) {
   if (!lengths.empty()) table.set("lengths", lengths);
   add_config(table, best.config).set("grid", to_value(best.grid)).set("shared_bytes", best.shared_bytes);
   if (best.cluster) table.set("cluster", to_value(*best.cluster));
-  table.set("time_us", rounded(best.time_us))
-      .set("spread_us", rounded(best.spread_us))
+  if (!best.rewrites_tried.empty()) table.set("rewrites_tried", best.rewrites_tried);
+  if (rewritten) {
+    Document guards(Document::Kind::array);
+    for (const Guard& guard : rewritten->guards) guards.push(table_of(guard));
+    table.set("rewrites", to_bindings(rewritten->rewrites))
+        .set("rewrite_gains", to_document(rewritten->gains))
+        .set("guards", guards);
+    table.set("plain", Document()
+                           .set("time_us", rounded(best.time_us))
+                           .set("spread_us", rounded(best.spread_us))
+                           .set("verdict", best.verdict)
+                           .set("code_hash", best.code_hash));
+  }
+  table.set("time_us", rounded(rewritten ? rewritten->time_us : best.time_us))
+      .set("spread_us", rounded(rewritten ? rewritten->spread_us : best.spread_us))
       .set("default_us", rounded(best.default_us))
       .set("occupancy_api_us", rounded(best.occupancy_api_us))
-      .set("verdict", best.verdict);
+      .set("verdict", rewritten ? Verdict::faster : best.verdict);
   if (!best.not_tuned.empty()) table.set("not_tuned", best.not_tuned);
   if (best.audited) table.set("audited", true);
   table.set("other_sizes", best.other_sizes);
@@ -100,7 +150,7 @@ Document to_document(const Best& best) {
       .set("l2", best.l2)
       .set("measured", best.measured)
       .set("fingerprint", best.fingerprint)
-      .set("code_hash", best.code_hash)
+      .set("code_hash", rewritten ? rewritten->code_hash : best.code_hash)
       .set("versions", to_document(best.versions))
       .set("resources", to_document(best.usage));
   if (!best.metrics.empty()) table.set("metrics", to_document(best.metrics));

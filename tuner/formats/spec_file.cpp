@@ -7,6 +7,7 @@
 #include "tuner/expression/syntax.hpp"
 #include "tuner/formats/interchange/t1.hpp"
 #include "tuner/formats/spec_rules.hpp"
+#include "tuner/model/space/rewrites.hpp"
 
 namespace lt {
 namespace {
@@ -239,6 +240,17 @@ double read_timeout(const Document& part) {
   return part.number();
 }
 
+std::vector<std::string> read_rewrite_names(const Document& part) {
+  if (part.kind() == Document::Kind::value && !part.is_text())
+    return part.truth() ? rewrite_names() : std::vector<std::string>();
+  for (const Document& name : part.items()) {
+    if (std::ranges::count(rewrite_names(), name.text()) == 0)
+      refuse(name.location(), "there is no rewrite '{}', only {}{}", name.text(), join(rewrite_names(), ", "),
+             did_you_mean(name.text(), rewrite_names()));
+  }
+  return part.texts();
+}
+
 ReferenceRules read_reference(const Document& part, const Spec& spec) {
   ReferenceRules reference{.kernel = spec.kernel};
   if (part.is_text()) {
@@ -309,8 +321,10 @@ Spec read_spec(const Document& root, const Path& path) {
              "verify", "measure"});
 
   Spec spec{.path = path};
-  read_kernel(root.at("kernel").only({"source", "name", "options", "include", "defines", "macros", "language"}), path,
-              spec.kernel);
+  read_kernel(
+      root.at("kernel").only({"source", "name", "options", "include", "defines", "macros", "language", "rewrite"}),
+      path, spec.kernel);
+  root.at("kernel").read("rewrite", spec.kernel.rewrites, read_rewrite_names);
   root.read("parameters", spec.parameters, read_parameters);
   spec.launch =
       read_launch(root.at("launch").only({"threads", "grid", "block", "shared_bytes", "cluster", "cooperative",

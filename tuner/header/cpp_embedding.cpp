@@ -64,6 +64,25 @@ std::string same_sizes(Names& names) {
   return test;
 }
 
+std::string rewritten_choice(const HeaderModel& model, const RewrittenEntry& rewritten) {
+  const auto guard_text = [](const Guard& guard) {
+    return fmt::format("\n          {{runtime::GuardKind::{}, {}, {}, {}, {:#x}}},", to_string(guard.kind),
+                       guard.argument, guard.offset, guard.bytes, guard.bits);
+  };
+  const auto shape = [](const Dim3& extents) { return fmt::format("{{{}, {}, {}}}", extents.x, extents.y, extents.z); };
+  const Device& device = model.entries[rewritten.entry].problem.device;
+  return fmt::format(
+      R"(    if (device.name == entries[{0}].device.name && device.sm_count == {1} && entries[{0}].distance_to(sizes) <= 1) {{
+      static constexpr runtime::Guard guards[] = {{{2}
+          {{}}}};
+      static constexpr runtime::Rewritten found{{{3}, {4}, {5}, guards, guards + {6}}};
+      return &found;
+    }}
+)",
+      rewritten.entry, device.sm_count, join(rewritten.guards, "", guard_text), rewritten.code,
+      shape(rewritten.launch.grid), shape(rewritten.launch.block), rewritten.guards.size());
+}
+
 std::string kernel_struct(Names& names) {
   const HeaderModel& model = names.model;
   std::string images;
@@ -87,7 +106,8 @@ std::string kernel_struct(Names& names) {
     arguments += ruled_patches(names, value);
     numbers += numbers_of(value).size();
   }
-  return fmt::format(R"(using KernelDevice = Device;
+  return fmt::format(
+      R"(using KernelDevice = Device;
 using KernelSizes = Sizes;
 
 struct Kernel {{
@@ -109,10 +129,14 @@ struct Kernel {{
   static Numbers arguments([[maybe_unused]] const Config& config, [[maybe_unused]] const Sizes& sizes) {{
     return {{{}}};
   }}
+  static const runtime::Rewritten* rewritten([[maybe_unused]] const Device& device, [[maybe_unused]] const Sizes& sizes) {{
+{}    return nullptr;
+  }}
 }};
 
 )",
-                     numbers, images, same_sizes(names), fixed, constants, arguments);
+      numbers, images, same_sizes(names), fixed, constants, arguments,
+      join(model.rewritten, "", [&](const RewrittenEntry& each) { return rewritten_choice(model, each); }));
 }
 
 std::string element_type(const Type& type) {

@@ -45,6 +45,10 @@ constexpr std::array runtime_parts{Part{
 #include "tuner/header/runtime/modules.hpp.inc"
                                    },
                                    Part{
+                                       "guards",
+#include "tuner/header/runtime/guards.hpp.inc"
+                                   },
+                                   Part{
                                        "launcher",
 #include "tuner/header/runtime/launcher.hpp.inc"
                                    }};
@@ -140,7 +144,7 @@ std::string cpp_header(const HeaderModel& model, const HeaderOptions& options) {
   if (body.find("runtime::generate(") != std::string::npos || body.find("runtime::range(") != std::string::npos)
     runtime.add("lists");
   runtime.add("runtime_api", with_runtime_api);
-  for (const char* part : {"arguments", "modules", "launcher"}) {
+  for (const char* part : {"arguments", "modules", "guards", "launcher"}) {
     if (is_embedded) runtime.add(part);
   }
 

@@ -6,6 +6,7 @@
 #include "drivers/cuda/toolkit.hpp"
 #include "drivers/system/text.hpp"
 #include "tuner/compile/default_code.hpp"
+#include "tuner/compile/rewrite.hpp"
 #include "tuner/formats/spec_file.hpp"
 #include "tuner/header/winners.hpp"
 #include "tuner/source/declarations.hpp"
@@ -78,6 +79,7 @@ class ModelBuilder {
     }
     for (std::size_t index = 0; index < winners.size(); ++index) {
       embed_cubin(model_.entries[index], winners[index], wait_for(codes[index], checkpoint_));
+      if (winners[index].rewritten) embed_rewritten(index, winners[index], codes[index].get());
     }
     for (const HeaderEntry& entry : model_.entries) {
       if (entry.is_default) embed_portable_code(entry);
@@ -126,6 +128,23 @@ class ModelBuilder {
       model_.warnings.push_back(fmt::format("the embedded code of {} {}", winner, *doubt));
     }
     add(entry, best.device.arch, false, code);
+  }
+
+  void embed_rewritten(std::size_t index, const Best& best, const Code& plain) {
+    const std::string winner = "the rewritten code for " + gpu_and_sizes_text(best.device, best.sizes);
+    if (const auto error = rewritten_code_error(best, plain))
+      return model_.warnings.push_back(fmt::format("{} is left out: {}", winner, *error));
+    const Problem problem = rewritten_problem(model_.spec(), best);
+    const Code code =
+        wait_for(compiler(problem).compile(problem, with_rewrites(best.config, best.rewritten->rewrites)), checkpoint_);
+    if (code.hash != best.rewritten->code_hash)
+      return model_.warnings.push_back(winner + " is left out: it is not what was verified; tune again");
+    HeaderEntry entry = model_.entries[index];
+    entry.code = static_cast<int>(model_.codes.size() + model_.rewritten.size());
+    add(entry, best.device.arch, false, code);
+    model_.rewritten.push_back({index, entry.code,
+                                rewritten_launch({best.grid, best.config.block}, best.rewritten->rewrites),
+                                best.rewritten->guards});
   }
 
   // Code for an older generation may lack what `#if __CUDA_ARCH__` keeps from it, so each generation gets its own PTX.
@@ -219,6 +238,12 @@ HeaderModel build_header_model(const Result& result, const Path& file, const Hea
   for (const Best& best : winners.usable) builder.add_winner(best);
   for (const Best& best : winners.usable) builder.add_default(best);
   if (options.embed) builder.embed(winners.usable);
+  for (const Best& best : winners.usable) {
+    if (options.embed || !best.rewritten) continue;
+    model.warnings.push_back(
+        fmt::format("only --embed ships the rewritten code for {}, which is {:.2f}× as fast as this config",
+                    gpu_and_sizes_text(best.device, best.sizes), best.time_us / best.rewritten->time_us));
+  }
   choose_builds(model, file.parent_path() / result.journal);
   return model;
 }

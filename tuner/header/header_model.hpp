@@ -42,6 +42,14 @@ struct Binary {
   std::vector<std::string> symbols;  // the kernel's, then each constant's
 };
 
+// The launch of a winner's rewritten code.
+struct RewrittenEntry {
+  std::size_t entry = 0;
+  int code = 0;  // of its binary, above all indices into `HeaderModel::codes`
+  Launch launch;
+  std::vector<Guard> guards;
+};
+
 // The one code that a user's own build for an architecture should have, and the launches that fit it.
 struct Build {
   int arch = 0;
@@ -56,7 +64,8 @@ struct HeaderModel {
   std::vector<HeaderEntry> entries;  // the winners, then the defaults
   std::vector<CodeVariant> codes;
   std::vector<Build> builds;
-  std::vector<Binary> binaries;  // none unless embedded
+  std::vector<Binary> binaries;           // none unless embedded
+  std::vector<RewrittenEntry> rewritten;  // likewise
   std::vector<Path> inputs;
   std::vector<std::string> warnings;
 

@@ -181,6 +181,7 @@ Winners winners_of(const Result& result, const Path& file, const KernelSource& k
     }
     const bool is_stale = best.fingerprint != kernel_source.fingerprint;
     if (is_stale) {
+      best.rewritten.reset();
       winners.warnings.push_back(fmt::format("{} is stale, {}: the code or the spec has changed since it was tuned",
                                              entry, allow_stale ? "and kept as asked" : "and dropped"));
       if (!allow_stale) continue;
@@ -229,6 +230,28 @@ std::optional<std::string> code_mismatch(const Best& winner, const Code& code) {
          (present != winner.versions.nvrtc
               ? fmt::format(": it was tuned with NVRTC {}, and this is {}", winner.versions.nvrtc, present)
               : ": the source has changed, or this is another build of NVRTC " + present);
+}
+
+std::optional<std::string> rewritten_code_error(const Best& winner, const Code& code) {
+  if (!code.signature.constants.empty() || !code.variables.empty())
+    return "the kernel has variables, of which each code would keep its own copy";
+  // Its guards follow from an analysis of the code that was tuned.
+  if (code.hash != winner.code_hash) return "the plain code is no longer what was tuned";
+  const auto fits = [&](const Guard& guard) {
+    const std::vector<Type>& types = code.signature.parameters;
+    return guard.argument < types.size() &&
+           guard.offset + (guard.kind == GuardKind::equal ? guard.bytes : sizeof(void*)) <= types[guard.argument].bytes;
+  };
+  return std::ranges::all_of(winner.rewritten->guards, fits)
+             ? std::nullopt
+             : std::optional<std::string>("its guards do not fit the arguments");
+}
+
+Problem rewritten_problem(const Spec& spec, const Best& winner) {
+  return {.spec = spec,
+          .sizes = winner.sizes,
+          .device = winner.device,
+          .assumptions = {winner.grid, winner.rewritten->guards}};
 }
 
 std::pair<const Best*, launchtune_runtime::Match> closest_winner(const std::vector<Best>& winners,

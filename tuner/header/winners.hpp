@@ -30,6 +30,11 @@ void require_a_trusted_default(const std::vector<Best>& winners, const Spec& spe
 // Where `code` is not what was measured: "is not what was measured, since ...".
 std::optional<std::string> code_mismatch(const Best& winner, const Code& code);
 
+// Why a winner's rewritten code cannot ship beside its plain `code`, if it cannot.
+std::optional<std::string> rewritten_code_error(const Best& winner, const Code& code);
+// What compiles that code.
+Problem rewritten_problem(const Spec& spec, const Best& winner);
+
 // What a generated header's `select` would choose. With no winner, that is the default.
 std::pair<const Best*, launchtune_runtime::Match> closest_winner(const std::vector<Best>& winners,
                                                                  const KernelSource& kernel_source,

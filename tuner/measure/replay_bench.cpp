@@ -100,7 +100,8 @@ class ReplayBench : public Bench {
       if (stage == Stage::drifted || stage == Stage::rejected)
         outcomes.measurements[{key_of(trial.config), Stage::trial, ""}] = trial.measurement;
       if (status == Status::skipped || status == Status::compile_failed) continue;
-      outcomes.measurements[{key_of(trial.config), stage == Stage::baseline ? Stage::trial : stage,
+      outcomes.measurements[{key_of(trial.config),
+                             stage == Stage::baseline || stage == Stage::rewrite ? Stage::trial : stage,
                              trial.audit ? trial.audit->name : ""}] = std::move(trial.measurement);
     }
     for (auto& [config, metrics] : std::exchange(run.counts, {})) outcomes.metrics[key_of(config)] = std::move(metrics);

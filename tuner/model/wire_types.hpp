@@ -15,7 +15,7 @@ LT_WIRE(Binding, name, value)
 LT_WIRE(Device, name, arch, sm_count, warp_size, max_threads_per_block, max_threads_per_sm, max_blocks_per_sm,
         max_block, max_grid, registers_per_sm, registers_per_block, shared_bytes_per_sm, max_shared_bytes,
         plain_shared_bytes, reserved_shared_bytes, l2_bytes, memory_bytes)
-LT_WIRE(Config, parameters, block, max_registers, carveout, cache, load_cache)
+LT_WIRE(Config, parameters, block, max_registers, carveout, cache, load_cache, rewrites)
 LT_WIRE(Resources, registers, spill_bytes, static_shared_bytes, barriers, max_threads, required_block, required_cluster)
 LT_WIRE(Sampler, filter, address, normalized)
 LT_WIRE(Texture, width, height, lanes, sampler)
@@ -26,7 +26,8 @@ LT_WIRE(Candidate, config, cubin, symbol, variables, code_hash, resources, launc
 LT_WIRE(Tolerance, rtol, atol)
 LT_WIRE(OutputDifference, buffer, mismatches, largest, magnitude, sum, outward_sum, sum_of_squares, unequal,
         unequal_magnitudes, all_magnitudes)
-LT_WIRE(Measurement, status, detail, samples_us, symptom, driver_blocks_per_sm, is_transient, is_ungated, differences)
+LT_WIRE(Measurement, status, detail, samples_us, symptom, driver_blocks_per_sm, is_transient, is_ungated, differences,
+        output_checksum)
 LT_WIRE(Metric, name, value)
 
 }  // namespace lt

@@ -4,6 +4,7 @@
 
 #include "tuner/report/comparison.hpp"
 #include "tuner/report/findings.hpp"
+#include "tuner/report/rewrite_text.hpp"
 #include "tuner/report/table.hpp"
 
 namespace lt {
@@ -103,6 +104,12 @@ std::string summary_of(const TunedProblem& tuned) {
   if (tuned.measured == Measured::replay)
     text += "REPLAYED: these figures come from a recording, not from this machine.\n";
   if (!tuned.best) return tuned.trials.empty() ? "" : text + tally_of(tuned) + "\n";
+  if (const std::optional<Rewritten>& rewritten = tuned.best->rewritten) {
+    text += fmt::format("{}\n\n  {}\n", rewritten_verdict(*tuned.best), to_string(to_bindings(rewritten->rewrites)));
+    for (const std::string& advice : rewrite_advice(*rewritten)) text += paragraph("  - ", advice);
+    text +=
+        "\n'header --embed' and the library ship that code. The rest is about the plain code, for your own build.\n";
+  }
   return fmt::format("{}{}\n{}\n{}\n{}{}\n{}\n", text, verdict_of(tuned), timing_table(tuned), counters_of(tuned),
                      findings_text(tuned), tally_of(tuned), launch_text(tuned));
 }

@@ -37,7 +37,8 @@ void compile(std::vector<Checked>& all, const CheckOptions& options, const Liste
     reference.beside(checked.problem, checked.default_code->candidate);
   }
   Checked& first = all.front();
-  first.code = wait_for(compiler.compile(first.problem, first.default_config, options.keep_ptx), listener.checkpoint);
+  first.code = wait_for(compiler.compile(first.problem, first.default_config, /*keep_ptx=*/true), listener.checkpoint);
+  first.analysis = analyse_kernel(first.problem.spec, *first.code, first.default_code->candidate);
   std::ranges::for_each(compiler.kernel_source().notes, listener.note);
   std::ranges::for_each(first.default_code->notes, listener.note);
   std::ranges::for_each(compiler.kernel_source().warnings, listener.warn);

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "tuner/compile/default_code.hpp"
+#include "tuner/compile/kernel_analysis.hpp"
 #include "tuner/tune/options.hpp"
 
 // All that can be learnt of a spec without a GPU.
@@ -14,7 +15,6 @@ struct CheckOptions {
   Device device;
   std::vector<Rule> sizes;
   std::optional<PoolOptions> compiling;  // absent: nothing is compiled, and no source is read
-  bool keep_ptx = false;
 };
 
 // Of the first set of sizes. The counts leave out every "auto" knob, the block among them.
@@ -25,7 +25,8 @@ struct Checked {
   std::optional<std::uint64_t> valid;
   Config default_config;
   std::optional<DefaultCode> default_code;
-  std::optional<Code> code;
+  std::optional<Code> code;  // with its PTX
+  std::optional<KernelAnalysis> analysis;
 };
 
 // Refuses what `tune` would refuse, at any of the sizes.

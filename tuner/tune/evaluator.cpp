@@ -194,7 +194,8 @@ Trial Evaluator::measure(const Problem& problem, const Config& config, Stage sta
 
 void Evaluator::overrule(const Trial& failed) {
   const auto is_twin = [&](const Trial& trial) {
-    return trial.code_hash == failed.code_hash && trial.config.block == failed.config.block &&
+    return trial.code_hash == failed.code_hash && trial.config.rewrites == failed.config.rewrites &&
+           trial.config.block == failed.config.block &&
            std::ranges::is_permutation(trial.config.parameters, failed.config.parameters);
   };
   const std::size_t failed_before = failed_;

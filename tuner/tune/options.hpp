@@ -26,6 +26,7 @@ struct TuneOptions {
   std::vector<Rule> sizes;
   CountWhich metrics = CountWhich::winner;
   bool fresh = false;
+  bool rewrite = false;
   std::optional<Path> warm_start;
   std::optional<Path> replay;
   PoolOptions compiling;

@@ -93,6 +93,7 @@ void tune_model(std::vector<Problem> problems, const std::vector<GpuSlot>& slots
   for (Problem& problem : problems) {
     problem.device = bench->gpu().device;
     problem.live = options.live;
+    if (options.rewrite && problem.spec.kernel.rewrites.empty()) problem.spec.kernel.rewrites = rewrite_names();
     if (options.live) set_lengths(problem, options.live->lengths);
     // Refuses sizes that have no config, before any time goes into the others.
     make_default_config(problem, problem.device.max_threads_per_block);

@@ -4,6 +4,7 @@
 
 #include "tuner/source/declarations.hpp"
 #include "tuner/tune/diagnostics.hpp"
+#include "tuner/tune/rewrite/rewrite_winner.hpp"
 #include "tuner/tune/search.hpp"
 #include "tuner/tune/verdict.hpp"
 
@@ -58,7 +59,10 @@ TunedProblem outcome_of(const ProblemSpace& space, const Search& search, Decisio
 // The tuning loop. The recorder runs the reference before the first launch, so a run with nothing new needs no GPU
 // time.
 TunedProblem run_stages(const ProblemSpace& space, TrialRecorder& recorder, TuneContext& context,
-                        const Recording& hints, const Budget& budget) {
+                        const Recording& hints, const Budget& whole_budget) {
+  const bool rewrites = !space.problem.spec.kernel.rewrites.empty();
+  const Budget budget{whole_budget.trials,
+                      whole_budget.deadline - (whole_budget.deadline - Clock::now()) / 3 * (rewrites ? 2 : 0)};
   recorder.resume();
 
   Search search(space, recorder, context, hints);
@@ -77,6 +81,12 @@ TunedProblem run_stages(const ProblemSpace& space, TrialRecorder& recorder, Tune
     } else {
       refine_hardware_knobs(space, recorder, budget);  // other configs lead now
     }
+  }
+  if (rewrites && decision->best && !decision->is_unchanged) {
+    Best& best = *decision->best;
+    best.rewritten = rewrite_winner(space, best, recorder, context, whole_budget.deadline);
+    best.rewrites_tried = space.problem.spec.kernel.rewrites;
+    decision->is_saved = context.store.save(best);
   }
   return outcome_of(space, search, *std::move(decision), recorder, context);
 }

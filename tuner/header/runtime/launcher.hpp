@@ -5,10 +5,20 @@
 #include <mutex>
 #include <optional>
 
+#include "tuner/header/runtime/guards.hpp"
 #include "tuner/header/runtime/modules.hpp"
 
 namespace launchtune_runtime {
 // NOLINTBEGIN(modernize-use-*, readability-redundant-*): C++17, in users' builds
+
+// A winner's rewritten code, for exactly its GPU and its sizes.
+struct Rewritten {
+  int code;
+  Dim3 grid;
+  Dim3 block;
+  const Guard* first_guard;
+  const Guard* end_of_guards;
+};
 
 // Launches the embedded code of one `Kernel`, which is a generated struct of its tables and rules.
 template <class Kernel>
@@ -91,6 +101,8 @@ class Launcher {
     Knobs knobs;
     Shape shape;
     std::optional<typename Kernel::Numbers> arguments;
+    const Rewritten* rewritten = nullptr;
+    const Module* rewritten_module = nullptr;
   };
 
   struct State {
@@ -150,30 +162,47 @@ class Launcher {
     const auto config = Kernel::choose(device_of(*resident), sizes);
     if (config.match == Match::none) return CUDA_ERROR_INVALID_VALUE;
 
+    plan = {0, sizes, nullptr, config, config.shape(sizes), Kernel::arguments(config, sizes)};
+    if (!status(find_module(place, *resident, config, sizes, plan.module))) return status.code;
+    if (config.match == Match::exact) plan.rewritten = Kernel::rewritten(device_of(*resident), sizes);
+    if (plan.rewritten != nullptr) {
+      auto other = config;
+      other.code = plan.rewritten->code;
+      if (!status(find_module(place, *resident, other, sizes, plan.rewritten_module))) return status.code;
+    }
+    plan.context = place.id;
+    return CUDA_SUCCESS;
+  }
+
+  template <class Config>
+  static CUresult find_module(const Place& place, Resident& resident, const Config& config, const Sizes& sizes,
+                              const Module*& module) {
     Module fresh;
     fresh.constants = Kernel::constants(config, sizes);
     Resident::Key key{config.code, config.carveout, config.cache, ""};
     for (const Patch& patch : fresh.constants) std::get<std::string>(key) += patch.bytes;
-    auto found = resident->modules.find(key);
-    if (found == resident->modules.end()) {
-      if (!status(aside(place.context, [&](CUstream own) { return fill(fresh, *resident, config, own); })))
-        return status.code;
-      found = resident->modules.emplace(key, fresh).first;
+    auto found = resident.modules.find(key);
+    if (found == resident.modules.end()) {
+      const CUresult status = aside(place.context, [&](CUstream own) { return fill(fresh, resident, config, own); });
+      if (status != CUDA_SUCCESS) return status;
+      found = resident.modules.emplace(key, fresh).first;
     }
-    const Shape shape = config.shape(sizes);
-    if (!status(found->second.allow(shape))) return status.code;
-    plan = {place.id, sizes, &found->second, config, shape, Kernel::arguments(config, sizes)};
-    return CUDA_SUCCESS;
+    module = &found->second;
+    return found->second.allow(config.shape(sizes));
   }
 
   static CUresult start(const Plan& plan, CUstream stream, void** arguments) {
-    const auto& [is_valid, grid, cluster, shared_bytes] = plan.shape;
-    const Dim3& block = plan.knobs.block;
-    const auto shared = static_cast<unsigned>(shared_bytes);
+    const bool is_rewritten =
+        plan.rewritten != nullptr && guards_hold(plan.rewritten->first_guard, plan.rewritten->end_of_guards, arguments);
+    CUfunction function = (is_rewritten ? plan.rewritten_module : plan.module)->function;
+    const Dim3& grid = is_rewritten ? plan.rewritten->grid : plan.shape.grid;
+    const Dim3& block = is_rewritten ? plan.rewritten->block : plan.knobs.block;
+    const Dim3& cluster = plan.shape.cluster;
+    const auto shared = static_cast<unsigned>(plan.shape.shared_bytes);
     if (grid.x == 0 || grid.y == 0 || grid.z == 0) return CUDA_SUCCESS;
     if (!plan.knobs.cooperative && cluster.x == 0) {
-      return cuLaunchKernel(plan.module->function, grid.x, grid.y, grid.z, block.x, block.y, block.z, shared, stream,
-                            arguments, nullptr);
+      return cuLaunchKernel(function, grid.x, grid.y, grid.z, block.x, block.y, block.z, shared, stream, arguments,
+                            nullptr);
     }
     std::array<CUlaunchAttribute, 2> attributes{};
     attributes[0].id = CU_LAUNCH_ATTRIBUTE_COOPERATIVE;
@@ -182,7 +211,7 @@ class Launcher {
     attributes[1].value.clusterDim = {cluster.x, cluster.y, cluster.z};
     const CUlaunchConfig launch{grid.x,  grid.y, grid.z, block.x,           block.y,
                                 block.z, shared, stream, attributes.data(), cluster.x > 0 ? 2U : 1U};
-    return cuLaunchKernelEx(&launch, plan.module->function, arguments, nullptr);
+    return cuLaunchKernelEx(&launch, function, arguments, nullptr);
   }
 };
 

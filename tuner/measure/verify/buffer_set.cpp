@@ -58,12 +58,12 @@ void BufferSet::allocate(const std::vector<Buffer>& buffers, const Randomness& r
   }
 }
 
-std::vector<BufferStats> BufferSet::inspect() {
+std::vector<BufferStats> BufferSet::inspect(bool checksums_outputs) {
   harness_.clear(in_order_.size());
   for (std::size_t slot = 0; slot < in_order_.size(); ++slot) {
     const DeviceBuffer& buffer = *in_order_[slot];
     buffer.check_guards(slot);
-    if (!is_output(buffer)) buffer.checksum(slot);
+    if (!is_output(buffer) || checksums_outputs) buffer.checksum(slot);
     if (const auto found = expected_outputs_.find(buffer.buffer().name); found != expected_outputs_.end())
       found->second.check(buffer, slot);
   }
@@ -160,7 +160,7 @@ void BufferSet::restore_outputs() const {
 }
 
 Measurement BufferSet::verify(bool with_sums) {
-  const std::vector<BufferStats> stats = inspect();
+  const std::vector<BufferStats> stats = inspect(with_sums);
   Measurement measurement;
   for (std::size_t slot = 0; slot < in_order_.size(); ++slot) {
     const DeviceBuffer& buffer = *in_order_[slot];
@@ -168,6 +168,7 @@ Measurement BufferSet::verify(bool with_sums) {
     const auto expected = expected_outputs_.find(buffer.buffer().name);
     if (expected != expected_outputs_.end() && (fault || with_sums))
       measurement.differences.push_back(expected->second.difference(buffer, stats[slot], with_sums));
+    if (with_sums) measurement.output_checksum = 31 * measurement.output_checksum.value_or(0) + stats[slot].checksum;
     if (!fault) continue;
     buffer.restore_guards();
     buffer.restore();

@@ -35,7 +35,7 @@ class BufferSet {
   std::vector<OutputSummary> summaries() const;
 
  private:
-  std::vector<BufferStats> inspect();
+  std::vector<BufferStats> inspect(bool checksums_outputs = false);
   std::optional<Mismatch> fault_in(const DeviceBuffer& buffer, const BufferStats& stats) const;
   bool is_output(const DeviceBuffer& buffer) const { return outputs_.contains(buffer.buffer().name); }
 

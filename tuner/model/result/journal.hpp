@@ -21,10 +21,11 @@ enum class Stage : std::uint8_t {
   drifted,   // not measured: its last trial is in doubt, as when the speed drifted, and is not to be used again
   audit,     // in any other check of the audit
   rejected,  // not measured: the audit found it wrong
+  rewrite,   // as a candidate with rewritten code
 };
 constexpr auto enum_names(Stage) {
   return std::to_array<std::string_view>(
-      {"trial", "baseline", "final", "ragged", "control", "drifted", "audit", "rejected"});
+      {"trial", "baseline", "final", "ragged", "control", "drifted", "audit", "rejected", "rewrite"});
 }
 
 struct Entry {

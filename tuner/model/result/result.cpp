@@ -8,6 +8,12 @@ std::string gpu_and_sizes_text(const Device& device, const Bindings& sizes) {
   return sizes.empty() ? device.name : device.name + ", " + to_string(sizes);
 }
 
+Config with_rewrites(Config plain, const Rewrites& rewrites) {
+  plain.max_registers.reset();
+  plain.rewrites = rewrites;
+  return plain;
+}
+
 bool keeps_conditions(const Best& best, const Spec& spec) {
   return std::ranges::all_of(best.cleared_where, [&](const std::string& condition) {
     return std::ranges::count(spec.launch.where, condition, &Expression::canonical_text) > 0;

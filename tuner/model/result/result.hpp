@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "tuner/model/result/trial.hpp"
+#include "tuner/model/spec/guard.hpp"
 #include "tuner/model/spec/spec.hpp"
 
 namespace lt {
@@ -29,6 +30,16 @@ struct Versions {
 struct Baseline {
   Config config;
   std::optional<Usage> usage;
+};
+
+// A winner's launch with rewritten code, which was faster still.
+struct Rewritten {
+  Rewrites rewrites;
+  std::vector<Guard> guards;
+  double time_us = 0;
+  double spread_us = 0;
+  std::string code_hash;
+  Metrics gains;  // by rewrite: the time without it, over the time with it
 };
 
 // The winner for one device and one set of sizes.
@@ -66,6 +77,9 @@ struct Best {
   std::optional<Baseline> default_baseline;
   std::optional<Baseline> occupancy_api_baseline;
 
+  std::vector<std::string> rewrites_tried;
+  std::optional<Rewritten> rewritten;  // all else is about the plain code
+
   bool may_vary(std::string_view size) const { return other_sizes || std::ranges::count(free_sizes, size) > 0; }
 };
 
@@ -80,6 +94,9 @@ struct Result {
 // Adds `best` in place of the entry for its device and sizes. False, and no change, where a replay would replace a
 // measured entry.
 bool merge(Result& result, const Best& best);
+
+// With no register cap, which was chosen for the plain code.
+Config with_rewrites(Config plain, const Rewrites& rewrites);
 
 // Whether the spec still has the conditions under which the entry was cleared for other sizes.
 bool keeps_conditions(const Best& best, const Spec& spec);

@@ -51,7 +51,8 @@ struct Measurement {
   bool is_transient = false;  // the cause of its failure may pass, as a lack of memory does
   bool is_ungated = false;    // the GPU did not wait until all was queued, so the host's delays may be in the samples
 
-  std::vector<OutputDifference> differences;  // only if it is wrong, or in the audit
+  std::vector<OutputDifference> differences;     // only if it is wrong, or in the audit
+  std::optional<std::uint64_t> output_checksum;  // in the audit
 
   // Whether a later run tries it again. A skipped config costs nothing to try.
   bool should_retry() const { return is_transient || is_ungated || status == Status::skipped; }

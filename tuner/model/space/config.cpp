@@ -36,13 +36,16 @@ Enum word_in(std::string_view name, const Value& value, const Location& location
 
 }  // namespace
 
-int Config::knobs_set() const { return static_cast<int>(knobs_of(*this).size()); }
+int Config::knobs_set() const {
+  return static_cast<int>(knobs_of(*this).size() + to_bindings(rewrites).size() + rewrites.specialise.size());
+}
 
 std::string to_string(const Config& config) {
   std::vector<std::string> words;
   if (config.block != unknown_block) words.push_back("block=" + to_string(config.block));
   if (!config.parameters.empty()) words.push_back(to_string(config.parameters));
   for (const auto& [name, value] : knobs_of(config)) words.push_back(name + "=" + to_plain_text(value));
+  if (config.rewrites != Rewrites()) words.push_back(to_string(to_bindings(config.rewrites)));
   return join(words, " ");
 }
 

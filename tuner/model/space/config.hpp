@@ -11,6 +11,7 @@
 #include "drivers/system/error.hpp"
 #include "tuner/expression/value.hpp"
 #include "tuner/model/device/device.hpp"
+#include "tuner/model/space/rewrites.hpp"
 
 namespace lt {
 
@@ -28,6 +29,7 @@ struct Config {
   std::optional<int> carveout;
   Cache cache = Cache::none;
   LoadCache load_cache = LoadCache::unset;
+  Rewrites rewrites;
 
   // How many settings beyond the block and the parameters a program must apply.
   int knobs_set() const;

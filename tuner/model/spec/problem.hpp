@@ -6,6 +6,7 @@
 #include <string>
 
 #include "tuner/model/space/config.hpp"
+#include "tuner/model/spec/guard.hpp"
 #include "tuner/model/spec/spec.hpp"
 
 namespace lt {
@@ -28,6 +29,7 @@ struct Problem {
   Device device;
   std::map<std::string, DataFile> files;  // by the text that names each in the spec
   std::shared_ptr<const LiveArguments> live;
+  Assumptions assumptions;  // of the launch that is being rewritten
 };
 
 // What every expression sees: the device's figures, the sizes, and the lengths of files.

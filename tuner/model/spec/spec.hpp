@@ -33,7 +33,8 @@ struct KernelRules {
   std::vector<std::filesystem::path> include;
   std::vector<Rule> defines;
   std::optional<std::vector<std::string>> macros;
-  std::string language = "CUDA";  // an imported problem may be in another, and then only counts its configs
+  std::string language = "CUDA";      // an imported problem may be in another, and then only counts its configs
+  std::vector<std::string> rewrites;  // those that may be tried
   Location source_location;
   Location name_location;
 };

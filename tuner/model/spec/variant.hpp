@@ -4,12 +4,22 @@
 #include <vector>
 
 #include "drivers/system/wire.hpp"
+#include "tuner/model/space/rewrites.hpp"
+#include "tuner/model/spec/guard.hpp"
 
 namespace lt {
 
 struct Macro {
   std::string name;
   std::string text;
+};
+
+// Rewrites, with all that they assume.
+struct RewritePlan {
+  Rewrites rewrites;
+  Dim3 grid;
+  Dim3 block;
+  std::vector<Guard> guards;
 };
 
 // The part of a config that reaches the compiler. Configs with equal variants share a compile.
@@ -19,8 +29,10 @@ struct Variant {
   std::vector<Macro> macros;
   std::vector<std::string> options;
   bool keep_ptx = false;
+  std::optional<RewritePlan> rewrite;
 };
 LT_WIRE(Macro, name, text)
-LT_WIRE(Variant, arch, kernel, macros, options, keep_ptx)
+LT_WIRE(RewritePlan, rewrites, grid, block, guards)
+LT_WIRE(Variant, arch, kernel, macros, options, keep_ptx, rewrite)
 
 }  // namespace lt

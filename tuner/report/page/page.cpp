@@ -5,6 +5,7 @@
 #include "tuner/report/findings.hpp"
 #include "tuner/report/page/html.hpp"
 #include "tuner/report/page/page.hpp"
+#include "tuner/report/rewrite_text.hpp"
 
 namespace lt {
 namespace {
@@ -74,6 +75,8 @@ Html verdict(const SearchData& search) {
   if (best.measured == Measured::replay)
     html += tag("p class=caution", "Replayed: these figures come from a recording.");
   if (best.measured == Measured::imported) html += tag("p class=caution", "Imported: another tuner measured these.");
+  if (best.rewritten)
+    html += tag("p class=verdict", rewritten_verdict(best)) + tag("p", join(rewrite_advice(*best.rewritten), " "));
   if (best.contended)
     html += tag("p class=caution", "Another process was using the GPU, so these times cannot be trusted.");
   if (best.default_doubted)

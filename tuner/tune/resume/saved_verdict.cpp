@@ -32,10 +32,11 @@ bool is_saved_verdict(const Run& run, std::vector<Finalist>& finalists, const Be
                             (metrics == CountWhich::winner &&
                              (were_refused || (!saved.metrics.empty() && std::ranges::all_of(spec.metrics, is_saved))));
   const Finalist* winner = judge(finalists);
-  return has_counters && keeps_conditions(saved, spec) && !saved.contended && !saved.drift && !saved.default_doubted &&
-         !saved.refuted && saved.l2 == run.l2 && saved.versions == run.versions && saved.measured == Measured::gpu &&
-         saved.fingerprint == run.fingerprint && key_of(winner->trial.config) == key_of(saved.config) &&
-         rounded(winner->timing().time_us) == saved.time_us && winner->is_default == (saved.verdict != Verdict::faster);
+  return has_counters && saved.rewrites_tried == spec.kernel.rewrites && keeps_conditions(saved, spec) &&
+         !saved.contended && !saved.drift && !saved.default_doubted && !saved.refuted && saved.l2 == run.l2 &&
+         saved.versions == run.versions && saved.measured == Measured::gpu && saved.fingerprint == run.fingerprint &&
+         key_of(winner->trial.config) == key_of(saved.config) && rounded(winner->timing().time_us) == saved.time_us &&
+         winner->is_default == (saved.verdict != Verdict::faster);
 }
 
 }  // namespace

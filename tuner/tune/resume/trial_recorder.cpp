@@ -55,7 +55,12 @@ void TrialRecorder::resume() {
   for (const Run& run : runs) {
     if (!has_same_setup(run, run_)) continue;
     earlier_ = &run;
-    for (const Entry& entry : run.entries) remember_audit(entry);
+    for (const Entry& entry : run.entries) {
+      remember_audit(entry);
+      if (entry.stage == Stage::rewrite) earlier_rewrites_[key_of(entry.trial.config)] = entry.trial;
+    }
+    // Timings of that run are in doubt.
+    if (std::ranges::count(run.entries, Stage::drifted, &Entry::stage) > 0) earlier_rewrites_.clear();
     if (const Trial* fastest = fastest_control(run)) control = fastest;
   }
   std::vector<Trial> trials = finished_trials(runs, run_);

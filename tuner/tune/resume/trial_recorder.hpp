@@ -37,6 +37,8 @@ class TrialRecorder {
   // Tells the listener that so many more configs are to come.
   void plan(std::size_t more);
   void record(const Entry& entry);
+  // The trials of rewritten code that earlier runs made, by config.
+  const std::map<std::string, Trial>& earlier_rewrites() const { return earlier_rewrites_; }
   // What a check of the audit made of this launch, in this run or an earlier one. Null if it has not run.
   const Trial* audited(const Trial& trial, const std::string& check) const;
 
@@ -76,6 +78,7 @@ class TrialRecorder {
   const Run* earlier_ = nullptr;
   std::optional<Reference> own_reference_;
   std::string prepared_key_;  // of the reference that the bench has now
+  std::map<std::string, Trial> earlier_rewrites_;
   std::string own_key_;
   Reference prepared_;
   std::map<std::pair<std::string, std::string>, Trial> audits_;  // by launch and check

@@ -1,0 +1,87 @@
+#include <gmock/gmock.h>
+
+#include "tests/support/project.hpp"
+#include "tuner/header/runtime/guards.hpp"
+
+namespace lt::testing {
+namespace {
+
+using ::testing::HasSubstr;
+
+// Its `n` is worth specialising, and nothing else is.
+class Rewritable : public Project {
+ public:
+  explicit Rewritable(const std::string& rules = "kernel.rewrite = ['specialise', 'read_only']")
+      : Project(rules + R"(
+arguments = [{ name = "y", count = "n" }, { name = "x", count = "n" }, { name = "n", value = "n" }, { name = "a", value = 3 }])") {
+    write("kernel.cu", R"(__global__ void scale(float* y, const float* x, int n, float a) {
+      const int i = blockIdx.x * blockDim.x + threadIdx.x;
+      if (i < n) y[i] = a * x[3 * i % n];
+    })");
+    script.time_us = R"(50 if '"n"' in rewrites else 100)";
+  }
+};
+
+TEST(Check, PrintsTheAnalysis) {
+  const Rewritable project;
+  EXPECT_EQ(
+      field(project.checked(), "analysis"),
+      R"({"block_independent":true,"reads":["x"],"writes":["y"],"addresses":["n"],"loop_counts":[],"branches":["n"]})");
+  project.write("kernel.cu", "__global__ void scale(float* y, const float* x, int n, float a) { y[threadIdx.x] = a; }");
+  EXPECT_THAT(field(project.checked(), "analysis.why"), HasSubstr("threadIdx.x"));
+  EXPECT_THAT(project.run("check").out, HasSubstr("may change the result: it uses threadIdx.x"));
+}
+
+TEST(Rewrites, AreOffUnlessAskedFor) {
+  const Rewritable project("");
+  EXPECT_EQ(field(project.tuned(), "best.0.rewrites"), "(absent)");
+  EXPECT_EQ(field(project.tuned({"--rewrite"}), "best.0.time_us"), "50.0");
+  EXPECT_TRUE(ends_with(Rewritable("kernel.rewrite = ['specialize']").run("check"), 2, {"did you mean 'specialise'"}));
+}
+
+TEST(Rewrites, KeepOnlyTheAssumptionsThatGain) {
+  const Rewritable project;
+  EXPECT_THAT(project.tune().out, HasSubstr("specialise gives 2.00×. In the source: make n known"));
+  const Document json = project.tuned();
+  EXPECT_EQ(read_file(project / "requests"), "");
+  EXPECT_EQ(field(json, "best.0.rewrites"), R"({"specialise":["n"]})");
+  EXPECT_EQ(field(json, "best.0.guards"), R"([{"kind":"equal","argument":2,"offset":0,"bytes":4,"bits":4096}])");
+  EXPECT_EQ(field(json, "best.0.verdict") + field(json, "best.0.plain.time_us"), R"("faster"100.0)");
+}
+
+TEST(Rewrites, ThatChangeABitAreLeftOut) {
+  Rewritable project;
+  project.script.audit = R"('other_bits' if '"n"' in rewrites else 'ok')";
+  EXPECT_TRUE(ends_with(project.tune(), 0, {"bit for bit"}));
+  EXPECT_FALSE(project.result().best.at(0).rewritten);
+}
+
+TEST(Rewrites, ShipOnlyInAnEmbeddedHeader) {
+  Rewritable project;
+  project.script.time_us = "50 if 'read_only' in rewrites else 100";
+  project.tuned();
+  EXPECT_TRUE(ends_with(launchtune({"header", project / "spec.tuned.toml"}), 0,
+                        {"only --embed ships the rewritten code", "2.00× as fast"}));
+  const ProcessOutput embedded = launchtune({"header", project / "spec.tuned.toml", "--embed"});
+  EXPECT_EQ(embedded.err, "");
+  EXPECT_THAT(embedded.out, ::testing::AllOf(HasSubstr("{runtime::GuardKind::written, 0, 0, 16384, 0x0}"),
+                                             HasSubstr("{runtime::GuardKind::read_only, 1, 0, 16384, 0x0}")));
+}
+
+TEST(Guards, FailForAnotherValueAndForBuffersThatOverlap) {
+  using launchtune_runtime::GuardKind;
+  const std::array<launchtune_runtime::Guard, 3> guards{
+      {{GuardKind::written, 0, 0, 100, 0}, {GuardKind::read_only, 1, 0, 50, 10}, {GuardKind::equal, 2, 0, 4, 7}}};
+  const auto hold = [&](std::uint64_t out, std::uint64_t in, int value) {
+    const std::array<void*, 3> arguments{&out, &in, &value};
+    return guards_hold(guards.begin(), guards.end(), arguments.data());
+  };
+  EXPECT_TRUE(hold(1000, 1110, 7));
+  EXPECT_TRUE(hold(1000, 960, 7));
+  EXPECT_FALSE(hold(1000, 1109, 7));
+  EXPECT_FALSE(hold(1000, 961, 7));
+  EXPECT_FALSE(hold(1000, 1110, 8));
+}
+
+}  // namespace
+}  // namespace lt::testing
