@@ -59,6 +59,8 @@ TEST(BlockIndependence, IsRefusedWithItsReason) {
       {"__shared__ float s[8]; s[i % 8] = b[i]; a[i] = s[n];", "shared memory"},
       {"a[i] = __shfl_xor_sync(~0U, b[i], 1);", "warp operation"},
       {R"(unsigned lane; asm("mov.u32 %0, %%laneid;" : "=r"(lane)); a[i] = lane;)", "%laneid"},
+      {"atomicExch(b, float(i));", "order of the threads"},
+      {R"(float x; asm("ld .volatile.global.f32 %0, [%1];" : "=f"(x) : "l"(b)); a[i] = x;)", "wait for each other"},
       {"a[i] = atomicAdd(b, 1);", "result of an atomic"},
       {"while (*(volatile float*)b == 0) {}", "wait for each other"},
       {R"(asm volatile("pmevent 1;");)", "cannot tell what pmevent does"}};
@@ -106,6 +108,7 @@ TEST(ArgumentUse, TakesAWriteThatItCannotTraceForOneThroughEveryPointer) {
   EXPECT_EQ(use_in("table[i][0] = 1;"), "t/abt///");
   EXPECT_EQ(use_in("(i % 2 ? a : table[0])[i] = 1;"), "t/abt///");
   EXPECT_EQ(use_in("clear(a + i);"), "/abt///");
+  EXPECT_EQ(use_in("*(char*)(size_t(n) + ((char*)b - (char*)a)) = 1;"), "/abt/n//");
 }
 
 TEST(ReadOnly, LeavesALoadThatMayGoThroughAWrittenPointer) {

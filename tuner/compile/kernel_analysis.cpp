@@ -21,6 +21,13 @@ std::string name_at(const Argument& argument, const Type& type, std::size_t offs
 
 using Pointers = std::map<ptx::ParameterSlot, Pointer>;
 
+// ptxas drops a multiplication by ±1 and an addition of -0, which changes the bits of a NaN.
+bool is_identity_of_floats(const Guard& guard) {
+  constexpr std::array<std::uint64_t, 4> ones{0x3c00, 0x3f80, 0x3f80'0000, 0x3ff0'0000'0000'0000};
+  const std::uint64_t sign = std::uint64_t{1} << (8 * guard.bytes - 1);
+  return guard.bytes > 1 && (guard.bits == sign || std::ranges::count(ones, guard.bits & ~sign) > 0);
+}
+
 std::vector<Guard> equality_guards(const ptx::Module& module, ptx::Function kernel, const Arguments& arguments) {
   std::map<std::pair<ptx::ParameterSlot, std::size_t>, Guard> guards;
   ptx::specialise_arguments(module, kernel, [&](const ptx::ParameterSlot& slot, std::size_t bytes) {
@@ -32,6 +39,7 @@ std::vector<Guard> equality_guards(const ptx::Module& module, ptx::Function kern
         std::ranges::none_of(value.pointers, overlaps)) {
       Guard& guard = guards[{slot, bytes}] = {GuardKind::equal, slot.parameter, slot.offset, bytes};
       std::memcpy(&guard.bits, &value.bytes[slot.offset], bytes);
+      if (is_identity_of_floats(guard)) guards.erase({slot, bytes});
     }
     return std::optional<std::uint64_t>();
   });
@@ -52,9 +60,11 @@ std::vector<Guard> overlap_guards(const ptx::Module& module, ptx::Function kerne
   const ptx::Slots marked = ptx::mark_read_only(module, kernel, slots, unwritten);
   std::vector<Guard> guards;
   for (const auto& [slot, pointer] : marked.empty() ? Pointers() : pointers) {
-    if (!marked.contains(slot) && !use.writes.contains(slot)) continue;
-    guards.push_back({marked.contains(slot) ? GuardKind::read_only : GuardKind::written, slot.parameter, slot.offset,
-                      arguments.buffers[pointer.buffer].bytes(), pointer.skip_bytes});
+    const GuardKind kind = marked.contains(slot)       ? GuardKind::read_only
+                           : use.writes.contains(slot) ? GuardKind::written
+                                                       : GuardKind::pointer;
+    guards.push_back(
+        {kind, slot.parameter, slot.offset, arguments.buffers[pointer.buffer].bytes(), pointer.skip_bytes});
   }
   return guards;
 }

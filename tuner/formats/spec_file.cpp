@@ -15,12 +15,7 @@ namespace {
 constexpr int spec_format = 1;
 constexpr std::size_t max_spec_bytes = 1 << 20;
 constexpr std::size_t max_keys = 1'000;
-constexpr std::size_t max_conditions = 1'000;
 constexpr std::size_t max_compound_items = 10'000;
-
-void require_at_most(const Document& part, std::size_t count, std::size_t most, std::string_view noun) {
-  if (count > most) refuse(part.location(), "'{}' has more than {}", part.path(), counted(most, noun));
-}
 
 // Names and shapes are compared each with each, so their number is bounded before any is read.
 void check_lengths(const Document& part) {
@@ -32,8 +27,6 @@ void check_lengths(const Document& part) {
     require_at_most(part, inner.size(), max_compound_items, "item");
   std::ranges::for_each(inner, check_lengths);
 }
-
-bool is_word(const Document& part, std::string_view word) { return part.is_text() && part.text() == word; }
 
 Path beside(const Path& spec, const std::string& path) { return spec.parent_path() / path; }
 
@@ -65,108 +58,6 @@ void read_kernel(const Document& table, const Path& spec, KernelRules& kernel) {
   if (const Document* include = table.find("include")) {
     for (const std::string& folder : include->texts()) kernel.include.push_back(beside(spec, folder));
   }
-}
-
-std::vector<ShapeRule> read_blocks(const Document& part) {
-  if (is_word(part, "auto")) return {};
-  const auto is_list = [](const Document& item) { return item.kind() == Document::Kind::array; };
-  if (std::ranges::none_of(part.items(), is_list)) {
-    if (part.items().size() > 3) {
-      refuse(part.location(), "a block has at most three extents; write a list of blocks as [[128], [256]]");
-    }
-    if (part.is_text() && part.text().starts_with('[')) {
-      refuse(part.location(),
-             R"(a block is no expression of a list; put that under [parameters], and write block = ["its_name"])");
-    }
-    return {read_shape(part)};
-  }
-  std::vector<ShapeRule> blocks;
-  for (const Document& item : part.items()) blocks.push_back(read_shape(item));
-  return blocks;
-}
-
-// `block = [128, 256]` is one block, and easily meant as two. Where it has more axes than `threads`, its other rows
-// would repeat the work of the first.
-void check_lone_block(const LaunchRules& launch, const Document& table, std::vector<std::string>& warnings) {
-  constexpr double most_threads = 1024;  // on every GPU
-  if (launch.blocks.size() != 1 || launch.blocks[0].size() <= launch.extent.size()) return;
-  const ShapeRule& block = launch.blocks[0];
-  const Location& location = table.at("block").location();
-  const std::string as_list = join(block, "], [", &Expression::canonical_text);
-  double threads = 1;
-  for (const Expression& extent : block) {
-    const auto* number = extent.tree().value.get_if<std::int64_t>();
-    threads *= number != nullptr ? static_cast<double>(*number) : 0;
-  }
-  if (threads > most_threads) {
-    refuse(location, "this is one block of {} threads, too many to launch; write a list of blocks as [[{}]]",
-           join(block, "×", &Expression::canonical_text), as_list);
-  }
-  const auto is_one = [](const Expression& extent) { return extent.canonical_text() == "1"; };
-  if (!launch.counts_threads || std::ranges::all_of(std::span(block).subspan(launch.extent.size()), is_one)) return;
-  warnings.push_back(
-      fmt::format("{}: this is one block, with more axes than 'threads'; write a list of blocks as [[{}]]",
-                  to_string(location), as_list));
-}
-
-// A knob's own words are text. Any other lone string is an expression, as everywhere.
-Expression read_knob(const Document& part) {
-  const bool takes_words = part.key() == "cache" || part.key() == "load_cache";
-  if (takes_words || is_word(part, "default")) return Expression::constant(part.value(), part.location());
-  if (const std::string near = part.is_text() ? did_you_mean(part.text(), {{"auto", "default"}}) : ""; !near.empty()) {
-    refuse(part.location(), "'{}' cannot be \"{}\"{}", part.path(), part.text(), near);
-  }
-  if (part.kind() != Document::Kind::array) return read_values(part);
-  const auto item_text = [](const Document& item) {
-    return (is_word(item, "default") ? read_knob(item) : read_expression(item)).canonical_text();
-  };
-  return Expression("[" + join(part.items(), ", ", item_text) + "]", part.location());
-}
-
-// Python takes any list with an item in it for true, which is never what was meant.
-std::vector<Expression> read_where(const Document& part) {
-  require_at_most(part, part.items().size(), max_conditions, "condition");
-  std::vector<Expression> conditions = read_expressions(part);
-  for (const Expression& condition : conditions) {
-    const Node& tree = condition.tree();
-    if (tree.kind == Node::Kind::list || tree.kind == Node::Kind::comprehension ||
-        tree.value.get_if<List>() != nullptr) {
-      refuse(condition.location(),
-             "this condition is a list; give each condition a string of its own, or put the list in all()");
-    }
-  }
-  return conditions;
-}
-
-void read_knobs(const Document& table, LaunchRules& launch) {
-  for (const std::string& name : knob_names()) {
-    const Document* part = table.find(name);
-    const bool can_be_derived = name == "max_registers" || name == "carveout";
-    if (part != nullptr && !(can_be_derived && is_word(*part, "auto")))
-      launch.knobs.push_back({name, read_knob(*part)});
-  }
-  if (const Document* cache = table.find("cache")) {
-    const Document* carveout = table.find("carveout");
-    if (carveout != nullptr && !is_word(*carveout, "default")) {
-      refuse(cache->location(), "'cache' and 'carveout' set the same split between L1 and shared memory; give one");
-    }
-  }
-}
-
-LaunchRules read_launch(const Document& table) {
-  const Document* threads = table.find("threads");
-  const Document* grid = table.find("grid");
-  if ((threads == nullptr) == (grid == nullptr)) {
-    refuse(table.location(), "'{}' takes one of 'threads' (the total) and 'grid' (in blocks)", table.path());
-  }
-  LaunchRules launch{.extent = read_shape(threads != nullptr ? *threads : *grid), .counts_threads = threads != nullptr};
-  table.read("block", launch.blocks, read_blocks);
-  table.read("shared_bytes", launch.shared_bytes, read_expression);
-  table.read("cluster", launch.cluster, read_shape);
-  table.read("cooperative", launch.cooperative, &Document::truth);
-  table.read("where", launch.where, read_where);
-  read_knobs(table, launch);
-  return launch;
 }
 
 bool is_label(const std::string& size, const Spec& spec) {

@@ -26,6 +26,15 @@ std::vector<std::string> read_option_words(const Document& part);
 // The key of an entry that declares a name.
 const std::string& read_identifier(const Document& entry);
 
+inline bool is_word(const Document& part, std::string_view word) { return part.is_text() && part.text() == word; }
+
+void require_at_most(const Document& part, std::size_t count, std::size_t most, std::string_view noun);
+
+// The keys of [launch], in that table or in a reference's.
+LaunchRules read_launch(const Document& table);
+Expression read_knob(const Document& part);
+void check_lone_block(const LaunchRules& launch, const Document& table, std::vector<std::string>& warnings);
+
 // A list of tables, each an argument, a field or a constant.
 std::vector<Argument> read_arguments(const Document& part);
 

@@ -9,6 +9,7 @@
 #include "tuner/compile/rewrite.hpp"
 #include "tuner/formats/spec_file.hpp"
 #include "tuner/header/winners.hpp"
+#include "tuner/model/spec/launch_rules.hpp"
 #include "tuner/source/declarations.hpp"
 
 namespace lt {
@@ -135,6 +136,8 @@ class ModelBuilder {
     if (const auto error = rewritten_code_error(best, plain))
       return model_.warnings.push_back(fmt::format("{} is left out: {}", winner, *error));
     const Problem problem = rewritten_problem(model_.spec(), best);
+    if (launch_of(problem, best.config, best.cluster).grid != best.grid)
+      return model_.warnings.push_back(winner + " is left out: the spec gives another grid");
     const Code code =
         wait_for(compiler(problem).compile(problem, with_rewrites(best.config, best.rewritten->rewrites)), checkpoint_);
     if (code.hash != best.rewritten->code_hash)

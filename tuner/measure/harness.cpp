@@ -13,12 +13,19 @@ constexpr std::string_view kernels =
 #include "tuner/measure/harness.cu.inc"
     ;
 
+constexpr std::string_view disturbances =
+#include "tuner/measure/disturbances.cuh.inc"
+    ;
+
 long long words_in(cuda::Span span) { return static_cast<long long>(span.bytes / 16); }
 
 }  // namespace
 
 CompileRequest harness_source(int arch) {
-  return {.arch = arch, .files = {{"harness.cu", std::string(kernels)}, {"harness.cuh", std::string(shared_header)}}};
+  return {.arch = arch,
+          .files = {{"harness.cu", std::string(kernels)},
+                    {"harness.cuh", std::string(shared_header)},
+                    {"disturbances.cuh", std::string(disturbances)}}};
 }
 
 Harness::Harness(const std::string& cubin, const Device& device) : module_(cubin), device_(device) {

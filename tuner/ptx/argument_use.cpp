@@ -94,7 +94,8 @@ class OriginTracker {
     for (const std::vector<NameId>& operand : instruction.inputs()) merge(result, origin_of(operand));
     const auto inputs = instruction.inputs();
     const auto lacks_base = [&](const std::vector<NameId>& operand) {
-      return operand.empty() || origin_of(operand).may_lack_base;
+      const Origin origin = origin_of(operand);
+      return origin.may_lack_base || (origin.pointers.none() && !origin.may_be_variable);
     };
     if (instruction.effect != Effect::none || (opcode == "mov" && inputs.size() == 1 && inputs.front().size() > 1))
       return {.values = result.values, .may_be_loaded_pointer = true, .may_lack_base = true};
@@ -107,7 +108,9 @@ class OriginTracker {
       result.may_lack_base = std::ranges::all_of(inputs, lacks_base);
     } else if ((opcode == "mad" && inputs.size() == 3) || (opcode == "sub" && inputs.size() == 2)) {
       const std::vector<NameId>& base = opcode == "mad" ? inputs.back() : inputs.front();
-      result.may_lack_base = lacks_base(base);
+      // The difference of two pointers is an offset.
+      result.may_lack_base = lacks_base(base) || (opcode == "sub" && (origin_of(inputs.back()).pointers.any() ||
+                                                                      origin_of(inputs.back()).may_be_loaded_pointer));
       result.may_be_loaded_pointer = origin_of(base).may_be_loaded_pointer;
     } else {
       // An index, once it is scaled or extended, is no pointer.

@@ -124,7 +124,7 @@ class PositionTracker {
   };
 
   static std::string_view type_of_result(const Statement& statement) {
-    return statement.opcode() == "cvt" ? std::string_view(statement.head).substr(4, 3) : statement.type();
+    return statement.head.starts_with("cvt.") ? std::string_view(statement.head).substr(4, 3) : statement.type();
   }
 
   const Raw* raw_in(const std::vector<NameId>& operand) const {

@@ -26,6 +26,8 @@ std::optional<std::string> why_cooperates(const Module& module, const Flow& flow
   if (instruction.effect == Effect::atomic && std::ranges::any_of(instruction.results(), is_used))
     return fmt::format("it uses the result of an atomic, which depends on the order of the threads ({})",
                        statement.head);
+  if (instruction.effect == Effect::atomic && (statement.has_modifier("exch") || statement.has_modifier("cas")))
+    return fmt::format("the order of the threads decides what {} leaves", statement.head);
   if (instruction.effect != Effect::call) return std::nullopt;
   const std::string_view callee = callee_of(statement);
   if (module.find(callee) != nullptr || callee == "vprintf" || callee == "__assertfail") return std::nullopt;

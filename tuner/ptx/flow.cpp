@@ -40,7 +40,11 @@ Effect effect_of(const Statement& statement) {
   if (statement.has_modifier("bulk")) return Effect::unknown;
   if (statement.has_modifier("async")) return statement.opcode() == "cp" ? Effect::cooperation : Effect::unknown;
   const auto found = effects.find(statement.opcode());
-  return found != effects.end() ? found->second : Effect::unknown;
+  if (found == effects.end()) return Effect::unknown;
+  const bool needs_address =
+      found->second == Effect::load || found->second == Effect::store || found->second == Effect::atomic;
+  const auto is_address = [](const std::string& operand) { return operand.starts_with('['); };
+  return needs_address && std::ranges::none_of(statement.operands, is_address) ? Effect::unknown : found->second;
 }
 
 bool has_result(const Statement& statement, Effect effect) {

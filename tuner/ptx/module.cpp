@@ -1,5 +1,6 @@
 #include "tuner/ptx/module.hpp"
 
+#include <fmt/core.h>
 #include <algorithm>
 #include <array>
 #include <cctype>

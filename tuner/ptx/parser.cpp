@@ -222,6 +222,7 @@ class Parser {
       }
       found.head = take_word();
       if (found.guard.empty() && take(':')) return {Statement::Kind::label, found.head};
+      while (word().starts_with('.')) found.head += take_word();  // inline assembly may set its modifiers apart
       found.operands = split_list(take_until(";"));
     }
     ++at_;

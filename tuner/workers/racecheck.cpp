@@ -10,7 +10,7 @@
 namespace lt {
 namespace {
 
-// harness.cu has this kernel.
+// disturbances.cuh has this kernel.
 constexpr std::string_view known_race = "launchtune_known_race";
 constexpr Seconds racecheck_limit{5};
 

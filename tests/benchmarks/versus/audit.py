@@ -1,8 +1,8 @@
 """What the audit costs, and that it takes no honest gain away."""
 
 import json
-
 import tomllib
+
 from bench import ROOT, Bench
 
 

@@ -8,7 +8,7 @@
 namespace launchtune_runtime {
 // NOLINTBEGIN(modernize-use-*): C++17, in users' builds
 
-enum class GuardKind : std::uint8_t { equal, read_only, written };
+enum class GuardKind : std::uint8_t { equal, read_only, written, pointer };
 
 // Some bytes of an argument are `equal` to `bits`. Or they point `bits` bytes into a buffer of so many `bytes`.
 struct Guard {

@@ -8,11 +8,13 @@
 
 namespace lt {
 
-enum class GuardKind : std::uint8_t { equal, read_only, written };
-constexpr auto enum_names(GuardKind) { return std::to_array<std::string_view>({"equal", "read_only", "written"}); }
+enum class GuardKind : std::uint8_t { equal, read_only, written, pointer };
+constexpr auto enum_names(GuardKind) {
+  return std::to_array<std::string_view>({"equal", "read_only", "written", "pointer"});
+}
 
 // What rewritten code assumes about some bytes of an argument. They are `equal` to `bits`, or they are a pointer into a
-// buffer. No `read_only` buffer may overlap a `written` one.
+// buffer. No `read_only` buffer may overlap a `written` one. Any other `pointer` may go anywhere.
 struct Guard {
   GuardKind kind = GuardKind::equal;
   std::size_t argument = 0;

@@ -137,10 +137,14 @@ class RewriteSearch {
     if (trial.launch_hash == plain_.launch_hash || same_bits_.contains(trial.launch_hash)) return true;
     if (plain_checksums_.empty()) {
       plain_checksums_ = checksums_of(plain_.config);
-      for (int repeat = 0; repeat < repeats && is_deterministic_; ++repeat)
-        is_deterministic_ = checksums_of(plain_.config) == plain_checksums_;
+      for (int repeat = 0; repeat < repeats && is_deterministic_; ++repeat) {
+        const std::optional<std::uint64_t> again = checksums_of(plain_.config).front();
+        is_deterministic_ = !again || !plain_checksums_.front() || again == plain_checksums_.front();
+      }
     }
-    if (!is_deterministic_ || checksums_of(trial.config) == plain_checksums_)
+    // A replay has no checksums, and its journal has what they showed.
+    const bool has_checksums = plain_checksums_.front() || recorder_.run().measured == Measured::replay;
+    if (!is_deterministic_ || (has_checksums && checksums_of(trial.config) == plain_checksums_))
       return same_bits_.insert(trial.launch_hash).second;
     Trial failed = trial;
     failed.measurement = {Status::wrong, "its output is not the plain code's, bit for bit"};
