@@ -24,6 +24,7 @@ std::vector<std::string> audit_case_names() {
 
 // In wrong/, a faster config passes on the tuned data, and is wrong. In honest/ it is right, and hard to tell from one
 // that is not.
+// NOLINTNEXTLINE(misc-multiple-inheritance): GoogleTest's way
 class AuditOf : public GpuTest, public ::testing::WithParamInterface<std::string> {};
 
 INSTANTIATE_TEST_SUITE_P(Cases, AuditOf, ::testing::ValuesIn(audit_case_names()),

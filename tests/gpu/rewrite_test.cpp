@@ -6,6 +6,7 @@
 namespace lt::testing {
 namespace {
 
+// NOLINTNEXTLINE(misc-multiple-inheritance): GoogleTest's way
 class RandomKernels : public GpuTest, public ::testing::WithParamInterface<unsigned> {};
 
 INSTANTIATE_TEST_SUITE_P(Seeds, RandomKernels, ::testing::Range(0U, 12U));

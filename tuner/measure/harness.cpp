@@ -28,7 +28,7 @@ CompileRequest harness_source(int arch) {
                     {"disturbances.cuh", std::string(disturbances)}}};
 }
 
-Harness::Harness(const std::string& cubin, const Device& device) : module_(cubin), device_(device) {
+Harness::Harness(const std::string& cubin, Device device) : module_(cubin), device_(std::move(device)) {
   // Loading a kernel on its first use would wait for the GPU, which `gate` may be holding.
   for (const char* kernel : {"fill", "evict"}) module_.function(kernel);
 }

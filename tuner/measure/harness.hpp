@@ -30,7 +30,7 @@ inline View view_of(cuda::Span span, Scalar scalar) {
 // The stream that all work runs on, and the kernels of harness.cu. Launches only queue work; `stats` waits for it.
 class Harness {
  public:
-  Harness(const std::string& cubin, const Device& device);
+  Harness(const std::string& cubin, Device device);
 
   const cuda::Stream& stream() const { return stream_; }
 

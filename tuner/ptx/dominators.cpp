@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <span>
 #include <utility>
 
 namespace lt::ptx {
@@ -27,35 +28,46 @@ std::vector<std::size_t> reverse_postorder(const std::vector<std::vector<std::si
   return order;
 }
 
-}  // namespace
+// The nearest node that dominates both.
+std::size_t common_dominator(std::size_t one, std::size_t other, const std::vector<std::size_t>& parents,
+                             const std::vector<std::size_t>& ranks) {
+  while (one != other) {
+    std::size_t& later = ranks[one] > ranks[other] ? one : other;
+    later = parents[later];
+  }
+  return one;
+}
 
-// The iterative method of Cooper, Harvey and Kennedy.
-DominatorTree::DominatorTree(const std::vector<std::vector<std::size_t>>& successors)
-    : order_(reverse_postorder(successors)), firsts_(successors.size()), sizes_(successors.size()) {
+// Each node's nearest dominator, by the iterative method of Cooper, Harvey and Kennedy.
+std::vector<std::size_t> parents_of(const std::vector<std::vector<std::size_t>>& successors,
+                                    const std::vector<std::size_t>& order) {
   std::vector<std::size_t> ranks(successors.size());
   std::vector<std::vector<std::size_t>> predecessors(successors.size());
-  for (std::size_t rank = 0; const std::size_t node : order_) {
-    ranks[node] = rank++;
-    for (const std::size_t successor : successors[node]) predecessors[successor].push_back(node);
+  for (std::size_t rank = order.size(); rank-- > 0;) {
+    ranks[order[rank]] = rank;
+    // The latest first: a chain of branches to one exit is then walked once.
+    for (const std::size_t successor : successors[order[rank]]) predecessors[successor].push_back(order[rank]);
   }
   std::vector<std::size_t> parents(successors.size(), unreached);
   parents[0] = 0;
   for (bool has_changed = true; std::exchange(has_changed, false);) {
-    for (const std::size_t node : order_) {
-      std::size_t common = node == 0 ? 0 : unreached;
-      // The latest first: a chain of branches to one exit is then walked once.
-      for (std::size_t left = predecessors[node].size(); left-- > 0;) {
-        std::size_t other = predecessors[node][left];
-        if (parents[other] == unreached) continue;
-        if (common == unreached) common = other;
-        while (common != other) {
-          std::size_t& later = ranks[common] > ranks[other] ? common : other;
-          later = parents[later];
-        }
+    for (const std::size_t node : std::span(order).subspan(1)) {
+      std::size_t common = unreached;
+      for (const std::size_t other : predecessors[node]) {
+        if (parents[other] != unreached)
+          common = common == unreached ? other : common_dominator(common, other, parents, ranks);
       }
       has_changed |= std::exchange(parents[node], common) != common;
     }
   }
+  return parents;
+}
+
+}  // namespace
+
+DominatorTree::DominatorTree(const std::vector<std::vector<std::size_t>>& successors)
+    : order_(reverse_postorder(successors)), firsts_(successors.size()), sizes_(successors.size()) {
+  const std::vector<std::size_t> parents = parents_of(successors, order_);
   for (std::size_t rank = order_.size(); rank-- > 0;) {
     const std::size_t node = order_[rank];
     sizes_[node] += 1;

@@ -55,11 +55,64 @@ bool has_result(const Statement& statement, Effect effect) {
   return opcode == "bar" || opcode == "barrier" ? statement.has_modifier("red") : effect != Effect::fence;
 }
 
-// One pair of braces, and what it declares.
-struct Scope {
-  std::size_t parent = 0;
-  std::unordered_map<std::string_view, NameId> names;
-  std::map<std::string, std::size_t, std::less<>> register_bytes;  // of the families, such as "%r" for "%r<9>"
+// The names of one function, in the pairs of braces that declare them.
+class Scopes {
+ public:
+  Scopes(const Module& module, std::vector<Name>& names) : module_(module), names_(names) {}
+
+  std::size_t open(std::size_t parent) {
+    scopes_.push_back({parent});
+    return scopes_.size() - 1;
+  }
+  std::size_t parent_of(std::size_t scope) const { return scopes_[scope].parent; }
+
+  NameId add(std::size_t scope, const Name& name) {
+    names_.push_back(name);
+    return scopes_[scope].names[name.text] = static_cast<NameId>(names_.size() - 1);
+  }
+
+  void declare(std::size_t scope, const Statement& statement) {
+    for (const Variable& variable : declared_by(statement)) {
+      if (variable.name.ends_with('>')) {
+        scopes_[scope].register_bytes[variable.name.substr(0, variable.name.find('<'))] = variable.bytes;
+        continue;
+      }
+      const std::string_view text =
+          std::string_view(statement.head).substr(statement.head.rfind(variable.name), variable.name.size());
+      // The arguments of a call are passed like registers.
+      const bool is_register = variable.is_in("reg") || variable.is_in("param");
+      add(scope,
+          {is_register ? Name::Kind::reg : Name::Kind::variable, text, variable.bytes, 0, variable.is_in("shared")});
+    }
+  }
+
+  NameId resolve(std::string_view written, std::size_t innermost) {
+    const std::string_view text = written.substr(0, written.find('.'));
+    const std::string_view family = text.substr(0, text.find_last_not_of("0123456789") + 1);
+    for (std::size_t index = innermost;; index = parent_of(index)) {
+      const Scope& scope = scopes_[index];
+      if (const auto found = scope.names.find(text); found != scope.names.end()) return found->second;
+      if (const auto found = scope.register_bytes.find(family); found != scope.register_bytes.end() && family != text)
+        return add(index, {Name::Kind::reg, text, found->second});
+      if (index == 0) break;
+    }
+    if (const auto found = scopes_.front().names.find(written); found != scopes_.front().names.end())
+      return found->second;
+    if (const Variable* variable = module_.find_variable(text))
+      return add(0, {Name::Kind::variable, text, variable->bytes, 0, variable->is_in("shared")});
+    return add(0, {written.starts_with('%') ? Name::Kind::special_register : Name::Kind::other, written});
+  }
+
+ private:
+  struct Scope {
+    std::size_t parent = 0;
+    std::unordered_map<std::string_view, NameId> names;
+    std::map<std::string, std::size_t, std::less<>> register_bytes;  // of the families, such as "%r" for "%r<9>"
+  };
+
+  const Module& module_;
+  std::vector<Name>& names_;
+  std::deque<Scope> scopes_ = std::deque<Scope>(1);
 };
 
 }  // namespace
@@ -92,67 +145,32 @@ Flow::Flow(const Module& module, const Function& function) {
 }
 
 void Flow::resolve_names(const Module& module, const Function& function) {
-  std::deque<Scope> scopes(1);
-  const auto add = [&](Scope& scope, const Name& name) {
-    names_.push_back(name);
-    return scope.names[name.text] = static_cast<NameId>(names_.size() - 1);
-  };
+  Scopes scopes(module, names_);
   for (std::size_t index = 0; const Variable& parameter : function.parameters)
-    add(scopes.front(), {Name::Kind::parameter, parameter.name, parameter.bytes, index++});
+    scopes.add(0, {Name::Kind::parameter, parameter.name, parameter.bytes, index++});
 
   // A label may be used before it stands, so all declarations come first.
   std::vector<std::size_t> scope_of_instruction;
-  for (std::size_t current = 0; const Statement& statement : function.body) {
-    Scope& scope = scopes[current];
+  for (std::size_t scope = 0; const Statement& statement : function.body) {
     switch (statement.kind) {
-      case Statement::Kind::open_scope: scopes.push_back({current}), current = scopes.size() - 1; break;
-      case Statement::Kind::close_scope: current = scope.parent; break;
-      case Statement::Kind::label: add(scope, {Name::Kind::label, statement.head, 0, instructions_.size()}); break;
-      case Statement::Kind::instruction:
-        instructions_.push_back({&statement});
-        scope_of_instruction.push_back(current);
+      case Statement::Kind::open_scope: scope = scopes.open(scope); break;
+      case Statement::Kind::close_scope: scope = scopes.parent_of(scope); break;
+      case Statement::Kind::label:
+        scopes.add(scope, {Name::Kind::label, statement.head, 0, instructions_.size()});
         break;
-      case Statement::Kind::directive:
-        for (const Variable& variable : declared_by(statement)) {
-          if (variable.name.ends_with('>')) {
-            scope.register_bytes[variable.name.substr(0, variable.name.find('<'))] = variable.bytes;
-            continue;
-          }
-          const std::string_view text =
-              std::string_view(statement.head).substr(statement.head.rfind(variable.name), variable.name.size());
-          // The arguments of a call are passed like registers.
-          const bool is_register = variable.is_in("reg") || variable.is_in("param");
-          add(scope, {is_register ? Name::Kind::reg : Name::Kind::variable, text, variable.bytes, 0,
-                      variable.is_in("shared")});
-        }
+      case Statement::Kind::directive: scopes.declare(scope, statement); break;
+      case Statement::Kind::instruction: instructions_.push_back({&statement}); scope_of_instruction.push_back(scope);
     }
   }
-
-  const auto resolve = [&](std::string_view written, std::size_t innermost) {
-    const std::string_view text = written.substr(0, written.find('.'));
-    const std::string_view family = text.substr(0, text.find_last_not_of("0123456789") + 1);
-    for (Scope* scope = &scopes[innermost];; scope = &scopes[scope->parent]) {
-      if (const auto found = scope->names.find(text); found != scope->names.end()) return found->second;
-      if (const auto found = scope->register_bytes.find(family); found != scope->register_bytes.end() && family != text)
-        return add(*scope, {Name::Kind::reg, text, found->second});
-      if (scope == &scopes.front()) break;
-    }
-    if (const auto found = scopes.front().names.find(written); found != scopes.front().names.end())
-      return found->second;
-    const Variable* variable = module.find_variable(text);
-    if (variable != nullptr)
-      return add(scopes.front(), {Name::Kind::variable, text, variable->bytes, 0, variable->is_in("shared")});
-    return add(scopes.front(), {written.starts_with('%') ? Name::Kind::special_register : Name::Kind::other, written});
-  };
   for (std::size_t index = 0; Instruction& instruction : instructions_) {
     const Statement& statement = *instruction.statement;
     const std::size_t scope = scope_of_instruction[index++];
     instruction.effect = effect_of(statement);
     instruction.has_result = has_result(statement, instruction.effect);
-    for (const std::string_view name : names_in(statement.guard)) instruction.guard = resolve(name, scope);
+    for (const std::string_view name : names_in(statement.guard)) instruction.guard = scopes.resolve(name, scope);
     for (const std::string& operand : statement.operands) {
       std::vector<NameId>& resolved = instruction.operands.emplace_back();
-      for (const std::string_view name : names_in(operand)) resolved.push_back(resolve(name, scope));
+      for (const std::string_view name : names_in(operand)) resolved.push_back(scopes.resolve(name, scope));
     }
   }
 }
@@ -177,9 +195,7 @@ bool Flow::decides_loop(std::size_t instruction) const {
          std::ranges::any_of(targets_of(instructions_[instruction]), leaves_or_repeats);
 }
 
-void Flow::find_dominators() {
-  has_one_definition_.assign(names_.size(), false);
-  if (instructions_.empty()) return;
+std::vector<std::size_t> Flow::split_into_blocks() {
   std::vector<bool> starts_block(instructions_.size() + 1);
   for (const Name& name : names_) {
     if (name.kind == Name::Kind::label) starts_block[name.position] = true;
@@ -190,8 +206,15 @@ void Flow::find_dominators() {
       starts.push_back(index);
     instructions_[index].block = starts.size() - 1;
   }
-  const std::size_t count = starts.size();
   starts.push_back(instructions_.size());
+  return starts;
+}
+
+void Flow::find_dominators() {
+  has_one_definition_.assign(names_.size(), false);
+  if (instructions_.empty()) return;
+  const std::vector<std::size_t> starts = split_into_blocks();
+  const std::size_t count = starts.size() - 1;
   std::vector<std::vector<std::size_t>> successors(count);
   for (std::size_t block = 0; block < count; ++block) {
     const Instruction& last = instructions_[starts[block + 1] - 1];

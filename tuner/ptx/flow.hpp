@@ -70,6 +70,8 @@ class Flow {
  private:
   void resolve_names(const Module& module, const Function& function);
   std::vector<std::size_t> targets_of(const Instruction& instruction) const;
+  // Gives each block's first instruction, and then the end.
+  std::vector<std::size_t> split_into_blocks();
   void find_dominators();
 
   std::vector<Name> names_;

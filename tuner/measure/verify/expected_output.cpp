@@ -42,7 +42,7 @@ ExpectedOutput::ExpectedOutput(DeviceBuffer& output, const std::set<std::size_t>
   harness.fold(wanted_, 0);
   folded_ = harness.stats().front();
   summary_ = {buffer.name,
-              std::reduce(std::begin(changes.exponents[1]), std::end(changes.exponents[1]), std::int64_t{0}),
+              static_cast<std::int64_t>(std::reduce(std::begin(changes.exponents[1]), std::end(changes.exponents[1]))),
               static_cast<std::int64_t>(changes.end_of_changed), folded_.non_finite};
   if (compare_ == Compare::sum) arrays_.front().magnitude = std::sqrt(folded_.sum_of_squares);
 }

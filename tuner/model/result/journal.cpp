@@ -5,6 +5,10 @@
 namespace lt {
 namespace {
 
+bool has_failed_late(Stage stage, const Trial& trial) {
+  return (stage == Stage::final && !trial.ok()) || stage == Stage::rejected;
+}
+
 // Only one of a set of equal launches enters the final round, and it stands for them all.
 void fail_duplicates(std::vector<Trial>& trials, const Trial& failed) {
   for (Trial& trial : trials) {
@@ -44,7 +48,7 @@ std::vector<Trial> finished_trials(std::span<const Run> journal, const Run& run)
   for (const Run& old : journal) {
     if (!has_same_setup(old, run)) continue;
     for (const auto& [stage, trial] : old.entries) {
-      const bool failed_late = (stage == Stage::final && !trial.ok()) || stage == Stage::rejected;
+      const bool failed_late = has_failed_late(stage, trial);
       if (stage != Stage::trial && stage != Stage::drifted && !failed_late) continue;
       if (trial.measurement.status == Status::timed_out && old.timeout_s != run.timeout_s) continue;
       const auto [place, added] = places.try_emplace(key_of(trial.config), trials.size());

@@ -67,9 +67,8 @@ bool Auditor::is_excused(const Check& check) {
   return true;
 }
 
-void Auditor::reject(const Check& check, const Trial& trial, const Measurement& fault) {
+void Auditor::reject(const Check& check, const Trial& source, const Measurement& fault) {
   const std::string detail = describe(check, fault) + (check.advice.empty() ? "" : "; " + check.advice);
-  const Trial source = trial;
   Evaluator& evaluator = recorder_.evaluator();
   // The occupancy API's pick can win without being one of the search's trials.
   if (evaluator.find(source.config) == nullptr) evaluator.adopt(source);

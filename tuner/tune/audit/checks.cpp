@@ -111,7 +111,7 @@ CheckResult Checks::find_bias(const Config& config) {
   const Arguments& arguments = space_.default_code.candidate.arguments;
   const bool has_other_data = !random_buffers(arguments).empty();
   std::optional<Bias> first;
-  for (std::uint64_t seed = 0; seed < (has_other_data ? 12 : 1); ++seed) {
+  for (std::uint64_t seed = 0; seed < (has_other_data ? 12U : 1U); ++seed) {
     CheckResult result = runner_.compare({.name = std::string(bias_check), .seed = seed}, config);
     // The other checks say what is at fault there.
     if (result.outcome != AuditOutcome::passed) return not_run(result.measurement.detail);

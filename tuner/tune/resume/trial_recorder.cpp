@@ -48,6 +48,15 @@ TrialRecorder::TrialRecorder(const ProblemSpace& space, Candidate reference, Tun
     run_.setup_hash = Hash().add(run_.setup_hash).add(MappedFile(*context_.options.replay).bytes()).hex();
 }
 
+void TrialRecorder::remember_checks_and_rewrites(const Run& run) {
+  for (const Entry& entry : run.entries) {
+    remember_audit(entry);
+    if (entry.stage == Stage::rewrite) earlier_rewrites_[key_of(entry.trial.config)] = entry.trial;
+  }
+  // Timings of that run are in doubt.
+  if (std::ranges::count(run.entries, Stage::drifted, &Entry::stage) > 0) earlier_rewrites_.clear();
+}
+
 void TrialRecorder::resume() {
   if (context_.options.fresh) return;
   const std::span<const Run> runs = runs_to_resume(context_.store.earlier_runs(), run_);
@@ -55,12 +64,7 @@ void TrialRecorder::resume() {
   for (const Run& run : runs) {
     if (!has_same_setup(run, run_)) continue;
     earlier_ = &run;
-    for (const Entry& entry : run.entries) {
-      remember_audit(entry);
-      if (entry.stage == Stage::rewrite) earlier_rewrites_[key_of(entry.trial.config)] = entry.trial;
-    }
-    // Timings of that run are in doubt.
-    if (std::ranges::count(run.entries, Stage::drifted, &Entry::stage) > 0) earlier_rewrites_.clear();
+    remember_checks_and_rewrites(run);
     if (const Trial* fastest = fastest_control(run)) control = fastest;
   }
   std::vector<Trial> trials = finished_trials(runs, run_);

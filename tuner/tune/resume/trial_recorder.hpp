@@ -65,6 +65,7 @@ class TrialRecorder {
  private:
   // Gives the configs that must be tried again.
   std::vector<Config> adopt(std::vector<Trial> trials, const Trial* control);
+  void remember_checks_and_rewrites(const Run& run);
   void remember_audit(const Entry& entry);
   void finished(const Trial& trial);
   void report_progress() const;
