@@ -128,7 +128,7 @@ ImportedSpec import_t1(const JsonFile& file, const Path& path, const Path& spec)
   Document parameters;
   Document defaults;
   Document launch = placed({}, reader.kernel);
-  read_parameters(reader, parameters);
+  translate_parameters(reader, parameters);
   read_problem_size(reader);
   read_conditions(reader);
   read_defaults(reader, defaults);
@@ -136,12 +136,12 @@ ImportedSpec import_t1(const JsonFile& file, const Path& path, const Path& spec)
   reader.imported.file = path;
   Document& tables = reader.imported.tables;
   tables.set("kernel", read_kernel(reader));
-  read_launch(reader, launch);
+  translate_launch(reader, launch);
   if (!reader.sizes.empty()) tables.set("sizes", reader.sizes);
   if (!parameters.entries().empty()) tables.set("parameters", parameters);
   tables.set("launch", launch);
   if (!defaults.entries().empty()) tables.set("default", defaults);
-  read_arguments(reader, tables);
+  translate_arguments(reader, tables);
   warn_of_search(reader);
   return std::move(reader.imported);
 }

@@ -182,6 +182,6 @@ std::vector<Expression> local_bytes(T1Reader& reader) {
   return bytes;
 }
 
-void read_arguments(T1Reader& reader, Document& tables) { ArgumentReader(reader).read(tables); }
+void translate_arguments(T1Reader& reader, Document& tables) { ArgumentReader(reader).read(tables); }
 
 }  // namespace lt::t1

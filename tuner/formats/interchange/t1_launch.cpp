@@ -199,7 +199,7 @@ void read_problem_size(T1Reader& reader) {
   reader.problem_size = std::move(extents);
 }
 
-void read_launch(T1Reader& reader, Document& launch) {
+void translate_launch(T1Reader& reader, Document& launch) {
   LaunchReader launch_reader(reader);
   const LaunchRules rules = launch_reader.grid();
   launch.set(rules.counts_threads ? "threads" : "grid", to_document(rules.extent));

@@ -35,12 +35,12 @@ struct T1Reader {
 };
 
 // Each adds its tables to the spec's, and needs those before it.
-void read_parameters(T1Reader& reader, Document& parameters);
+void translate_parameters(T1Reader& reader, Document& parameters);
 void read_problem_size(T1Reader& reader);
 void read_conditions(T1Reader& reader);
 void read_defaults(T1Reader& reader, Document& defaults);
-void read_launch(T1Reader& reader, Document& launch);
-void read_arguments(T1Reader& reader, Document& tables);
+void translate_launch(T1Reader& reader, Document& launch);
+void translate_arguments(T1Reader& reader, Document& tables);
 
 // The bytes of dynamic shared memory that "Local" arguments stand for.
 std::vector<Expression> local_bytes(T1Reader& reader);

@@ -67,7 +67,7 @@ Bindings defaults_that_fit(const T1Reader& reader, const Bindings& wanted) {
 
 }  // namespace
 
-void read_parameters(T1Reader& reader, Document& parameters) {
+void translate_parameters(T1Reader& reader, Document& parameters) {
   for (const Document& entry : listed_parameters(reader)) {
     const Document& given = entry.at("Name");
     if (find_parameter(reader, given.text()) != nullptr) {
