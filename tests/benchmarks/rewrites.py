@@ -9,6 +9,7 @@ docs/rewrites.md has the method and the figures.
 import argparse
 import json
 import shlex
+import shutil
 import statistics
 import subprocess
 import tempfile
@@ -63,6 +64,7 @@ def main() -> None:
     parser.add_argument("programs", type=Path)
     parser.add_argument("--launchtune", type=Path, default=Path("build/bin/launchtune"))
     parser.add_argument("--time-limit", default="4")
+    parser.add_argument("--journals", type=Path, help="a folder to keep the journals in")
     options = parser.parse_args()
     launchtune = options.launchtune.resolve()
     programs = [shlex.split(line) for line in options.programs.read_text().splitlines() if line.strip()]
@@ -78,6 +80,8 @@ def main() -> None:
                 print(f"not captured: {spec}")
             else:
                 gains.append(gains_of(launchtune, spec, options.time_limit))
+                if options.journals and (journal := spec.with_name("spec.trials.jsonl")).exists():
+                    shutil.copy(journal, options.journals / f"{Path(program[0]).name}.jsonl")
     plain, whole = (statistics.geometric_mean(column) for column in zip(*gains, strict=True))
     print(f"{len(gains)} kernels: {plain:.3f}× without rewrites, {whole:.3f}× with them")
 

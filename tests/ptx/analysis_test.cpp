@@ -1,37 +1,16 @@
 #include <gmock/gmock.h>
 
 #include "drivers/cuda/nvrtc.hpp"
+#include "tests/ptx/kernels.hpp"
 #include "tests/support/random_kernel.hpp"
-#include "tuner/ptx/rewrites.hpp"
+#include "tuner/ptx/analysis.hpp"
 
 namespace lt::testing {
 namespace {
 
 using ::testing::HasSubstr;
 
-ptx::Module compiled(const std::string& source) {
-  const CompileOutput output = compile_with_nvrtc({.arch = 90, .files = {{"k.cu", source}}});
-  if (!output.ok) throw std::runtime_error(output.log);
-  return ptx::parse(output.ptx);
-}
-
-const ptx::Function& kernel_of(const ptx::Module& module) {
-  return *std::ranges::find_if(module.functions, &ptx::Function::is_kernel);
-}
-
-// `i` is the thread's global index.
-ptx::Module with_body(const std::string& body) {
-  return compiled(R"(
-    __device__ __noinline__ int own_thread() { return threadIdx.x; }
-    __device__ __noinline__ int global_thread() { return blockIdx.x * blockDim.x + threadIdx.x; }
-    __device__ __noinline__ void clear(float* p) { *p = 0; }
-    __device__ int (*chosen)() = global_thread;
-    __global__ void k(float* a, float* b, float** table, int n, int m) {
-      const int i = blockIdx.x * blockDim.x + threadIdx.x;)" +
-                  body + "}");
-}
-
-std::string why(const ptx::Module& module) { return ptx::why_block_matters(module, kernel_of(module)).value_or(""); }
+std::string why(const ptx::Module& module) { return ptx::why_block_matters({module, kernel_of(module)}).value_or(""); }
 
 TEST(BlockIndependence, IsProvedForTheUsualWaysToIndex) {
   for (const char* body :
@@ -90,7 +69,7 @@ TEST(BlockIndependence, OfRandomKernelsIsWhatTheyWereBuiltWith) {
 // "reads / writes / addresses / loop counts / branches", each as the letters of with_body's arguments.
 std::string use_in(const std::string& body) {
   const ptx::Module module = with_body(body);
-  const ptx::ArgumentUse use = ptx::argument_use(module, kernel_of(module), {{0}, {1}, {2}});
+  const ptx::ArgumentUse use = ptx::argument_use({module, kernel_of(module)}, {{0}, {1}, {2}});
   const auto letters = [](const ptx::Slots& slots) {
     return join(slots, "", [](const ptx::ParameterSlot& slot) { return std::string(1, "abtnm"[slot.parameter]); });
   };
@@ -111,29 +90,17 @@ TEST(ArgumentUse, TakesAWriteThatItCannotTraceForOneThroughEveryPointer) {
   EXPECT_EQ(use_in("*(char*)(size_t(n) + ((char*)b - (char*)a)) = 1;"), "/abt/n//");
 }
 
-TEST(ReadOnly, LeavesALoadThatMayGoThroughAWrittenPointer) {
-  ptx::Module module = with_body("a[i] = b[i] + (i % 2 ? a : b)[n];");
-  ptx::Function& kernel = *module.find(kernel_of(module).name);
-  EXPECT_EQ(ptx::mark_read_only(module, kernel, {{0}, {1}, {2}}, {{1}}), ptx::Slots{{1}});
-  EXPECT_EQ(std::ranges::count(kernel.body, "ld.global.nc.f32", &ptx::Statement::head), 1);
-  EXPECT_EQ(std::ranges::count(kernel.body, "ld.global.f32", &ptx::Statement::head), 1);
-}
-
-TEST(Reshape, OfRandomKernelsAssembles) {
-  for (unsigned seed = 0; seed < 4; ++seed) {
-    ptx::Module module = compiled(RandomKernel(seed, true).source());
-    ptx::Function& kernel = *module.find(kernel_of(module).name);
-    ASSERT_EQ(ptx::reshape_error(module, kernel, true), std::nullopt);
-    ptx::reshape(kernel,
-                 {.old_grid = {9, 7}, .old_block = {20, 3}, .block = {32, 4}, .swaps_axes = true, .coarsening = 2});
-    const CompileOutput output = assemble_ptx({.arch = 90, .files = {{"k.ptx", to_string(module)}}});
-    EXPECT_TRUE(output.ok) << output.log;
-  }
-}
-
-TEST(Reshape, IsRefusedWhereACalleeKnowsThePosition) {
-  const ptx::Module module = with_body("a[i] = own_thread();");
-  EXPECT_THAT(ptx::reshape_error(module, kernel_of(module), false).value(), HasSubstr("a function that it calls"));
+TEST(BlockLimits, ComeFromSharedArraysAndFromAMissingBlockDim) {
+  const auto limits_of = [](const std::string& body) {
+    const ptx::Module module = compiled("__global__ void k(float* a, int n) { __shared__ float s[200];" + body +
+                                        "__syncthreads(); a[0] = s[n]; }");
+    return ptx::block_limits({module, kernel_of(module)});
+  };
+  EXPECT_EQ(limits_of("s[2 * threadIdx.x] = 1;").most_x, 100);
+  EXPECT_EQ(limits_of("if (threadIdx.x < n) s[threadIdx.x] = a[1];").most_x, std::nullopt);
+  EXPECT_EQ(limits_of("s[threadIdx.x / 32] = 1;").most_x, std::nullopt);
+  EXPECT_THAT(limits_of("s[threadIdx.y * blockDim.x + threadIdx.x] = 1;").is_compiled_in,
+              ::testing::ElementsAre(false, true, false));
 }
 
 }  // namespace

@@ -30,7 +30,42 @@ __global__ void k(unsigned* out, const unsigned* in, int width, int height, int 
                        sees_block_ ? raw_position() : "0", body);
   }
 
+  // The same arguments, for blocks of at most 96 threads that exchange numbers through static and dynamic shared
+  // memory, shuffles and barriers. It takes 4 bytes of dynamic shared memory for each thread.
+  std::string cooperating_source() {
+    may_return_ = false;
+    std::string body;
+    for (int phase = 0; phase < 3; ++phase) {
+      body += statements(2);
+      body += exchange();
+    }
+    may_return_ = true;
+    return fmt::format(R"(__device__ __noinline__ unsigned mix(unsigned v) {{ return v * 2654435761u ^ v >> 13; }}
+__global__ void k(unsigned* out, const unsigned* in, int width, int height, int step) {{
+  __shared__ unsigned fixed[96], count;
+  extern __shared__ unsigned dynamic[];
+  const unsigned x = blockIdx.x * blockDim.x + threadIdx.x, y = threadIdx.y + blockDim.y * blockIdx.y;
+  const unsigned t = threadIdx.y * blockDim.x + threadIdx.x, threads = blockDim.x * blockDim.y;
+  unsigned* const own = out + y * width + x;
+  unsigned a = in[y * width + x], b = y, local[8] = {{1, 2, 3}};
+  {}
+  {}
+  *own += a ^ b ^ local[a % 8];
+}})",
+                       body, statements(2));
+  }
+
  private:
+  std::string exchange() {
+    constexpr std::array forms{"fixed[t] = a; __syncthreads(); b += fixed[b % threads]; __syncthreads();",
+                               "for (int turn = 0; turn < step; ++turn) { dynamic[t] = b; __syncthreads(); b ^= "
+                               "dynamic[(t + 7) % threads] + a; __syncthreads(); }",
+                               "if (t < 32) a += __shfl_xor_sync(~0u, b, 5);", "a += __syncthreads_count(b % 3);",
+                               "if (t == 0) count = 0; __syncthreads(); if (a % 2) atomicAdd(&count, b); "
+                               "__syncthreads(); a += count; __syncthreads();"};
+    return fmt::format("\n{}\n", forms.at(below(forms.size())));
+  }
+
   std::size_t below(std::size_t count) { return random_() % count; }
 
   std::string raw_position() {
@@ -68,7 +103,9 @@ __global__ void k(unsigned* out, const unsigned* in, int width, int height, int 
       case 0: return fmt::format("if ({} % 3) {{ {} }} else b ^= a;", number, inner);
       case 1: return fmt::format("for (unsigned left = unsigned({}) % 4; left > 0; --left) {{ {} }}", number, inner);
       case 2: return fmt::format("for (int turn = 0; turn < step; ++turn) {{ {} }}", inner);
-      case 3: return fmt::format("if (unsigned({}) % 17 == 1) {{ *own += a; return; }} {}", number, inner);
+      case 3:
+        return fmt::format("if (unsigned({}) % 17 == 1) {{ *own += a; {} }} {}", number, may_return_ ? "return;" : "",
+                           inner);
       default: return fmt::format("local[unsigned({}) % 8] += a; {}", number, inner);
     }
   }
@@ -80,6 +117,7 @@ __global__ void k(unsigned* out, const unsigned* in, int width, int height, int 
 
   std::mt19937 random_;
   bool sees_block_;
+  bool may_return_ = true;
 };
 
 }  // namespace lt::testing

@@ -214,7 +214,8 @@ class Tuner {
   std::optional<RewrittenLaunch> rewritten_launch_of(const lt::Best& winner, const lt::Code& plain,
                                                      const ContextRef& place, const lt::Launch& launch,
                                                      const lt::Bindings& scope) {
-    if (!winner.rewritten || launch.grid != winner.grid) return std::nullopt;
+    if (!winner.rewritten || launch.grid != winner.grid || launch.shared_bytes != winner.shared_bytes)
+      return std::nullopt;
     const auto leave_out = [&](const std::string& reason) {
       warn(fmt::format("the rewritten code for {} is left out: {}", gpu_and_sizes_text(winner.device, winner.sizes),
                        reason));

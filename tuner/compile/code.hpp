@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <string>
 #include <vector>
 
@@ -10,6 +11,13 @@
 #include "tuner/model/spec/signature.hpp"
 
 namespace lt {
+
+// What a kernel's PTX shows about its block.
+struct BlockUse {
+  std::optional<std::string> why_it_matters;  // empty where any shape is proved to give the same result
+  std::array<bool, 3> is_compiled_in{};       // on each axis: it reads threadIdx, but never blockDim
+  std::optional<std::int64_t> most_x;         // that its shared arrays have room for
+};
 
 // A compiled kernel, which every config with the same compile-time choices shares.
 struct Code {
@@ -22,6 +30,7 @@ struct Code {
   bool threads_cooperate = false;  // through barriers, shuffles or shared memory
   bool has_register_cap = false;
   double compile_s = 0;
+  std::optional<BlockUse> block_use;  // only from a compile that kept its PTX
 };
 
 Code code_of(CompileOutput output, const Cubin& cubin, const CubinKernel& kernel, Signature signature);

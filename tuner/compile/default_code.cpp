@@ -29,14 +29,43 @@ Candidate launchable_or_refuse(const Problem& problem, const Config& config, con
   return candidate_of(problem, config, code);
 }
 
+bool code_follows_block(const Problem& problem, const Config& config, const KernelSource& kernel_source) {
+  Config other = config;
+  other.block = {2 * config.block.x, 2 * config.block.y, 2 * config.block.z};
+  return wire::encode(variant_of(kernel_source, problem, other)) !=
+         wire::encode(variant_of(kernel_source, problem, config));
+}
+
 // A launch bound that is written in terms of the block moves with it, and limits nothing.
 int thread_limit(const Problem& problem, const Config& config, const Code& code, const KernelSource& kernel_source) {
-  Config other = config;
-  other.block.x *= 2;
-  const bool follows_block = wire::encode(variant_of(kernel_source, problem, other)) !=
-                             wire::encode(variant_of(kernel_source, problem, config));
   const int most = problem.device.max_threads_per_block;
-  return follows_block ? most : code.resources.max_threads.value_or(most);
+  return code_follows_block(problem, config, kernel_source) ? most : code.resources.max_threads.value_or(most);
+}
+
+// Each would crash or be wrong, and a crash costs a new worker. It takes the user's word for the default block, and
+// code that is the same for every config.
+void leave_out_hopeless_blocks(const Problem& problem, const KernelSource& kernel_source, DefaultCode& default_code) {
+  const Spec& spec = problem.spec;
+  const Config& config = default_code.candidate.config;
+  if (!default_code.block_use || !spec.launch.blocks.empty() || spec.default_block.empty() ||
+      !spec.parameters.empty() || code_follows_block(problem, config, kernel_source))
+    return;
+  const BlockUse& use = *default_code.block_use;
+  const std::size_t count = std::erase_if(default_code.blocks, [&](const Dim3& block) {
+    return (use.is_compiled_in[0] && block.x != config.block.x) ||
+           (use.is_compiled_in[1] && block.y != config.block.y) ||
+           (use.is_compiled_in[2] && block.z != config.block.z) ||
+           block.x > std::max(use.most_x.value_or(block.x), config.block.x);
+  });
+  if (count == 0) return;
+  std::vector<Dim3>& blocks = default_code.blocks;
+  if (std::ranges::count(blocks, config.block) == 0) blocks.push_back(config.block);
+  default_code.keeps_block = blocks.size() == 1;
+  default_code.notes.push_back(
+      fmt::format("{} not tried, since {}", counted(count, "block"),
+                  std::ranges::count(use.is_compiled_in, true) > 0
+                      ? "the kernel reads threadIdx without blockDim, so its block is compiled in"
+                      : fmt::format("the kernel's shared memory has room for {} threads along x", *use.most_x)));
 }
 
 bool is_automatic(const Spec& spec, std::string_view knob) { return find(spec.launch.knobs, knob) == nullptr; }
@@ -102,6 +131,8 @@ DefaultCode compile_default_code(const Problem& problem, Compiler& compiler, con
   DefaultCode default_code{.candidate = launchable_or_refuse(problem, config, code, "the default")};
   const bool cooperates = code.threads_cooperate || spec.launch.shared_bytes;
   default_code.blocks = required ? std::vector{*required} : automatic_blocks(problem, max_threads, cooperates);
+  default_code.block_use = code.block_use;
+  leave_out_hopeless_blocks(problem, compiler.kernel_source(), default_code);
   default_code.derives_carveouts = is_automatic(spec, "carveout") && is_automatic(spec, "cache");
   default_code.derives_caps =
       is_automatic(spec, "max_registers") && compiler.kernel_source().method != CompileMethod::cubin;

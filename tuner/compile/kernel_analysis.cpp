@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "drivers/system/text.hpp"
+#include "tuner/ptx/interleave.hpp"
 #include "tuner/ptx/rewrites.hpp"
 
 namespace lt {
@@ -28,36 +29,43 @@ bool is_identity_of_floats(const Guard& guard) {
   return guard.bytes > 1 && (guard.bits == sign || std::ranges::count(ones, guard.bits & ~sign) > 0);
 }
 
-std::vector<Guard> equality_guards(const ptx::Module& module, ptx::Function kernel, const Arguments& arguments) {
-  std::map<std::pair<ptx::ParameterSlot, std::size_t>, Guard> guards;
-  ptx::specialise_arguments(module, kernel, [&](const ptx::ParameterSlot& slot, std::size_t bytes) {
+std::vector<Guard> value_guards(const ptx::Flow& kernel, const Arguments& arguments, const ptx::ArgumentUse& use) {
+  constexpr std::uint64_t vector_bytes = 16;
+  std::vector<Guard> guards;
+  for (const auto& read : ptx::slots_read_by(kernel)) {
+    const ptx::ParameterSlot& slot = read.first;
     const ArgumentBytes& value = arguments.parameters.at(slot.parameter);
-    const auto overlaps = [&](const Pointer& pointer) {
-      return pointer.offset < slot.offset + bytes && slot.offset < pointer.offset + sizeof(void*);
-    };
-    if (slot.offset < value.bytes.size() && bytes <= value.bytes.size() - slot.offset &&
-        std::ranges::none_of(value.pointers, overlaps)) {
-      Guard& guard = guards[{slot, bytes}] = {GuardKind::equal, slot.parameter, slot.offset, bytes};
-      std::memcpy(&guard.bits, &value.bytes[slot.offset], bytes);
-      if (is_identity_of_floats(guard)) guards.erase({slot, bytes});
+    Guard guard{GuardKind::equal, slot.parameter, slot.offset, read.second};
+    if (guard.offset >= value.bytes.size() || guard.bytes > value.bytes.size() - guard.offset) continue;
+    const auto pointer = std::ranges::find_if(value.pointers, [&](const Pointer& each) {
+      return each.offset < guard.offset + guard.bytes && guard.offset < each.offset + sizeof(void*);
+    });
+    if (pointer != value.pointers.end()) {
+      const bool is_aligned = pointer->offset == guard.offset && guard.bytes == sizeof(void*) &&
+                              pointer->skip_bytes % vector_bytes == 0 && !arguments.buffers[pointer->buffer].texture;
+      if (is_aligned) guards.push_back({GuardKind::aligned, guard.argument, guard.offset, guard.bytes, vector_bytes});
+      continue;
     }
-    return std::optional<std::uint64_t>();
-  });
-  std::vector<Guard> all;
-  all.reserve(guards.size());
-  for (const auto& [place, guard] : guards) all.push_back(guard);
-  return all;
+    std::memcpy(&guard.bits, &value.bytes[guard.offset], guard.bytes);
+    if (!is_identity_of_floats(guard)) guards.push_back(guard);
+    if (guard.bits % 4 == 0 && (use.addresses.contains(slot) || use.loop_counts.contains(slot)))
+      guards.push_back({GuardKind::multiple, guard.argument, guard.offset, guard.bytes, 4});
+  }
+  return guards;
 }
 
 // A write through a pointer that was loaded from memory may reach any buffer, and no launch could check that.
-std::vector<Guard> overlap_guards(const ptx::Module& module, ptx::Function kernel, const Arguments& arguments,
-                                  const Pointers& pointers, const ptx::Slots& slots, const ptx::ArgumentUse& use) {
+std::vector<Guard> overlap_guards(const Arguments& arguments, const Pointers& pointers, const ptx::Slots& slots,
+                                  const ptx::ArgumentUse& use) {
   if (use.has_untraced_write) return {};
   std::set<std::size_t> written;
   for (const ptx::ParameterSlot& slot : use.writes) written.insert(pointers.at(slot).buffer);
   ptx::Slots unwritten = slots;
   std::erase_if(unwritten, [&](const ptx::ParameterSlot& slot) { return written.contains(pointers.at(slot).buffer); });
-  const ptx::Slots marked = ptx::mark_read_only(module, kernel, slots, unwritten);
+  ptx::Slots marked;
+  for (const auto& [load, sources] : use.loads) {
+    if (std::ranges::includes(unwritten, sources)) marked.insert(sources.begin(), sources.end());
+  }
   std::vector<Guard> guards;
   for (const auto& [slot, pointer] : marked.empty() ? Pointers() : pointers) {
     const GuardKind kind = marked.contains(slot)       ? GuardKind::read_only
@@ -69,7 +77,36 @@ std::vector<Guard> overlap_guards(const ptx::Module& module, ptx::Function kerne
   return guards;
 }
 
+RewriteErrors rewrite_errors(const ptx::KernelFlows& flows, const Launch& launch) {
+  if (launch.cluster || launch.cooperative) {
+    const std::string why = launch.cluster ? "it runs in clusters" : "its launch is cooperative";
+    return {why, why, why, why, why};
+  }
+  // Each old index must fit the 32 bits in which a new thread works it out.
+  constexpr std::int64_t most = std::int64_t{1} << 31;
+  if (launch.grid.x * launch.block.x >= most) {
+    const std::string why = "its grid is too wide";
+    return {why, why, why, why, why};
+  }
+  const std::optional<std::string> reshape = ptx::reshape_error(flows);
+  return {reshape, reshape ? reshape : ptx::interleave_error(flows), ptx::coarsen_blocks_error(flows),
+          ptx::merge_blocks_error(flows, launch.block), ptx::block_order_error(flows)};
+}
+
 }  // namespace
+
+std::optional<BlockUse> block_use_of(const Code& code) {
+  try {
+    const ptx::Module module = ptx::parse(code.output.ptx);
+    const ptx::Function* kernel = module.find(code.symbol);
+    if (kernel == nullptr) return std::nullopt;
+    const ptx::KernelFlows flows(module, *kernel);
+    const auto [is_compiled_in, most_x] = ptx::block_limits(flows);
+    return BlockUse{ptx::why_block_matters(flows), is_compiled_in, most_x};
+  } catch (const Error&) {
+    return std::nullopt;
+  }
+}
 
 KernelAnalysis analyse_kernel(const Spec& spec, const Code& code, const Candidate& candidate) {
   Pointers pointers;
@@ -102,17 +139,18 @@ KernelAnalysis analyse_kernel(const Spec& spec, const Code& code, const Candidat
   if (kernel == nullptr || kernel->parameters.size() != spec.arguments.size())
     return cannot_tell("its PTX does not have the kernel");
 
-  const ptx::ArgumentUse use = ptx::argument_use(module, *kernel, slots);
-  KernelAnalysis analysis{ptx::why_block_matters(module, *kernel),
-                          ptx::reshape_error(module, *kernel, false),
-                          ptx::reshape_error(module, *kernel, true),
-                          names_of(use.reads),
-                          names_of(use.writes),
-                          names_of(use.addresses),
-                          names_of(use.loop_counts),
-                          names_of(use.branches),
-                          {candidate.launch.grid, equality_guards(module, *kernel, candidate.arguments)}};
-  std::ranges::copy(overlap_guards(module, *kernel, candidate.arguments, pointers, slots, use),
+  const ptx::KernelFlows flows(module, *kernel);
+  const ptx::ArgumentUse use = ptx::argument_use(flows, slots);
+  KernelAnalysis analysis{
+      ptx::why_block_matters(flows),
+      names_of(use.reads),
+      names_of(use.writes),
+      names_of(use.addresses),
+      names_of(use.loop_counts),
+      names_of(use.branches),
+      {candidate.launch.grid, candidate.launch.shared_bytes, value_guards(flows.kernel(), candidate.arguments, use)}};
+  if (!spec.kernel.rewrites.empty()) analysis.rewrite_errors = rewrite_errors(flows, candidate.launch);
+  std::ranges::copy(overlap_guards(candidate.arguments, pointers, slots, use),
                     std::back_inserter(analysis.assumptions.guards));
   return analysis;
 }

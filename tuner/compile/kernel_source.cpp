@@ -5,6 +5,7 @@
 #include "drivers/system/hash.hpp"
 #include "drivers/system/text.hpp"
 #include "tuner/compile/binary.hpp"
+#include "tuner/compile/kernel_analysis.hpp"
 #include "tuner/compile/probe.hpp"
 #include "tuner/compile/rewrite.hpp"
 #include "tuner/model/spec/problem.hpp"
@@ -327,6 +328,7 @@ Code build(const KernelSource& kernel_source, const Variant& variant, const Comp
   Code code = (is_binary ? build_binary : build_cuda)(kernel_source, variant, compile);
   if (variant.rewrite && code.output.ok) code = rewrite(code, variant, compile);
   code.compile_s = Seconds(Clock::now() - start).count();
+  if (variant.keep_ptx && code.output.ok) code.block_use = block_use_of(code);
   if (!variant.keep_ptx) std::string().swap(code.output.ptx);
   return code;
 }

@@ -29,6 +29,19 @@ Limiter read_limiter(const Document& part) {
   part.wrong_type("the name of what limits occupancy");
 }
 
+void read_setting(const Document& part, bool& is_on) { is_on = part.truth(); }
+void read_setting(const Document& part, std::vector<std::string>& names) { names = part.texts(); }
+
+void read_setting(const Document& part, int& count) {
+  count = part.small_integer();
+  if (count < 1 || count > 64) part.wrong_type("a number from 1 to 64");
+}
+
+void read_setting(const Document& part, std::optional<Dim3>& block) {
+  const auto [x, y, z] = block.emplace(read_dim3(part));
+  if (std::min({x, y, z}) < 1 || std::max({x, y, z}) > 1024) part.wrong_type("a block");
+}
+
 }  // namespace
 
 double rounded(double number) { return std::round(number * 1e3) / 1e3; }
@@ -45,18 +58,12 @@ Document& add_config(Document& table, const Config& config) {
 }
 
 Rewrites read_rewrites(const Document& table) {
-  constexpr int most_threads = 64;
   Rewrites rewrites;
-  table.only({"specialise", "read_only", "reshape", "swap_axes", "coarsen"})
-      .read("specialise", rewrites.specialise, &Document::texts);
-  table.read("read_only", rewrites.read_only, &Document::truth);
-  table.read("reshape", rewrites.reshape, read_dim3);
-  table.read("swap_axes", rewrites.swap_axes, &Document::truth);
-  table.read("coarsen", rewrites.coarsen, &Document::small_integer);
-  if (rewrites.coarsen < 1 || rewrites.coarsen > most_threads) table.at("coarsen").wrong_type("a number from 1 to 64");
-  const Dim3 block = rewrites.reshape.value_or(Dim3());
-  if (std::min({block.x, block.y, block.z}) < 1 || std::max({block.x, block.y, block.z}) > 1024)
-    table.at("reshape").wrong_type("a block");
+  std::vector<std::string> keys;
+  for_each_setting(rewrites, [&](std::string_view, std::string_view key, auto& member) {
+    if (const Document* setting = table.find(keys.emplace_back(key))) read_setting(*setting, member);
+  });
+  table.only(keys);
   return rewrites;
 }
 

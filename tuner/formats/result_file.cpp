@@ -30,11 +30,15 @@ std::size_t read_size(const Document& part) {
   return static_cast<std::size_t>(part.integer());
 }
 
+const char* key_of_bits(const Guard& guard) {
+  return guard.is_of_buffer() ? "skip_bytes" : guard.kind == GuardKind::equal ? "bits" : "of";
+}
+
 Guard read_guard(const Document& table) {
   const auto kind = table.at("kind").word<GuardKind>();
   const Guard guard{kind, read_size(table.at("argument")), read_size(table.at("offset")), read_size(table.at("bytes")),
-                    static_cast<std::uint64_t>(table.at(kind == GuardKind::equal ? "bits" : "skip_bytes").integer())};
-  if (kind == GuardKind::equal && guard.bytes > sizeof guard.bits) table.at("bytes").wrong_type("at most 8");
+                    static_cast<std::uint64_t>(table.at(key_of_bits({kind})).integer())};
+  if (!guard.is_of_buffer() && guard.bytes > sizeof guard.bits) table.at("bytes").wrong_type("at most 8");
   return guard;
 }
 
@@ -44,7 +48,7 @@ Document table_of(const Guard& guard) {
       .set("argument", guard.argument)
       .set("offset", guard.offset)
       .set("bytes", guard.bytes)
-      .set(guard.kind == GuardKind::equal ? "bits" : "skip_bytes", guard.bits);
+      .set(key_of_bits(guard), guard.bits);
 }
 
 // In the file, the entry's own time and hash are those of the rewritten code, and the plain code's stand apart.
@@ -89,6 +93,8 @@ Best read_best(const Document& table) {
   table.read("drift", best.drift, &Document::number);
   table.read("default_doubted", best.default_doubted, &Document::truth);
   table.read("not_tuned", best.not_tuned, &Document::texts);
+  table.read("has_one_block", best.has_one_block, &Document::truth);
+  table.read("why_block_matters", best.why_block_matters, &Document::text);
   table.read("audited", best.audited, &Document::truth);
   table.read("free_sizes", best.free_sizes, &Document::texts);
   table.read("cleared_where", best.cleared_where, &Document::texts);
@@ -139,6 +145,8 @@ Document to_document(const Best& best) {
       .set("occupancy_api_us", rounded(best.occupancy_api_us))
       .set("verdict", rewritten ? Verdict::faster : best.verdict);
   if (!best.not_tuned.empty()) table.set("not_tuned", best.not_tuned);
+  table.set("why_block_matters", best.why_block_matters);
+  if (best.has_one_block) table.set("has_one_block", true);
   if (best.audited) table.set("audited", true);
   table.set("other_sizes", best.other_sizes);
   if (!best.free_sizes.empty()) table.set("free_sizes", best.free_sizes);

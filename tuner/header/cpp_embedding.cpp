@@ -75,12 +75,13 @@ std::string rewritten_choice(const HeaderModel& model, const RewrittenEntry& rew
       R"(    if (device.name == entries[{0}].device.name && device.sm_count == {1} && entries[{0}].distance_to(sizes) <= 1) {{
       static constexpr runtime::Guard guards[] = {{{2}
           {{}}}};
-      static constexpr runtime::Rewritten found{{{3}, {4}, {5}, guards, guards + {6}}};
+      static constexpr runtime::Rewritten found{{{3}, {4}, {5}, {7}, guards, guards + {6}}};
       return &found;
     }}
 )",
       rewritten.entry, device.sm_count, join(rewritten.guards, "", guard_text), rewritten.code,
-      shape(rewritten.launch.grid), shape(rewritten.launch.block), rewritten.guards.size());
+      shape(rewritten.launch.grid), shape(rewritten.launch.block), rewritten.guards.size(),
+      rewritten.launch.shared_bytes);
 }
 
 std::string kernel_struct(Names& names) {

@@ -136,8 +136,9 @@ class ModelBuilder {
     if (const auto error = rewritten_code_error(best, plain))
       return model_.warnings.push_back(fmt::format("{} is left out: {}", winner, *error));
     const Problem problem = rewritten_problem(model_.spec(), best);
-    if (launch_of(problem, best.config, best.cluster).grid != best.grid)
-      return model_.warnings.push_back(winner + " is left out: the spec gives another grid");
+    if (const Launch now = launch_of(problem, best.config, best.cluster);
+        now.grid != best.grid || now.shared_bytes != best.shared_bytes)
+      return model_.warnings.push_back(winner + " is left out: the spec gives another launch");
     const Code code =
         wait_for(compiler(problem).compile(problem, with_rewrites(best.config, best.rewritten->rewrites)), checkpoint_);
     if (code.hash != best.rewritten->code_hash)
@@ -145,9 +146,10 @@ class ModelBuilder {
     HeaderEntry entry = model_.entries[index];
     entry.code = static_cast<int>(model_.codes.size() + model_.rewritten.size());
     add(entry, best.device.arch, false, code);
-    model_.rewritten.push_back({index, entry.code,
-                                rewritten_launch({best.grid, best.config.block}, best.rewritten->rewrites),
-                                best.rewritten->guards});
+    model_.rewritten.push_back(
+        {index, entry.code,
+         rewritten_launch({best.grid, best.config.block, best.shared_bytes}, best.rewritten->rewrites),
+         best.rewritten->guards});
   }
 
   // Code for an older generation may lack what `#if __CUDA_ARCH__` keeps from it, so each generation gets its own PTX.

@@ -240,7 +240,7 @@ std::optional<std::string> rewritten_code_error(const Best& winner, const Code& 
   const auto fits = [&](const Guard& guard) {
     const std::vector<Type>& types = code.signature.parameters;
     return guard.argument < types.size() &&
-           guard.offset + (guard.kind == GuardKind::equal ? guard.bytes : sizeof(void*)) <= types[guard.argument].bytes;
+           guard.offset + (guard.is_of_buffer() ? sizeof(void*) : guard.bytes) <= types[guard.argument].bytes;
   };
   return std::ranges::all_of(winner.rewritten->guards, fits)
              ? std::nullopt
@@ -251,7 +251,7 @@ Problem rewritten_problem(const Spec& spec, const Best& winner) {
   return {.spec = spec,
           .sizes = winner.sizes,
           .device = winner.device,
-          .assumptions = {winner.grid, winner.rewritten->guards}};
+          .assumptions = {winner.grid, winner.shared_bytes, winner.rewritten->guards}};
 }
 
 std::pair<const Best*, launchtune_runtime::Match> closest_winner(const std::vector<Best>& winners,

@@ -1,6 +1,5 @@
 #include <algorithm>
 #include <bitset>
-#include <charconv>
 #include <deque>
 
 #include "tuner/ptx/analysis.hpp"
@@ -170,9 +169,7 @@ class OriginTracker {
     if (!only_writes) use.reads.insert(pointers.begin(), pointers.end());
     use.has_untraced_write |= !only_reads && !is_traced;
     if (!only_reads) use.writes.insert(pointers.begin(), pointers.end());
-    const auto modifiers = std::ranges::count(statement.head, '.') -
-                           (statement.has_modifier("v2") || statement.has_modifier("v4") ? 1 : 0);
-    if (is_traced && !base.may_be_variable && statement.head.starts_with("ld.global.") && modifiers == 2)
+    if (is_traced && !base.may_be_variable && statement.is_plain_global("ld") && !statement.has_modifier("nc"))
       use.loads[&statement] = pointers;
   }
 
@@ -194,25 +191,32 @@ std::optional<ParameterSlot> slot_read_by(const Flow& flow, const Instruction& i
   // A vector with a gap would shift the slots after it.
   const auto elements = static_cast<std::size_t>(std::ranges::count(statement.operands[0], ',')) + 1;
   if (name.kind != Name::Kind::parameter || instruction.results().size() != elements) return std::nullopt;
-  std::string place = statement.operands[1];
-  std::erase_if(place, [](char letter) { return letter == ' ' || letter == '\t'; });
-  if (place == "[" + std::string(name.text) + "]") return ParameterSlot{name.position, 0};
-  if (!place.starts_with("[" + std::string(name.text) + "+")) return std::nullopt;
-  ParameterSlot slot{name.position};
-  const auto [end, error] =
-      std::from_chars(place.data() + name.text.size() + 2, place.data() + place.size(), slot.offset);
-  return error == std::errc() && std::string_view(end) == "]" ? std::optional(slot) : std::nullopt;
+  const std::optional<Address> address = address_in(statement.operands[1]);
+  return address ? std::optional(ParameterSlot{name.position, address->offset}) : std::nullopt;
 }
 
-ArgumentUse argument_use(const Module& module, const Function& kernel, const Slots& pointers) {
+std::set<std::pair<ParameterSlot, std::size_t>> slots_read_by(const Flow& kernel) {
+  std::set<std::pair<ParameterSlot, std::size_t>> slots;
+  for (const Instruction& instruction : kernel.instructions()) {
+    std::optional<ParameterSlot> slot = slot_read_by(kernel, instruction);
+    const std::size_t bytes = slot ? bytes_of_type(instruction.statement->type()) : 0;
+    if (bytes == 0 || bytes > 8) continue;
+    for (const NameId id : instruction.results()) {
+      if (kernel.names()[id].bytes >= 2 && kernel.names()[id].bytes <= 8) slots.emplace(*slot, bytes);
+      slot->offset += bytes;
+    }
+  }
+  return slots;
+}
+
+ArgumentUse argument_use(const KernelFlows& flows, const Slots& pointers) {
   ArgumentUse use;
-  for (const Function* function : with_callees(module, kernel)) {
-    const Flow flow(module, *function);
-    OriginTracker(flow, function == &kernel, pointers).add_to(use);
+  for (const Flow& flow : flows.functions) {
+    OriginTracker(flow, &flow == &flows.kernel(), pointers).add_to(use);
     for (const Instruction& instruction : flow.instructions()) {
       const std::string_view callee = instruction.effect == Effect::call ? callee_of(*instruction.statement) : "";
       const bool is_foreign =
-          !callee.empty() && callee != "vprintf" && callee != "__assertfail" && module.find(callee) == nullptr;
+          !callee.empty() && callee != "vprintf" && callee != "__assertfail" && flows.module.find(callee) == nullptr;
       if (instruction.effect != Effect::unknown && !is_foreign) continue;
       use.reads = use.writes = pointers;
       use.has_untraced_write = true;

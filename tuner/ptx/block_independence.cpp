@@ -1,7 +1,6 @@
 #include <fmt/core.h>
 #include <algorithm>
 #include <array>
-#include <charconv>
 #include <unordered_map>
 
 #include "tuner/ptx/analysis.hpp"
@@ -60,16 +59,6 @@ bool depends_on_block(const Polynomial& value) {
       return power(block_index, axis) > 0 || power(block_extent, axis) != power(grid_extent, axis);
     });
   });
-}
-
-std::optional<std::uint64_t> integer_in(std::string_view text) {
-  const bool is_negative = text.starts_with('-');
-  text.remove_prefix(is_negative ? 1 : 0);
-  const bool is_hex = text.starts_with("0x");
-  if (!is_hex && text.size() > 1 && text.front() == '0') return std::nullopt;
-  std::uint64_t number = 0;
-  const auto [end, error] = std::from_chars(text.begin() + (is_hex ? 2 : 0), text.end(), number, is_hex ? 16 : 10);
-  return error == std::errc() && end == text.end() ? std::optional(is_negative ? -number : number) : std::nullopt;
 }
 
 class PositionTracker {
@@ -197,11 +186,10 @@ class PositionTracker {
 
 }  // namespace
 
-std::optional<std::string> why_block_matters(const Module& module, const Function& kernel) {
-  if (auto why = why_threads_cooperate(module, kernel)) return why;
+std::optional<std::string> why_block_matters(const KernelFlows& flows) {
+  if (auto why = why_threads_cooperate(flows)) return why;
   // A value that depends on the block cannot reach memory, an argument or a result, so each function stands alone.
-  for (const Function* function : with_callees(module, kernel)) {
-    const Flow flow(module, *function);
+  for (const Flow& flow : flows.functions) {
     if (auto why = PositionTracker(flow).why_block_matters()) return why;
   }
   return std::nullopt;

@@ -66,16 +66,18 @@ std::vector<std::size_t> parents_of(const std::vector<std::vector<std::size_t>>&
 }  // namespace
 
 DominatorTree::DominatorTree(const std::vector<std::vector<std::size_t>>& successors)
-    : order_(reverse_postorder(successors)), firsts_(successors.size()), sizes_(successors.size()) {
-  const std::vector<std::size_t> parents = parents_of(successors, order_);
+    : order_(reverse_postorder(successors)),
+      parents_(parents_of(successors, order_)),
+      firsts_(successors.size()),
+      sizes_(successors.size()) {
   for (std::size_t rank = order_.size(); rank-- > 0;) {
     const std::size_t node = order_[rank];
     sizes_[node] += 1;
-    if (node != 0) sizes_[parents[node]] += sizes_[node];
+    if (node != 0) sizes_[parents_[node]] += sizes_[node];
   }
   std::vector<std::size_t> next_free(successors.size());
   for (const std::size_t node : order_) {
-    if (node != 0) firsts_[node] = std::exchange(next_free[parents[node]], next_free[parents[node]] + sizes_[node]);
+    if (node != 0) firsts_[node] = std::exchange(next_free[parents_[node]], next_free[parents_[node]] + sizes_[node]);
     next_free[node] = firsts_[node] + 1;
   }
 }

@@ -4,6 +4,7 @@
 #include <deque>
 #include <map>
 #include <numeric>
+#include <set>
 #include <unordered_map>
 
 #include "tuner/ptx/dominators.hpp"
@@ -28,7 +29,7 @@ Effect effect_of(const Statement& statement) {
     add(Effect::control, "bra brx ret exit trap");
     add(Effect::call, "call");
     add(Effect::load, "ld ldu");
-    add(Effect::store, "st");
+    add(Effect::store, "st sust");
     add(Effect::atomic, "atom red");
     add(Effect::texture, "tex tld4 txq suld suq");
     add(Effect::fence, "fence membar nanosleep");
@@ -81,8 +82,8 @@ class Scopes {
           std::string_view(statement.head).substr(statement.head.rfind(variable.name), variable.name.size());
       // The arguments of a call are passed like registers.
       const bool is_register = variable.is_in("reg") || variable.is_in("param");
-      add(scope,
-          {is_register ? Name::Kind::reg : Name::Kind::variable, text, variable.bytes, 0, variable.is_in("shared")});
+      add(scope, {is_register ? Name::Kind::reg : Name::Kind::variable, text, variable.bytes, 0,
+                  variable.is_in("shared"), variable.is_in("local")});
     }
   }
 
@@ -117,13 +118,30 @@ class Scopes {
 
 }  // namespace
 
+bool reads_constant_memory(const Instruction& instruction) {
+  const Statement& statement = *instruction.statement;
+  return instruction.effect == Effect::load &&
+         (statement.has_modifier("nc") || statement.has_modifier("const") || statement.has_modifier("param"));
+}
+
 std::string_view callee_of(const Statement& call) {
   const auto callee =
       std::ranges::find_if(call.operands, [](const std::string& operand) { return !operand.starts_with('('); });
   return callee != call.operands.end() ? std::string_view(*callee) : "";
 }
 
-Flow::Flow(const Module& module, const Function& function) {
+KernelFlows::KernelFlows(const Module& whole, const Function& kernel) : module(whole) {
+  std::vector<const Function*> found{&kernel};
+  std::set<std::string_view> named{kernel.name};
+  for (std::size_t next = 0; next < found.size(); ++next) {
+    for (const Instruction& instruction : functions.emplace_back(module, *found[next]).instructions()) {
+      if (instruction.effect != Effect::call || !named.insert(callee_of(*instruction.statement)).second) continue;
+      if (const Function* callee = module.find(callee_of(*instruction.statement))) found.push_back(callee);
+    }
+  }
+}
+
+Flow::Flow(const Module& module, const Function& function) : function_(&function) {
   resolve_names(module, function);
   users_.resize(names_.size());
   loop_depths_.resize(instructions_.size() + 2);
@@ -141,6 +159,7 @@ Flow::Flow(const Module& module, const Function& function) {
     }
   }
   std::partial_sum(loop_depths_.begin(), loop_depths_.end(), loop_depths_.begin());
+  split_into_blocks();
   find_dominators();
 }
 
@@ -195,39 +214,36 @@ bool Flow::decides_loop(std::size_t instruction) const {
          std::ranges::any_of(targets_of(instructions_[instruction]), leaves_or_repeats);
 }
 
-std::vector<std::size_t> Flow::split_into_blocks() {
+void Flow::split_into_blocks() {
   std::vector<bool> starts_block(instructions_.size() + 1);
   for (const Name& name : names_) {
     if (name.kind == Name::Kind::label) starts_block[name.position] = true;
   }
-  std::vector<std::size_t> starts;
   for (std::size_t index = 0; index < instructions_.size(); ++index) {
     if (index == 0 || starts_block[index] || instructions_[index - 1].effect == Effect::control)
-      starts.push_back(index);
-    instructions_[index].block = starts.size() - 1;
+      starts_.push_back(index);
+    instructions_[index].block = starts_.size() - 1;
   }
-  starts.push_back(instructions_.size());
-  return starts;
+  const std::size_t end = starts_.size();
+  starts_.insert(starts_.end(), 2, instructions_.size());
+  successors_.resize(end + 1);
+  for (std::size_t block = 0; block < end; ++block) {
+    const Instruction& last = instructions_[starts_[block + 1] - 1];
+    std::vector<std::size_t> targets = targets_of(last);
+    if (last.effect == Effect::control && targets.empty()) targets.push_back(instructions_.size());
+    if (last.effect != Effect::control || last.guard) targets.push_back(starts_[block + 1]);
+    for (const std::size_t target : targets)
+      successors_[block].push_back(target < instructions_.size() ? instructions_[target].block : end);
+  }
 }
 
 void Flow::find_dominators() {
   has_one_definition_.assign(names_.size(), false);
-  if (instructions_.empty()) return;
-  const std::vector<std::size_t> starts = split_into_blocks();
-  const std::size_t count = starts.size() - 1;
-  std::vector<std::vector<std::size_t>> successors(count);
-  for (std::size_t block = 0; block < count; ++block) {
-    const Instruction& last = instructions_[starts[block + 1] - 1];
-    std::vector<std::size_t> targets = targets_of(last);
-    if (last.effect != Effect::control || last.guard) targets.push_back(starts[block + 1]);
-    for (const std::size_t target : targets) {
-      if (target < instructions_.size()) successors[block].push_back(instructions_[target].block);
-    }
-  }
-
-  const DominatorTree tree(successors);
+  const DominatorTree tree(successors_);
+  always_runs_.resize(successors_.size());
   for (const std::size_t block : tree.order()) {
-    for (std::size_t index = starts[block]; index < starts[block + 1]; ++index) order_.push_back(index);
+    always_runs_[block] = tree.dominates(block, successors_.size() - 1);
+    for (std::size_t index = starts_[block]; index < starts_[block + 1]; ++index) order_.push_back(index);
   }
   std::vector<int> definitions(names_.size());
   for (const std::size_t index : order_) {

@@ -19,6 +19,7 @@ struct Name {
   std::size_t bytes = 0;
   std::size_t position = 0;  // of a parameter among its function's; of a label among the instructions
   bool is_shared = false;
+  bool is_local = false;
 };
 
 // What an instruction does, beyond computing its result.
@@ -55,12 +56,20 @@ class Flow {
  public:
   Flow(const Module& module, const Function& function);
 
+  const Function& function() const { return *function_; }
   const std::vector<Name>& names() const { return names_; }
   const std::vector<Instruction>& instructions() const { return instructions_; }
   // Indices of instructions.
   const std::vector<std::size_t>& users_of(NameId name) const { return users_[name]; }
   // Each after the instructions that always run before it. Those that never run are left out.
   const std::vector<std::size_t>& in_dominator_order() const { return order_; }
+
+  // Of each basic block. One more block, which is empty and comes last, stands for the function's end.
+  const std::vector<std::vector<std::size_t>>& successors() const { return successors_; }
+  // The index of a block's first instruction, or for one past the last block, the number of instructions.
+  std::size_t start_of(std::size_t block) const { return starts_[block]; }
+  // Whether every thread that ends has run the instruction's block.
+  bool always_runs(const Instruction& instruction) const { return always_runs_[instruction.block]; }
 
   // Whether one instruction gives the register its value, and always runs before those that use it.
   bool has_one_definition(NameId name) const { return has_one_definition_[name]; }
@@ -70,17 +79,34 @@ class Flow {
  private:
   void resolve_names(const Module& module, const Function& function);
   std::vector<std::size_t> targets_of(const Instruction& instruction) const;
-  // Gives each block's first instruction, and then the end.
-  std::vector<std::size_t> split_into_blocks();
+  void split_into_blocks();
   void find_dominators();
 
+  const Function* function_;
   std::vector<Name> names_;
   std::vector<Instruction> instructions_;
   std::vector<std::vector<std::size_t>> users_;
   std::vector<std::size_t> order_;
+  std::vector<std::size_t> starts_;
+  std::vector<std::vector<std::size_t>> successors_;
+  std::vector<bool> always_runs_;
   std::vector<bool> has_one_definition_;
   std::vector<int> loop_depths_;  // by instruction
 };
+
+// A kernel, and every function that it may call by name. It refers to both arguments.
+struct KernelFlows {
+  KernelFlows(const Module& whole, const Function& kernel);
+
+  const Flow& kernel() const { return functions.front(); }
+  std::span<const Flow> callees() const { return std::span(functions).subspan(1); }
+
+  const Module& module;
+  std::vector<Flow> functions;
+};
+
+// Whether it is a load from memory that stays the same during a launch.
+bool reads_constant_memory(const Instruction& instruction);
 
 // The function that a call names, or the register of an indirect one.
 std::string_view callee_of(const Statement& call);

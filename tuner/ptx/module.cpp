@@ -35,6 +35,12 @@ std::size_t number_at(std::string_view text) {
 
 bool Statement::has_modifier(std::string_view name) const { return has_dotted_word(head, name); }
 
+bool Statement::is_plain_global(std::string_view name) const {
+  const auto allowed =
+      std::ranges::count_if(std::array{"nc", "v2", "v4"}, [&](const char* each) { return has_modifier(each); });
+  return is(name) && has_modifier("global") && std::ranges::count(head, '.') == 2 + allowed;
+}
+
 bool Variable::is_in(std::string_view space) const {
   return has_dotted_word(std::string_view(declaration).substr(0, declaration.find('=')), space);
 }
@@ -79,6 +85,39 @@ std::vector<std::string_view> names_in(std::string_view operand) {
     at = end + 1;
   }
   return names;
+}
+
+std::string with_names(std::string_view text, const std::function<std::string(std::string_view)>& replacement) {
+  std::string result;
+  const char* done = text.begin();
+  for (const std::string_view name : names_in(text)) {
+    result.append(done, name.begin()).append(replacement(name));
+    done = name.end();
+  }
+  return result.append(done, text.end());
+}
+
+std::optional<std::uint64_t> integer_in(std::string_view operand) {
+  const bool is_negative = operand.starts_with('-');
+  operand.remove_prefix(is_negative ? 1 : 0);
+  const bool is_hex = operand.starts_with("0x");
+  if (!is_hex && operand.size() > 1 && operand.front() == '0') return std::nullopt;
+  std::uint64_t number = 0;
+  const auto [end, error] =
+      std::from_chars(operand.begin() + (is_hex ? 2 : 0), operand.end(), number, is_hex ? 16 : 10);
+  return error == std::errc() && end == operand.end() ? std::optional(is_negative ? -number : number) : std::nullopt;
+}
+
+std::optional<Address> address_in(std::string_view operand) {
+  const std::vector<std::string_view> names = names_in(operand);
+  if (names.size() != 1 || !operand.starts_with('[')) return std::nullopt;
+  std::string rest(operand.begin() + 1, names.front().begin());
+  rest.append(names.front().end(), operand.end());
+  std::erase_if(rest, [](char letter) { return letter == ' ' || letter == '\t'; });
+  if (rest == "]") return Address{names.front()};
+  const auto offset =
+      rest.starts_with('+') && rest.ends_with(']') ? integer_in(rest.substr(1, rest.size() - 2)) : std::nullopt;
+  return offset ? std::optional(Address{names.front(), *offset}) : std::nullopt;
 }
 
 std::vector<Variable> variables_of(std::string_view declaration) {
@@ -133,6 +172,18 @@ Module without_other_kernels(Module module, std::string_view kernel) {
   module.functions = std::move(kept);
   module.text_after.insert(0, text);
   return module;
+}
+
+void replace_statements(Function& function, const Replacements& replacements) {
+  std::vector<Statement> body;
+  for (Statement& statement : function.body) {
+    if (const auto found = replacements.find(&statement); found != replacements.end()) {
+      body.insert(body.end(), found->second.begin(), found->second.end());
+    } else {
+      body.push_back(std::move(statement));
+    }
+  }
+  function.body = std::move(body);
 }
 
 std::string to_string(const Statement& statement) {

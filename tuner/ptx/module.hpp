@@ -1,7 +1,9 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <map>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -20,6 +22,9 @@ struct Statement {
   std::string_view opcode() const { return std::string_view(head).substr(0, head.find('.')); }
   // Whether it has "global", or one of its forms such as "shared::cta".
   bool has_modifier(std::string_view name) const;
+  bool is(std::string_view name) const { return kind == Kind::instruction && opcode() == name; }
+  // Whether it is "ld.global.f32", say, with no modifier but these, ".nc" and a vector's.
+  bool is_plain_global(std::string_view name) const;
   // The last modifier: "f32".
   std::string_view type() const { return std::string_view(head).substr(head.rfind('.') + 1); }
 };
@@ -63,6 +68,9 @@ Module parse(std::string_view text);
 std::vector<Statement> parse_statements(std::string_view text);
 // Leaves out the other kernels, which only cost time to assemble, unless something names them.
 Module without_other_kernels(Module module, std::string_view kernel);
+// By the statements of one body.
+using Replacements = std::map<const Statement*, std::vector<Statement>>;
+void replace_statements(Function& function, const Replacements& replacements);
 // It assembles to the same machine code as the text that was parsed.
 std::string to_string(const Module& module);
 std::string to_string(const Statement& statement);
@@ -73,6 +81,16 @@ std::vector<Variable> variables_of(std::string_view declaration);
 std::vector<Variable> declared_by(const Statement& statement);
 // The registers, variables and labels in an operand, in order. "%tid.x" is one name.
 std::vector<std::string_view> names_in(std::string_view operand);
+// The operand or directive with each name in it replaced.
+std::string with_names(std::string_view text, const std::function<std::string(std::string_view)>& replacement);
+// Of an operand that is a decimal or hexadecimal integer. A negative one wraps.
+std::optional<std::uint64_t> integer_in(std::string_view operand);
+// "[%rd1+8]"
+struct Address {
+  std::string_view base;
+  std::uint64_t offset = 0;
+};
+std::optional<Address> address_in(std::string_view operand);
 // Of "f32" or "b8"; 0 for a word that is no type.
 std::size_t bytes_of_type(std::string_view type);
 

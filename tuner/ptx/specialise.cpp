@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 #include <algorithm>
 
+#include "tuner/ptx/constants.hpp"
 #include "tuner/ptx/rewrites.hpp"
 
 namespace lt::ptx {
@@ -25,51 +26,47 @@ void remove_directive(std::string& directives, std::string_view name) {
   if (start != std::string::npos) directives.erase(start, directives.find('.', start + 1) - start);
 }
 
-}  // namespace
-
-std::string with_names(std::string_view text, const std::function<std::string(std::string_view)>& replacement) {
-  std::string result;
-  const char* done = text.begin();
-  for (const std::string_view name : names_in(text)) {
-    result.append(done, name.begin()).append(replacement(name));
-    done = name.end();
-  }
-  return result.append(done, text.end());
+// `loaded` is the register that the load now gives the parameter to.
+Statement statement_that_sets(const Name& target, KnownBits known, const Statement& load, const std::string& loaded) {
+  const auto text = [&](std::uint64_t bits) {
+    return fmt::format("{:#x}", bits & UINT64_MAX >> (64 - 8 * target.bytes));
+  };
+  const std::string name(target.text);
+  const bool is_constant = known.mask == UINT64_MAX;
+  return {.head = fmt::format("{}.b{}", is_constant ? "mov" : "and", 8 * target.bytes),
+          .guard = load.guard,
+          .operands = is_constant ? std::vector{name, text(IntegerType(load.type()).wrapped(known.bits))}
+                                  : std::vector{name, loaded, text(~known.mask)}};
 }
 
+}  // namespace
+
 void specialise_arguments(const Module& module, Function& kernel, const AssumedBits& assumed) {
-  std::map<const Statement*, std::vector<Statement>> replacements;
+  Replacements replacements;
   const Flow flow(module, kernel);
-  for (const Instruction& instruction : flow.instructions()) {
-    const Statement& load = *instruction.statement;
+  for (std::size_t count = 0; const Instruction& instruction : flow.instructions()) {
     std::optional<ParameterSlot> slot = slot_read_by(flow, instruction);
-    const std::size_t bytes = bytes_of_type(load.type());
-    if (!slot || bytes == 0 || bytes > 8) continue;
-    // The load stays, for the elements that are not assumed. ptxas drops it if there are none.
-    std::vector<Statement>& replacement = replacements[&load] = {load};
+    const std::size_t bytes = slot ? bytes_of_type(instruction.statement->type()) : 0;
+    if (bytes == 0 || bytes > 8) continue;
+    // The load stays, for the bits that are not assumed. ptxas drops it if there are none.
+    Statement load = *instruction.statement;
+    std::vector<Statement>& code = replacements[instruction.statement];
+    std::vector<Statement> after;
     for (const NameId id : instruction.results()) {
       const Name& target = flow.names()[id];
-      const std::optional<std::uint64_t> value =
-          target.bytes >= 2 && target.bytes <= 8 ? assumed(*slot, bytes) : std::nullopt;
+      const KnownBits known = target.bytes >= 2 && target.bytes <= 8 ? assumed(*slot, bytes) : KnownBits();
       slot->offset += bytes;
-      if (!value) continue;
-      std::uint64_t bits = *value;
-      if (load.type().starts_with('s') && bytes < 8 && (bits >> (8 * bytes - 1)) != 0)
-        bits |= UINT64_MAX << (8 * bytes);
-      bits &= UINT64_MAX >> (64 - 8 * target.bytes);
-      replacement.push_back({.head = fmt::format("mov.b{}", 8 * target.bytes),
-                             .guard = load.guard,
-                             .operands = {std::string(target.text), fmt::format("{:#x}", bits)}});
+      if (known.mask == 0) continue;
+      const std::string loaded = fmt::format("%lt_parameter_{}_", count++);
+      code.push_back({Statement::Kind::directive, fmt::format(".reg .b{} {}", 8 * target.bytes, loaded)});
+      load.operands[0] = with_names(
+          load.operands[0], [&](std::string_view name) { return name == target.text ? loaded : std::string(name); });
+      after.push_back(statement_that_sets(target, known, load, loaded));
     }
+    code.push_back(load);
+    code.insert(code.end(), after.begin(), after.end());
   }
-  std::vector<Statement> body;
-  for (const Statement& statement : kernel.body) {
-    const auto found = replacements.find(&statement);
-    std::ranges::copy(
-        found != replacements.end() ? std::span<const Statement>(found->second) : std::span(&statement, 1),
-        std::back_inserter(body));
-  }
-  kernel.body = std::move(body);
+  replace_statements(kernel, replacements);
 }
 
 void specialise_block(Function& kernel, const Dim3& block) {
@@ -81,16 +78,15 @@ void specialise_block(Function& kernel, const Dim3& block) {
 
 void specialise_grid(Function& kernel, const Dim3& grid) { make_constant(kernel, "%nctaid", grid); }
 
-Slots mark_read_only(const Module& module, Function& kernel, const Slots& pointers, const Slots& unwritten) {
-  const ArgumentUse use = argument_use(module, kernel, pointers);
-  Slots marked;
-  for (Statement& statement : kernel.body) {
-    const auto load = use.loads.find(&statement);
-    if (load == use.loads.end() || !std::ranges::includes(unwritten, load->second)) continue;
-    statement.head.insert(std::string_view("ld.global").size(), ".nc");
-    marked.insert(load->second.begin(), load->second.end());
-  }
-  return marked;
+void require_block(Function& kernel, const Dim3& block) {
+  kernel.directives = fmt::format(".reqntid {}, {}, {}", block.x, block.y, block.z);
+}
+
+void set_launch_bounds(Function& kernel, const Dim3& block, int blocks_per_sm) {
+  specialise_block(kernel, block);
+  remove_directive(kernel.directives, ".minnctapersm");
+  remove_directive(kernel.directives, ".maxnreg");
+  kernel.directives += fmt::format("\n.minnctapersm {}", blocks_per_sm);
 }
 
 }  // namespace lt::ptx

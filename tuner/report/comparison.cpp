@@ -37,6 +37,8 @@ bool is_detail(std::string_view metric, const std::vector<Metrics>& columns) {
 
 std::string verdict_text(const Best& best, const std::optional<Timing>& default_timing,
                          const std::optional<Timing>& occupancy_api) {
+  if (best.verdict == Verdict::not_tuned && best.has_one_block)
+    return "Keep the default, but the block was not tuned: the kernel is written for this one.";
   if (best.verdict == Verdict::not_tuned) {
     const auto name_of = [](const std::string& knob) { return knob == "block" ? "the block" : knob; };
     return fmt::format("Keep the default, but {} {} not tuned: verification rejected nearly every other value.",

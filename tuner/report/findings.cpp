@@ -223,8 +223,15 @@ Found memory_bound(const Best& best) {
 
 std::vector<Finding> findings_of(const Best& best, const std::deque<Trial>& trials) {
   std::vector<Finding> findings;
-  for (const auto& [cause, advice] : explain_untuned(best.not_tuned, trials))
-    findings.push_back({Topic::not_tuned, cause, advice});
+  if (!best.has_one_block) {
+    for (const auto& [cause, advice] : explain_untuned(best.not_tuned, trials))
+      findings.push_back({Topic::not_tuned, cause, advice});
+  }
+  if (best.why_block_matters) {
+    findings.push_back(
+        {Topic::not_tuned, fmt::format("The kernel's PTX shows why its block matters: {}.", *best.why_block_matters),
+         best.rewrites_tried.empty() ? "--rewrite can regroup its threads without changing what they compute." : ""});
+  }
   for (const auto rule : {difference_from_default, small_grid, last_wave, divergence, uncoalesced, bank_conflicts,
                           spills, low_occupancy, memory_bound}) {
     if (Found found = rule(best)) findings.push_back(std::move(*found));

@@ -32,8 +32,10 @@ Best describe_winner(const ProblemSpace& space, const FinalRound& round, const F
   const auto baseline_of = [](const std::optional<Trial>& trial) {
     return trial ? std::optional(Baseline{trial->config, trial->usage}) : std::nullopt;
   };
-  const std::vector<std::string> not_tuned =
+  std::vector<std::string> not_tuned =
       untuned_knobs(recorder.evaluator().trials(), block_follows_parameters(problem.spec));
+  if (space.default_code.keeps_block) not_tuned = {"block"};
+  const std::optional<BlockUse>& block_use = space.default_code.block_use;
   const bool are_all_free = !problem.sizes.empty() && clearance.free_sizes.size() == problem.sizes.size();
   std::vector<std::string> conditions;
   for (const Expression& condition : problem.spec.launch.where) {
@@ -55,6 +57,9 @@ Best describe_winner(const ProblemSpace& space, const FinalRound& round, const F
                      : not_tuned.empty() ? Verdict::tie
                                          : Verdict::not_tuned,
           .not_tuned = not_tuned,
+          .why_block_matters =
+              block_use && std::ranges::count(not_tuned, "block") > 0 ? block_use->why_it_matters : std::nullopt,
+          .has_one_block = space.default_code.keeps_block,
           .audited = clearance.is_audited,
           .other_sizes = are_all_free,
           .free_sizes = are_all_free ? std::vector<std::string>() : clearance.free_sizes,

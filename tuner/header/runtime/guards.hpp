@@ -8,9 +8,10 @@
 namespace launchtune_runtime {
 // NOLINTBEGIN(modernize-use-*): C++17, in users' builds
 
-enum class GuardKind : std::uint8_t { equal, read_only, written, pointer };
+enum class GuardKind : std::uint8_t { equal, read_only, written, pointer, multiple, aligned };
 
-// Some bytes of an argument are `equal` to `bits`. Or they point `bits` bytes into a buffer of so many `bytes`.
+// Some bytes of an argument are `equal` to `bits`, or a `multiple` of it, as an `aligned` pointer is. Or they point
+// `bits` bytes into a buffer of so many `bytes`.
 struct Guard {
   GuardKind kind;
   std::size_t argument;
@@ -29,6 +30,8 @@ struct Guard {
 inline bool guards_hold(const Guard* first, const Guard* end, void* const* arguments) {
   for (const Guard* guard = first; guard != end; ++guard) {
     if (guard->kind == GuardKind::equal && guard->read(arguments, guard->bytes) != guard->bits) return false;
+    const bool is_of_multiple = guard->kind == GuardKind::multiple || guard->kind == GuardKind::aligned;
+    if (is_of_multiple && (guard->read(arguments, guard->bytes) & (guard->bits - 1)) != 0) return false;
     if (guard->kind != GuardKind::read_only) continue;
     const std::uint64_t start = guard->buffer_start(arguments);
     for (const Guard* other = first; other != end; ++other) {

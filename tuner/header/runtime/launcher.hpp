@@ -16,6 +16,7 @@ struct Rewritten {
   int code;
   Dim3 grid;
   Dim3 block;
+  long long shared_bytes;
   const Guard* first_guard;
   const Guard* end_of_guards;
 };
@@ -198,7 +199,7 @@ class Launcher {
     const Dim3& grid = is_rewritten ? plan.rewritten->grid : plan.shape.grid;
     const Dim3& block = is_rewritten ? plan.rewritten->block : plan.knobs.block;
     const Dim3& cluster = plan.shape.cluster;
-    const auto shared = static_cast<unsigned>(plan.shape.shared_bytes);
+    const auto shared = static_cast<unsigned>(is_rewritten ? plan.rewritten->shared_bytes : plan.shape.shared_bytes);
     if (grid.x == 0 || grid.y == 0 || grid.z == 0) return CUDA_SUCCESS;
     if (!plan.knobs.cooperative && cluster.x == 0) {
       return cuLaunchKernel(function, grid.x, grid.y, grid.z, block.x, block.y, block.z, shared, stream, arguments,

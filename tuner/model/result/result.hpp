@@ -56,7 +56,9 @@ struct Best {
   std::optional<double> default_us;        // absent where the default failed
   std::optional<double> occupancy_api_us;  // likewise, or where `where` rules that block out
   Verdict verdict = Verdict::tie;
-  std::vector<std::string> not_tuned;  // the knobs of which verification rejected nearly every value
+  std::vector<std::string> not_tuned;            // the knobs of which verification rejected nearly every value
+  std::optional<std::string> why_block_matters;  // what the PTX shows, where the block is among those
+  bool has_one_block = false;                    // so that no other was tried
   bool audited = false;
   bool other_sizes = false;                // every size may vary
   std::vector<std::string> free_sizes;     // else those that may

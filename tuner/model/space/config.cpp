@@ -37,7 +37,8 @@ Enum word_in(std::string_view name, const Value& value, const Location& location
 }  // namespace
 
 int Config::knobs_set() const {
-  return static_cast<int>(knobs_of(*this).size() + to_bindings(rewrites).size() + rewrites.specialise.size());
+  return static_cast<int>(knobs_of(*this).size() + to_bindings(rewrites).size() + 2 * rewrites.specialise.size() +
+                          rewrites.multiple_of_4.size());
 }
 
 std::string to_string(const Config& config) {

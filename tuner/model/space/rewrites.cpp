@@ -3,21 +3,43 @@
 #include "tuner/model/space/config.hpp"
 
 namespace lt {
+namespace {
+
+Value setting_value(bool is_on) { return {is_on}; }
+Value setting_value(int number) { return {std::int64_t{number}}; }
+Value setting_value(const std::optional<Dim3>& block) { return to_value(*block); }
+Value setting_value(const std::vector<std::string>& names) {
+  List list;
+  for (const std::string& name : names) list.push_back({name});
+  return {list};
+}
+
+}  // namespace
 
 const std::vector<std::string>& rewrite_names() {
-  static const std::vector<std::string> names{"specialise", "read_only", "reshape", "coarsen"};
+  static const std::vector<std::string> names = [] {
+    std::vector<std::string> all;
+    const Rewrites none;
+    for_each_setting(none, [&](std::string_view rewrite, std::string_view, const auto&) {
+      if (all.empty() || all.back() != rewrite) all.emplace_back(rewrite);
+    });
+    return all;
+  }();
   return names;
+}
+
+Rewrites without(Rewrites rewrites, std::string_view name) {
+  for_each_setting(rewrites, [&](std::string_view rewrite, std::string_view, auto& member) {
+    if (rewrite == name) member = {};
+  });
+  return rewrites;
 }
 
 Bindings to_bindings(const Rewrites& rewrites) {
   Bindings used;
-  List names;
-  for (const std::string& name : rewrites.specialise) names.push_back({name});
-  if (!names.empty()) used.push_back({"specialise", {names}});
-  if (rewrites.read_only) used.push_back({"read_only", {true}});
-  if (rewrites.reshape) used.push_back({"reshape", to_value(*rewrites.reshape)});
-  if (rewrites.swap_axes) used.push_back({"swap_axes", {true}});
-  if (rewrites.coarsen > 1) used.push_back({"coarsen", {std::int64_t{rewrites.coarsen}}});
+  for_each_setting(rewrites, [&]<class Member>(std::string_view, std::string_view key, const Member& member) {
+    if (member != Member()) used.push_back({std::string(key), setting_value(member)});
+  });
   return used;
 }
 

@@ -17,8 +17,7 @@ struct Macro {
 // Rewrites, with all that they assume.
 struct RewritePlan {
   Rewrites rewrites;
-  Dim3 grid;
-  Dim3 block;
+  Launch launch;  // of the plain code: its grid, block and shared memory
   std::vector<Guard> guards;
 };
 
@@ -32,7 +31,7 @@ struct Variant {
   std::optional<RewritePlan> rewrite;
 };
 LT_WIRE(Macro, name, text)
-LT_WIRE(RewritePlan, rewrites, grid, block, guards)
+LT_WIRE(RewritePlan, rewrites, launch, guards)
 LT_WIRE(Variant, arch, kernel, macros, options, keep_ptx, rewrite)
 
 }  // namespace lt

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "tuner/model/wire_types.hpp"
 #include "tuner/tune/audit/free_sizes.hpp"
 
 namespace lt {
@@ -50,6 +51,19 @@ void audit_integers(Auditor& auditor, Checks& checks, const Buffer& buffer, cons
   }
 }
 
+// Whether the winner runs the reference's code for exactly the same threads, and their blocks are proved not to matter.
+// No data can then make the two differ. The proof says nothing of races, or of other sizes.
+bool is_proved_equal(const ProblemSpace& space, const Candidate& winner) {
+  const Candidate& reference = space.default_code.candidate;
+  const std::optional<BlockUse>& use = space.default_code.block_use;
+  const auto threads = [](const Launch& launch) {
+    return Dim3{launch.grid.x * launch.block.x, launch.grid.y * launch.block.y, launch.grid.z * launch.block.z};
+  };
+  return use && !use->why_it_matters && !space.problem.spec.reference && winner.code_hash == reference.code_hash &&
+         threads(winner.launch) == threads(reference.launch) &&
+         wire::encode(winner.arguments) == wire::encode(reference.arguments);
+}
+
 // Data from a file fits only its own sizes. A label or a size that is compiled in makes another kernel.
 std::vector<std::string> sizes_to_vary(const ProblemSpace& space, const Compiler& compiler, const Config& winner) {
   const Problem& problem = space.problem;
@@ -90,18 +104,19 @@ std::optional<Clearance> audit(const ProblemSpace& space, const FinalRound& roun
   const Check late_blocks = checks.late_blocks(winner);
 
   // The checks on the tuned data go first, since it is on the GPU already.
-  auditor.require(checks.less_work());
+  const bool is_proved = is_proved_equal(space, candidate);
+  if (!is_proved) auditor.require(checks.less_work());
   const Disturbance poison = uses_shared_memory(candidate) ? audit_unwritten_memory(auditor, checks) : Disturbance();
   Clearance clearance{.is_audited = auditor.require(checks.race({})).outcome != AuditOutcome::not_run && may_crash};
-  auditor.require(checks.bias());
+  if (!is_proved) auditor.require(checks.bias());
   if (const Bindings filling = sizes_that_fill_gpu(space, checks.runner(), winner, sizes); !filling.empty())
     auditor.require(checks.race(filling));
 
-  if (!random_buffers(candidate.arguments).empty())
+  if (!is_proved && !random_buffers(candidate.arguments).empty())
     auditor.require(checks.other_data({.name = "with other random numbers", .seed = 100}));
   if (may_crash) {
     const std::vector<Buffer> buffers = buffers_without_range(space.problem.spec, candidate.arguments);
-    audit_floats(auditor, checks, buffers);
+    if (!is_proved) audit_floats(auditor, checks, buffers);
     for (const Buffer& buffer : buffers) {
       if (!is_float(buffer.scalar)) audit_integers(auditor, checks, buffer, context.listener);
     }

@@ -1,89 +1,135 @@
 #include "tuner/tune/rewrite/proposals.hpp"
 
 #include <algorithm>
+#include <set>
+
+#include "tuner/compile/rewrite.hpp"
 
 namespace lt {
-namespace {
 
-// Each old index must fit the 32 bits in which a new thread works it out.
-bool has_small_indices(const Launch& launch) {
-  constexpr std::int64_t most = std::int64_t{1} << 31;
-  return launch.grid.x * launch.block.x < most && launch.grid.y * launch.block.y < most;
+RewriteProposals::RewriteProposals(const Problem& problem, const KernelAnalysis& analysis, const Candidate& plain)
+    : problem_(problem), analysis_(analysis), plain_(plain) {}
+
+bool RewriteProposals::has_guard(GuardKind kind, const std::string& argument) const {
+  return std::ranges::any_of(analysis_.assumptions.guards, [&](const Guard& guard) {
+    return guard.kind == kind && (argument.empty() || problem_.spec.arguments.at(guard.argument).name == argument);
+  });
 }
 
-std::vector<Rewrites> regroupings(const Launch& launch, bool reshapes, bool coarsens) {
-  const bool has_rows = launch.grid.y * launch.block.y > 1;
-  const bool has_layers = launch.grid.z * launch.block.z > 1;
-  std::vector<Dim3> blocks{{128}, {256}, {32}, {64}, {512}, {1024}};
-  if (has_rows) blocks = {{32, 4}, {128}, {32, 8}, {64, 4}, {256}, {16, 16}, {32, 16}, {8, 8}, {32}};
-  if (has_layers) blocks.insert(blocks.end(), {{32, 1, 4}, {32, has_rows ? 2 : 1, 8}});
-  std::vector<Rewrites> all;
-  for (std::size_t rank = 0; reshapes && rank < blocks.size(); ++rank) {
-    all.push_back({.reshape = blocks[rank]});
-    if (has_rows && rank < 3) all.push_back({.reshape = blocks[rank], .swap_axes = true});
-    for (const int threads : {2, 4}) {
-      if (coarsens && rank < 2) all.push_back({.reshape = blocks[rank], .coarsen = threads});
-    }
-  }
-  for (const int threads : {2, 4}) {
-    if (coarsens) all.push_back({.coarsen = threads});
-  }
-  return all;
-}
-
-}  // namespace
-
-std::vector<Rewrites> first_rewrites(const Spec& spec, const KernelAnalysis& analysis, const Launch& launch,
-                                     const std::vector<std::string>& allowed) {
-  const auto allows = [&](std::string_view name) { return std::ranges::count(allowed, name) > 0; };
-  const std::vector<Guard>& guards = analysis.assumptions.guards;
-  Rewrites full{.read_only = allows("read_only") && std::ranges::count(guards, GuardKind::read_only, &Guard::kind) > 0};
-  if (allows("specialise")) full.specialise = {"blockDim", "gridDim"};
-  for (const Guard& guard : guards) {
-    const std::string& name = spec.arguments.at(guard.argument).name;
-    if (allows("specialise") && guard.kind == GuardKind::equal && full.specialise.back() != name)
-      full.specialise.push_back(name);
-  }
-
-  std::vector<Rewrites> all{full, without(full, "read_only"), without(full, "specialise")};
-  if (allows("specialise")) all.push_back({.specialise = {"blockDim"}});
-  if (!analysis.reshape_error && !launch.cluster && !launch.cooperative && has_small_indices(launch)) {
-    for (Rewrites regrouped : regroupings(launch, allows("reshape"), allows("coarsen") && !analysis.coarsen_error)) {
-      // The old shapes are constants there in any case.
-      regrouped.specialise = without_specialising(without_specialising(full, "blockDim"), "gridDim").specialise;
-      regrouped.read_only = full.read_only;
-      all.push_back(std::move(regrouped));
-    }
+std::vector<Rewrites> RewriteProposals::allowed(std::vector<Rewrites> all) const {
+  for (const std::string& name : rewrite_names()) {
+    if (std::ranges::count(problem_.spec.kernel.rewrites, name) > 0) continue;
+    for (Rewrites& rewrites : all) rewrites = without(rewrites, name);
   }
   std::erase(all, Rewrites());
   return all;
 }
 
-std::vector<Rewrites> neighbours_of(const Rewrites& rewrites) {
+std::vector<Rewrites> RewriteProposals::groupings_of_threads() const {
+  const Launch& launch = plain_.launch;
+  const bool has_rows = launch.grid.y * launch.block.y > 1;
+  const bool has_layers = launch.grid.z * launch.block.z > 1;
+  const bool coarsens = !analysis_.rewrite_errors.coarsen;
+  std::vector<Dim3> blocks{{128}, {256}, {32}, {64}, {512}, {1024}};
+  if (has_rows) blocks = {{32, 4}, {128}, {32, 8}, {64, 4}, {256}, {16, 16}, {32, 16}, {8, 8}, {32}};
+  if (has_layers) blocks.insert(blocks.end(), {{32, 1, 4}, {32, has_rows ? 2 : 1, 8}});
   std::vector<Rewrites> all;
-  if (rewrites.coarsen > 2) all.emplace_back(rewrites).coarsen *= 2;
-  if (!rewrites.reshape) return all;
-  const auto [x, y, z] = *rewrites.reshape;
-  for (const Dim3& block : {Dim3{2 * x, y, z}, Dim3{x / 2, y, z}, Dim3{x, y > 1 ? 2 * y : 0, z}, Dim3{x, y / 2, z}}) {
-    if (block.volume() >= 32 && block.volume() <= 1024) all.emplace_back(rewrites).reshape = block;
+  for (std::size_t rank = 0; rank < blocks.size(); ++rank) {
+    all.push_back({.reshape = blocks[rank]});
+    if (has_rows && rank < 3) all.push_back({.reshape = blocks[rank], .swap_axes = true});
+    for (const int threads : {2, 4}) {
+      if (coarsens && rank < 2) all.push_back({.reshape = blocks[rank], .coarsen = threads});
+      if (coarsens && rank < 1) all.push_back({.reshape = blocks[rank], .coarsen = threads, .vectorise = true});
+    }
   }
   return all;
 }
 
-Rewrites without(Rewrites rewrites, const std::string& name) {
-  if (name == "specialise") rewrites.specialise.clear();
-  if (name == "read_only") rewrites.read_only = false;
-  if (name == "reshape") {
-    rewrites.reshape.reset();
-    rewrites.swap_axes = false;
+std::vector<Rewrites> RewriteProposals::groupings_of_blocks() const {
+  const Launch& launch = plain_.launch;
+  const auto fits = [&](const Rewrites& rewrites, int count) {
+    const Launch regrouped = rewritten_launch(launch, rewrites);
+    return regrouped.block.volume() <= problem_.device.max_threads_per_block && count <= launch.grid.volume() &&
+           regrouped.shared_bytes + count * (plain_.resources.static_shared_bytes + 256) <=
+               problem_.device.plain_shared_bytes;
+  };
+  std::vector<Rewrites> all;
+  for (int count = 2; count <= 8 && all.size() < 3 && !analysis_.rewrite_errors.coarsen_blocks; ++count) {
+    const bool divides = launch.grid.x % count == 0 || launch.grid.y % count == 0;
+    if (divides && fits({.coarsen_blocks = count}, count)) all.push_back({.coarsen_blocks = count});
   }
-  if (name == "coarsen") rewrites.coarsen = 1;
-  return rewrites;
+  for (const int count : {2, 4, 8}) {
+    if (!analysis_.rewrite_errors.merge_blocks && count * launch.block.volume() <= 512 &&
+        fits({.merge_blocks = count}, count))
+      all.push_back({.merge_blocks = count});
+  }
+  return all;
 }
 
-Rewrites without_specialising(Rewrites rewrites, const std::string& name) {
+std::vector<Rewrites> RewriteProposals::first() const {
+  Rewrites assumed{.align = has_guard(GuardKind::aligned), .read_only = has_guard(GuardKind::read_only)};
+  for (const Argument& argument : problem_.spec.arguments) {
+    if (has_guard(GuardKind::equal, argument.name)) assumed.specialise.push_back(argument.name);
+  }
+  Rewrites full = assumed;
+  full.specialise.insert(full.specialise.begin(), {"blockDim", "gridDim"});
+  std::vector<Rewrites> all{full,
+                            without(full, "specialise"),
+                            without(full, "read_only"),
+                            without(full, "align"),
+                            {.specialise = {"blockDim"}}};
+  // The old shapes are constants in these in any case.
+  for (Rewrites grouping : analysis_.rewrite_errors.reshape ? groupings_of_blocks() : groupings_of_threads()) {
+    grouping.specialise = assumed.specialise;
+    grouping.align = assumed.align;
+    grouping.read_only = assumed.read_only;
+    all.push_back(std::move(grouping));
+  }
+  return allowed(std::move(all));
+}
+
+// With a bound of 1, ptxas spends registers freely on hiding latency. The others trade them for occupancy.
+std::vector<Rewrites> RewriteProposals::other_launch_bounds(const Rewrites& rewrites) const {
+  const Device& device = problem_.device;
+  const int warps =
+      static_cast<int>((rewritten_launch(plain_.launch, rewrites).block.volume() - 1) / device.warp_size + 1);
+  const int most = std::min(device.max_blocks_per_sm, device.max_threads_per_sm / device.warp_size / warps);
+  std::vector<Rewrites> all;
+  for (const int blocks : std::set{1, most / 2, 3 * most / 4, most}) {
+    if (blocks > 0) all.emplace_back(rewrites).launch_bounds = blocks;
+  }
+  return all;
+}
+
+std::vector<Rewrites> RewriteProposals::neighbours_of(const Rewrites& rewrites) const {
+  std::vector<Rewrites> all = other_launch_bounds(rewrites);
+  if (rewrites.coarsen == 4) all.emplace_back(rewrites).coarsen = 8;
+  if (rewrites.coarsen == 8 && rewrites.vectorise) all.emplace_back(rewrites).coarsen = 16;
+  const auto [x, y, z] = rewrites.reshape.value_or(Dim3{0});
+  for (const Dim3& block : {Dim3{2 * x, y, z}, Dim3{x / 2, y, z}, Dim3{x, y > 1 ? 2 * y : 0, z}, Dim3{x, y / 2, z}}) {
+    if (block.volume() >= 32 && block.volume() <= 1024)
+      all.emplace_back(without(rewrites, "launch_bounds")).reshape = block;
+  }
+  const Dim3 grid = rewritten_launch(plain_.launch, rewrites).grid;
+  for (const int rows : {4, 16}) {
+    if (!analysis_.rewrite_errors.block_order && grid.x > 1 && grid.y >= rows)
+      all.emplace_back(rewrites).block_order = rows;
+  }
+  all.emplace_back(rewrites).unroll = true;
+  all.emplace_back(rewrites).stream_stores = true;
+  if (!rewrites.prefetch && !rewrites.no_allocate && !rewrites.stream_loads) {
+    if (problem_.device.arch >= 80) all.emplace_back(rewrites).prefetch = true;
+    all.emplace_back(rewrites).no_allocate = true;
+    all.emplace_back(rewrites).stream_loads = true;
+  }
+  return allowed(std::move(all));
+}
+
+std::vector<Rewrites> RewriteProposals::assuming_less_of(const std::string& name, Rewrites rewrites) const {
   std::erase(rewrites.specialise, name);
-  return rewrites;
+  std::vector<Rewrites> all{rewrites};
+  if (has_guard(GuardKind::multiple, name)) all.emplace_back(rewrites).multiple_of_4.push_back(name);
+  return all;
 }
 
 }  // namespace lt

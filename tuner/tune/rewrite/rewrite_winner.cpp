@@ -10,6 +10,15 @@
 namespace lt {
 namespace {
 
+constexpr double least_gain = 1.01;
+
+// One for each of `rewrite_names`.
+std::vector<Rewrites> without_each(const Rewrites& rewrites) {
+  std::vector<Rewrites> all;
+  for (const std::string& name : rewrite_names()) all.push_back(without(rewrites, name));
+  return all;
+}
+
 class RewriteSearch {
  public:
   RewriteSearch(Problem problem, const Trial& plain, TrialRecorder& recorder, TuneContext& context,
@@ -44,16 +53,31 @@ class RewriteSearch {
     return evaluator_.best()->config.rewrites;
   }
 
+  // Follows the leader while a step gains something.
+  void climb(const RewriteProposals& proposals) {
+    constexpr int most_steps = 4;
+    try_each(proposals.first());
+    Rewrites from = leader();
+    for (int step = 0; step < most_steps; ++step) {
+      try_each(proposals.neighbours_of(from));
+      const Rewrites next = leader();
+      if (gain_over(std::exchange(from, next), next) < least_gain) return;
+    }
+  }
+
   // Drops the assumptions that gain nothing, since each is a reason to fall back to the plain code.
-  Rewrites weakened(const Rewrites& rewrites) {
-    std::vector<Rewrites> fewer;
-    for (const std::string& name : rewrite_names()) fewer.push_back(without(rewrites, name));
-    for (const std::string& name : rewrites.specialise) fewer.push_back(without_specialising(rewrites, name));
+  Rewrites weakened(const Rewrites& rewrites, const RewriteProposals& proposals) {
+    std::vector<Rewrites> fewer = without_each(rewrites);
+    for (const std::string& name : rewrites.specialise)
+      std::ranges::copy(proposals.assuming_less_of(name, rewrites), std::back_inserter(fewer));
     try_each(fewer);
-    const auto is_as_fast = [&](const Rewrites& other) { return gain_over(other, rewrites) < 1.01; };
+    const auto is_as_fast = [&](const Rewrites& other) { return gain_over(other, rewrites) < least_gain; };
     Rewrites weakest = rewrites;
     for (const std::string& name : rewrites.specialise) {
-      if (is_as_fast(without_specialising(rewrites, name))) weakest = without_specialising(weakest, name);
+      const std::vector<Rewrites> options = proposals.assuming_less_of(name, rewrites);
+      const auto found = std::ranges::find_if(options, is_as_fast);
+      if (found != options.end())
+        weakest = proposals.assuming_less_of(name, weakest).at(static_cast<std::size_t>(found - options.begin()));
     }
     for (const std::string& name : rewrite_names()) {
       if (is_as_fast(without(rewrites, name))) weakest = without(weakest, name);
@@ -83,8 +107,7 @@ class RewriteSearch {
 
   Rewritten describe(const Finalist& winner) {
     const Config& config = winner.trial.config;
-    std::vector<Rewrites> fewer;
-    for (const std::string& name : rewrite_names()) fewer.push_back(without(config.rewrites, name));
+    const std::vector<Rewrites> fewer = without_each(config.rewrites);
     try_each(fewer);
     Rewritten rewritten{config.rewrites, rewrite_plan_of(problem_, config).guards, winner.timing().time_us,
                         winner.timing().spread_us, winner.trial.code_hash};
@@ -178,16 +201,19 @@ std::optional<Rewritten> rewrite_winner(const ProblemSpace& space, const Best& b
                           "; tune the kernel's source or its PTX");
     return std::nullopt;
   }
-  if (analysis.reshape_error)
-    context.listener.note("its threads stay in their blocks, since " + *analysis.reshape_error);
+  if (const RewriteErrors& errors = analysis.rewrite_errors; errors.reshape) {
+    context.listener.note("its threads stay in their blocks, since " + *errors.reshape);
+    if (errors.coarsen_blocks && errors.coarsen_blocks != errors.reshape)
+      context.listener.note("its blocks cannot be coarsened, since " + *errors.coarsen_blocks);
+  }
   problem.assumptions = analysis.assumptions;
 
   const Trial plain = recorder.evaluator().measure(space.problem, best.config, Stage::control);
   if (!plain.ok()) return std::nullopt;
   RewriteSearch search(std::move(problem), plain, recorder, context, deadline);
-  search.try_each(first_rewrites(space.problem.spec, analysis, candidate.launch, space.problem.spec.kernel.rewrites));
-  search.try_each(neighbours_of(search.leader()));
-  const std::optional<Finalist> winner = search.final_round(search.weakened(search.leader()));
+  const RewriteProposals proposals(space.problem, analysis, candidate);
+  search.climb(proposals);
+  const std::optional<Finalist> winner = search.final_round(search.weakened(search.leader(), proposals));
   search.report_failures();
   // The result sets its time beside those of the plain code's own final round, so it must beat that too.
   const bool gains =
