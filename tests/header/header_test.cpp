@@ -76,6 +76,34 @@ TEST(Header, DefinesMacrosOnlyOnRequestAndSurvivesThoseOfTheBuild) {
       "");
 }
 
+TEST(Header, CompilesAfterEverydayMacrosAndLeavesThemInForce) {
+  Project project("launch.where = ['all([min(i, n) < 9 for i in range(3)])']");
+  project.tuned();
+  std::string before = "#define real float\n#define abs(a) 7\n#define min(a, b) 7\n#define max(a, b) 7\n";
+  std::string after = "static_assert(abs(1) == 7 && min(1, 2) == 7 && max(1, 2) == 7 && sizeof(real) == 4);\n";
+  for (const char* name :
+       {"T", "N",     "M",    "K",      "size",   "BLOCK", "count", "width", "height", "length",  "index", "n",
+        "x", "block", "grid", "Config", "Device", "value", "rank",  "step",  "dim",    "threads", "check"}) {
+    before += fmt::format("#define {} 7\n", name);
+    after += fmt::format("static_assert({} == 7);\n", name);
+  }
+  // Those that its own includes define must be there too.
+  after += "static_assert(INT64_MIN < 0);\n#if defined(CUDA_VERSION) && !defined(cuModuleGetGlobal)\n#error\n#endif\n";
+  const std::optional<Path> nvcc = find_toolkit_program("nvcc");
+  for (const Words& options : {Words{}, Words{"--embed"}}) {
+    ASSERT_TRUE(ends_with(header(project, options), 0, {}));
+    const std::string source = before + "#include \"tuned.hpp\"\n" + after;
+    for (const char* compiler : {"g++", "clang++"}) {
+      Command command{compiler, "-fsyntax-only"};
+      command.insert(command.end(), strict_flags.begin(), strict_flags.end());
+      EXPECT_EQ(complaints_of(command, project, source), "");
+    }
+    if (nvcc) {
+      EXPECT_EQ(complaints_of({*nvcc, "-c", "-arch=sm_90"}, project, source, "main.cu"), "");
+    }
+  }
+}
+
 // Its names are keywords, its GPU's name would end a string and a comment, and its values differ only in kind.
 void tune_with_awkward_names(Project& project) {
   project.set_rules(R"(sizes.union = 3

@@ -148,16 +148,9 @@ std::string cpp_header(const HeaderModel& model, const HeaderOptions& options) {
     if (is_embedded) runtime.add(part);
   }
 
-  const std::set<std::string> words = names.identifiers();
   const std::string name_space = namespace_of(model, options);
-  return fmt::format(
-      R"(// Written by `launchtune header` from {title}. Tune again instead of editing it.
-// Support code, which all such headers share, comes first. This kernel's part is at `namespace {name_space}`.
-#pragma once
-
-// A parameter may also be a macro of your build.
-{hide}
-#include <limits>
+  const std::string code = fmt::format(
+      R"(#include <limits>
 
 {runtime}namespace {name_space} {{
 // Else the linker would take another header of this name, in another file, for this one.
@@ -175,20 +168,18 @@ inline constexpr int warp_size = {warp_size};
 
 {body}}}  // namespace version_{hash}
 }}  // namespace {name_space}
-
-{show}{macros})",
-      fmt::arg("title", cpp::comment(options.title)), fmt::arg("name_space", name_space),
-      fmt::arg("runtime", runtime.text()), fmt::arg("runtime_name", runtime.name()),
+)",
+      fmt::arg("name_space", name_space), fmt::arg("runtime", runtime.text()), fmt::arg("runtime_name", runtime.name()),
       fmt::arg("kernel_literal", cpp::string_literal(model.spec().kernel.name)),
       fmt::arg("warp_size", model.entries.front().problem.device.warp_size), fmt::arg("body", body),
-      fmt::arg("hash", Hash().add(body).add(runtime.name()).add(model.spec().kernel.name).hex().substr(0, 12)),
-      fmt::arg("hide", join(words, "",
-                            [](const std::string& word) {
-                              return fmt::format("#pragma push_macro(\"{0}\")\n#undef {0}\n", word);
-                            })),
-      fmt::arg("show", join(words, "",
-                            [](const std::string& word) { return fmt::format("#pragma pop_macro(\"{}\")\n", word); })),
-      fmt::arg("macros", options.macros_for ? macros_text(model, *options.macros_for) : ""));
+      fmt::arg("hash", Hash().add(body).add(runtime.name()).add(model.spec().kernel.name).hex().substr(0, 12)));
+  return fmt::format(R"(// Written by `launchtune header` from {}. Tune again instead of editing it.
+// Support code, which all such headers share, comes first. This kernel's part is at `namespace {}`.
+#pragma once
+
+{}{})",
+                     cpp::comment(options.title), name_space, cpp::without_user_macros(code, names),
+                     options.macros_for ? macros_text(model, *options.macros_for) : "");
 }
 
 std::string depfile(const Path& target, const std::vector<Path>& inputs) {

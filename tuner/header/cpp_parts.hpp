@@ -30,7 +30,7 @@ struct Names {
   Scope choices{"build arch select max_registers has_register_cap load_cache cost entries"};
 };
 
-// "float", "std::uint8_t". Empty for the 16-bit floats, which C++17 lacks.
+// "float", "std::uint8_t". Empty for the 8-bit and 16-bit floats, which C++17 lacks.
 std::string_view type_of(Scalar scalar);
 
 // Device, Sizes, Parameters, Config and Entry.
@@ -39,5 +39,8 @@ std::string types(Names& names);
 std::string tables(Names& names);
 // The code, `launch` and the kernel's constants.
 std::string embedding(Names& names);
+
+// `code` with the user's macros switched off for as long as it lasts, wherever their names could clash with its own.
+std::string without_user_macros(const std::string& code, const Names& names);
 
 }  // namespace lt::cpp
