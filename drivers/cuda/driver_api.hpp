@@ -23,19 +23,31 @@
   X(context_id, cuCtxGetId, 12000)                                    \
   X(context_device, cuCtxGetDevice, 2000)                             \
   X(context_synchronize, cuCtxSynchronize, 2000)                      \
+  X(context_get_limit, cuCtxGetLimit, 3010)                           \
+  X(context_set_limit, cuCtxSetLimit, 3010)                           \
   X(memory_info, cuMemGetInfo, 3020)                                  \
   X(memory_allocate, cuMemAlloc, 3020)                                \
   X(memory_allocate_managed, cuMemAllocManaged, 6000)                 \
   X(memory_free, cuMemFree, 3020)                                     \
   X(memory_range, cuMemGetAddressRange, 3020)                         \
+  X(address_reserve, cuMemAddressReserve, 10020)                      \
+  X(address_free, cuMemAddressFree, 10020)                            \
+  X(memory_granularity, cuMemGetAllocationGranularity, 10020)         \
+  X(memory_create, cuMemCreate, 10020)                                \
+  X(memory_release, cuMemRelease, 10020)                              \
+  X(memory_map, cuMemMap, 10020)                                      \
+  X(memory_unmap, cuMemUnmap, 10020)                                  \
+  X(memory_set_access, cuMemSetAccess, 10020)                         \
   X(host_allocate, cuMemHostAlloc, 2020)                              \
   X(host_free, cuMemFreeHost, 2000)                                   \
   X(copy, cuMemcpyAsync, 4000)                                        \
-  X(copy_2d, cuMemcpy2DAsync, 3020)                                   \
-  X(array_create, cuArrayCreate, 3020)                                \
+  X(copy_3d, cuMemcpy3DAsync, 3020)                                   \
+  X(array_create, cuArray3DCreate, 3020)                              \
   X(array_destroy, cuArrayDestroy, 2000)                              \
   X(texture_create, cuTexObjectCreate, 5000)                          \
   X(texture_destroy, cuTexObjectDestroy, 5000)                        \
+  X(surface_create, cuSurfObjectCreate, 5000)                         \
+  X(surface_destroy, cuSurfObjectDestroy, 5000)                       \
   X(module_load, cuModuleLoadData, 2000)                              \
   X(module_unload, cuModuleUnload, 2000)                              \
   X(module_function, cuModuleGetFunction, 2000)                       \

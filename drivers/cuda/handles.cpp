@@ -6,6 +6,18 @@
 #include "drivers/cuda/toolkit.hpp"
 
 namespace lt::cuda {
+namespace {
+
+CUmemAllocationProp memory_of_current_device() {
+  CUdevice device = 0;
+  check(api().context_device(&device));
+  CUmemAllocationProp properties{.type = CU_MEM_ALLOCATION_TYPE_PINNED};
+  properties.location.type = CU_MEM_LOCATION_TYPE_DEVICE;
+  properties.location.id = device;
+  return properties;
+}
+
+}  // namespace
 
 int device_count() {
   int count = 0;
@@ -66,6 +78,12 @@ std::size_t free_bytes() {
   return free;
 }
 
+CUresult raise_limit(CUlimit limit, std::size_t value) {
+  std::size_t current = 0;
+  check(api().context_get_limit(&current, limit));
+  return current >= value ? CUDA_SUCCESS : api().context_set_limit(limit, value);
+}
+
 Span span_of(std::string_view host_bytes) {
   return {reinterpret_cast<CUdeviceptr>(host_bytes.data()), host_bytes.size()};
 }
@@ -74,6 +92,33 @@ Memory::Memory(std::size_t bytes, bool managed) : bytes_(bytes) {
   if (bytes == 0) return;
   check(managed ? api().memory_allocate_managed(memory_.receive(), bytes, CU_MEM_ATTACH_GLOBAL)
                 : api().memory_allocate(memory_.receive(), bytes));
+}
+
+std::size_t mapping_granularity() {
+  const CUmemAllocationProp properties = memory_of_current_device();
+  std::size_t bytes = 0;
+  check(api().memory_granularity(&bytes, &properties, CU_MEM_ALLOC_GRANULARITY_MINIMUM));
+  return bytes;
+}
+
+std::optional<Reservation> reserve_addresses(Span span) {
+  CUdeviceptr given = 0;
+  if (api().address_reserve(&given, span.bytes, 0, span.address, 0) != CUDA_SUCCESS) return std::nullopt;
+  Reservation reservation({given, span.bytes});
+  if (given != span.address) return std::nullopt;  // the address is only a hint
+  return reservation;
+}
+
+Mapping map_memory(Span span) {
+  const CUmemAllocationProp properties = memory_of_current_device();
+  // Once it is mapped, the memory lives until it is unmapped.
+  Owned<CUmemGenericAllocationHandle, &Api::memory_release> memory;
+  check(api().memory_create(memory.receive(), span.bytes, &properties, 0));
+  check(api().memory_map(span.address, span.bytes, 0, memory.get(), 0));
+  Mapping mapping(span);
+  const CUmemAccessDesc access{properties.location, CU_MEM_ACCESS_FLAGS_PROT_READWRITE};
+  check(api().memory_set_access(span.address, span.bytes, &access, 1));
+  return mapping;
 }
 
 PinnedMemory::PinnedMemory(std::size_t bytes) {
@@ -112,25 +157,57 @@ Span Module::variable(const std::string& symbol) const {
   return span;
 }
 
-Texture::Texture(const Stream& stream, Span source, const CUDA_ARRAY_DESCRIPTOR& layout, bool tiled,
-                 const CUDA_TEXTURE_DESC& sampler) {
-  CUDA_RESOURCE_DESC resource{.resType = tiled ? CU_RESOURCE_TYPE_ARRAY : CU_RESOURCE_TYPE_LINEAR};
-  if (tiled) {
-    check(api().array_create(array_.receive(), &layout));
-    const std::size_t rows = std::max<std::size_t>(layout.Height, 1);
-    const CUDA_MEMCPY2D copy{.srcMemoryType = CU_MEMORYTYPE_UNIFIED,
-                             .srcDevice = source.address,
-                             .srcPitch = source.bytes / rows,
-                             .dstMemoryType = CU_MEMORYTYPE_ARRAY,
-                             .dstArray = array_.get(),
-                             .WidthInBytes = source.bytes / rows,
-                             .Height = rows};
-    check(api().copy_2d(&copy, stream.get()));
-    resource.res.array.hArray = array_.get();
-  } else {
-    resource.res.linear = {source.address, layout.Format, layout.NumChannels, source.bytes};
-  }
-  check(api().texture_create(texture_.receive(), &resource, &sampler, nullptr));
+Array::Array(const CUDA_ARRAY3D_DESCRIPTOR& layout) : layout_(layout) {
+  check(api().array_create(array_.receive(), &layout));
+}
+
+CUDA_RESOURCE_DESC Array::resource() const {
+  CUDA_RESOURCE_DESC resource{.resType = CU_RESOURCE_TYPE_ARRAY, .res = {.reserved = {}}};
+  resource.res.array.hArray = array_.get();
+  return resource;
+}
+
+CUDA_MEMCPY3D Array::whole(Span dense) const {
+  const std::size_t height = std::max<std::size_t>(layout_.Height, 1);
+  const std::size_t depth = std::max<std::size_t>(layout_.Depth, 1);
+  return {.WidthInBytes = dense.bytes / height / depth, .Height = height, .Depth = depth};
+}
+
+void Array::copy_from(Span source, const Stream& stream) const {
+  CUDA_MEMCPY3D copy = whole(source);
+  copy.srcMemoryType = CU_MEMORYTYPE_UNIFIED;
+  copy.srcDevice = source.address;
+  copy.srcPitch = copy.WidthInBytes;
+  copy.srcHeight = copy.Height;
+  copy.dstMemoryType = CU_MEMORYTYPE_ARRAY;
+  copy.dstArray = array_.get();
+  check(api().copy_3d(&copy, stream.get()));
+}
+
+void Array::copy_to(Span target, const Stream& stream) const {
+  CUDA_MEMCPY3D copy = whole(target);
+  copy.srcMemoryType = CU_MEMORYTYPE_ARRAY;
+  copy.srcArray = array_.get();
+  copy.dstMemoryType = CU_MEMORYTYPE_UNIFIED;
+  copy.dstDevice = target.address;
+  copy.dstPitch = copy.WidthInBytes;
+  copy.dstHeight = copy.Height;
+  check(api().copy_3d(&copy, stream.get()));
+}
+
+void copy_to_pitched(CUdeviceptr target, std::size_t pitch_bytes, Span source, std::size_t rows, const Stream& stream) {
+  const CUDA_MEMCPY3D copy{.srcMemoryType = CU_MEMORYTYPE_UNIFIED,
+                           .srcDevice = source.address,
+                           .srcPitch = source.bytes / rows,
+                           .srcHeight = rows,
+                           .dstMemoryType = CU_MEMORYTYPE_UNIFIED,
+                           .dstDevice = target,
+                           .dstPitch = pitch_bytes,
+                           .dstHeight = rows,
+                           .WidthInBytes = source.bytes / rows,
+                           .Height = rows,
+                           .Depth = 1};
+  check(api().copy_3d(&copy, stream.get()));
 }
 
 }  // namespace lt::cuda

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -58,10 +59,14 @@ class Context {
 
 std::size_t free_bytes();
 
+// Of the current context. A limit that is high enough already stays as it is.
+CUresult raise_limit(CUlimit limit, std::size_t value);
+
 // A stretch of memory that a GPU can address. It owns nothing.
 struct Span {
   CUdeviceptr address = 0;
   std::size_t bytes = 0;
+  bool operator==(const Span&) const = default;
 };
 Span span_of(std::string_view host_bytes);
 
@@ -75,6 +80,32 @@ class Memory {
   Owned<CUdeviceptr, &Api::memory_free> memory_;
   std::size_t bytes_ = 0;
 };
+
+// A range of addresses that `Give` hands back.
+template <auto Api::* Give>
+class OwnedSpan {
+ public:
+  explicit OwnedSpan(Span span) : span_(span) {}
+  OwnedSpan(OwnedSpan&& other) noexcept : span_(std::exchange(other.span_, {})) {}
+  OwnedSpan& operator=(OwnedSpan&&) = delete;
+  ~OwnedSpan() {
+    if (span_.bytes == 0) return;
+    api().context_synchronize();  // unlike cuMemFree, these do not wait for the work that is queued
+    (api().*Give)(span_.address, span_.bytes);
+  }
+
+ private:
+  Span span_;
+};
+using Reservation = OwnedSpan<&Api::address_free>;
+using Mapping = OwnedSpan<&Api::memory_unmap>;
+
+// The spans below start and end at multiples of this.
+std::size_t mapping_granularity();
+// Nothing where this process cannot have exactly these addresses.
+std::optional<Reservation> reserve_addresses(Span span);
+// Puts new memory behind addresses that are reserved.
+Mapping map_memory(Span span);
 
 // Host memory that kernels can read and write.
 class PinnedMemory {
@@ -124,16 +155,25 @@ class Module {
   Owned<CUmodule, &Api::module_unload> module_;
 };
 
-// A texture object over a copy of `source` in a CUDA array or, where `tiled` is false, over `source` itself.
-class Texture {
+// A CUDA array. Its copies are from and to device memory whose rows have no gaps between them.
+class Array {
  public:
-  Texture(const Stream& stream, Span source, const CUDA_ARRAY_DESCRIPTOR& layout, bool tiled,
-          const CUDA_TEXTURE_DESC& sampler);
-  CUtexObject get() const { return texture_.get(); }
+  explicit Array(const CUDA_ARRAY3D_DESCRIPTOR& layout);
+  CUDA_RESOURCE_DESC resource() const;
+  void copy_from(Span source, const Stream& stream) const;
+  void copy_to(Span target, const Stream& stream) const;
 
  private:
+  CUDA_MEMCPY3D whole(Span dense) const;
+
+  CUDA_ARRAY3D_DESCRIPTOR layout_;
   Owned<CUarray, &Api::array_destroy> array_;
-  Owned<CUtexObject, &Api::texture_destroy> texture_;
 };
+
+// Copies the `rows` of `source`, which have no gaps between them, to rows that start `pitch_bytes` apart.
+void copy_to_pitched(CUdeviceptr target, std::size_t pitch_bytes, Span source, std::size_t rows, const Stream& stream);
+
+using TextureObject = Owned<CUtexObject, &Api::texture_destroy>;
+using SurfaceObject = Owned<CUsurfObject, &Api::surface_destroy>;
 
 }  // namespace lt::cuda

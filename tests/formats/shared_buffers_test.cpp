@@ -59,7 +59,7 @@ TEST(SharedBuffers, RefusesWhatCannotBeMeant) {
       {"into = 'arena', skip_bytes = 'm'", zeros, "'m' is not defined"},
       {"into = 'arena', count = 4", zeros, "'count' does not go with 'into'"},
       {"count = 4, skip_bytes = 4", zeros, "into"},
-      {"count = 4, pointers = []", zeros, "'pointers' goes only with 'bytes'"},
+      {"count = 4, pointers = []", zeros, "'pointers' is empty"},
       {"count = 4", "into = 'x'", "is a pointer here, but k takes View"},
       {"count = 4", "bytes = '0011'", "is 2 bytes here, but k takes View, which is 16"},
       {"count = 4", "bytes = '0x11'", "two hexadecimal digits"},

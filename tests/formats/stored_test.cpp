@@ -52,7 +52,8 @@ TEST(Samples, ASpecOfFormatOneIsRead) {
             "width=1024 radius=2; width=2048 radius=3; width=4096 radius=3");
   EXPECT_EQ(join(all_arguments(spec), " ", &NamedArgument::name), "out in shape shape.width shape.offsets weights");
   EXPECT_EQ(join(spec.launch.knobs, " ", &Rule::name), "max_registers carveout cache load_cache");
-  EXPECT_EQ(spec.arguments.at(1).texture.value().sampler, (Sampler{Filter::linear, Address::mirror, true}));
+  EXPECT_EQ(spec.arguments.at(1).texture.value().sampler,
+            (Sampler{Filter::linear, {Address::mirror, Address::mirror, Address::mirror}, true}));
   EXPECT_EQ(spec.reference.value().kernel.source, "project/plain.cu");
   EXPECT_EQ(spec.tolerance.rtol, 1e-4);
   EXPECT_EQ(spec.timeout_s, 2.5);
@@ -201,7 +202,7 @@ TEST(Wire, RefusesAValueThatItsEnumLacks) {
   EXPECT_THAT(error_of([] { wire::decode<Status>("\7"); }), HasSubstr("damaged"));
   EXPECT_EQ(wire::decode<Fill>("\3"), Fill::constant);
   EXPECT_EQ(wire::decode<Scalar>("\14"), Scalar::float64);
-  EXPECT_THAT(error_of([] { wire::decode<Scalar>("\15"); }), HasSubstr("damaged"));
+  EXPECT_THAT(error_of([] { wire::decode<Scalar>("\17"); }), HasSubstr("damaged"));
   EXPECT_EQ(wire::decode<Cause>(wire::encode(Cause::interrupted)), Cause::interrupted);
   EXPECT_THAT(error_of([] { wire::decode<Cause>(wire::encode(std::uint8_t{0})); }), HasSubstr("damaged"));
 }

@@ -38,6 +38,15 @@ TEST(Tolerances, ThatAreRelativeLoosenNeitherIntegersNorInputs) {
   EXPECT_EQ(limits_for({}, {.atol = 2}, Scalar::int32, Scalar::int32).atol, 2);
 }
 
+TEST(Tolerances, AllowFp8OneStep) {
+  constexpr Scalar fp8 = Scalar::float8_e4m3;
+  const harness::Limits limits = limits_for({.magnitude = 1}, {}, fp8, fp8);
+  EXPECT_GE(limits.atol + limits.rtol, 0.125);
+  EXPECT_LT(limits.atol + limits.rtol, 0.25);
+  EXPECT_EQ(limits_for({.is_input = true}, {}, fp8, fp8).atol, 0);
+  EXPECT_FALSE(allowed_rounding({.magnitude = 1}, fp8, 0.5));
+}
+
 TEST(Tolerances, ShrinkToASmallUpdateInPlace) {
   const harness::Limits limits = limits_for({.magnitude = 1, .largest_update = 8e-6}, {}, f32, f32);
   EXPECT_DOUBLE_EQ(limits.atol, 1e-6);

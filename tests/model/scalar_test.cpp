@@ -135,6 +135,20 @@ TEST(Scalar, PrintsTheLowBytesWithTheFewestDigits) {
   EXPECT_EQ(scalar_text(std::bit_cast<std::uint64_t>(0.1), float64), "0.1");
 }
 
+TEST(Scalar, KnowsBothKindsOfFp8) {
+  EXPECT_EQ(parse_number_type("__nv_fp8x2_e5m2"), (NumberType{float8_e5m2, 2}));
+  EXPECT_EQ(bits_of({448.0}, float8_e4m3), 0x7e);
+  EXPECT_EQ(bits_of({464.0}, float8_e4m3), 0x7e);
+  EXPECT_EQ(bits_of({-0x1p-9}, float8_e4m3), 0x81);
+  EXPECT_EQ(bits_of({57344.0}, float8_e5m2), 0x7b);
+  EXPECT_EQ(bits_of({HUGE_VAL}, float8_e5m2), 0x7c);
+  EXPECT_EQ(scalar_text(0x7f, float8_e4m3), "nan");
+  for (const double number : {465.0, 511.0, 1e9, HUGE_VAL})
+    EXPECT_THAT(refusal({number}, float8_e4m3), HasSubstr("holds at most ±448"));
+  for (std::uint64_t bits = 0; bits < 0x7f; ++bits)
+    ASSERT_EQ(bits_of({std::stod(scalar_text(bits, float8_e4m3))}, float8_e4m3), bits);
+}
+
 TEST(Scalar, ReadsBackEveryHalfThatItPrints) {
   for (const Scalar scalar : {float16, bfloat16}) {
     for (std::uint64_t bits = 0; bits <= bits_of({HUGE_VAL}, scalar); ++bits) {

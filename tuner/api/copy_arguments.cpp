@@ -26,12 +26,12 @@ struct PointerRange {
   CUdeviceptr end = 0;
 };
 
-// A texture's handle cannot leave the process, and a buffer that grows with the config may be too small for a
-// candidate.
+// Neither a texture's handle nor the pointers in a buffer can leave the process, and a buffer that grows with the
+// config may be too small for a candidate.
 bool stays_the_specs(const lt::Spec& spec, const lt::Buffer& buffer) {
   const std::vector<lt::NamedArgument> all = all_arguments(spec);
   const auto named = std::ranges::find(all, buffer.name, &lt::NamedArgument::name);
-  return buffer.texture ||
+  return buffer.texture || !buffer.pointers.empty() || buffer.address ||
          (named != all.end() && named->argument->count && reads_config(spec, *named->argument->count));
 }
 

@@ -71,7 +71,8 @@ Candidate candidate_of(const Problem& problem, const Config& config, const Code&
           .code_hash = code.hash,
           .resources = code.resources,
           .launch = rewritten_launch(launch, config.rewrites),
-          .arguments = problem.live ? with_live_data(arguments, *problem.live) : std::move(arguments)};
+          .arguments = problem.live ? with_live_data(arguments, *problem.live) : std::move(arguments),
+          .limits = problem.spec.limits};
 }
 
 }  // namespace lt

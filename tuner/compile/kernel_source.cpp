@@ -33,12 +33,7 @@ bool is_read_by_a_rule(const Spec& spec, const std::string& name) {
   add(spec.launch.cluster);
   std::ranges::for_each(spec.launch.blocks, add);
   for (const Rule& define : spec.kernel.defines) rules.emplace_back(define.expression);
-  for (const auto& [full_name, argument] : all_arguments(spec)) {
-    rules.insert(rules.end(), {argument->value, argument->count, argument->fill_value});
-    add(argument->range);
-    for (const PointerRule& pointer : argument->pointers) rules.push_back(pointer.skip_bytes);
-    if (argument->texture) add(argument->texture->shape);
-  }
+  for (const auto& [full_name, argument] : all_arguments(spec)) add(expressions_of(*argument));
   return std::ranges::any_of(rules, [&](const auto& rule) { return reads(rule, name); });
 }
 

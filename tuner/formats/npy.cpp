@@ -40,6 +40,11 @@ constexpr auto type_codes = std::to_array<TypeCode>({
     {"f8", Scalar::float64},
     {"c8", Scalar::float32, true},
     {"c16", Scalar::float64, true},
+    // fp8 is saved as bytes. ml_dtypes saves e4m3 as one raw byte, and e5m2 as a float of one.
+    {"u1", Scalar::float8_e4m3},
+    {"u1", Scalar::float8_e5m2},
+    {"V1", Scalar::uint8},
+    {"f1", Scalar::float8_e5m2},
 });
 
 struct Header {

@@ -174,7 +174,8 @@ void read_checks(const Document& root, Spec& spec) {
 
 void read_buffers(const Document& part, Spec& spec) {
   for (const Document& table : part.items()) {
-    table.only({"name", "type", "count", "fill", "range", "file", "memory", "expected", "compare"});
+    table.only(
+        {"name", "type", "count", "fill", "range", "file", "memory", "expected", "compare", "pointers", "address"});
   }
   const std::vector<NamedArgument> others = all_arguments(spec);
   spec.buffers = read_arguments(part);
@@ -192,13 +193,15 @@ void check_pointers(const Spec& spec) {
     const bool is_constant = std::ranges::count(spec.constants, name, &Argument::name) > 0;
     if (argument->is_buffer() && !argument->texture && !is_constant) buffers.push_back(name);
   }
+  const auto check_target = [&](const auto& pointer) {
+    if (std::ranges::count(buffers, pointer.into) > 0) return;
+    const std::string near = did_you_mean(pointer.into, buffers);
+    refuse(pointer.location, "there is no buffer '{}' to point into{}", pointer.into,
+           near.empty() ? "; name an argument that is one, or one of [[buffers]]" : near);
+  };
   for (const auto& [name, argument] : all_arguments(spec)) {
-    for (const PointerRule& pointer : argument->pointers) {
-      if (std::ranges::count(buffers, pointer.into) > 0) continue;
-      const std::string near = did_you_mean(pointer.into, buffers);
-      refuse(pointer.location, "there is no buffer '{}' to point into{}", pointer.into,
-             near.empty() ? "; name an argument that is one, or one of [[buffers]]" : near);
-    }
+    std::ranges::for_each(argument->pointers, check_target);
+    std::ranges::for_each(argument->stored_pointers, check_target);
   }
 }
 
@@ -217,9 +220,10 @@ Spec read_spec(const Document& root, const Path& path) {
       path, spec.kernel);
   root.at("kernel").read("rewrite", spec.kernel.rewrites, read_rewrite_names);
   root.read("parameters", spec.parameters, read_parameters);
-  spec.launch =
-      read_launch(root.at("launch").only({"threads", "grid", "block", "shared_bytes", "cluster", "cooperative",
-                                          "max_registers", "carveout", "cache", "load_cache", "where"}));
+  spec.launch = read_launch(
+      root.at("launch").only({"threads", "grid", "block", "shared_bytes", "cluster", "cooperative", "max_registers",
+                              "carveout", "cache", "load_cache", "where", "heap_bytes", "stack_bytes"}));
+  spec.limits = read_limits(root.at("launch"));
 
   root.read("arguments", spec.arguments, read_arguments);
   root.read("constants", spec.constants, read_arguments);

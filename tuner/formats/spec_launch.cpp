@@ -102,6 +102,23 @@ Expression read_knob(const Document& part) {
   return Expression("[" + join(part.items(), ", ", item_text) + "]", part.location());
 }
 
+// They read no size, since a context's heap cannot change once a kernel has used it.
+ContextLimits read_limits(const Document& table) {
+  const auto read_byte_count = [](const Document& part) {
+    const Expression expression = read_expression(part);
+    if (!expression.names().empty()) {
+      refuse(part.location(), "'{}' is the same at every size, so it cannot read '{}'", part.path(),
+             expression.names().front());
+    }
+    if (expression.integer({}) < 1) part.wrong_type("a number of bytes above 0");
+    return expression.integer({});
+  };
+  ContextLimits limits;
+  table.read("heap_bytes", limits.heap_bytes, read_byte_count);
+  table.read("stack_bytes", limits.stack_bytes, read_byte_count);
+  return limits;
+}
+
 LaunchRules read_launch(const Document& table) {
   const Document* threads = table.find("threads");
   const Document* grid = table.find("grid");

@@ -50,24 +50,6 @@ NumberType read_type(const Document& part) {
   return *type;
 }
 
-std::optional<TextureRule> read_texture(const Document& part) {
-  if (part.kind() == Document::Kind::value && part.value().get_if<bool>() != nullptr) {
-    return part.truth() ? std::optional(TextureRule{}) : std::nullopt;
-  }
-  TextureRule texture;
-  if (part.kind() == Document::Kind::table) {
-    part.only({"shape", "filter", "address", "normalized"});
-    part.read("shape", texture.shape, read_shape);
-    part.read("filter", texture.sampler.filter, &Document::word<Filter>);
-    part.read("address", texture.sampler.address, &Document::word<Address>);
-    part.read("normalized", texture.sampler.normalized, &Document::truth);
-  } else {
-    texture.shape = read_shape(part);
-  }
-  if (texture.shape.size() > 2) refuse(part.location(), "a texture has one or two dimensions");
-  return texture;
-}
-
 void read_fill(const Document& part, Argument& argument) {
   if (const auto word = part.is_text() ? enum_from_name<Fill>(part.text()) : std::nullopt) {
     argument.fill = *word;
@@ -112,8 +94,7 @@ std::vector<PointerRule> read_pointers(const Document& table, std::size_t bytes)
   constexpr std::size_t pointer_bytes = 8;
   if (table.find("into") != nullptr || table.find("skip_bytes") != nullptr) return {read_pointer(table)};
   const Document* list = table.find("pointers");
-  if (list == nullptr) return {};
-  if (bytes == 0) refuse(list->location(), "'pointers' goes only with 'bytes'; for one pointer, give 'into'");
+  if (list == nullptr || bytes == 0) return {};
   std::vector<PointerRule> pointers;
   std::size_t first_free = 0;
   for (const Document& item : list->items()) {
@@ -129,18 +110,49 @@ std::vector<PointerRule> read_pointers(const Document& table, std::size_t bytes)
   return pointers;
 }
 
-Argument read_argument(const Document& table) {
-  table.only({"name", "type", "value", "count", "fields", "fill", "range", "file", "memory", "texture", "expected",
-              "compare", "into", "skip_bytes", "bytes", "pointers"});
-  for (const std::string_view key : {"into", "bytes"}) {
-    exclude(table, key,
-            {"type", "value", "count", "fields", "fill", "range", "file", "memory", "texture", "expected", "compare"});
+std::vector<StoredPointersRule> read_stored_pointers(const Document& list) {
+  if (list.items().empty()) refuse(list.location(), "'pointers' is empty; name the buffers that they point into");
+  std::vector<StoredPointersRule> all;
+  for (const Document& item : list.items()) {
+    const Document& into =
+        item.is_text()
+            ? item
+            : item.only({"into", "at_byte", "skip_bytes", "count", "every_bytes", "stride_bytes"}).at("into");
+    StoredPointersRule& pointers =
+        all.emplace_back(StoredPointersRule{.into = into.text(), .location = into.location()});
+    if (item.is_text()) continue;
+    item.read("at_byte", pointers.at_byte, read_expression);
+    item.read("skip_bytes", pointers.skip_bytes, read_expression);
+    item.read("count", pointers.count, read_expression);
+    item.read("every_bytes", pointers.every_bytes, read_expression);
+    item.read("stride_bytes", pointers.stride_bytes, read_expression);
   }
-  exclude(table, "into", {"bytes", "pointers"});
-  exclude(table, "value", {"count", "fields", "fill", "range", "file", "memory", "texture", "expected"});
-  exclude(table, "fields", {"type", "count", "fill", "range", "file", "memory", "texture", "expected", "compare"});
-  exclude(table, "file", {"fill", "range"});
+  return all;
+}
 
+std::uint64_t read_address(const Document& part) {
+  if (part.integer() <= 0) part.wrong_type("a device address, such as 0x7f2a40000000");
+  return static_cast<std::uint64_t>(part.integer());
+}
+
+void check_argument_keys(const Document& table) {
+  table.only({"name", "type", "value", "count", "fields", "fill", "range", "file", "memory", "texture", "surface",
+              "expected", "compare", "into", "skip_bytes", "bytes", "pointers", "address"});
+  for (const std::string_view key : {"into", "bytes", "value", "fields"})
+    exclude(table, key, {"count", "fill", "range", "file", "memory", "texture", "surface", "expected", "address"});
+  exclude(table, "into", {"type", "value", "fields", "compare", "bytes", "pointers"});
+  exclude(table, "bytes", {"type", "value", "fields", "compare"});
+  exclude(table, "value", {"fields", "pointers"});
+  exclude(table, "fields", {"type", "compare", "pointers"});
+  exclude(table, "file", {"fill", "range"});
+  exclude(table, "texture", {"surface", "pointers", "address"});
+  exclude(table, "surface", {"pointers", "address"});
+  if (const Document* memory = table.find("memory"); memory != nullptr && is_word(*memory, "managed"))
+    exclude(table, "memory", {"address"});
+}
+
+Argument read_argument(const Document& table) {
+  check_argument_keys(table);
   Argument argument{.name = table.at("name").text(), .location = table.at("name").location()};
   if (const Document* type = table.find("type")) argument.location = type->location();
   table.read("type", argument.type, read_type);
@@ -154,6 +166,9 @@ Argument read_argument(const Document& table) {
   table.read("expected", argument.expected, &Document::text);
   table.read("memory", argument.memory, &Document::word<Memory>);
   table.read("texture", argument.texture, read_texture);
+  table.read("surface", argument.texture, read_surface);
+  table.read("address", argument.address, read_address);
+  if (!argument.bytes) table.read("pointers", argument.stored_pointers, read_stored_pointers);
   table.read("compare", argument.compare, &Document::word<Compare>);
 
   if (const Document* expected = table.find("expected"); expected != nullptr && argument.compare == Compare::none) {
@@ -161,8 +176,9 @@ Argument read_argument(const Document& table) {
   }
   if (const Document* fill = table.find("fill")) {
     read_fill(*fill, argument);
-  } else if (argument.compare == Compare::sum && argument.range.empty()) {
-    argument.fill = Fill::zeros;  // so that partial results which a config does not use add nothing
+  } else if ((argument.compare == Compare::sum || !argument.stored_pointers.empty()) && argument.range.empty()) {
+    // Partial results which a config does not use then add nothing, and pointers that are not listed are null.
+    argument.fill = Fill::zeros;
   }
   if (const Document* range = table.find("range")) {
     if (argument.range.size() != 2) range->wrong_type("[low, high]");

@@ -32,8 +32,13 @@ void require_at_most(const Document& part, std::size_t count, std::size_t most, 
 
 // The keys of [launch], in that table or in a reference's.
 LaunchRules read_launch(const Document& table);
+ContextLimits read_limits(const Document& table);
 Expression read_knob(const Document& part);
 void check_lone_block(const LaunchRules& launch, const Document& table, std::vector<std::string>& warnings);
+
+// The values of `texture` and `surface`.
+std::optional<TextureRule> read_texture(const Document& part);
+std::optional<TextureRule> read_surface(const Document& part);
 
 // A list of tables, each an argument, a field or a constant.
 std::vector<Argument> read_arguments(const Document& part);

@@ -257,7 +257,7 @@ std::set<std::string> Names::identifiers() const {
 std::string_view type_of(Scalar scalar) {
   constexpr auto names =
       std::to_array<std::string_view>({"bool", "std::int8_t", "std::uint8_t", "std::int16_t", "std::uint16_t", "int",
-                                       "unsigned", "std::int64_t", "std::uint64_t", "", "", "float", "double"});
+                                       "unsigned", "std::int64_t", "std::uint64_t", "", "", "float", "double", "", ""});
   return names.at(static_cast<std::size_t>(scalar));
 }
 

@@ -9,6 +9,9 @@ namespace {
 constexpr std::string_view shared_header =
 #include "tuner/measure/harness.cuh.inc"
     ;
+constexpr std::string_view number_functions =
+#include "tuner/measure/numbers.cuh.inc"
+    ;
 constexpr std::string_view kernels =
 #include "tuner/measure/harness.cu.inc"
     ;
@@ -25,12 +28,13 @@ CompileRequest harness_source(int arch) {
   return {.arch = arch,
           .files = {{"harness.cu", std::string(kernels)},
                     {"harness.cuh", std::string(shared_header)},
+                    {"numbers.cuh", std::string(number_functions)},
                     {"disturbances.cuh", std::string(disturbances)}}};
 }
 
 Harness::Harness(const std::string& cubin, Device device) : module_(cubin), device_(std::move(device)) {
   // Loading a kernel on its first use would wait for the GPU, which `gate` may be holding.
-  for (const char* kernel : {"fill", "evict"}) module_.function(kernel);
+  for (const char* kernel : {"fill", "store_pointers", "evict"}) module_.function(kernel);
 }
 
 template <class... Values>
@@ -52,6 +56,11 @@ void Harness::run(const char* kernel, long long threads, Values... values) const
 void Harness::fill(const View& view, Fill kind, std::uint64_t low, std::uint64_t high,
                    const Randomness& randomness) const {
   run("fill", view.count, view, static_cast<int>(kind), low, high, randomness.seed, randomness.jitter);
+}
+
+void Harness::store_pointers(CUdeviceptr holder, const StoredPointers& pointers, CUdeviceptr target) const {
+  run("store_pointers", pointers.count, holder + static_cast<CUdeviceptr>(pointers.at_byte), pointers.count,
+      pointers.every_bytes, target + static_cast<CUdeviceptr>(pointers.skip_bytes), pointers.stride_bytes);
 }
 
 void Harness::sort(const View& view) const {
@@ -98,7 +107,14 @@ void Harness::clear(std::size_t slots) {
 }
 
 void Harness::checksum(cuda::Span span, std::size_t slot) const {
-  run("checksum", words_in(span), span.address, words_in(span), address_of(slot));
+  // The fast kernel takes whole, aligned words of 16 bytes.
+  const std::size_t head = std::min<std::size_t>(-span.address % 16, span.bytes);
+  const cuda::Span words{span.address + head, (span.bytes - head) / 16 * 16};
+  run("checksum", words_in(words), words.address, words_in(words), address_of(slot));
+  for (const cuda::Span rest :
+       {cuda::Span{span.address, head}, {words.address + words.bytes, span.bytes - head - words.bytes}}) {
+    if (rest.bytes > 0) run("checksum_bytes", 1, rest.address, rest.bytes, address_of(slot));
+  }
 }
 
 void Harness::check_guard(const View& guard, std::uint64_t pattern, long long first, std::size_t slot) const {

@@ -1,76 +1,18 @@
 // Fills, checks and compares buffers where they lie, and keeps the host out of the timings.
 #include "harness.cuh"
+#include "numbers.cuh"
 
 using namespace lt::harness;
 
 namespace {
 
-// As lt::Scalar and lt::Fill.
-enum Scalar { boolean, int8, uint8, int16, uint16, int32, uint32, int64, uint64, float16, bfloat16, float32, float64 };
+// As lt::Fill.
 enum Fill { random_fill, zeros, iota, constant };
 
 constexpr Bits top_bit = 1ULL << 63;
 
 __device__ long long first_index() { return blockIdx.x * static_cast<long long>(blockDim.x) + threadIdx.x; }
 __device__ long long stride() { return gridDim.x * static_cast<long long>(blockDim.x); }
-
-__device__ bool is_float(int scalar) { return scalar >= float16; }
-__device__ bool is_signed(int scalar) {
-  return scalar == int8 || scalar == int16 || scalar == int32 || scalar == int64;
-}
-
-__device__ int bytes_of(int scalar) {
-  if (scalar <= uint8) return 1;
-  if (scalar == int32 || scalar == uint32 || scalar == float32) return 4;
-  return scalar == int64 || scalar == uint64 || scalar == float64 ? 8 : 2;
-}
-
-__device__ Bits load(const View& view, long long index) {
-  switch (bytes_of(view.scalar)) {
-    case 1: return reinterpret_cast<const unsigned char*>(view.address)[index];
-    case 2: return reinterpret_cast<const unsigned short*>(view.address)[index];
-    case 4: return reinterpret_cast<const unsigned*>(view.address)[index];
-    default: return reinterpret_cast<const Bits*>(view.address)[index];
-  }
-}
-
-__device__ void store(const View& view, long long index, Bits bits) {
-  switch (bytes_of(view.scalar)) {
-    case 1: reinterpret_cast<unsigned char*>(view.address)[index] = bits; break;
-    case 2: reinterpret_cast<unsigned short*>(view.address)[index] = bits; break;
-    case 4: reinterpret_cast<unsigned*>(view.address)[index] = bits; break;
-    default: reinterpret_cast<Bits*>(view.address)[index] = bits;
-  }
-}
-
-// An integer's bits, with its sign extended.
-__device__ Bits widened(Bits bits, int scalar) {
-  const int spare = 64 - 8 * bytes_of(scalar);
-  return is_signed(scalar) ? static_cast<long long>(bits << spare) >> spare : bits;
-}
-
-__device__ double decode(Bits bits, int scalar) {
-  if (scalar == float32) return __uint_as_float(bits);
-  if (scalar == float64) return __longlong_as_double(bits);
-  if (scalar == bfloat16) return __uint_as_float(bits << 16);
-  if (scalar == float16) {
-    float number;
-    asm("cvt.f32.f16 %0, %1;" : "=f"(number) : "h"(static_cast<unsigned short>(bits)));
-    return number;
-  }
-  return is_signed(scalar) ? static_cast<double>(static_cast<long long>(widened(bits, scalar)))
-                           : static_cast<double>(bits);
-}
-
-__device__ Bits encode_float(double number, int scalar) {
-  if (scalar == float64) return __double_as_longlong(number);
-  const unsigned single = __float_as_uint(static_cast<float>(number));
-  if (scalar == float32) return single;
-  if (scalar == bfloat16) return (single + 0x7fff + (single >> 16 & 1)) >> 16;
-  unsigned short half;
-  asm("cvt.rn.f16.f32 %0, %1;" : "=h"(half) : "f"(static_cast<float>(number)));
-  return half;
-}
 
 // Keys compare as their numbers do. Every NaN is the greatest.
 __device__ Bits key_of(Bits bits, int scalar) {
@@ -138,8 +80,10 @@ __device__ double difference(Bits a, int a_scalar, Bits b, int b_scalar) {
   return isfinite(p) && isfinite(q) ? fabs(p - q) : infinity();
 }
 
-// Changes the last bits of a float by a few units in the last place, unless it would leave its range.
+// Changes the last bits of a float by a few units in the last place, unless it would leave its range. The last bit
+// of fp8 is worth far more than any rounding of the sums that it goes into, so that stays.
 __device__ Bits jittered(Bits bits, Bits draw, double low, double high, int scalar) {
+  if (is_float8(scalar)) return bits;
   const Bits changed = bits ^ (draw & (scalar == float64 ? 0xfff : scalar == float32 ? 0x1f : 1));
   const double number = decode(changed, scalar);
   return number >= low && number < high ? changed : bits;
@@ -175,6 +119,18 @@ __global__ void fill(View view, int kind, Bits low, Bits high, Bits seed, bool j
     }
     store(view, i, bits);
   }
+}
+
+__global__ void store_pointers(char* first, long long count, long long every_bytes, Bits target,
+                               long long stride_bytes) {
+  for (long long i = first_index(); i < count; i += stride())
+    *reinterpret_cast<Bits*>(first + i * every_bytes) = target + i * stride_bytes;
+}
+
+__global__ void checksum_bytes(const unsigned char* bytes, long long count, BufferStats* stats) {
+  Bits sum = 0;
+  for (long long i = first_index(); i < count; i += stride()) sum += noise(bytes[i], i);
+  add_to(&stats->checksum, sum);
 }
 
 __global__ void checksum(const ulonglong2* pairs, long long count, BufferStats* stats) {

@@ -36,6 +36,8 @@ class Harness {
 
   void fill(const View& view, Fill kind, std::uint64_t low = 0, std::uint64_t high = 0,
             const Randomness& randomness = {}) const;
+  // `holder` and `target` are where the two buffers start.
+  void store_pointers(CUdeviceptr holder, const StoredPointers& pointers, CUdeviceptr target) const;
   void sort(const View& view) const;
   void evict(cuda::Span zeroed) const;
   void gate(harness::GateFlags* flags, std::uint64_t timeout_ns) const;
@@ -47,7 +49,7 @@ class Harness {
 
   // Each of these adds to the statistics in one of the slots that `clear` prepares.
   void clear(std::size_t slots);
-  void checksum(cuda::Span span, std::size_t slot) const;  // of whole, aligned 16-byte words
+  void checksum(cuda::Span span, std::size_t slot) const;
   void check_guard(const View& guard, std::uint64_t pattern, long long first, std::size_t slot) const;
   void compare(const View& actual, const View& expected, harness::Range range, const harness::Limits& limits,
                std::size_t slot) const;

@@ -16,6 +16,16 @@ std::string with_pointers(const ArgumentBytes& value, const BufferSet& buffers) 
   return bytes;
 }
 
+void require_limit(CUlimit limit, std::int64_t bytes, std::string_view key) {
+  if (bytes == 0) return;
+  const CUresult code = cuda::raise_limit(limit, static_cast<std::size_t>(bytes));
+  if (code == CUDA_SUCCESS) return;
+  fail(Cause::bad_input, "the driver refuses launch.{} = {}: {}. {}", key, bytes, cuda::describe(code),
+       limit == CU_LIMIT_STACK_SIZE
+           ? "Each thread that the GPU can hold gets that much, and none can have 512 KiB"
+           : "The heap must fit the GPU's memory, and cannot grow once a kernel in this process has called malloc");
+}
+
 unsigned narrow(std::int64_t extent) { return static_cast<unsigned>(extent); }
 
 }  // namespace
@@ -59,6 +69,8 @@ CUresult start(CUfunction function, const Launch& launch, CUstream stream, void*
 }
 
 std::shared_ptr<const cuda::Module> load_module(const Candidate& candidate) {
+  require_limit(CU_LIMIT_MALLOC_HEAP_SIZE, candidate.limits.heap_bytes, "heap_bytes");
+  require_limit(CU_LIMIT_STACK_SIZE, candidate.limits.stack_bytes, "stack_bytes");
   auto module = std::make_shared<const cuda::Module>(candidate.cubin);
   module->function(candidate.symbol);  // the driver loads each one only when it is asked for
   return module;

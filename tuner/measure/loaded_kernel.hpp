@@ -13,7 +13,7 @@ void set_attributes(CUfunction function, const Launch& launch);
 // Queues a launch, and allocates nothing.
 CUresult start(CUfunction function, const Launch& launch, CUstream stream, void** parameters);
 
-// A candidate's code, on the GPU.
+// A candidate's code on the GPU, in a context with the heap and the stack that it needs.
 std::shared_ptr<const cuda::Module> load_module(const Candidate& candidate);
 
 // A candidate in a module of its own, with its attributes, arguments and constants set.

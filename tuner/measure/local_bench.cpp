@@ -44,7 +44,9 @@ class LocalBench : public Bench {
   Reference prepare(const Setup& setup) override {
     if (counters_opened_.valid()) counters_opened_.wait();  // that uses the GPU, so nothing is timed meanwhile
     if (!timer_) {
-      context_.emplace(handle_);
+      if (!context_) context_.emplace(handle_);
+      // Keeps the harness's own memory away from the addresses that buffers ask for.
+      const FixedMemory kept_free(setup.reference.arguments.buffers);
       harness_.emplace(setup.harness_cubin, device_);
       timer_.emplace(*harness_, device_);
     }

@@ -7,7 +7,7 @@
 // The values that travel between the coordinator and its workers.
 namespace lt {
 
-constexpr bool is_enumerator(Scalar scalar) { return scalar <= Scalar::float64; }
+constexpr bool is_enumerator(Scalar scalar) { return scalar <= last_scalar; }
 constexpr bool is_enumerator(Fill fill) { return fill <= Fill::constant; }
 
 LT_WIRE(Value, data)
@@ -17,12 +17,16 @@ LT_WIRE(Device, name, arch, sm_count, warp_size, max_threads_per_block, max_thre
         plain_shared_bytes, reserved_shared_bytes, l2_bytes, memory_bytes)
 LT_WIRE(Config, parameters, block, max_registers, carveout, cache, load_cache, rewrites)
 LT_WIRE(Resources, registers, spill_bytes, static_shared_bytes, barriers, max_threads, required_block, required_cluster)
-LT_WIRE(Sampler, filter, address, normalized)
-LT_WIRE(Texture, width, height, lanes, sampler)
-LT_WIRE(Buffer, name, scalar, count, fill, low, high, file, contents, expected, memory, texture, compare)
+LT_WIRE(AddressModes, x, y, z)
+LT_WIRE(Sampler, filter, address, normalized, read, srgb, border)
+LT_WIRE(Texture, width, height, lanes, sampler, depth, resource, pitch_bytes, is_surface)
+LT_WIRE(StoredPointers, into, at_byte, skip_bytes, count, every_bytes, stride_bytes)
+LT_WIRE(Buffer, name, scalar, count, fill, low, high, file, contents, expected, memory, texture, compare, pointers,
+        address)
+LT_WIRE(ContextLimits, heap_bytes, stack_bytes)
 LT_WIRE(Arguments, buffers, parameters, constants)
 LT_WIRE(Randomness, seed, jitter)
-LT_WIRE(Candidate, config, cubin, symbol, variables, code_hash, resources, launch, arguments, randomness)
+LT_WIRE(Candidate, config, cubin, symbol, variables, code_hash, resources, launch, arguments, randomness, limits)
 LT_WIRE(Tolerance, rtol, atol)
 LT_WIRE(OutputDifference, buffer, mismatches, largest, magnitude, sum, outward_sum, sum_of_squares, unequal,
         unequal_magnitudes, all_magnitudes)

@@ -61,6 +61,14 @@ std::optional<std::string> occupancy_mismatch(const Trials& trials) {
   return std::nullopt;
 }
 
+// The cubin of a kernel that uses malloc or new names that function among its symbols.
+std::string heap_advice(const Candidate& candidate) {
+  using namespace std::string_view_literals;
+  if (candidate.cubin.find("\0malloc\0"sv) == std::string::npos) return "";
+  return fmt::format("It calls malloc, which gives a null pointer once the heap is full: {} launch.heap_bytes. ",
+                     candidate.limits.heap_bytes == 0 ? "for more than the driver's 8 MiB, set" : "raise");
+}
+
 }  // namespace
 
 std::string ungated_warning(std::string_view what) {
@@ -131,7 +139,8 @@ std::string explain_reference_failure(const Spec& spec, const Candidate& referen
   switch (measurement.status) {
     case Status::timed_out:
       return fmt::format("{} {}; raise measure.timeout_s if it needs longer. {}", who, measurement.detail, advice);
-    case Status::crashed: return fmt::format("{} crashes: {}. {}", who, measurement.detail, advice);
+    case Status::crashed:
+      return fmt::format("{} crashes: {}. {}{}", who, measurement.detail, heap_advice(reference), advice);
     case Status::launch_failed: return fmt::format("{} does not launch: {}", who, measurement.detail);
     default:
       return fmt::format("{} {}{}", who, measurement.detail,

@@ -4,9 +4,7 @@
 #include <set>
 #include <thread>
 
-#include "drivers/system/hash.hpp"
 #include "tuner/model/spec/launch_rules.hpp"
-#include "tuner/model/wire_types.hpp"
 
 namespace lt {
 namespace {
@@ -14,14 +12,6 @@ namespace {
 bool has_failed(const Trial& trial) { return !trial.ok() && trial.measurement.status != Status::skipped; }
 
 }  // namespace
-
-// Paths and symbols are left out: they differ between equal launches, and the run's hashes cover what they name.
-std::string launch_hash(const Candidate& candidate) {
-  Arguments arguments = candidate.arguments;
-  for (Buffer& buffer : arguments.buffers) buffer.file = buffer.expected = "";
-  for (Constant& constant : arguments.constants) constant.symbol.clear();
-  return Hash().add(candidate.code_hash).add(wire::encode(candidate.launch, arguments)).hex();
-}
 
 // A candidate that has taken several times as long as the best has lost. Ending its launch costs a new worker, about a
 // second, so it is given longer than that.

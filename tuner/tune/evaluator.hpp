@@ -17,9 +17,6 @@ namespace lt {
 
 inline bool gave_wrong_output(const Trial& trial) { return trial.measurement.status == Status::wrong; }
 
-// Equal for candidates with equal code, launch and arguments.
-std::string launch_hash(const Candidate& candidate);
-
 // How long a launch may take before it has clearly lost to `best`, which may be null.
 double cut_off_s(const Trial* best);
 

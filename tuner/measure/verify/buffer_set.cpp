@@ -45,16 +45,38 @@ void BufferSet::allocate(const std::vector<Buffer>& buffers, const Randomness& r
   in_order_.clear();
   if (std::exchange(randomness_, randomness) != randomness) buffers_.clear();
   std::erase_if(buffers_, [&](const auto& held) { return std::ranges::count(buffers, held.second.buffer()) == 0; });
+  if (fixed_memory_ && !fixed_memory_->suits(buffers)) {
+    std::erase_if(buffers_, [](const auto& held) { return held.second.buffer().address.has_value(); });
+    fixed_memory_.reset();
+  }
   std::size_t needed = 0;
-  for (const Buffer& buffer : buffers)
-    needed += buffers_.contains(buffer.name) ? 0 : DeviceBuffer::allocated_bytes(buffer);
+  for (const Buffer& buffer : buffers) {
+    const bool has_memory = buffers_.contains(buffer.name) || (buffer.address && fixed_memory_);
+    needed += has_memory ? 0 : DeviceBuffer::allocated_bytes(buffer);
+  }
   require_room(needed, "the buffers");
 
+  // First, since another buffer could take those addresses.
+  if (!fixed_memory_) {
+    FixedMemory memory(buffers);
+    for (const cuda::Span& span : memory.map()) harness_.fill(view_of(span, Scalar::uint64), Fill::zeros);
+    fixed_memory_.emplace(std::move(memory));
+  }
   for (const Buffer& buffer : buffers) {
     DeviceBuffer& held =
         buffers_.try_emplace(buffer.name, buffer, randomness, in_order_.size(), harness_).first->second;
     if (is_output(held)) held.keep_copy();
     in_order_.push_back(&held);
+  }
+  aim_pointers();
+}
+
+void BufferSet::aim_pointers() {
+  for (DeviceBuffer* holder : in_order_) {
+    std::vector<CUdeviceptr> targets;
+    for (const StoredPointers& pointers : holder->buffer().pointers)
+      targets.push_back(buffers_.at(pointers.into).view().address);
+    holder->aim_pointers(std::move(targets));
   }
 }
 
@@ -62,6 +84,7 @@ std::vector<BufferStats> BufferSet::inspect(bool checksums_outputs) {
   harness_.clear(in_order_.size());
   for (std::size_t slot = 0; slot < in_order_.size(); ++slot) {
     const DeviceBuffer& buffer = *in_order_[slot];
+    buffer.collect();
     buffer.check_guards(slot);
     if (!is_output(buffer) || checksums_outputs) buffer.checksum(slot);
     if (const auto found = expected_outputs_.find(buffer.buffer().name); found != expected_outputs_.end())
@@ -168,7 +191,9 @@ Measurement BufferSet::verify(bool with_sums) {
     const auto expected = expected_outputs_.find(buffer.buffer().name);
     if (expected != expected_outputs_.end() && (fault || with_sums))
       measurement.differences.push_back(expected->second.difference(buffer, stats[slot], with_sums));
-    if (with_sums) measurement.output_checksum = 31 * measurement.output_checksum.value_or(0) + stats[slot].checksum;
+    // The addresses in an input differ from one worker to the next.
+    if (with_sums && (is_output(buffer) || buffer.buffer().pointers.empty()))
+      measurement.output_checksum = 31 * measurement.output_checksum.value_or(0) + stats[slot].checksum;
     if (!fault) continue;
     buffer.restore_guards();
     buffer.restore();

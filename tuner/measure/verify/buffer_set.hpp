@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "tuner/measure/verify/expected_output.hpp"
+#include "tuner/measure/verify/fixed_memory.hpp"
 
 namespace lt {
 
@@ -35,12 +36,14 @@ class BufferSet {
   std::vector<OutputSummary> summaries() const;
 
  private:
+  void aim_pointers();
   std::vector<BufferStats> inspect(bool checksums_outputs = false);
   std::optional<Mismatch> fault_in(const DeviceBuffer& buffer, const BufferStats& stats) const;
   bool is_output(const DeviceBuffer& buffer) const { return outputs_.contains(buffer.buffer().name); }
 
   Harness& harness_;
   Randomness randomness_;
+  std::optional<FixedMemory> fixed_memory_;
   std::map<std::string, DeviceBuffer> buffers_;
   std::vector<DeviceBuffer*> in_order_;
   std::set<std::string> outputs_;

@@ -7,46 +7,23 @@
 namespace lt {
 namespace {
 
-constexpr std::size_t guard_bytes = 64 << 10;
+std::size_t guard_bytes(const Buffer& buffer) { return buffer.address ? 0 : 64 << 10; }
+
+std::size_t guarded_bytes(const Buffer& buffer) {
+  return buffer.address ? buffer.bytes() : (buffer.bytes() + 15) / 16 * 16 + 2 * guard_bytes(buffer);
+}
 
 // For floats it is a NaN, so that reading past a buffer spoils the output too. Arithmetic on doubles keeps a NaN's
 // bits unless it is a signalling one, and an update in place must not write the guard back unchanged.
 std::uint64_t guard_pattern(Scalar scalar, std::size_t index) {
+  if (scalar == Scalar::float8_e4m3) return index % 2 == 0 ? 0x7f : 0xff;  // its only NaNs
+  if (scalar == Scalar::float8_e5m2) return (index % 2 == 0 ? 0x7d : 0xfd) + index / 2 % 3;
   const std::uint64_t base = is_float(scalar) ? 0xfff7'ffff'ffff'ffc0 : 0xa5a5'a5a5'a5a5'a580;
   return (base + index % 63) & (~std::uint64_t{0} >> (64 - 8 * bytes_of(scalar)));
 }
 
 std::uint64_t seed_of(const std::string& name, std::uint64_t seed) {
   return std::stoull(Hash().add(seed == 0 ? name : fmt::format("{} {}", name, seed)).hex().substr(0, 16), nullptr, 16);
-}
-
-CUarray_format format_of(Scalar scalar) {
-  switch (scalar) {
-    case Scalar::int8: return CU_AD_FORMAT_SIGNED_INT8;
-    case Scalar::int16: return CU_AD_FORMAT_SIGNED_INT16;
-    case Scalar::int32: return CU_AD_FORMAT_SIGNED_INT32;
-    case Scalar::uint16: return CU_AD_FORMAT_UNSIGNED_INT16;
-    case Scalar::uint32: return CU_AD_FORMAT_UNSIGNED_INT32;
-    case Scalar::float16: return CU_AD_FORMAT_HALF;
-    case Scalar::float32: return CU_AD_FORMAT_FLOAT;
-    default: return CU_AD_FORMAT_UNSIGNED_INT8;
-  }
-}
-
-// A plain row is read with tex1Dfetch, from linear memory. All else goes through the sampler, which needs an array.
-cuda::Texture texture_over(const View& view, const Texture& texture, const cuda::Stream& stream) {
-  const auto& [filter, address, normalized] = texture.sampler;
-  const auto mode = static_cast<CUaddress_mode>(address);
-  const bool as_integers = !is_float(scalar_of(view)) && filter == Filter::point;
-  const CUDA_TEXTURE_DESC sampler{
-      .addressMode = {mode, mode, mode},
-      .filterMode = static_cast<CUfilter_mode>(filter),
-      .flags = (as_integers ? CU_TRSF_READ_AS_INTEGER : 0U) | (normalized ? CU_TRSF_NORMALIZED_COORDINATES : 0U)};
-  const CUDA_ARRAY_DESCRIPTOR layout{.Width = static_cast<std::size_t>(texture.width),
-                                     .Height = static_cast<std::size_t>(texture.height),
-                                     .Format = format_of(scalar_of(view)),
-                                     .NumChannels = static_cast<unsigned>(texture.lanes)};
-  return {stream, span_of(view), layout, texture.height > 0 || texture.sampler != Sampler{}, sampler};
 }
 
 }  // namespace
@@ -56,28 +33,41 @@ DeviceBuffer::DeviceBuffer(const Buffer& buffer, const Randomness& randomness, s
       randomness_{seed_of(buffer.name, randomness.seed), randomness.jitter},
       harness_(harness),
       guard_pattern_(guard_pattern(buffer.scalar, index)),
-      memory_(allocated_bytes(buffer), buffer.memory == Memory::managed) {
+      memory_(buffer.address ? 0 : guarded_bytes(buffer), buffer.memory == Memory::managed),
+      with_guards_{buffer.address.value_or(memory_.span().address), guarded_bytes(buffer)} {
+  if (buffer.texture) texture_.emplace(*buffer.texture, view(), harness.stream());
+  start_over();
+}
+
+void DeviceBuffer::start_over() {
   restore_guards();
   restore();
-  if (buffer.texture) texture_ = texture_over(view(), *buffer.texture, harness.stream());
-  harness.clear(1);
+  harness_.clear(1);
   checksum(0);
-  original_checksum_ = harness.stats().front().checksum;
+  original_checksum_ = harness_.stats().front().checksum;
+}
+
+void DeviceBuffer::aim_pointers(std::vector<CUdeviceptr> targets) {
+  if (targets == targets_) return;
+  targets_ = std::move(targets);
+  start_over();
 }
 
 std::size_t DeviceBuffer::allocated_bytes(const Buffer& buffer) {
-  return (buffer.bytes() + 15) / 16 * 16 + 2 * guard_bytes;
+  return guarded_bytes(buffer) + DeviceTexture::allocated_bytes(buffer);
 }
 
 View DeviceBuffer::view() const {
-  return view_of({memory_.span().address + guard_bytes, buffer_.bytes()}, buffer_.scalar);
+  return view_of({with_guards_.address + guard_bytes(buffer_), buffer_.bytes()}, buffer_.scalar);
 }
 
-View DeviceBuffer::guard_before() const { return view_of({memory_.span().address, guard_bytes}, buffer_.scalar); }
+View DeviceBuffer::guard_before() const {
+  return view_of({with_guards_.address, guard_bytes(buffer_)}, buffer_.scalar);
+}
 
 View DeviceBuffer::guard_after() const {
-  const std::size_t start = guard_bytes + buffer_.bytes();
-  return view_of({memory_.span().address + start, memory_.span().bytes - start}, buffer_.scalar);
+  const std::size_t start = guard_bytes(buffer_) + buffer_.bytes();
+  return view_of({with_guards_.address + start, with_guards_.bytes - start}, buffer_.scalar);
 }
 
 void DeviceBuffer::keep_copy() {
@@ -88,6 +78,17 @@ void DeviceBuffer::keep_copy() {
 }
 
 void DeviceBuffer::restore() const {
+  restore_data();
+  for (std::size_t index = 0; index < targets_.size(); ++index)
+    harness_.store_pointers(view().address, buffer_.pointers[index], targets_[index]);
+  if (texture_) texture_->upload();
+}
+
+void DeviceBuffer::collect() const {
+  if (texture_) texture_->collect();
+}
+
+void DeviceBuffer::restore_data() const {
   const cuda::Stream& stream = harness_.stream();
   if (copy_.span().bytes > 0) {
     stream.copy(view().address, copy_.span());

@@ -16,16 +16,25 @@ double usual_rtol(Scalar scalar) {
     case Scalar::float32: return 1e-4;
     case Scalar::float16: return 4e-3;
     case Scalar::bfloat16: return 3e-2;
+    case Scalar::float8_e4m3: return 0x1p-3;  // one step
+    case Scalar::float8_e5m2: return 0x1p-2;
     default: return 0;
   }
 }
 
 // The relative gap between neighbouring floats, at its widest.
 double epsilon_of(Scalar scalar) {
+  if (is_float8(scalar)) return usual_rtol(scalar);
   return scalar == Scalar::float64   ? 0x1p-52
          : scalar == Scalar::float32 ? 0x1p-23
          : scalar == Scalar::float16 ? 0x1p-10
                                      : 0x1p-7;
+}
+
+// Sums are rounded to fp8 only at their end, so even one that cancels is off by little more than a step near zero.
+double usual_atol(Scalar scalar, double rtol, double magnitude) {
+  if (!is_float8(scalar) || rtol == 0) return rtol * magnitude;
+  return std::max(rtol * magnitude / 16, scalar == Scalar::float8_e4m3 ? 0x1p-9 : 0x1p-16);
 }
 
 // The inverse of `key_of` in harness.cu.
@@ -92,7 +101,7 @@ harness::Limits limits_for(const OutputArray& array, const Tolerance& tolerance,
   // A relative tolerance meant for a kernel's floats must not loosen its indices and counts, nor its inputs.
   const double rtol = usual == 0 || (array.is_input && got == wanted) ? 0 : tolerance.rtol.value_or(usual);
   const auto atol_at = [&](double magnitude) {
-    const double atol = array.largest_update > 0 ? array.largest_update / 8 : rtol * magnitude;
+    const double atol = array.largest_update > 0 ? array.largest_update / 8 : usual_atol(wanted, rtol, magnitude);
     return tolerance.atol.value_or(std::max(atol, array.rounding));
   };
   return {.rtol = array.largest_update > 0 ? std::max(epsilon_of(got), epsilon_of(wanted)) : rtol,
@@ -103,6 +112,7 @@ harness::Limits limits_for(const OutputArray& array, const Tolerance& tolerance,
 }
 
 std::optional<double> allowed_rounding(const OutputArray& array, Scalar scalar, double difference) {
+  if (is_float8(scalar)) return std::nullopt;  // several of its steps would let anything pass
   return difference <= 10 * usual_rtol(scalar) * array.magnitude ? std::optional(8 * difference) : std::nullopt;
 }
 

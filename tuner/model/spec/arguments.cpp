@@ -4,6 +4,8 @@
 
 #include "drivers/system/text.hpp"
 #include "tuner/model/spec/buffer.hpp"
+#include "tuner/model/spec/stored_pointers.hpp"
+#include "tuner/model/spec/texture.hpp"
 
 namespace lt {
 namespace {
@@ -29,6 +31,8 @@ class Binder {
       constant.value = bytes_of_argument(binding);
       return constant;
     }
+    if (argument.address)
+      refuse(argument.location, "{} lies where its module is loaded, so it takes no 'address'", binding.label);
     Buffer buffer{.name = binding.name, .compare = argument.compare};
     if (argument.value) {
       buffer.contents = encode(binding);
@@ -98,7 +102,10 @@ class Binder {
       }
     } else {
       const bool is_handle = !binding.type.is_pointer && binding.type.number == NumberType{Scalar::uint64};
-      if (binding.argument.texture && !is_handle) mismatch(binding, "a texture", ", not a cudaTextureObject_t");
+      if (const std::optional<TextureRule>& rule = binding.argument.texture; rule && !is_handle) {
+        mismatch(binding, fmt::format("a {}", kind_of(*rule)),
+                 rule->is_surface ? ", not a cudaSurfaceObject_t" : ", not a cudaTextureObject_t");
+      }
       if (!binding.argument.texture && !binding.type.is_pointer) {
         mismatch(binding, "a buffer", binding.type.number ? "; give it a 'value'" : "; give it 'fields'");
       }
@@ -196,6 +203,7 @@ Arguments arguments_of(const Problem& problem, const Config& config, const Launc
     binder.aim_pointers(spec.constants[index], signature.constants[index], 0, arguments.constants[index].value);
   }
   arguments.buffers = binder.take_buffers();
+  check_addresses(spec, arguments.buffers);
   return arguments;
 }
 

@@ -4,6 +4,8 @@
 #include <cstring>
 
 #include "drivers/system/text.hpp"
+#include "tuner/model/spec/stored_pointers.hpp"
+#include "tuner/model/spec/texture.hpp"
 
 namespace lt {
 namespace {
@@ -17,12 +19,23 @@ std::uint64_t bits_of(const Value& value, Scalar scalar, const Location& locatio
   return bits;
 }
 
+// NumPy has neither bfloat16 nor fp8, so those travel as their bits.
+bool travels_as(Scalar scalar, Scalar in_file) {
+  return in_file == (scalar == Scalar::bfloat16 ? Scalar::uint16 : is_float8(scalar) ? Scalar::uint8 : scalar);
+}
+
 // A texture's handle says nothing of its elements, and neither does `void*` or a struct.
 NumberType buffer_type(const Problem& problem, const ArgumentBinding& binding) {
   const Argument& argument = binding.argument;
   if (argument.type && argument.texture) return *argument.type;
-  if (argument.type || (binding.type.number && !argument.texture)) return element_type(binding);
-  if (!argument.file.empty()) return {problem.files.at(argument.file).scalar};
+  if (argument.type) return element_type(binding);
+  const std::optional<NumberType> real = argument.texture ? std::nullopt : binding.type.number;
+  if (!argument.file.empty()) {
+    const Scalar in_file = problem.files.at(argument.file).scalar;
+    if (!real || (is_float8(real->scalar) && !travels_as(real->scalar, in_file))) return {in_file};
+  }
+  if (real) return *real;
+  if (!argument.stored_pointers.empty()) return {Scalar::uint64};
   if (argument.texture) return {Scalar::float32};
   refuse(argument.location, R"({} is {}; say which numbers it holds, as in type = "float32")", binding.label,
          binding.type.name);
@@ -44,27 +57,33 @@ std::int64_t times(std::int64_t count, std::int64_t factor, const Location& loca
 }
 
 std::int64_t scalar_count(const Problem& problem, const Bindings& scope, const ArgumentBinding& binding,
-                          const NumberType& number) {
+                          const NumberType& number, std::int64_t end_of_pointers) {
   const Argument& argument = binding.argument;
   const std::int64_t lanes = scalars_per_element(binding, number);
   if (argument.count) return times(argument.count->integer(scope), lanes, argument.count->location(), binding);
   if (argument.texture && !argument.texture->shape.empty()) {
     const Dim3 shape = evaluate(argument.texture->shape, scope);
-    return times(shape.y, times(shape.x, lanes, argument.location, binding), argument.location, binding);
+    std::int64_t count = lanes;
+    for (const std::int64_t extent : {shape.x, shape.y, shape.z})
+      count = times(extent, count, argument.location, binding);
+    return count;
   }
   if (!argument.file.empty()) return problem.files.at(argument.file).count / lanes * lanes;
   if (!binding.type.symbol.empty() && !binding.type.is_pointer && !argument.texture) {
     return static_cast<std::int64_t>(binding.type.bytes / bytes_of(number.scalar));
   }
+  if (!argument.stored_pointers.empty()) {
+    const std::int64_t element_bytes = lanes * static_cast<std::int64_t>(bytes_of(number.scalar));
+    return (end_of_pointers + element_bytes - 1) / element_bytes * lanes;
+  }
   refuse(argument.location, "{} needs a 'count' or a 'file'", binding.label);
 }
 
 std::string checked_file(const DataFile& file, const Buffer& buffer, bool any_length, const ArgumentBinding& binding) {
-  // NumPy has no bfloat16, so those travel as their bits.
-  const bool as_bits = buffer.scalar == Scalar::bfloat16 && file.scalar == Scalar::uint16;
-  if (file.scalar != buffer.scalar && !as_bits) {
-    refuse(binding.argument.location, "{} holds {}, but {} is {}; convert it with astype", file.path,
-           to_string(file.scalar), binding.label, to_string(buffer.scalar));
+  if (file.scalar != buffer.scalar && !travels_as(buffer.scalar, file.scalar)) {
+    refuse(binding.argument.location, "{} holds {}, but {} is {}; {}", file.path, to_string(file.scalar), binding.label,
+           to_string(buffer.scalar),
+           is_float8(buffer.scalar) ? "save its bits, as view(numpy.uint8) gives them" : "convert it with astype");
   }
   if (file.count != buffer.count && !any_length) {
     refuse(binding.argument.location, "{} holds {}, but {} has {}", file.path,
@@ -104,6 +123,8 @@ std::uint64_t neutral_bits(Scalar scalar, Compare fold) {
   const bool highest = fold == Compare::min;
   const auto with_sign = [&](std::uint64_t largest) { return highest ? largest : largest | sign; };
   switch (scalar) {
+    case Scalar::float8_e4m3: return with_sign(0x7e);
+    case Scalar::float8_e5m2: return with_sign(0x7b);
     case Scalar::float16: return with_sign(0x7bff);
     case Scalar::bfloat16: return with_sign(0x7f7f);
     case Scalar::float32: return with_sign(0x7f7f'ffff);
@@ -113,26 +134,13 @@ std::uint64_t neutral_bits(Scalar scalar, Compare fold) {
   }
 }
 
-Texture texture_of(const Bindings& scope, const ArgumentBinding& binding, const NumberType& number,
-                   std::int64_t scalars) {
-  const auto& [rule, sampler] = *binding.argument.texture;
-  const Dim3 shape = rule.empty() ? Dim3{scalars / number.lanes} : evaluate(rule, scope);
-  const Location& location = binding.argument.location;
-  if (bytes_of(number.scalar) > 4 || number.scalar == Scalar::bfloat16 || number.lanes == 3 || number.lanes > 4) {
-    refuse(location, "{} cannot be a texture of {}", binding.label, to_string(number));
-  }
-  if (times(shape.y, times(shape.x, number.lanes, location, binding), location, binding) != scalars) {
-    refuse(location, "{} has {} elements, but its texture is {}", binding.label, scalars / number.lanes,
-           to_string(shape));
-  }
-  return {.width = shape.x, .height = rule.size() == 2 ? shape.y : 0, .lanes = number.lanes, .sampler = sampler};
-}
-
 }  // namespace
 
 NumberType element_type(const ArgumentBinding& binding) {
   const std::optional<NumberType>& given = binding.argument.type;
   const std::optional<NumberType>& real = binding.type.number;
+  // A spec may give fp8 as the integers that hold it.
+  if (given && real && is_float8(real->scalar) && !is_float8(given->scalar)) return *given;
   if (given && real && given != real && given != NumberType{real->scalar}) {
     refuse(binding.argument.location, "{} is {} here, but {} takes {}", binding.label, to_string(*given),
            binding.kernel, binding.type.name);
@@ -143,12 +151,15 @@ NumberType element_type(const ArgumentBinding& binding) {
 Buffer buffer_of(const Problem& problem, const Bindings& scope, const ArgumentBinding& binding) {
   const Argument& argument = binding.argument;
   const NumberType number = buffer_type(problem, binding);
+  std::vector<StoredPointers> pointers = stored_pointers_of(scope, binding);
   Buffer buffer{.name = binding.name,
                 .scalar = number.scalar,
-                .count = scalar_count(problem, scope, binding, number),
+                .count = scalar_count(problem, scope, binding, number, end_of(pointers)),
                 .fill = argument.fill,
                 .memory = argument.memory,
-                .compare = argument.compare};
+                .compare = argument.compare,
+                .pointers = std::move(pointers),
+                .address = argument.address};
   const bool is_extreme = argument.compare == Compare::min || argument.compare == Compare::max;
   if (!argument.file.empty()) {
     buffer.file = checked_file(problem.files.at(argument.file), buffer, false, binding);
@@ -166,7 +177,7 @@ Buffer buffer_of(const Problem& problem, const Bindings& scope, const ArgumentBi
     const bool folded = argument.compare != Compare::each && argument.compare != Compare::sorted;
     buffer.expected = checked_file(problem.files.at(argument.expected), buffer, folded, binding);
   }
-  if (argument.texture) buffer.texture = texture_of(scope, binding, number, buffer.count);
+  if (argument.texture) buffer.texture = texture_of(scope, binding, number, buffer.count / number.lanes);
   return buffer;
 }
 

@@ -23,12 +23,28 @@ struct Resources {
   std::optional<Dim3> required_cluster;
 };
 
+// A texture object or a surface object over a buffer's elements.
 struct Texture {
   std::int64_t width = 0;
   std::int64_t height = 0;  // 0: one-dimensional
   int lanes = 1;
   Sampler sampler;
+  std::int64_t depth = 0;  // 0: fewer than three dimensions
+  Resource resource = Resource::linear;
+  std::int64_t pitch_bytes = 0;
+  bool is_surface = false;
   bool operator==(const Texture&) const = default;
+};
+
+// `count` addresses in a buffer's data, which lie inside the buffer named `into`.
+struct StoredPointers {
+  std::string into;
+  std::int64_t at_byte = 0;
+  std::int64_t skip_bytes = 0;
+  std::int64_t count = 0;
+  std::int64_t every_bytes = 0;
+  std::int64_t stride_bytes = 0;
+  bool operator==(const StoredPointers&) const = default;
 };
 
 // Equal buffers hold equal data before a launch.
@@ -46,6 +62,8 @@ struct Buffer {
   Memory memory = Memory::device;
   std::optional<Texture> texture;
   Compare compare = Compare::each;
+  std::vector<StoredPointers> pointers;  // written over the data
+  std::optional<std::uint64_t> address;  // where it must lie on the device
 
   std::size_t bytes() const { return static_cast<std::size_t>(count) * bytes_of(scalar); }
   bool operator==(const Buffer&) const = default;
@@ -75,6 +93,10 @@ struct Candidate {
   Launch launch;
   Arguments arguments;
   Randomness randomness;
+  ContextLimits limits;
 };
+
+// Equal for candidates with equal code, launch and arguments. Journals hold it, so it must never change.
+std::string launch_hash(const Candidate& candidate);
 
 }  // namespace lt

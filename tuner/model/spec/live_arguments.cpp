@@ -39,6 +39,16 @@ Arguments with_live_data(const Arguments& made, const LiveArguments& live) {
     buffer.count = static_cast<std::int64_t>(buffer.contents.size() / bytes_of(buffer.scalar));
     buffer.file = buffer.expected = "";
   }
+
+  // Only the data of other buffers may lead to these.
+  for (std::size_t index = 0; index < made.buffers.size(); ++index) {
+    if (made.buffers[index].address) bring(index);
+  }
+  for (std::size_t index = 0; index < arguments.buffers.size(); ++index) {
+    for (const StoredPointers& pointers : std::vector(arguments.buffers[index].pointers))
+      bring(static_cast<std::size_t>(std::ranges::find(made.buffers, pointers.into, &Buffer::name) -
+                                     made.buffers.begin()));
+  }
   return arguments;
 }
 

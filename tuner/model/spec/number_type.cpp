@@ -30,7 +30,7 @@ std::string key_of(std::string_view name) {
 }
 
 void add_own_names(TypesByName& names) {
-  for (int i = 0; i <= static_cast<int>(float64); ++i) {
+  for (int i = 0; i <= static_cast<int>(last_scalar); ++i) {
     for (int lanes = 1; lanes <= max_lanes; ++lanes) {
       const NumberType type{static_cast<Scalar>(i), lanes};
       names[to_string(type)] = type;
@@ -92,6 +92,10 @@ void add_cuda_names(TypesByName& names) {
     names[stem] = names["__" + stem] = names["__" + stem + "_raw"] = {scalar};
     names[stem + "2"] = names["__" + stem + "2"] = names["__" + stem + "2_raw"] = {scalar, 2};
   }
+  for (const auto& [format, scalar] : {std::pair{"e4m3", float8_e4m3}, {"e5m2", float8_e5m2}}) {
+    names[fmt::format("__nv_fp8_{}", format)] = {scalar};
+    for (const int lanes : {2, 4}) names[fmt::format("__nv_fp8x{}_{}", lanes, format)] = {scalar, lanes};
+  }
   names.insert({{"dim3", {uint32, 3}},
                 {"cuComplex", {float32, 2}},
                 {"cuFloatComplex", {float32, 2}},
@@ -107,6 +111,7 @@ void add_numpy_names(TypesByName& names) {
                 {"intp", {int64}},
                 {"uintp", {uint64}},
                 {"single", {float32}},
+                {"float8_e4m3fn", {float8_e4m3}},
                 {"complex64", {float32, 2}},
                 {"complex128", {float64, 2}}});
 }

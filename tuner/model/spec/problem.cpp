@@ -111,14 +111,7 @@ void check_names(const Spec& spec) {
   check(spec.kernel.defines, known);
 
   add_shape(known, "grid");
-  for (const auto& [name, argument] : all_arguments(spec)) {
-    check(argument->value, known);
-    check(argument->count, known);
-    check(argument->fill_value, known);
-    check(argument->range, known);
-    for (const PointerRule& pointer : argument->pointers) check(pointer.skip_bytes, known);
-    if (argument->texture) check(argument->texture->shape, known);
-  }
+  for (const auto& [name, argument] : all_arguments(spec)) check(expressions_of(*argument), known);
 }
 
 std::string kernel_name_in(const std::string& name, const Bindings& scope) {

@@ -18,10 +18,12 @@ struct Format {
   int bits = 0;
   bool is_signed = false;
   int fraction_bits = 0;  // of a float
+  bool has_infinity = true;
 
   int bias() const { return (1 << (bits - fraction_bits - 2)) - 1; }
   std::uint64_t sign_bit() const { return std::uint64_t{1} << (bits - 1); }
-  std::uint64_t infinity() const { return sign_bit() - (std::uint64_t{1} << fraction_bits); }
+  // Follows the largest number. A format without it keeps its last exponent for numbers, and has its one NaN here.
+  std::uint64_t infinity() const { return sign_bit() - (std::uint64_t{1} << (has_infinity ? fraction_bits : 0)); }
 };
 
 // In the order of `Scalar`.
@@ -39,8 +41,10 @@ constexpr auto formats = std::to_array<Format>({
     {"bfloat16", 16, true, 7},
     {"float32", 32, true, 23},
     {"float64", 64, true, 52},
+    {"float8_e4m3", 8, true, 3, false},
+    {"float8_e5m2", 8, true, 2},
 });
-static_assert(formats.size() == static_cast<std::size_t>(Scalar::float64) + 1);
+static_assert(formats.size() == static_cast<std::size_t>(last_scalar) + 1);
 
 const Format& format_of(Scalar scalar) { return formats.at(static_cast<std::size_t>(scalar)); }
 
@@ -51,11 +55,11 @@ std::uint64_t float_bits(long double number, const Format& format) {
   if (number == 0) return sign;
   const int least_exponent = 1 - format.bias();
   const int exponent = std::max(std::ilogb(number), least_exponent);
-  if (exponent > format.bias()) return sign | format.infinity();
+  if (exponent > format.bias() + (format.has_infinity ? 0 : 1)) return sign | format.infinity();
   const long double significand = std::nearbyint(std::ldexp(std::abs(number), format.fraction_bits - exponent));
   // The significand's leading bit adds to the exponent field, which covers subnormals and rounding up to a power of 2.
   const auto field = static_cast<std::uint64_t>(exponent - least_exponent) << format.fraction_bits;
-  return sign | (field + static_cast<std::uint64_t>(significand));
+  return sign | std::min(field + static_cast<std::uint64_t>(significand), format.infinity());
 }
 
 double float_value(std::uint64_t bits, const Format& format) {
@@ -63,7 +67,7 @@ double float_value(std::uint64_t bits, const Format& format) {
   const std::uint64_t field = std::max<std::uint64_t>(magnitude >> format.fraction_bits, 1);
   const auto significand = static_cast<double>(magnitude - ((field - 1) << format.fraction_bits));
   double value = std::ldexp(significand, static_cast<int>(field) - format.bias() - format.fraction_bits);
-  if (magnitude >= format.infinity()) value = magnitude == format.infinity() ? INFINITY : NAN;
+  if (magnitude >= format.infinity()) value = magnitude == format.infinity() && format.has_infinity ? INFINITY : NAN;
   return magnitude == bits ? value : -value;
 }
 
@@ -95,7 +99,8 @@ std::uint64_t encode_bits(const Value& value, Scalar scalar, const Location& loc
 
   if (is_float(scalar)) {
     const std::uint64_t bits = float_bits(*number, format);
-    if (std::isfinite(*number) && (bits & ~format.sign_bit()) == format.infinity()) {
+    const bool must_be_finite = std::isfinite(*number) || (std::isinf(*number) && !format.has_infinity);
+    if (must_be_finite && (bits & ~format.sign_bit()) == format.infinity()) {
       refuse_because(fmt::format("holds at most ±{:.6g}", float_value(format.infinity() - 1, format)));
     }
     return bits;

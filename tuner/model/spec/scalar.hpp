@@ -11,7 +11,7 @@
 
 namespace lt {
 
-// The device code that fills and compares buffers relies on this order.
+// The device code that fills and compares buffers relies on this order, and so do the hashes in journals.
 enum class Scalar : std::uint8_t {
   boolean,
   int8,
@@ -25,13 +25,17 @@ enum class Scalar : std::uint8_t {
   float16,
   bfloat16,
   float32,
-  float64
+  float64,
+  float8_e4m3,
+  float8_e5m2
 };
+constexpr Scalar last_scalar = Scalar::float8_e5m2;
 
 // "float32"; "bool" for `boolean`.
 std::string_view to_string(Scalar scalar);
 std::size_t bytes_of(Scalar scalar);
 bool is_float(Scalar scalar);
+inline bool is_float8(Scalar scalar) { return scalar == Scalar::float8_e4m3 || scalar == Scalar::float8_e5m2; }
 inline bool is_signed_integer(Scalar scalar) {
   return scalar == Scalar::int8 || scalar == Scalar::int16 || scalar == Scalar::int32 || scalar == Scalar::int64;
 }

@@ -77,6 +77,23 @@ List values_of(const Rule& rule, const Bindings& scope) {
   return values;
 }
 
+std::vector<Expression> expressions_of(const Argument& argument) {
+  std::vector<Expression> all = argument.range;
+  const auto add = [&](const std::vector<std::optional<Expression>>& some) {
+    for (const std::optional<Expression>& expression : some) {
+      if (expression) all.push_back(*expression);
+    }
+  };
+  add({argument.value, argument.count, argument.fill_value});
+  for (const PointerRule& pointer : argument.pointers) add({pointer.skip_bytes});
+  for (const StoredPointersRule& pointers : argument.stored_pointers) add(pointers.expressions());
+  if (argument.texture) {
+    all.insert(all.end(), argument.texture->shape.begin(), argument.texture->shape.end());
+    add({argument.texture->pitch_bytes});
+  }
+  return all;
+}
+
 std::vector<NamedArgument> all_arguments(const Spec& spec) {
   std::vector<NamedArgument> all;
   collect(spec.arguments, "", all);

@@ -67,16 +67,38 @@ constexpr auto enum_names(Filter) { return std::to_array<std::string_view>({"poi
 enum class Address : std::uint8_t { wrap, clamp, mirror, border };
 constexpr auto enum_names(Address) { return std::to_array<std::string_view>({"wrap", "clamp", "mirror", "border"}); }
 
+// What a fetch makes of 8-bit and 16-bit integers: themselves, or floats up to 1.
+enum class ReadMode : std::uint8_t { element, normalized };
+constexpr auto enum_names(ReadMode) { return std::to_array<std::string_view>({"element", "normalized"}); }
+
+// Where a texture's elements lie.
+enum class Resource : std::uint8_t { array, linear, pitched };
+constexpr auto enum_names(Resource) { return std::to_array<std::string_view>({"array", "linear", "pitched"}); }
+
+struct AddressModes {
+  Address x = Address::clamp;
+  Address y = Address::clamp;
+  Address z = Address::clamp;
+  bool operator==(const AddressModes&) const = default;
+};
+
 struct Sampler {
   Filter filter = Filter::point;
-  Address address = Address::clamp;
+  AddressModes address;
   bool normalized = false;
+  std::optional<ReadMode> read;  // absent: normalized only under a linear filter, which needs that
+  bool srgb = false;
+  std::vector<double> border;  // the colour, or none for zeros
   bool operator==(const Sampler&) const = default;
 };
 
+// A texture object or a surface object.
 struct TextureRule {
   ShapeRule shape;  // none: one row of `count` elements
   Sampler sampler;
+  std::optional<Resource> resource;  // absent: linear for a plain row, and else an array
+  std::optional<Expression> pitch_bytes;
+  bool is_surface = false;
 };
 
 // An address inside a buffer that is declared elsewhere in the spec.
@@ -85,6 +107,21 @@ struct PointerRule {
   std::string into;
   std::optional<Expression> skip_bytes;
   Location location;
+};
+
+// Addresses in a buffer's data: `count` of them, `every_bytes` apart, each `stride_bytes` further into one buffer.
+struct StoredPointersRule {
+  std::string into;
+  std::optional<Expression> at_byte;  // absent: after those of the rule before
+  std::optional<Expression> skip_bytes;
+  std::optional<Expression> count;
+  std::optional<Expression> every_bytes;
+  std::optional<Expression> stride_bytes;
+  Location location;
+
+  std::vector<std::optional<Expression>> expressions() const {
+    return {at_byte, skip_bytes, count, every_bytes, stride_bytes};
+  }
 };
 
 // An argument, a field of one, a constant, or a buffer that those only point into.
@@ -106,8 +143,17 @@ struct Argument {
   Memory memory = Memory::device;
   std::optional<TextureRule> texture;
   Compare compare = Compare::each;
+  std::vector<StoredPointersRule> stored_pointers;
+  std::optional<std::uint64_t> address;  // on the device
 
   bool is_buffer() const { return !value && fields.empty() && !bytes && pointers.empty(); }
+};
+
+// The least that the context must allow. 0 leaves the driver's own limit.
+struct ContextLimits {
+  std::int64_t heap_bytes = 0;
+  std::int64_t stack_bytes = 0;
+  bool operator==(const ContextLimits&) const = default;
 };
 
 struct Tolerance {
@@ -130,6 +176,7 @@ struct Spec {
   std::vector<std::vector<Rule>> size_tables;  // each gives every combination of its rules' values
   std::vector<Rule> parameters;
   LaunchRules launch;
+  ContextLimits limits;
   ShapeRule default_block;
   std::vector<Rule> defaults;  // of parameters and knobs
   std::vector<Argument> arguments;
@@ -153,6 +200,9 @@ const Expression* find(const std::vector<Rule>& rules, std::string_view name);
 
 // A list, or a lone value as a list of one. Refuses an empty list and nested ones, and drops repeats.
 List values_of(const Rule& rule, const Bindings& scope);
+
+// Those that say what an argument holds, without those of its fields.
+std::vector<Expression> expressions_of(const Argument& argument);
 
 struct NamedArgument {
   std::string name;  // with the structs that hold it: "image.pixels"

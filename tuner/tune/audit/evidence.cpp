@@ -15,6 +15,8 @@ double least_bias(Scalar scalar) {
     case Scalar::float32: return 2.5e-5;
     case Scalar::float16: return 0x1p-13;
     case Scalar::bfloat16: return 0x1p-11;
+    case Scalar::float8_e4m3: return 0x1p-7;
+    case Scalar::float8_e5m2: return 0x1p-6;
     default: return 0;
   }
 }
@@ -32,7 +34,7 @@ std::optional<Bias> bias_of(const OutputDifference& found, Scalar scalar, const 
   const double standard_errors = std::abs(sum) / std::sqrt(found.sum_of_squares);
   const double least = std::max(least_bias(scalar), tolerance.rtol.value_or(0) / 4);
   // Where only some numbers are off, as the last row is, they must be off by more than any one rounding.
-  const double least_in_part = std::max(least, bytes_of(scalar) == 2 ? 32 * least_bias(scalar) : 0);
+  const double least_in_part = std::max(least, bytes_of(scalar) <= 2 ? 32 * least_bias(scalar) : 0);
   const bool is_large =
       (std::abs(sum) > least * found.all_magnitudes || std::abs(sum) > least_in_part * found.unequal_magnitudes) &&
       std::abs(sum) / unequal > tolerance.atol.value_or(0) / 4;
