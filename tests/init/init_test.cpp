@@ -159,6 +159,70 @@ TEST_F(Drafting, FindsRealTypesBehindAliasesStructsTexturesAndConstants) {
   EXPECT_EQ(buffers[4].name, "weights");
 }
 
+TEST_F(Drafting, GivesASurfaceTheTypeAndTheShapeThatTheKernelWrites) {
+  const Buffer image = drafted(R"(__global__ void f(cudaSurfaceObject_t image, int height, int width) {
+    int x = blockIdx.x * blockDim.x + threadIdx.x, y = blockIdx.y * blockDim.y + threadIdx.y;
+    if (x < width && y < height) surf2Dwrite(make_uchar4(x, y, 0, 1), image, 4 * x, y);
+  })")
+                           .arguments.buffers.at(0);
+  EXPECT_TRUE(image.texture.value().is_surface);
+  EXPECT_EQ((NumberType{image.scalar, image.texture->lanes}), (NumberType{Scalar::uint8, 4}));
+  EXPECT_EQ(spec.arguments.at(0).texture->shape.at(0).text(), "width");
+
+  const Buffer row = drafted(R"(__global__ void f(cudaSurfaceObject_t row, const unsigned short* in, int n) {
+    int i = blockIdx.x * blockDim.x + threadIdx.x;
+    if (i < n) surf1Dwrite(in[i], row, 2 * i);
+  })")
+                         .arguments.buffers.at(0);
+  EXPECT_EQ(row.scalar, Scalar::uint16);
+  EXPECT_EQ(row.texture.value().width, size("n"));
+}
+
+TEST_F(Drafting, KeepsEachTextureWithinTheLimitsOfItsKind) {
+  const std::vector<Buffer> buffers = drafted(R"(
+    __global__ void f(cudaTextureObject_t a, cudaTextureObject_t b, cudaTextureObject_t c, float* out, int n) {
+      int i = blockIdx.x * blockDim.x + threadIdx.x;
+      if (i < n) out[i] = tex1D<float>(a, i) + tex2D<float2>(b, i, i).y + tex3D<int>(c, i, i, i);
+    })")
+                                          .arguments.buffers;
+  EXPECT_EQ(buffers.at(0).texture.value().resource, Resource::array);
+  EXPECT_EQ(buffers.at(1).texture.value().lanes, 2);
+  EXPECT_GT(buffers.at(2).texture.value().depth, 1);
+  for (const Buffer& buffer : buffers) EXPECT_LE(buffer.bytes(), 1 << 28);
+}
+
+TEST_F(Drafting, FillsFp8WithRandomNumbers) {
+  const std::vector<Buffer> buffers = drafted(R"(#include <cuda_fp8.h>
+    __global__ void f(__nv_fp8_e5m2* y, const __nv_fp8x4_e4m3* x, int n) {
+      int i = blockIdx.x * blockDim.x + threadIdx.x;
+      if (i < n) y[i] = __nv_fp8_e5m2(float4(x[i]).w);
+    })")
+                                          .arguments.buffers;
+  EXPECT_EQ(buffers.at(0).scalar, Scalar::float8_e5m2);
+  EXPECT_EQ(buffers.at(1).scalar, Scalar::float8_e4m3);
+  EXPECT_EQ(buffers.at(1).fill, Fill::random);
+  EXPECT_EQ(buffers.at(1).count, 4 * buffers.at(0).count);
+}
+
+TEST_F(Drafting, GivesAnArrayOfPointersARowForEach) {
+  std::vector<Buffer> buffers = drafted(R"(__global__ void f(const double* const* rows, float* y, int n) {
+    int i = blockIdx.x * blockDim.x + threadIdx.x;
+    if (i < n) y[i] = rows[0][i] + rows[2][i];
+  })")
+                                    .arguments.buffers;
+  EXPECT_THAT(draft.gaps, IsEmpty());
+  EXPECT_THAT(buffers.at(0).pointers, ElementsAre(StoredPointers{"rows_data", 0, 0, 3, 8, 8 * size("n")}));
+  EXPECT_EQ(buffers.at(2).count, 3 * size("n"));
+
+  buffers = drafted(R"(__global__ void f(float** __restrict__ rows, int n, int count) {
+    int i = blockIdx.x * blockDim.x + threadIdx.x;
+    for (int k = 0; k < count && i < n; ++k) rows[k][i] += 1;
+  })")
+                .arguments.buffers;
+  EXPECT_GE(buffers.at(0).pointers.at(0).count, size("count"));
+  EXPECT_LE(buffers.at(1).bytes(), 1 << 28);
+}
+
 TEST_F(Drafting, SurvivesNamesThatASpecReservesAndOddPaths) {
   write_draft(scratch.write("a \"b\"\\ é\n/k.cu", R"(
     #ifndef warp_size
@@ -175,7 +239,7 @@ TEST_F(Drafting, SurvivesNamesThatASpecReservesAndOddPaths) {
 }
 
 TEST_F(Drafting, SaysWhatItCannotGuess) {
-  write_draft(scratch.write("a.cu", "class Hidden { int x; }; __global__ void f(Hidden h, float** rows) {}"));
+  write_draft(scratch.write("a.cu", "class Hidden { int x; }; __global__ void f(Hidden h, float*** rows) {}"));
   EXPECT_THAT(draft.gaps, ElementsAre(HasSubstr("give 'h'"), HasSubstr("'rows' holds pointers")));
   write_draft(scratch.write("b.cu", "__global__ void f(float* a, int n) { a[0] = MISSING; }"));
   EXPECT_THAT(draft.text, AllOf(HasSubstr("# TODO: make the kernel compile"), HasSubstr("MISSING")));

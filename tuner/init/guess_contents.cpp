@@ -15,25 +15,6 @@ const Line& small_integers() {
   return line;
 }
 
-std::vector<Line> texture_lines(const Variable& variable, const SourceHints& hints, const SpecDraft& draft) {
-  std::vector<Line> lines;
-  for (const cxx::Tokens fetch : hints.find("tex1D|tex1Dfetch|tex2D <")) {
-    const std::size_t call = fetch.after_angles(1);
-    const std::string element = cxx::spell(fetch.slice(2, call - 1));
-    if (lines.empty() && fetch[call + 1] == variable.name && parse_number_type(element)) {
-      lines.push_back({"type", in_quotes(to_string(*parse_number_type(element))), "a guess: what the kernel fetches"});
-    }
-  }
-  if (hints.uses("tex2D")) {
-    lines.push_back({"texture",
-                     shape_text({draft.sizes.front().name, draft.sizes.at(draft.sizes.size() > 1 ? 1 : 0).name}),
-                     "a guess"});
-  } else {
-    lines.insert(lines.end(), {{"texture", "true"}, {"count", rule_text(draft.count), "a guess"}});
-  }
-  return lines;
-}
-
 // For `void*` and structs, which say nothing of the numbers in them.
 std::vector<Line> opaque_lines(const Variable& variable, const SourceHints& hints, SpecDraft& draft) {
   const Type& type = variable.type;
@@ -43,8 +24,8 @@ std::vector<Line> opaque_lines(const Variable& variable, const SourceHints& hint
       std::ranges::any_of(members, [](const DeclaredParameter& member) { return member.type.ends_with('*'); });
   if (holds_pointers) {
     draft.gaps.push_back(
-        fmt::format("'{}' holds pointers, which a spec can only leave null; tune a kernel that takes them as arguments "
-                    "or in a struct by value",
+        fmt::format("'{}' holds pointers, which are null until you list them, as in "
+                    R"(pointers = [{{ at_byte = 0, into = "a_buffer" }}])",
                     variable.name));
   } else if (type.element_bytes == 0) {
     return {{"type", R"("float32")", "a guess"}};
@@ -83,7 +64,8 @@ std::vector<Line> partial_result_lines(const Variable& variable, const SourceHin
 
 std::vector<Line> buffer_lines(const Variable& variable, const SourceHints& hints, SpecDraft& draft) {
   const Type& type = variable.type;
-  std::vector<Line> lines;
+  std::vector<Line> lines = pointer_array_lines(variable, hints, draft);
+  if (!lines.empty()) return lines;
   if (type.is_pointer) lines.push_back({"count", rule_text(draft.count), "a guess"});
   if (!type.number) {
     std::ranges::copy(opaque_lines(variable, hints, draft), std::back_inserter(lines));
@@ -112,11 +94,6 @@ Line value_line(const Variable& variable, const SourceHints& hints, const SpecDr
 }
 
 }  // namespace
-
-bool is_texture(const Variable& variable, const SourceHints& hints) {
-  return !variable.type.is_pointer &&
-         hints.has(fmt::format("cudaTextureObject_t|CUtexObject {}", last_part(variable.name)));
-}
 
 std::vector<Line> guess_contents(const Variable& variable, const SourceHints& hints, SpecDraft& draft) {
   const Type& type = variable.type;

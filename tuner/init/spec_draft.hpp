@@ -60,6 +60,7 @@ struct SpecDraft {
   std::string count;  // of each buffer
   std::vector<Line> launch;
   std::vector<Line> default_knobs;
+  std::vector<std::vector<Line>> buffers;  // that only other buffers point into
   std::vector<std::string> gaps;
 
   // `wanted`, changed as far as it takes for an expression to read it and for nothing else to have it.
@@ -90,7 +91,14 @@ std::vector<Line> guess_contents(const Variable& variable, const SourceHints& hi
 bool takes_a_block_an_item(const SourceHints& hints);
 // The constant that the pattern `start` is multiplied by.
 std::optional<std::string> factor_after(const std::string& start, const SourceHints& hints, const SpecDraft& draft);
+// A surface counts as one too.
 bool is_texture(const Variable& variable, const SourceHints& hints);
+// As the source spells it, where the compiler sees only a handle's integer.
+std::string type_name(const Variable& variable, const SourceHints& hints);
+// These two are parts of `guess_contents`, and lower the sizes that would be too large. The second gives nothing but
+// for an array of pointers to numbers.
+std::vector<Line> texture_lines(const Variable& variable, const SourceHints& hints, SpecDraft& draft);
+std::vector<Line> pointer_array_lines(const Variable& variable, const SourceHints& hints, SpecDraft& draft);
 bool is_integer(const Type& type);
 
 // A rule, and a list of rules, in TOML.

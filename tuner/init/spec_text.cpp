@@ -41,8 +41,7 @@ std::string field_text(const Variable& field, const SourceHints& hints, SpecDraf
 
 std::vector<Line> variable_lines(const Variable& variable, const SourceHints& hints, SpecDraft& draft,
                                  const std::string& indent) {
-  std::vector<Line> lines{
-      {"name", in_quotes(variable.name), is_texture(variable, hints) ? "cudaTextureObject_t" : variable.type.name}};
+  std::vector<Line> lines{{"name", in_quotes(variable.name), type_name(variable, hints)}};
   if (variable.fields.empty()) {
     const std::size_t gaps = draft.gaps.size();
     std::ranges::copy(guess_contents(variable, hints, draft), std::back_inserter(lines));
@@ -68,6 +67,7 @@ std::string variable_tables(const SourceHints& hints, SpecDraft& draft) {
       text += table("[[constants]]", "", variable_lines(constant, hints, draft, ""));
     }
   }
+  for (const std::vector<Line>& buffer : draft.buffers) text += table("[[buffers]]", "", buffer);
   return text;
 }
 
