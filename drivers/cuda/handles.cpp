@@ -170,12 +170,15 @@ CUDA_RESOURCE_DESC Array::resource() const {
 CUDA_MEMCPY3D Array::whole(Span dense) const {
   const std::size_t height = std::max<std::size_t>(layout_.Height, 1);
   const std::size_t depth = std::max<std::size_t>(layout_.Depth, 1);
-  return {.WidthInBytes = dense.bytes / height / depth, .Height = height, .Depth = depth};
+  return {.srcMemoryType = CU_MEMORYTYPE_UNIFIED,
+          .dstMemoryType = CU_MEMORYTYPE_UNIFIED,
+          .WidthInBytes = dense.bytes / height / depth,
+          .Height = height,
+          .Depth = depth};
 }
 
 void Array::copy_from(Span source, const Stream& stream) const {
   CUDA_MEMCPY3D copy = whole(source);
-  copy.srcMemoryType = CU_MEMORYTYPE_UNIFIED;
   copy.srcDevice = source.address;
   copy.srcPitch = copy.WidthInBytes;
   copy.srcHeight = copy.Height;
@@ -188,7 +191,6 @@ void Array::copy_to(Span target, const Stream& stream) const {
   CUDA_MEMCPY3D copy = whole(target);
   copy.srcMemoryType = CU_MEMORYTYPE_ARRAY;
   copy.srcArray = array_.get();
-  copy.dstMemoryType = CU_MEMORYTYPE_UNIFIED;
   copy.dstDevice = target.address;
   copy.dstPitch = copy.WidthInBytes;
   copy.dstHeight = copy.Height;

@@ -48,9 +48,9 @@ std::optional<NumberType> element_of(const TextureCall& call, const SourceHints&
   const std::string types =
       "float|float2|float4|int|int2|int4|unsigned|uint2|uint4|char|uchar2|uchar4|short|ushort2|ushort4";
   for (const char* between : {" ", " * ", " * __restrict__ "}) {
-    for (const cxx::Tokens declaration : hints.find(types + between + value)) {
+    for (const cxx::Tokens declaration : hints.find(fmt::format("{}{}{}", types, between, value))) {
       const bool is_unsigned = declaration[0].is_any("char short int") &&
-                               hints.has("unsigned " + std::string(declaration[0].text) + between + value);
+                               hints.has(fmt::format("unsigned {}{}{}", declaration[0].text, between, value));
       spellings.push_back((is_unsigned ? "unsigned " : "") + std::string(declaration[0].text));
     }
   }

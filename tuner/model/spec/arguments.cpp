@@ -82,6 +82,17 @@ class Binder {
            binding.type.name, advice);
   }
 
+  void require_address_or_handle(const ArgumentBinding& binding) const {
+    const bool is_handle = !binding.type.is_pointer && binding.type.number == NumberType{Scalar::uint64};
+    if (const std::optional<TextureRule>& rule = binding.argument.texture; rule && !is_handle) {
+      mismatch(binding, fmt::format("a {}", kind_of(*rule)),
+               rule->is_surface ? ", not a cudaSurfaceObject_t" : ", not a cudaTextureObject_t");
+    }
+    if (!binding.argument.texture && !binding.type.is_pointer) {
+      mismatch(binding, "a buffer", binding.type.number ? "; give it a 'value'" : "; give it 'fields'");
+    }
+  }
+
   void place(const ArgumentBinding& binding, std::size_t offset, ArgumentBytes& target) {
     if (!binding.argument.fields.empty()) {
       place_fields(binding, offset, target);
@@ -101,14 +112,7 @@ class Binder {
         mismatch(binding, "a buffer", ", which is empty; give only its name");
       }
     } else {
-      const bool is_handle = !binding.type.is_pointer && binding.type.number == NumberType{Scalar::uint64};
-      if (const std::optional<TextureRule>& rule = binding.argument.texture; rule && !is_handle) {
-        mismatch(binding, fmt::format("a {}", kind_of(*rule)),
-                 rule->is_surface ? ", not a cudaSurfaceObject_t" : ", not a cudaTextureObject_t");
-      }
-      if (!binding.argument.texture && !binding.type.is_pointer) {
-        mismatch(binding, "a buffer", binding.type.number ? "; give it a 'value'" : "; give it 'fields'");
-      }
+      require_address_or_handle(binding);
       target.pointers.push_back({offset, buffers_.size()});
       buffers_.push_back(buffer_of(problem_, scope_, binding));
     }

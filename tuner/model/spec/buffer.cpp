@@ -63,10 +63,10 @@ std::int64_t scalar_count(const Problem& problem, const Bindings& scope, const A
   if (argument.count) return times(argument.count->integer(scope), lanes, argument.count->location(), binding);
   if (argument.texture && !argument.texture->shape.empty()) {
     const Dim3 shape = evaluate(argument.texture->shape, scope);
-    std::int64_t count = lanes;
+    std::int64_t product = lanes;
     for (const std::int64_t extent : {shape.x, shape.y, shape.z})
-      count = times(extent, count, argument.location, binding);
-    return count;
+      product = times(extent, product, argument.location, binding);
+    return product;
   }
   if (!argument.file.empty()) return problem.files.at(argument.file).count / lanes * lanes;
   if (!binding.type.symbol.empty() && !binding.type.is_pointer && !argument.texture) {

@@ -44,6 +44,7 @@ Arguments with_live_data(const Arguments& made, const LiveArguments& live) {
   for (std::size_t index = 0; index < made.buffers.size(); ++index) {
     if (made.buffers[index].address) bring(index);
   }
+  // NOLINTNEXTLINE(modernize-loop-convert): `bring` adds to the buffers
   for (std::size_t index = 0; index < arguments.buffers.size(); ++index) {
     for (const StoredPointers& pointers : std::vector(arguments.buffers[index].pointers))
       bring(static_cast<std::size_t>(std::ranges::find(made.buffers, pointers.into, &Buffer::name) -
