@@ -4,6 +4,8 @@
 
 #include "drivers/system/text.hpp"
 #include "tuner/model/spec/buffer.hpp"
+#include "tuner/model/spec/stored_pointers.hpp"
+#include "tuner/model/spec/texture.hpp"
 
 namespace lt {
 namespace {
@@ -29,6 +31,8 @@ class Binder {
       constant.value = bytes_of_argument(binding);
       return constant;
     }
+    if (argument.address)
+      refuse(argument.location, "{} lies where its module is loaded, so it takes no 'address'", binding.label);
     Buffer buffer{.name = binding.name, .compare = argument.compare};
     if (argument.value) {
       buffer.contents = encode(binding);
@@ -78,6 +82,17 @@ class Binder {
            binding.type.name, advice);
   }
 
+  void require_address_or_handle(const ArgumentBinding& binding) const {
+    const bool is_handle = !binding.type.is_pointer && binding.type.number == NumberType{Scalar::uint64};
+    if (const std::optional<TextureRule>& rule = binding.argument.texture; rule && !is_handle) {
+      mismatch(binding, fmt::format("a {}", kind_of(*rule)),
+               rule->is_surface ? ", not a cudaSurfaceObject_t" : ", not a cudaTextureObject_t");
+    }
+    if (!binding.argument.texture && !binding.type.is_pointer) {
+      mismatch(binding, "a buffer", binding.type.number ? "; give it a 'value'" : "; give it 'fields'");
+    }
+  }
+
   void place(const ArgumentBinding& binding, std::size_t offset, ArgumentBytes& target) {
     if (!binding.argument.fields.empty()) {
       place_fields(binding, offset, target);
@@ -97,11 +112,7 @@ class Binder {
         mismatch(binding, "a buffer", ", which is empty; give only its name");
       }
     } else {
-      const bool is_handle = !binding.type.is_pointer && binding.type.number == NumberType{Scalar::uint64};
-      if (binding.argument.texture && !is_handle) mismatch(binding, "a texture", ", not a cudaTextureObject_t");
-      if (!binding.argument.texture && !binding.type.is_pointer) {
-        mismatch(binding, "a buffer", binding.type.number ? "; give it a 'value'" : "; give it 'fields'");
-      }
+      require_address_or_handle(binding);
       target.pointers.push_back({offset, buffers_.size()});
       buffers_.push_back(buffer_of(problem_, scope_, binding));
     }
@@ -196,6 +207,7 @@ Arguments arguments_of(const Problem& problem, const Config& config, const Launc
     binder.aim_pointers(spec.constants[index], signature.constants[index], 0, arguments.constants[index].value);
   }
   arguments.buffers = binder.take_buffers();
+  check_addresses(spec, arguments.buffers);
   return arguments;
 }
 
