@@ -15,7 +15,8 @@
 #include "tuner/init/init.hpp"
 #include "tuner/init/source_hints.hpp"
 #include "tuner/model/spec/problem.hpp"
-#include "tuner/ptx/analysis.hpp"
+#include "tuner/ptx/rewrite/interleave.hpp"
+#include "tuner/ptx/rewrite/rewrites.hpp"
 #include "tuner/source/lookup.hpp"
 #include "tuner/workers/messages.hpp"
 
@@ -156,8 +157,26 @@ void read_ptx(std::string_view bytes) {
   const ptx::Module module = ptx::parse(bytes);
   to_string(module);
   for (const ptx::Function& function : module.functions) {
-    why_block_matters(module, function);
-    argument_use(module, function, {{0}});
+    const ptx::KernelFlows flows(module, function);
+    why_block_matters(flows);
+    block_limits(flows);
+    argument_use(flows, {{0}});
+    const auto rewritten = [&](const auto& rewrite) {
+      ptx::Function kernel = function;
+      ptx::specialise_arguments(module, kernel, [](const ptx::ParameterSlot& slot, std::size_t) {
+        return ptx::KnownBits{slot.parameter == 0 ? 15 : UINT64_MAX, 12};
+      });
+      rewrite(kernel);
+      reduce_divisions(module, kernel);
+    };
+    const Launch launch{{8, 2}, {64}, 100};
+    if (!reshape_error(flows) && !interleave_error(flows))
+      rewritten(
+          [&](ptx::Function& kernel) { reshape(module, kernel, {launch.grid, launch.block, {32}, false, 4, true}); });
+    if (!merge_blocks_error(flows, launch.block))
+      rewritten([&](ptx::Function& kernel) { merge_blocks(module, kernel, launch, 2); });
+    if (!coarsen_blocks_error(flows))
+      rewritten([&](ptx::Function& kernel) { coarsen_blocks(module, kernel, launch, 2); });
   }
 }
 
@@ -166,6 +185,16 @@ constexpr const char* some_ptx = R"(.version 9.0
 .visible .entry scale(.param .u64 y) {
   mov.u64 %rd1, totals;  // its address
   @%p1 st.global.u32 [%rd1+4], %r1;
+}
+.entry sum(.param .u64 x, .param .u32 n) {
+  .reg .b32 %r<9>; .reg .b64 %rd<9>; .reg .pred %p<2>; .shared .b32 s[64];
+  ld.param.u64 %rd1, [x]; ld.param.u32 %r1, [n]; mov.u32 %r2, %tid.x; mov.u32 %r3, s;
+  mad.lo.s32 %r4, %r2, 4, %r3; mad.wide.u32 %rd2, %r2, 4, %rd1; ld.global.u32 %r5, [%rd2+16];
+  st.shared.u32 [%r4], %r5; bar.sync 0;
+AGAIN:
+  div.s32 %r5, %r5, %r1; setp.gt.s32 %p1, %r5, 9; @%p1 bra AGAIN;
+  { .reg .b32 t; mov.u32 t, %ctaid.x; st.global.u32 [%rd2], t; }
+  ret;
 })";
 
 constexpr const char* some_log = R"(ptxas info    : Function properties for scale

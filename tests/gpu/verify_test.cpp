@@ -42,6 +42,15 @@ TEST_F(Verify, GivesEveryKindOfFaultItsStatusAndGoesOn) {
   EXPECT_THAT(with_v(5).detail, HasSubstr("changes in"));
 }
 
+// Small allocations share a page of 2 MiB, so the expected output lies in the same one.
+TEST_F(Verify, RecoversFromAWriteFarBeyondTheGuards) {
+  tune(kernel(R"(out[i] = in[i] + 1 + v * 1e-9f;
+    float* page = (float*)((size_t)out >> 21 << 21);
+    if (v % 2) for (int j = i; j < 1 << 19; j += n) page[j] = 7;)"),
+       variants(6, "1000") + out_in_n());
+  EXPECT_EQ(statuses(), "ok wrong ok wrong ok wrong");
+}
+
 TEST_F(Verify, PassesSumsInAnyOrderButNotOneThatDropsABlock) {
   tune(kernel("if (v == 2 && blockIdx.x == 3) return; atomicAdd(out, in[v == 1 ? n - 1 - i : i]);"),
        variants(3) + arguments({"name='out';count=1;fill='zeros'", "name='in';count='n'", "name='n';value='n'"}));

@@ -3,7 +3,7 @@
 #include "drivers/cuda/nvrtc.hpp"
 #include "tests/ptx/kernels.hpp"
 #include "tests/support/random_kernel.hpp"
-#include "tuner/ptx/analysis.hpp"
+#include "tuner/ptx/analysis/analysis.hpp"
 
 namespace lt::testing {
 namespace {

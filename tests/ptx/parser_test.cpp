@@ -3,7 +3,7 @@
 #include "drivers/cuda/cubin.hpp"
 #include "drivers/cuda/nvrtc.hpp"
 #include "tests/support/errors.hpp"
-#include "tuner/ptx/delay_blocks.hpp"
+#include "tuner/ptx/rewrite/delay_blocks.hpp"
 
 namespace lt::ptx {
 namespace {

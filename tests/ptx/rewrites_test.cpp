@@ -1,11 +1,11 @@
-#include "tuner/ptx/rewrites.hpp"
+#include "tuner/ptx/rewrite/rewrites.hpp"
 
 #include <gmock/gmock.h>
 #include <random>
 
 #include "tests/ptx/kernels.hpp"
 #include "tests/support/random_kernel.hpp"
-#include "tuner/ptx/constants.hpp"
+#include "tuner/ptx/analysis/constants.hpp"
 
 namespace lt::testing {
 namespace {

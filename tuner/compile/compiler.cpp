@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "tuner/compile/kernel_source.hpp"
-#include "tuner/ptx/delay_blocks.hpp"
+#include "tuner/ptx/rewrite/delay_blocks.hpp"
 
 namespace lt {
 

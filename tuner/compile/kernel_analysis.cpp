@@ -4,8 +4,8 @@
 #include <cstring>
 
 #include "drivers/system/text.hpp"
-#include "tuner/ptx/interleave.hpp"
-#include "tuner/ptx/rewrites.hpp"
+#include "tuner/ptx/rewrite/interleave.hpp"
+#include "tuner/ptx/rewrite/rewrites.hpp"
 
 namespace lt {
 namespace {
@@ -80,17 +80,17 @@ std::vector<Guard> overlap_guards(const Arguments& arguments, const Pointers& po
 RewriteErrors rewrite_errors(const ptx::KernelFlows& flows, const Launch& launch) {
   if (launch.cluster || launch.cooperative) {
     const std::string why = launch.cluster ? "it runs in clusters" : "its launch is cooperative";
-    return {why, why, why, why, why};
+    return {why, why, why, why};
   }
   // Each old index must fit the 32 bits in which a new thread works it out.
   constexpr std::int64_t most = std::int64_t{1} << 31;
   if (launch.grid.x * launch.block.x >= most) {
     const std::string why = "its grid is too wide";
-    return {why, why, why, why, why};
+    return {why, why, why, why};
   }
   const std::optional<std::string> reshape = ptx::reshape_error(flows);
   return {reshape, reshape ? reshape : ptx::interleave_error(flows), ptx::coarsen_blocks_error(flows),
-          ptx::merge_blocks_error(flows, launch.block), ptx::block_order_error(flows)};
+          ptx::merge_blocks_error(flows, launch.block)};
 }
 
 }  // namespace

@@ -14,7 +14,6 @@ struct RewriteErrors {
   std::optional<std::string> coarsen;
   std::optional<std::string> coarsen_blocks;
   std::optional<std::string> merge_blocks;
-  std::optional<std::string> block_order;
 };
 
 // What a kernel's PTX shows, by the names of the spec's arguments.

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "tuner/ptx/rewrites.hpp"
+#include "tuner/ptx/rewrite/rewrites.hpp"
 
 namespace lt {
 namespace {
@@ -57,14 +57,11 @@ void apply_rewrites(const RewritePlan& plan, const ptx::Module& module, ptx::Fun
   if (rewrites.regroups_threads()) ptx::reshape(module, kernel, reshape_of(rewrites, launch));
   if (rewrites.coarsen_blocks > 0) ptx::coarsen_blocks(module, kernel, launch, rewrites.coarsen_blocks);
   if (rewrites.merge_blocks > 0) ptx::merge_blocks(module, kernel, launch, rewrites.merge_blocks);
-  const Launch regrouped = rewritten_launch(launch, rewrites);
-  if (rewrites.block_order > 0) ptx::reorder_blocks(kernel, regrouped.grid, rewrites.block_order);
-  if (rewrites.launch_bounds > 0) ptx::set_launch_bounds(kernel, regrouped.block, rewrites.launch_bounds);
+  if (rewrites.launch_bounds > 0)
+    ptx::set_launch_bounds(kernel, rewritten_launch(launch, rewrites).block, rewrites.launch_bounds);
   ptx::reduce_divisions(module, kernel);
-  if (rewrites.prefetch) ptx::add_cache_hint(kernel, "ld", "L2::256B");
-  if (rewrites.no_allocate) ptx::add_cache_hint(kernel, "ld", "L1::no_allocate");
-  if (rewrites.stream_loads) ptx::add_cache_hint(kernel, "ld", "cs");
-  if (rewrites.stream_stores) ptx::add_cache_hint(kernel, "st", "cs");
+  if (rewrites.prefetch) ptx::add_load_hint(kernel, "L2::256B");
+  if (rewrites.no_allocate) ptx::add_load_hint(kernel, "L1::no_allocate");
 }
 
 }  // namespace

@@ -50,6 +50,7 @@ class LocalBench : public Bench {
       harness_.emplace(setup.harness_cubin, device_);
       timer_.emplace(*harness_, device_);
     }
+    setup_ = setup;
     l2_ = setup.l2;
     timeout_s_ = setup.timeout_s;
     buffers_.emplace(*harness_);
@@ -75,8 +76,11 @@ class LocalBench : public Bench {
     timeout_s_ = policy.timeout_s;
     try {
       return catching_faults(candidate.config, [&] {
-        return policy.audit_check.empty() || !policy.verifies ? verify_and_time(load(candidate), policy)
-                                                              : verify_disturbed(candidate, policy.disturbance);
+        Measurement measurement = policy.audit_check.empty() || !policy.verifies
+                                      ? verify_and_time(load(candidate), policy)
+                                      : verify_disturbed(candidate, policy.disturbance);
+        if (measurement.status == Status::wrong && buffers_->has_damaged_copies()) prepare(Setup(setup_));
+        return measurement;
       });
     } catch (const Error& error) {
       if (error.cause() != Cause::bad_input) throw;
@@ -231,6 +235,7 @@ class LocalBench : public Bench {
   bool is_worker_;
   Deadline deadline_;
   std::future<std::shared_ptr<CUctx_st>> early_;
+  Setup setup_;
   L2 l2_ = L2::cold;
   double timeout_s_ = 0;
   std::optional<cuda::Context> context_;

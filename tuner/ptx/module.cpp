@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 #include <algorithm>
 #include <array>
-#include <cctype>
 #include <charconv>
 #include <set>
 #include <utility>
@@ -12,10 +11,6 @@
 
 namespace lt::ptx {
 namespace {
-
-bool is_name_character(char letter) {
-  return std::isalnum(static_cast<unsigned char>(letter)) != 0 || letter == '_' || letter == '$' || letter == '%';
-}
 
 bool has_dotted_word(std::string_view text, std::string_view word) {
   for (std::size_t at = text.find(word, 1); at != std::string_view::npos; at = text.find(word, at + 1)) {
@@ -73,17 +68,20 @@ std::size_t bytes_of_type(std::string_view type) {
   return is_plain ? number_at(type.substr(1)) / 8 : 0;
 }
 
+std::string_view take_name(std::string_view& text) {
+  while (!text.empty()) {
+    std::size_t end = 0;
+    while (end < text.size() && (is_name_character(text[end]) || text[end] == '.')) ++end;
+    const std::string_view word = text.substr(0, end);
+    text.remove_prefix(std::min(end + 1, text.size()));
+    if (!word.empty() && word != "_" && word.front() != '.' && (word.front() < '0' || word.front() > '9')) return word;
+  }
+  return {};
+}
+
 std::vector<std::string_view> names_in(std::string_view operand) {
   std::vector<std::string_view> names;
-  for (std::size_t at = 0; at < operand.size();) {
-    std::size_t end = at;
-    while (end < operand.size() && (is_name_character(operand[end]) || operand[end] == '.')) ++end;
-    const std::string_view word = operand.substr(at, end - at);
-    if (!word.empty() && word != "_" && word.front() != '.' &&
-        std::isdigit(static_cast<unsigned char>(word.front())) == 0)
-      names.push_back(word);
-    at = end + 1;
-  }
+  for (std::string_view name; !(name = take_name(operand)).empty();) names.push_back(name);
   return names;
 }
 
@@ -139,7 +137,7 @@ std::vector<Variable> variables_of(std::string_view declaration) {
       variables.back().name.append(word).append(">");
     } else if (!is_name_character(word.front())) {
       end = at + 1;
-    } else if (std::isdigit(static_cast<unsigned char>(word.front())) == 0) {
+    } else if (word.front() < '0' || word.front() > '9') {
       variables.push_back({std::string(word), std::string(text), element_bytes * lanes});
     }
     at = end;

@@ -79,8 +79,14 @@ std::string to_string(const Statement& statement);
 std::vector<Variable> variables_of(std::string_view declaration);
 // The same, of a statement of any kind.
 std::vector<Variable> declared_by(const Statement& statement);
+constexpr bool is_name_character(char letter) {
+  return (letter >= 'a' && letter <= 'z') || (letter >= '0' && letter <= '9') || (letter >= 'A' && letter <= 'Z') ||
+         letter == '_' || letter == '$' || letter == '%';
+}
 // The registers, variables and labels in an operand, in order. "%tid.x" is one name.
 std::vector<std::string_view> names_in(std::string_view operand);
+// The first of those, or none. The text then starts after it.
+std::string_view take_name(std::string_view& text);
 // The operand or directive with each name in it replaced.
 std::string with_names(std::string_view text, const std::function<std::string(std::string_view)>& replacement);
 // Of an operand that is a decimal or hexadecimal integer. A negative one wraps.

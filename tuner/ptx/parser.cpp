@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <cctype>
 #include <optional>
 #include <utility>
 
@@ -49,6 +48,7 @@ std::string without_comments(std::string_view source) {
 // At the commas outside all brackets.
 std::vector<std::string> split_list(std::string_view text) {
   std::vector<std::string> items;
+  items.reserve(static_cast<std::size_t>(std::ranges::count(text, ',')) + 1);
   int depth = 0;
   std::size_t start = 0;
   for (std::size_t at = 0; at < text.size(); ++at) {
@@ -129,10 +129,9 @@ class Parser {
     std::size_t end = at_;
     while (end < text_.size()) {
       const char letter = text_[end];
-      if (text_.substr(end, 2) == "::") {
+      if (letter == ':' && text_.substr(end, 2) == "::") {
         end += 2;
-      } else if (std::isalnum(static_cast<unsigned char>(letter)) != 0 || letter == '_' || letter == '$' ||
-                 letter == '%' || letter == '.') {
+      } else if (is_name_character(letter) || letter == '.') {
         ++end;
       } else {
         break;
@@ -211,7 +210,7 @@ class Parser {
   }
 
   Statement statement() {
-    if (ends_with_its_line(word())) return {Statement::Kind::directive, std::string(take_line())};
+    if (text_[at_] == '.' && ends_with_its_line(word())) return {Statement::Kind::directive, std::string(take_line())};
     Statement found;
     if (text_[at_] == '.') {
       found = {Statement::Kind::directive, std::string(take_until(";"))};

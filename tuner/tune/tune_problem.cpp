@@ -61,8 +61,8 @@ TunedProblem outcome_of(const ProblemSpace& space, const Search& search, Decisio
 TunedProblem run_stages(const ProblemSpace& space, TrialRecorder& recorder, TuneContext& context,
                         const Recording& hints, const Budget& whole_budget) {
   const bool rewrites = !space.problem.spec.kernel.rewrites.empty();
-  const Budget budget{whole_budget.trials,
-                      whole_budget.deadline - (whole_budget.deadline - Clock::now()) / 3 * (rewrites ? 2 : 0)};
+  const Clock::duration third = (whole_budget.deadline - Clock::now()) / 3;
+  const Budget budget{whole_budget.trials, whole_budget.deadline - third * (rewrites ? 2 : 0)};
   recorder.resume();
 
   Search search(space, recorder, context, hints);
@@ -84,7 +84,9 @@ TunedProblem run_stages(const ProblemSpace& space, TrialRecorder& recorder, Tune
   }
   if (rewrites && decision->best && !decision->is_unchanged) {
     Best& best = *decision->best;
-    best.rewritten = rewrite_winner(space, best, recorder, context, whole_budget.deadline);
+    // The final round and the audit of a slow kernel may have taken all the time that was left.
+    best.rewritten =
+        rewrite_winner(space, best, recorder, context, std::max(whole_budget.deadline, Clock::now() + third / 2));
     best.rewrites_tried = space.problem.spec.kernel.rewrites;
     decision->is_saved = context.store.save(best);
   }

@@ -42,7 +42,7 @@ std::set<std::size_t> starts_in(const Arguments& arguments, const Buffer& buffer
 }  // namespace
 
 void BufferSet::allocate(const std::vector<Buffer>& buffers, const Randomness& randomness) {
-  in_order_.clear();
+  const std::size_t count_before = std::exchange(in_order_, {}).size();
   if (std::exchange(randomness_, randomness) != randomness) buffers_.clear();
   std::erase_if(buffers_, [&](const auto& held) { return std::ranges::count(buffers, held.second.buffer()) == 0; });
   if (fixed_memory_ && !fixed_memory_->suits(buffers)) {
@@ -69,6 +69,7 @@ void BufferSet::allocate(const std::vector<Buffer>& buffers, const Randomness& r
     in_order_.push_back(&held);
   }
   aim_pointers();
+  if (needed > 0 || buffers.size() != count_before) checksum_of_copies_ = checksum_of_copies();
 }
 
 void BufferSet::aim_pointers() {
@@ -161,6 +162,7 @@ std::optional<std::string> BufferSet::check_reference_repeats() {
 }
 
 void BufferSet::require_outputs_to_change(std::vector<std::string>& warnings) {
+  checksum_of_copies_ = checksum_of_copies();
   restore_outputs();
   inspect();
   for (auto& [name, expected] : expected_outputs_) expected.tighten_to_update();
@@ -174,6 +176,16 @@ void BufferSet::require_outputs_to_change(std::vector<std::string>& warnings) {
                     "tighter tolerances",
                     found->first));
   }
+}
+
+std::uint64_t BufferSet::checksum_of_copies() {
+  harness_.clear(1);
+  const auto add = [&](cuda::Span copy) {
+    if (copy.bytes >= 16) harness_.checksum(copy, 0);
+  };
+  for (const DeviceBuffer* buffer : in_order_) add(buffer->copy());
+  for (const auto& [name, expected] : expected_outputs_) add(expected.copy());
+  return harness_.stats().front().checksum;
 }
 
 void BufferSet::restore_outputs() const {

@@ -33,10 +33,14 @@ class BufferSet {
   void restore_outputs() const;
   // After a candidate's launch: ok or wrong, with no samples. Mends whatever a wrong one damaged.
   Measurement verify(bool with_sums = false);
+  // Of the original data and of the expected outputs. A write far beyond a buffer's guards may have hit them.
+  bool has_damaged_copies() { return checksum_of_copies() != checksum_of_copies_; }
+
   std::vector<OutputSummary> summaries() const;
 
  private:
   void aim_pointers();
+  std::uint64_t checksum_of_copies();
   std::vector<BufferStats> inspect(bool checksums_outputs = false);
   std::optional<Mismatch> fault_in(const DeviceBuffer& buffer, const BufferStats& stats) const;
   bool is_output(const DeviceBuffer& buffer) const { return outputs_.contains(buffer.buffer().name); }
@@ -46,6 +50,7 @@ class BufferSet {
   std::optional<FixedMemory> fixed_memory_;
   std::map<std::string, DeviceBuffer> buffers_;
   std::vector<DeviceBuffer*> in_order_;
+  std::uint64_t checksum_of_copies_ = 0;
   std::set<std::string> outputs_;
   std::map<std::string, ExpectedOutput> expected_outputs_;  // of the outputs that are compared
 };

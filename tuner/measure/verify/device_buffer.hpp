@@ -30,6 +30,7 @@ class DeviceBuffer {
 
   // Generated data is generated again and takes no room. Data from a file needs a copy to be restored at GPU speed.
   void keep_copy();
+  cuda::Span copy() const { return copy_.span(); }
   void restore() const;
   void restore_guards() const;
   // Brings what a kernel wrote to a surface into the view.

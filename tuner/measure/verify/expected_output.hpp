@@ -40,6 +40,7 @@ class ExpectedOutput {
   // numbers are from now on judged by the size of the update and not by their own.
   void tighten_to_update();
 
+  cuda::Span copy() const { return memory_.span(); }
   std::uint64_t count() const { return static_cast<std::uint64_t>(wanted_.count); }
   const OutputSummary& summary() const { return summary_; }
 

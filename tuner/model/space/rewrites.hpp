@@ -21,19 +21,16 @@ struct Rewrites {
   bool vectorise = false;
   int coarsen_blocks = 0;
   int merge_blocks = 0;
-  int block_order = 0;    // the rows of a band
   int launch_bounds = 0;  // the blocks for each SM
   bool unroll = false;
   bool prefetch = false;
   bool no_allocate = false;
-  bool stream_loads = false;
-  bool stream_stores = false;
 
   bool regroups_threads() const { return reshape || coarsen > 0; }
   bool operator==(const Rewrites&) const = default;
 };
 LT_WIRE(Rewrites, specialise, multiple_of_4, align, read_only, reshape, swap_axes, coarsen, vectorise, coarsen_blocks,
-        merge_blocks, block_order, launch_bounds, unroll, prefetch, no_allocate, stream_loads, stream_stores)
+        merge_blocks, launch_bounds, unroll, prefetch, no_allocate)
 
 // Calls `visit(rewrite, key, member)` for each member, with the name of the rewrite that it is a part of, and its own
 // key in a result.
@@ -48,13 +45,10 @@ void for_each_setting(auto& rewrites, const auto& visit) {
   visit("coarsen", "vectorise", rewrites.vectorise);
   visit("coarsen", "coarsen_blocks", rewrites.coarsen_blocks);
   visit("merge_blocks", "merge_blocks", rewrites.merge_blocks);
-  visit("block_order", "block_order", rewrites.block_order);
   visit("launch_bounds", "launch_bounds", rewrites.launch_bounds);
   visit("unroll", "unroll", rewrites.unroll);
-  visit("prefetch", "prefetch", rewrites.prefetch);
-  visit("no_allocate", "no_allocate", rewrites.no_allocate);
-  visit("stream_loads", "stream_loads", rewrites.stream_loads);
-  visit("stream_stores", "stream_stores", rewrites.stream_stores);
+  visit("cache_hints", "prefetch", rewrites.prefetch);
+  visit("cache_hints", "no_allocate", rewrites.no_allocate);
 }
 
 // As `kernel.rewrite` takes them.

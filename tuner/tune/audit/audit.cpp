@@ -125,7 +125,9 @@ std::optional<Clearance> audit(const ProblemSpace& space, const FinalRound& roun
   if (!auditor.has_rejected())
     clearance.free_sizes = find_free_sizes(space, auditor, checks, sizes, poison, context.listener);
   auditor.require(late_blocks);
-  if (!auditor.has_rejected() && uses_shared_memory(candidate) && context.racecheck.is_installed()) {
+  // It takes seconds, and of the default it can only warn.
+  const bool is_dispensable = context.options.time_limit_s && winner.config == space.default_config();
+  if (!auditor.has_rejected() && !is_dispensable && uses_shared_memory(candidate) && context.racecheck.is_installed()) {
     const CheckResult result =
         auditor.require(checks.racecheck(small_sizes(space, checks.runner(), winner.config, clearance.free_sizes)));
     if (result.outcome == AuditOutcome::not_run)

@@ -110,17 +110,10 @@ std::vector<Rewrites> RewriteProposals::neighbours_of(const Rewrites& rewrites) 
     if (block.volume() >= 32 && block.volume() <= 1024)
       all.emplace_back(without(rewrites, "launch_bounds")).reshape = block;
   }
-  const Dim3 grid = rewritten_launch(plain_.launch, rewrites).grid;
-  for (const int rows : {4, 16}) {
-    if (!analysis_.rewrite_errors.block_order && grid.x > 1 && grid.y >= rows)
-      all.emplace_back(rewrites).block_order = rows;
-  }
   all.emplace_back(rewrites).unroll = true;
-  all.emplace_back(rewrites).stream_stores = true;
-  if (!rewrites.prefetch && !rewrites.no_allocate && !rewrites.stream_loads) {
+  if (!rewrites.prefetch && !rewrites.no_allocate) {
     if (problem_.device.arch >= 80) all.emplace_back(rewrites).prefetch = true;
     all.emplace_back(rewrites).no_allocate = true;
-    all.emplace_back(rewrites).stream_loads = true;
   }
   return allowed(std::move(all));
 }

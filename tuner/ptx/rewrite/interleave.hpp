@@ -1,6 +1,6 @@
 #pragma once
 
-#include "tuner/ptx/strides.hpp"
+#include "tuner/ptx/analysis/strides.hpp"
 
 namespace lt::ptx {
 

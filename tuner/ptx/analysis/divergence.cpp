@@ -1,7 +1,7 @@
-#include "tuner/ptx/divergence.hpp"
+#include "tuner/ptx/analysis/divergence.hpp"
 
 #include <algorithm>
-#include "tuner/ptx/dominators.hpp"
+#include "tuner/ptx/analysis/dominators.hpp"
 
 namespace lt::ptx {
 namespace {

@@ -3,7 +3,7 @@
 #include <array>
 #include <unordered_map>
 
-#include "tuner/ptx/analysis.hpp"
+#include "tuner/ptx/analysis/analysis.hpp"
 
 namespace lt::ptx {
 namespace {
@@ -116,7 +116,7 @@ class PositionTracker {
     return statement.head.starts_with("cvt.") ? std::string_view(statement.head).substr(4, 3) : statement.type();
   }
 
-  const Raw* raw_in(const std::vector<NameId>& operand) const {
+  const Raw* raw_in(Operand operand) const {
     for (const NameId name : operand) {
       if (const auto found = raw_.find(name); found != raw_.end()) return &found->second;
     }
@@ -124,7 +124,7 @@ class PositionTracker {
   }
 
   const Raw* raw_input_of(const Instruction& instruction) const {
-    for (const std::vector<NameId>& operand : instruction.inputs()) {
+    for (const Operand operand : instruction.inputs()) {
       if (const Raw* raw = raw_in(operand)) return raw;
     }
     return nullptr;
@@ -133,7 +133,7 @@ class PositionTracker {
   // `is_widened`: the instruction extends it to more bits.
   std::optional<Polynomial> operand(const Instruction& instruction, std::size_t index, bool is_widened) {
     const std::string& text = instruction.statement->operands[index];
-    const std::vector<NameId>& names = instruction.operands[index];
+    const Operand names = instruction.operands[index];
     if (names.empty()) {
       const std::optional<std::uint64_t> number = integer_in(text);
       return number && (!is_widened || *number < (1U << 15)) ? constant(*number) : symbol(next_symbol_++);

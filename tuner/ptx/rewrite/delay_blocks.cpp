@@ -1,4 +1,4 @@
-#include "tuner/ptx/delay_blocks.hpp"
+#include "tuner/ptx/rewrite/delay_blocks.hpp"
 
 #include <fmt/core.h>
 

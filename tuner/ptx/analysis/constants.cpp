@@ -1,4 +1,4 @@
-#include "tuner/ptx/constants.hpp"
+#include "tuner/ptx/analysis/constants.hpp"
 
 #include <algorithm>
 
@@ -85,7 +85,7 @@ Constants::Constants(const Flow& flow) : flow_(flow), values_(flow.names().size(
 
 std::optional<std::uint64_t> Constants::of(const Instruction& instruction, std::size_t operand) const {
   const std::string& text = instruction.statement->operands[operand];
-  const std::vector<NameId>& names = instruction.operands[operand];
+  const Operand names = instruction.operands[operand];
   if (names.empty()) return integer_in(text);
   return text == flow_.names()[names.front()].text ? values_[names.front()] : std::nullopt;
 }

@@ -1,7 +1,7 @@
 #include <fmt/core.h>
 #include <algorithm>
 
-#include "tuner/ptx/analysis.hpp"
+#include "tuner/ptx/analysis/analysis.hpp"
 
 namespace lt::ptx {
 namespace {

@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "tuner/ptx/rewrites.hpp"
+#include "tuner/ptx/rewrite/rewrites.hpp"
 
 namespace lt::ptx {
 
@@ -13,11 +13,10 @@ void mark_read_only(const Module& module, Function& kernel, const Slots& pointer
   }
 }
 
-void add_cache_hint(Function& kernel, std::string_view opcode, std::string_view hint) {
+void add_load_hint(Function& kernel, std::string_view hint) {
   for (Statement& statement : kernel.body) {
-    if (!statement.is_plain_global(opcode)) continue;
-    // A cache operator stands before ".nc", and any other hint after it.
-    const std::string_view last = statement.has_modifier("nc") && hint.starts_with('L') ? ".nc" : ".global";
+    if (!statement.is_plain_global("ld")) continue;
+    const std::string_view last = statement.has_modifier("nc") ? ".nc" : ".global";
     statement.head.insert(statement.head.find(last) + last.size(), fmt::format(".{}", hint));
   }
 }

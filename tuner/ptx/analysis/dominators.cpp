@@ -1,4 +1,4 @@
-#include "tuner/ptx/dominators.hpp"
+#include "tuner/ptx/analysis/dominators.hpp"
 
 #include <algorithm>
 #include <cstdint>

@@ -2,12 +2,12 @@
 #include <bitset>
 #include <deque>
 
-#include "tuner/ptx/analysis.hpp"
+#include "tuner/ptx/analysis/analysis.hpp"
 
 namespace lt::ptx {
 namespace {
 
-constexpr std::size_t most_slots = 256;
+constexpr std::size_t most_slots = 128;
 using SlotBits = std::bitset<most_slots>;
 
 // What may have gone into a register. Each member only ever turns on.
@@ -64,7 +64,7 @@ class OriginTracker {
   }
 
  private:
-  Origin origin_of(const std::vector<NameId>& operand) const {
+  Origin origin_of(Operand operand) const {
     Origin origin;
     for (const NameId name : operand) merge(origin, origins_[name]);
     return origin;
@@ -90,9 +90,9 @@ class OriginTracker {
     const Statement& statement = *instruction.statement;
     const std::string_view opcode = statement.opcode();
     Origin result;
-    for (const std::vector<NameId>& operand : instruction.inputs()) merge(result, origin_of(operand));
+    for (const Operand operand : instruction.inputs()) merge(result, origin_of(operand));
     const auto inputs = instruction.inputs();
-    const auto lacks_base = [&](const std::vector<NameId>& operand) {
+    const auto lacks_base = [&](Operand operand) {
       const Origin origin = origin_of(operand);
       return origin.may_lack_base || (origin.pointers.none() && !origin.may_be_variable);
     };
@@ -106,7 +106,7 @@ class OriginTracker {
     } else if (opcode == "add" || opcode == "and" || opcode == "or") {
       result.may_lack_base = std::ranges::all_of(inputs, lacks_base);
     } else if ((opcode == "mad" && inputs.size() == 3) || (opcode == "sub" && inputs.size() == 2)) {
-      const std::vector<NameId>& base = opcode == "mad" ? inputs.back() : inputs.front();
+      const Operand base = opcode == "mad" ? inputs.back() : inputs.front();
       // The difference of two pointers is an offset.
       result.may_lack_base = lacks_base(base) || (opcode == "sub" && (origin_of(inputs.back()).pointers.any() ||
                                                                       origin_of(inputs.back()).may_be_loaded_pointer));
@@ -170,7 +170,7 @@ class OriginTracker {
     use.has_untraced_write |= !only_reads && !is_traced;
     if (!only_reads) use.writes.insert(pointers.begin(), pointers.end());
     if (is_traced && !base.may_be_variable && statement.is_plain_global("ld") && !statement.has_modifier("nc"))
-      use.loads[&statement] = pointers;
+      use.loads.emplace_hint(use.loads.end(), &statement, pointers);
   }
 
   const Flow& flow_;

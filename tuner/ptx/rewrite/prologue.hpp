@@ -4,7 +4,7 @@
 #include <array>
 
 #include "drivers/cuda/launch.hpp"
-#include "tuner/ptx/flow.hpp"
+#include "tuner/ptx/analysis/flow.hpp"
 
 namespace lt::ptx {
 

@@ -1,8 +1,8 @@
 #include <algorithm>
 
-#include "tuner/ptx/interleave.hpp"
-#include "tuner/ptx/prologue.hpp"
-#include "tuner/ptx/rewrites.hpp"
+#include "tuner/ptx/rewrite/interleave.hpp"
+#include "tuner/ptx/rewrite/prologue.hpp"
+#include "tuner/ptx/rewrite/rewrites.hpp"
 
 namespace lt::ptx {
 namespace {
@@ -31,7 +31,8 @@ std::optional<std::string> regroup_error(const KernelFlows& flows) {
   constexpr std::size_t most_instructions = 20'000;
   if (flows.kernel().instructions().size() > most_instructions)
     return fmt::format("it has over {} instructions", most_instructions);
-  if (auto why = block_order_error(flows)) return why;
+  if (auto why = why_blocks_cooperate(flows)) return why;
+  if (auto why = prologue_error(flows)) return why;
   for (const Flow& flow : flows.functions) {
     const bool is_callee = &flow != &flows.kernel();
     std::set<std::string_view> arrays;
@@ -106,25 +107,6 @@ bool is_vector(const Name& name, std::string_view vector) {
 }
 
 }  // namespace
-
-std::optional<std::string> block_order_error(const KernelFlows& flows) {
-  if (auto why = why_blocks_cooperate(flows)) return why;
-  return prologue_error(flows);
-}
-
-void reorder_blocks(Function& kernel, const Dim3& grid, std::int64_t rows) {
-  Prologue prologue("order");
-  const std::string x = prologue.read("%ctaid.x");
-  const std::string y = prologue.read("%ctaid.y");
-  const auto [band, row] = prologue.divide(y, rows);
-  const auto [old_x, old_row] = prologue.divide(prologue.multiply_add(row, grid.x, x), rows);
-  const std::string old_y = prologue.multiply_add(band, rows, old_row);
-  // The rows after the last whole band keep their order.
-  const std::string is_in_band = prologue.compute("pred", "setp.lt.u32", band, grid.y / rows);
-  prologue.replace("%ctaid.x", prologue.compute("b32", "selp.b32", old_x, x, is_in_band));
-  prologue.replace("%ctaid.y", prologue.compute("b32", "selp.b32", old_y, y, is_in_band));
-  prologue.add_to(kernel);
-}
 
 std::optional<std::string> merge_blocks_error(const KernelFlows& flows, const Dim3& block) {
   if (auto why = regroup_error(flows)) return why;

@@ -5,7 +5,7 @@
 #include <set>
 #include <string>
 
-#include "tuner/ptx/flow.hpp"
+#include "tuner/ptx/analysis/flow.hpp"
 
 namespace lt::ptx {
 

@@ -1,9 +1,9 @@
-#include "tuner/ptx/strides.hpp"
+#include "tuner/ptx/analysis/strides.hpp"
 
 #include <algorithm>
 #include <bit>
 
-#include "tuner/ptx/constants.hpp"
+#include "tuner/ptx/analysis/constants.hpp"
 
 namespace lt::ptx {
 namespace {
@@ -40,7 +40,7 @@ class StrideTracker {
       return;
     const auto is_inside = [&](std::size_t index) { return region.contains[index]; };
     for (std::size_t index = 0; index < instructions.size(); ++index) {
-      for (const NameId name : is_inside(index) ? instructions[index].results() : std::span<const NameId>()) {
+      for (const NameId name : is_inside(index) ? instructions[index].results() : Operand()) {
         if (!flow_.has_one_definition(name) || !std::ranges::all_of(flow_.users_of(name), is_inside))
           is_set_[name] = true;
       }
@@ -76,7 +76,7 @@ class StrideTracker {
   // A wider type has the same steps only if none of them can carry out of the low bits.
   MaybeStride operand(const Instruction& instruction, std::size_t index, bool is_widened = false) const {
     if (const auto number = constants_.of(instruction, index)) return of_number(*number);
-    const std::vector<NameId>& names = instruction.operands[index];
+    const Operand names = instruction.operands[index];
     if (names.size() != 1 || instruction.statement->operands[index] != flow_.names()[names.front()].text)
       return std::nullopt;
     const MaybeStride& stride = strides_[names.front()];
@@ -129,7 +129,7 @@ class StrideTracker {
     const Statement& statement = *instruction.statement;
     if (statement.is("addc") || statement.is("subc") || statement.is("madc")) return std::nullopt;
     if (const MaybeStride stride = of_arithmetic(instruction)) return stride;
-    const auto has_only_common = [&](const std::vector<NameId>& names) {
+    const auto has_only_common = [&](Operand names) {
       return std::ranges::all_of(names, [&](NameId name) { return is_common(name); });
     };
     return std::ranges::all_of(instruction.inputs(), has_only_common) ? MaybeStride(Stride()) : std::nullopt;

@@ -3,7 +3,7 @@
 #include <optional>
 #include <vector>
 
-#include "tuner/ptx/flow.hpp"
+#include "tuner/ptx/analysis/flow.hpp"
 
 namespace lt::ptx {
 

@@ -2,7 +2,7 @@
 
 #include <functional>
 
-#include "tuner/ptx/flow.hpp"
+#include "tuner/ptx/analysis/flow.hpp"
 
 namespace lt::ptx {
 

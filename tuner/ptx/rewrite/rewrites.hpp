@@ -3,7 +3,7 @@
 #include <functional>
 
 #include "drivers/cuda/launch.hpp"
-#include "tuner/ptx/analysis.hpp"
+#include "tuner/ptx/analysis/analysis.hpp"
 
 namespace lt::ptx {
 
@@ -30,8 +30,8 @@ void set_launch_bounds(Function& kernel, const Dim3& block, int blocks_per_sm);
 
 // Makes the loads through `unwritten` non-coherent.
 void mark_read_only(const Module& module, Function& kernel, const Slots& pointers, const Slots& unwritten);
-// Adds a modifier, such as "cs" or "L2::256B", to each plain `opcode` on global memory.
-void add_cache_hint(Function& kernel, std::string_view opcode, std::string_view hint);
+// Adds a modifier, such as "L2::256B", to each plain load from global memory.
+void add_load_hint(Function& kernel, std::string_view hint);
 // Lets ptxas unroll the loops that are marked not to be.
 void allow_unrolling(Function& kernel);
 
@@ -68,9 +68,5 @@ Launch merged_launch(Launch launch, int count);
 std::optional<std::string> coarsen_blocks_error(const KernelFlows& flows);
 void coarsen_blocks(const Module& module, Function& kernel, const Launch& launch, int count);
 Launch coarsened_launch(Launch launch, int count);
-
-// Starts the blocks in bands of so many rows, column by column, so that neighbours along y meet in L2.
-std::optional<std::string> block_order_error(const KernelFlows& flows);
-void reorder_blocks(Function& kernel, const Dim3& grid, std::int64_t rows);
 
 }  // namespace lt::ptx

@@ -1,4 +1,4 @@
-#include "tuner/ptx/interleave.hpp"
+#include "tuner/ptx/rewrite/interleave.hpp"
 
 #include <fmt/core.h>
 #include <algorithm>
@@ -75,7 +75,8 @@ class Interleaver {
     std::ranges::stable_sort(all, std::greater(), &BranchRegion::size);
     std::set<std::size_t> own_branches;
     for (const Unit& unit : units_) {
-      if (unit.first().is("bra") || ends_thread(unit.first())) own_branches.insert(unit.position);
+      if ((unit.first().is("bra") || ends_thread(unit.first())) && !names_in(unit.first().guard).empty())
+        own_branches.insert(unit.position);
     }
     for (const BranchRegion& own : all) {
       if (!own_branches.contains(own.branch)) continue;

@@ -3,7 +3,7 @@
 #include <optional>
 #include <vector>
 
-#include "tuner/ptx/divergence.hpp"
+#include "tuner/ptx/analysis/divergence.hpp"
 
 namespace lt::ptx {
 

@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <unordered_map>
 
-#include "tuner/ptx/analysis.hpp"
+#include "tuner/ptx/analysis/analysis.hpp"
 
 namespace lt::ptx {
 namespace {
@@ -34,7 +34,7 @@ class AffineTracker {
   }
 
  private:
-  std::optional<Affine> value_of(const std::vector<NameId>& operand) const {
+  std::optional<Affine> value_of(Operand operand) const {
     if (operand.size() != 1) return std::nullopt;
     const Name& name = flow_.names()[operand.front()];
     if (name.text == "%tid.x") return Affine{.factor = 1};

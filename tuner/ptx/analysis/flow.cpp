@@ -1,4 +1,4 @@
-#include "tuner/ptx/flow.hpp"
+#include "tuner/ptx/analysis/flow.hpp"
 
 #include <algorithm>
 #include <deque>
@@ -7,7 +7,7 @@
 #include <set>
 #include <unordered_map>
 
-#include "tuner/ptx/dominators.hpp"
+#include "tuner/ptx/analysis/dominators.hpp"
 
 namespace lt::ptx {
 namespace {
@@ -38,9 +38,10 @@ Effect effect_of(const Statement& statement) {
     return all;
   }();
   // The bulk copies, and the asynchronous stores, go through descriptors and barriers that are not followed here.
+  const auto found = effects.find(statement.opcode());
+  if (found != effects.end() && found->second == Effect::none) return Effect::none;
   if (statement.has_modifier("bulk")) return Effect::unknown;
   if (statement.has_modifier("async")) return statement.opcode() == "cp" ? Effect::cooperation : Effect::unknown;
-  const auto found = effects.find(statement.opcode());
   if (found == effects.end()) return Effect::unknown;
   const bool needs_address =
       found->second == Effect::load || found->second == Effect::store || found->second == Effect::atomic;
@@ -75,7 +76,7 @@ class Scopes {
   void declare(std::size_t scope, const Statement& statement) {
     for (const Variable& variable : declared_by(statement)) {
       if (variable.name.ends_with('>')) {
-        scopes_[scope].register_bytes[variable.name.substr(0, variable.name.find('<'))] = variable.bytes;
+        scopes_[scope].families[variable.name.substr(0, variable.name.find('<'))].bytes = variable.bytes;
         continue;
       }
       const std::string_view text =
@@ -91,10 +92,10 @@ class Scopes {
     const std::string_view text = written.substr(0, written.find('.'));
     const std::string_view family = text.substr(0, text.find_last_not_of("0123456789") + 1);
     for (std::size_t index = innermost;; index = parent_of(index)) {
-      const Scope& scope = scopes_[index];
+      Scope& scope = scopes_[index];
       if (const auto found = scope.names.find(text); found != scope.names.end()) return found->second;
-      if (const auto found = scope.register_bytes.find(family); found != scope.register_bytes.end() && family != text)
-        return add(index, {Name::Kind::reg, text, found->second});
+      if (const auto found = scope.families.find(family); found != scope.families.end() && family != text)
+        return member_of(found->second, text, family.size(), index);
       if (index == 0) break;
     }
     if (const auto found = scopes_.front().names.find(written); found != scopes_.front().names.end())
@@ -105,10 +106,29 @@ class Scopes {
   }
 
  private:
+  // Such as "%r", for "%r<9>".
+  struct Family {
+    std::size_t bytes = 0;
+    std::vector<std::optional<NameId>> members;  // by number
+  };
+
+  NameId member_of(Family& family, std::string_view text, std::size_t digits_at, std::size_t scope) {
+    constexpr std::uint64_t most_members = 1 << 20;
+    const Name name{Name::Kind::reg, text, family.bytes};
+    const std::uint64_t number = scope == 0 ? integer_in(text.substr(digits_at)).value_or(most_members) : most_members;
+    if (number >= most_members) return add(scope, name);
+    if (number >= family.members.size()) family.members.resize(number + 1);
+    if (!family.members[number]) {
+      family.members[number] = names_.size();
+      names_.push_back(name);
+    }
+    return *family.members[number];
+  }
+
   struct Scope {
     std::size_t parent = 0;
     std::unordered_map<std::string_view, NameId> names;
-    std::map<std::string, std::size_t, std::less<>> register_bytes;  // of the families, such as "%r" for "%r<9>"
+    std::map<std::string, Family, std::less<>> families;
   };
 
   const Module& module_;
@@ -143,14 +163,10 @@ KernelFlows::KernelFlows(const Module& whole, const Function& kernel) : module(w
 
 Flow::Flow(const Module& module, const Function& function) : function_(&function) {
   resolve_names(module, function);
-  users_.resize(names_.size());
+  find_users();
   loop_depths_.resize(instructions_.size() + 2);
   for (std::size_t index = 0; index < instructions_.size(); ++index) {
     const Instruction& instruction = instructions_[index];
-    if (instruction.guard) users_[*instruction.guard].push_back(index);
-    for (const std::vector<NameId>& operand : instruction.inputs()) {
-      for (const NameId name : operand) users_[name].push_back(index);
-    }
     for (const std::size_t target :
          instruction.statement->opcode() == "bra" ? targets_of(instruction) : std::vector<std::size_t>()) {
       if (target > index) continue;
@@ -170,6 +186,7 @@ void Flow::resolve_names(const Module& module, const Function& function) {
 
   // A label may be used before it stands, so all declarations come first.
   std::vector<std::size_t> scope_of_instruction;
+  instructions_.reserve(function.body.size());
   for (std::size_t scope = 0; const Statement& statement : function.body) {
     switch (statement.kind) {
       case Statement::Kind::open_scope: scope = scopes.open(scope); break;
@@ -181,6 +198,7 @@ void Flow::resolve_names(const Module& module, const Function& function) {
       case Statement::Kind::instruction: instructions_.push_back({&statement}); scope_of_instruction.push_back(scope);
     }
   }
+  std::vector<std::size_t> ends;
   for (std::size_t index = 0; Instruction& instruction : instructions_) {
     const Statement& statement = *instruction.statement;
     const std::size_t scope = scope_of_instruction[index++];
@@ -188,10 +206,36 @@ void Flow::resolve_names(const Module& module, const Function& function) {
     instruction.has_result = has_result(statement, instruction.effect);
     for (const std::string_view name : names_in(statement.guard)) instruction.guard = scopes.resolve(name, scope);
     for (const std::string& operand : statement.operands) {
-      std::vector<NameId>& resolved = instruction.operands.emplace_back();
-      for (const std::string_view name : names_in(operand)) resolved.push_back(scopes.resolve(name, scope));
+      for (std::string_view rest = operand, name; !(name = take_name(rest)).empty();)
+        names_in_operands_.push_back(scopes.resolve(name, scope));
+      ends.push_back(names_in_operands_.size());
     }
   }
+  operands_.reserve(ends.size());
+  for (std::size_t start = 0; const std::size_t end : ends) {
+    operands_.push_back(std::span(names_in_operands_).subspan(start, end - start));
+    start = end;
+  }
+  for (std::span<const Operand> rest = operands_; Instruction& instruction : instructions_) {
+    instruction.operands = rest.first(instruction.statement->operands.size());
+    rest = rest.subspan(instruction.operands.size());
+  }
+}
+
+void Flow::find_users() {
+  const auto for_each_use = [&](const auto& visit) {
+    for (std::size_t index = instructions_.size(); index-- > 0;) {
+      if (instructions_[index].guard) visit(*instructions_[index].guard, index);
+      for (const Operand operand : instructions_[index].inputs()) {
+        for (const NameId name : operand) visit(name, index);
+      }
+    }
+  };
+  first_users_.resize(names_.size() + 1);
+  for_each_use([&](NameId name, std::size_t) { ++first_users_[name]; });
+  std::partial_sum(first_users_.begin(), first_users_.end(), first_users_.begin());
+  users_.resize(first_users_.back());
+  for_each_use([&](NameId name, std::size_t index) { users_[--first_users_[name]] = index; });
 }
 
 std::vector<std::size_t> Flow::targets_of(const Instruction& instruction) const {
@@ -254,7 +298,7 @@ void Flow::find_dominators() {
     };
     for (const NameId name : instruction.results())
       has_one_definition_[name] =
-          ++definitions[name] == 1 && !instruction.guard && std::ranges::all_of(users_[name], runs_after);
+          ++definitions[name] == 1 && !instruction.guard && std::ranges::all_of(users_of(name), runs_after);
   }
 }
 

@@ -1,6 +1,6 @@
-#include "tuner/ptx/interleave.hpp"
-#include "tuner/ptx/prologue.hpp"
-#include "tuner/ptx/rewrites.hpp"
+#include "tuner/ptx/rewrite/interleave.hpp"
+#include "tuner/ptx/rewrite/prologue.hpp"
+#include "tuner/ptx/rewrite/rewrites.hpp"
 
 namespace lt::ptx {
 namespace {

@@ -1,8 +1,8 @@
 #include <fmt/core.h>
 #include <algorithm>
 
-#include "tuner/ptx/constants.hpp"
-#include "tuner/ptx/rewrites.hpp"
+#include "tuner/ptx/analysis/constants.hpp"
+#include "tuner/ptx/rewrite/rewrites.hpp"
 
 namespace lt::ptx {
 namespace {

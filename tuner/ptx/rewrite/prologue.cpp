@@ -1,4 +1,4 @@
-#include "tuner/ptx/prologue.hpp"
+#include "tuner/ptx/rewrite/prologue.hpp"
 
 #include <algorithm>
 

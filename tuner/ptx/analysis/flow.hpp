@@ -36,18 +36,19 @@ enum class Effect : std::uint8_t {
   unknown,
 };
 
+// The names in one operand.
+using Operand = std::span<const NameId>;
+
 struct Instruction {
   const Statement* statement = nullptr;
   Effect effect = Effect::unknown;
-  std::vector<std::vector<NameId>> operands;
+  std::span<const Operand> operands;
   std::optional<NameId> guard;
   bool has_result = false;  // in its first operand
   std::size_t block = 0;
 
-  std::span<const NameId> results() const {
-    return has_result ? std::span(operands.front()) : std::span<const NameId>();
-  }
-  std::span<const std::vector<NameId>> inputs() const { return std::span(operands).subspan(has_result ? 1 : 0); }
+  Operand results() const { return has_result ? operands.front() : Operand(); }
+  std::span<const Operand> inputs() const { return operands.subspan(has_result ? 1 : 0); }
 };
 
 // A function's instructions, its control-flow graph, and who defines and uses each register. It refers to both
@@ -55,12 +56,16 @@ struct Instruction {
 class Flow {
  public:
   Flow(const Module& module, const Function& function);
+  Flow(const Flow&) = delete;
+  Flow(Flow&&) = default;
 
   const Function& function() const { return *function_; }
   const std::vector<Name>& names() const { return names_; }
   const std::vector<Instruction>& instructions() const { return instructions_; }
   // Indices of instructions.
-  const std::vector<std::size_t>& users_of(NameId name) const { return users_[name]; }
+  std::span<const std::size_t> users_of(NameId name) const {
+    return std::span(users_).subspan(first_users_[name], first_users_[name + 1] - first_users_[name]);
+  }
   // Each after the instructions that always run before it. Those that never run are left out.
   const std::vector<std::size_t>& in_dominator_order() const { return order_; }
 
@@ -80,12 +85,17 @@ class Flow {
   void resolve_names(const Module& module, const Function& function);
   std::vector<std::size_t> targets_of(const Instruction& instruction) const;
   void split_into_blocks();
+  void find_users();
   void find_dominators();
 
   const Function* function_;
   std::vector<Name> names_;
   std::vector<Instruction> instructions_;
-  std::vector<std::vector<std::size_t>> users_;
+  // A module may have millions of operands, so each kind of list lies in one array.
+  std::vector<NameId> names_in_operands_;
+  std::vector<Operand> operands_;
+  std::vector<std::size_t> users_;
+  std::vector<std::size_t> first_users_;  // by name
   std::vector<std::size_t> order_;
   std::vector<std::size_t> starts_;
   std::vector<std::vector<std::size_t>> successors_;
