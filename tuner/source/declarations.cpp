@@ -4,6 +4,7 @@
 #include "tuner/source/declarations.hpp"
 #include "tuner/source/device_code.hpp"
 #include "tuner/source/library.hpp"
+#include "tuner/source/lookup.hpp"
 #include "tuner/source/mentions.hpp"
 
 namespace lt {
@@ -27,7 +28,7 @@ std::string type_of(const Declarator& parameter, Tokens tokens) {
   return type + (inner_extents.empty() ? "*" : "(*)" + spell(inner_extents));
 }
 
-void read_signature(const Unit& unit, KernelDeclaration& kernel) {
+void read_signature(const Program& program, const Unit& unit, KernelDeclaration& kernel) {
   for (const Tokens tokens : unit.template_parameters.split_at_commas()) {
     const Declarator parameter = parse_parameter(tokens);
     kernel.template_parameters.push_back({.name = parameter.name != nullptr ? std::string(parameter.name->text) : "",
@@ -35,7 +36,7 @@ void read_signature(const Unit& unit, KernelDeclaration& kernel) {
                                           .type = type_of(parameter, tokens),
                                           .default_text = spell(parameter.value)});
   }
-  for (const Tokens tokens : unit.parameters.split_at_commas()) {
+  for (const Tokens tokens : likely_items(program, unit.parameters, *unit.name)) {
     if (tokens.size() == 1 && tokens[0] == "void") continue;
     const Declarator parameter = parse_parameter(tokens);
     kernel.parameters.push_back(
@@ -103,7 +104,7 @@ std::vector<KernelDeclaration> find_kernels(const Source& source) {
     while (first - 2 >= unit->head.begin() && first[-1] == "::") first -= 2;
     KernelDeclaration& kernel = kernels.emplace_back(
         KernelDeclaration{unit->scope + spell(std::span(first, unit->name + 1)), locate(expanded, *unit->name)});
-    read_signature(*unit, kernel);
+    read_signature(code.program, *unit, kernel);
     read_indexing(code.program, functions, unit->tokens, kernel);
   }
   return kernels;

@@ -41,5 +41,7 @@ std::string typed_like(const std::string& text, Tokens replaced);
 // With the macros that write kernels, their names or their namespaces expanded, each by its first definition and on
 // the line where it stood. That serves to list what a source declares, and never to compile it.
 Source with_declarations_expanded(const Source& source);
+// Likewise with the macros in functions that take arguments or write statements. That serves to read launches.
+Source with_calls_expanded(const Source& source);
 
 }  // namespace lt::cxx

@@ -42,6 +42,12 @@ class Expander {
     return text;
   }
 
+  // The tokens of the macro call at `i`, if there is one.
+  Tokens call_at(Tokens tokens, std::size_t i) const {
+    const Define* define = expandable(tokens, i);
+    return define == nullptr ? Tokens() : tokens.slice(i, define->takes_arguments ? tokens.after(i + 1) : i + 1);
+  }
+
  private:
   static constexpr std::size_t deepest = 16;
   static constexpr std::size_t most_bytes = std::size_t{4} << 20;
@@ -99,6 +105,21 @@ Source with_declarations_expanded(const Source& source) {
   for (const Unit& unit : outline_of(program).units) {
     const Tokens tokens = written_by_macro(program, unit);
     edits.replace(tokens, expander.expand(tokens));
+  }
+  return edits.applied_to(source);
+}
+
+Source with_calls_expanded(const Source& source) {
+  const Program program(source);
+  Expander expander(program);
+  Edits edits;
+  for (const Unit& unit : outline_of(program).units) {
+    if (unit.kind != Unit::Kind::function || unit.macro != nullptr || !unit.has_body) continue;
+    for (std::size_t i = unit.tokens.find("{"); i < unit.tokens.size();) {
+      const Tokens call = expander.call_at(unit.tokens, i);
+      edits.replace(call, expander.expand(call));
+      i += std::max<std::size_t>(call.size(), 1);
+    }
   }
   return edits.applied_to(source);
 }
