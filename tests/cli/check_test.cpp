@@ -30,6 +30,33 @@ TEST(Check, NoCompileNeedsNoSource) {
   EXPECT_TRUE(ends_with(project.run("check"), 2, {"spec.toml:1:8: there is no file", "absent.cu"}));
 }
 
+TEST(Check, TakesTheNearestBlockThatCanLaunchForAGuessedDefault) {
+  const auto default_block = [](std::string_view rules) { return field(Project(rules).checked(), "default.block"); };
+  const std::string tall = "launch.threads = [32, 1_500_000]\nlaunch.block = [[32, 2], [32, 8], [32, 32]]\n";
+  EXPECT_EQ(default_block(tall), default_block("launch.threads = [32, 32]\nlaunch.block = [32, 32]"));
+  EXPECT_TRUE(ends_with(Project(tall + "default.block = [32, 8]").run("check"), 2, {"cannot launch"}));
+  EXPECT_EQ(default_block("parameters.tile = [2048, 64, 512]\nlaunch.block = [\"tile\"]"),
+            default_block("launch.block = [512]"));
+
+  // Only the compiled code tells of the static part.
+  const Project crowded("launch.block = \"auto\"\nlaunch.shared_bytes = \"800 * block_x\"");
+  crowded.write("kernel.cu", R"(__global__ void scale(float* y, int n) {
+    __shared__ float s[10000]; s[threadIdx.x] = y[0]; __syncthreads(); y[threadIdx.x] = s[n]; })");
+  EXPECT_EQ(field(crowded.checked(), "default.block"), default_block("launch.block = [128]"));
+}
+
+TEST(Check, ShowsTheCompilersOwnReasonAsCleanText) {
+  const Project project("parameters.tile = [1]");
+  std::string warnings;
+  for (int i = 0; i < 12; ++i) warnings += fmt::format("int unused_{};\n", i);
+  project.write("kernel.cu", "__global__ void scale(float* y, int n) {\n" + warnings + R"(
+    __shared__ float s[tile * 40000]; s[threadIdx.x] = y[0]; __syncthreads(); y[threadIdx.x] = s[n]; })");
+  for (const ProcessOutput& finished : {project.run("check"), project.tune()}) {
+    EXPECT_TRUE(ends_with(finished, 2, {"too much shared data"}));
+    EXPECT_EQ(finished.err.find('\0'), std::string::npos);
+  }
+}
+
 TEST(Check, DumpsTheDefaultsCode) {
   const Project project;
   const Document json = project.checked({"--arch", "sm_80", "--dump", project / "dump"});

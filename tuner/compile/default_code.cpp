@@ -91,6 +91,14 @@ Compiled compile_default(const Problem& problem, const KernelSource& kernel_sour
     config = make_default_config(problem, max_threads);
     code = code_or_refuse(problem, config, code_for);
   }
+  // Only the code tells that a block needs more registers or shared memory than there are.
+  if (resource_error(problem.device, launch_of(problem, config, code.resources.required_cluster), code.resources)) {
+    Config nearest = make_default_config(problem, max_threads, code.resources);
+    if (!required && nearest.block != config.block) {
+      config = std::move(nearest);
+      code = code_or_refuse(problem, config, code_for);
+    }
+  }
   return {std::move(config), std::move(code), max_threads};
 }
 

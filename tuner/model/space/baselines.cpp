@@ -54,6 +54,30 @@ void tie_parameters_to_block(const Spec& original, Spec& spec) {
   spec.launch.where.emplace_back(any_shape, spec.default_block.front().location());
 }
 
+bool can_launch(const Problem& problem, const Config& config, const Resources& resources) {
+  // The spec's rules need not work at every block.
+  try {
+    return !resource_error(problem.device, launch_of(problem, config, resources.required_cluster), resources);
+  } catch (const Error&) {
+    return false;
+  }
+}
+
+// The nearest to `wanted` that can launch, or else the nearest.
+Config nearest_block(const Problem& problem, std::vector<Config> choices, const Dim3& wanted, int max_threads,
+                     const Resources& resources) {
+  std::ranges::stable_sort(choices, {}, [&](const Config& config) {
+    const bool fits = !block_error(problem.device, config.block) && config.block.volume() <= max_threads;
+    // A tree reduction is wrong unless its block is a power of two, and the default's output is taken for the truth.
+    const bool is_risky =
+        problem.spec.launch.blocks.empty() && !std::has_single_bit(static_cast<std::uint64_t>(config.block.volume()));
+    return std::tuple(!fits, is_risky, fits ? distance(config.block, wanted) : 0);
+  });
+  const auto launching =
+      std::ranges::find_if(choices, [&](const Config& config) { return can_launch(problem, config, resources); });
+  return launching != choices.end() ? *launching : choices.front();
+}
+
 }  // namespace
 
 std::vector<Dim3> automatic_blocks(const Problem& problem, int max_threads, bool powers_of_two) {
@@ -75,7 +99,7 @@ std::vector<Dim3> automatic_blocks(const Problem& problem, int max_threads, bool
   return blocks;
 }
 
-Config make_default_config(const Problem& problem, int max_threads) {
+Config make_default_config(const Problem& problem, int max_threads, const Resources& resources) {
   Problem narrow = narrowed(problem);
   tie_parameters_to_block(problem.spec, narrow.spec);
   const ConfigSpace configs(narrow, automatic_blocks(problem, max_threads, false));
@@ -90,15 +114,11 @@ Config make_default_config(const Problem& problem, int max_threads) {
 
   Config config = configs.config_at(*first);
   if (!block_follows_parameters(narrow.spec)) {
-    const Dim3 usual = usual_block(problem.spec.launch.extent.size());
-    const auto unusualness = [&](const Config& other) {
-      const bool fits = !block_error(problem.device, other.block) && other.block.volume() <= max_threads;
-      // A tree reduction is wrong unless its block is a power of two, and the default's output is taken for the truth.
-      const bool is_risky =
-          problem.spec.launch.blocks.empty() && !std::has_single_bit(static_cast<std::uint64_t>(other.block.volume()));
-      return std::tuple(!fits, is_risky, fits ? distance(other.block, usual) : 0);
-    };
-    config = std::ranges::min(configs.reshapings(config), {}, unusualness);
+    config = nearest_block(problem, configs.reshapings(config), usual_block(problem.spec.launch.extent.size()),
+                           max_threads, resources);
+  } else if (!can_launch(problem, config, resources)) {
+    const Config nearest = nearest_block(problem, configs.reshapings(config), config.block, max_threads, resources);
+    if (can_launch(problem, nearest, resources)) config = nearest;
   }
   for (const Rule& given : problem.spec.defaults) {
     if (find(problem.spec.parameters, given.name) != nullptr) continue;

@@ -13,7 +13,8 @@ namespace lt {
 std::vector<Dim3> automatic_blocks(const Problem& problem, int max_threads, bool powers_of_two);
 
 // What the user runs now: `default`, completed with the first values that meet `where` and a usual block.
-Config make_default_config(const Problem& problem, int max_threads);
+// Where that block cannot launch, with code that needs `resources`, it is the nearest that can.
+Config make_default_config(const Problem& problem, int max_threads, const Resources& resources = {});
 
 // The default, with the block that cuOccupancyMaxPotentialBlockSize picks for its code. Where parameters give the
 // block, it is the same rule among the blocks that they allow.
