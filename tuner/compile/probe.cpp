@@ -75,14 +75,30 @@ Probe make_probe(const std::string& kernel, const Spec& spec, bool ask_for_const
     facts.push_back(fmt::format("LtFactsOf<LtReferred<LaunchtuneConstant{}>::lt_type>", index));
     probe_fields(spec.constants[index], std::string(facts.back()), code, facts);
   }
-  probe.code = fmt::format("{}\nusing LtReport = LtList<{}>;\n}}\n", code, join(facts, ", "));
+  // The demangler refuses a symbol of more than 1,024 bytes, so a long report comes in parts, after the constants.
+  constexpr std::size_t facts_per_part = 8;
+  for (std::size_t first = 0; first < facts.size(); first += facts_per_part) {
+    const std::string part = first == 0 ? "LtReport" : fmt::format("LtReport{}", first);
+    const auto some = std::span(facts).subspan(first, std::min(facts_per_part, facts.size() - first));
+    code += fmt::format("\nusing {} = LtList<{}>;", part, join(some, ", "));
+    if (first > 0) probe.names.push_back(fmt::format("&launchtune_probe::lt_tag<launchtune_probe::{}>", part));
+  }
+  probe.code = code + "\n}\n";
   return probe;
 }
 
 Signature read_probe(const std::string& kernel, const Spec& spec, std::span<const std::string> symbols) {
-  const std::vector<std::string> tag = template_arguments(demangle(symbols[1]));
-  if (tag.size() != 1) fail(Cause::failed, "cannot read the signature of {} from the symbol {}", kernel, symbols[1]);
-  const std::vector<std::string> report = template_arguments(tag.front());
+  std::vector<std::string> report;
+  std::vector<std::string> constant_symbols;
+  for (const std::string& symbol : symbols.subspan(1)) {
+    if (symbol.find("launchtune_probe") == std::string::npos) {
+      constant_symbols.push_back(symbol);
+      continue;
+    }
+    const std::vector<std::string> tag = template_arguments(demangle(symbol));
+    if (tag.size() != 1) fail(Cause::failed, "cannot read the signature of {} from the symbol {}", kernel, symbol);
+    std::ranges::copy(template_arguments(tag.front()), std::back_inserter(report));
+  }
 
   Signature signature{.kernel = kernel};
   std::ranges::transform(template_arguments(report.at(0)), std::back_inserter(signature.parameters), type_from_facts);
@@ -94,7 +110,7 @@ Signature read_probe(const std::string& kernel, const Spec& spec, std::span<cons
   }
   for (std::size_t index = 0; index < spec.constants.size(); ++index) {
     Type& constant = signature.constants.emplace_back(type_from_facts(facts.front()));
-    if (index + 2 < symbols.size()) constant.symbol = symbols[index + 2];
+    if (index < constant_symbols.size()) constant.symbol = constant_symbols[index];
     facts = facts.subspan(1);
     read_fields(spec.constants[index], constant, facts);
   }
