@@ -89,6 +89,7 @@ void run(const InitCommand& command) {
     print(draft.text);
   }
 
+  for (const std::string& note : draft.notes) say("note", note);
   for (const std::string& gap : draft.gaps) say("to do", gap);
   say("next", command.output ? fmt::format("look over the guesses in {}, then run: launchtune tune {}",
                                            command.output->string(), shell_word(*command.output))

@@ -19,7 +19,8 @@ Type spelled_type(const std::string& spelling) {
 std::vector<Variable> named_arguments(std::size_t count, const SourceHints& hints) {
   std::vector<Variable> arguments;
   for (const std::string& name : hints.parameter_names(count)) {
-    arguments.push_back({name.empty() ? fmt::format("argument_{}", arguments.size() + 1) : name});
+    const bool is_free = !name.empty() && std::ranges::count(arguments, name, &Variable::name) == 0;
+    arguments.push_back({!is_free ? fmt::format("argument_{}", arguments.size() + 1) : name});
   }
   return arguments;
 }
@@ -95,6 +96,7 @@ void find_types(const Source& source, const KernelDeclaration& kernel, const Sou
     }
   } catch (const Error& error) {
     if (error.cause() != Cause::bad_input) throw;
+    draft.compiles = false;
     draft.gaps.push_back(
         fmt::format("make the kernel compile, with kernel.defines, kernel.include or other template arguments; until "
                     "then, types are "

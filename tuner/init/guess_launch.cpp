@@ -50,9 +50,10 @@ std::vector<std::string> tiled_grid(const std::vector<std::string>& extents, con
 
 std::vector<std::string> threads_of(std::vector<std::string> extents, const SourceHints& hints,
                                     const SpecDraft& draft) {
-  if (const auto items = factor_after("blockIdx_x * blockDim_x", hints, draft)) {
-    extents.front() = fmt::format("ceil_div({}, {})", extents.front(), *items);
-  }
+  std::optional<std::string> items = factor_after("blockIdx_x * blockDim_x", hints, draft);
+  // A fixed factor after a thread's index is as often the width of one item.
+  if (const auto each = factor_after("+ threadIdx_x )", hints, draft); !items && !integer_of(each)) items = each;
+  if (items) extents.front() = fmt::format("ceil_div({}, {})", extents.front(), *items);
   for (const cxx::Tokens found : hints.find("blockDim_x + threadIdx_x ) /")) {
     if (const auto team = hints.rule_of(found[5].text, draft.spellings()))
       return {extents.front() + " * " + in_brackets(*team)};
@@ -107,9 +108,11 @@ std::optional<std::string> factor_after(const std::string& start, const SourceHi
 }
 
 void guess_launch(const KernelDeclaration& kernel, const SourceHints& hints, SpecDraft& draft) {
-  draft.launch.push_back(extent_line(kernel, hints, draft));
-  if (draft.block.is_required) draft.launch.push_back({"block", shape_text(draft.block.extents), draft.block.remark});
-  if (const auto shared = hints.find("extern __shared__"); !shared.empty())
+  if (draft.launch.empty()) draft.launch.push_back(extent_line(kernel, hints, draft));
+  if (draft.block.is_required)
+    draft.launch.insert(draft.launch.begin() + 1, {"block", shape_text(draft.block.extents), draft.block.remark});
+  const bool has_shared = std::ranges::count(draft.launch, "shared_bytes", &Line::key) > 0;
+  if (const auto shared = hints.find("extern __shared__"); !shared.empty() && !has_shared)
     draft.launch.push_back(shared_line(shared.front(), draft));
   if (hints.uses("this_grid") && hints.uses("sync"))
     draft.launch.push_back({"cooperative", "true", "a guess: the kernel seems to sync its grid"});

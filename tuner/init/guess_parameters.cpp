@@ -34,10 +34,6 @@ bool sounds_like_a_block(std::string_view name) {
          std::ranges::any_of(axis_names, [&](std::string_view names) { return is_named(name, names); });
 }
 
-std::string place_text(const Location& location) {
-  return to_string(Location{Path(location.file).filename(), location.line});
-}
-
 Value value_of(const std::string& text, const SourceHints& hints) {
   if (text == "true" || text == "false") return {text == "true"};
   const std::optional<std::int64_t> integer = integer_of(hints.rule_of(text, {}));
@@ -80,20 +76,45 @@ void add(SpecDraft& draft, Parameter parameter, const SourceHints& hints) {
   draft.parameters.push_back(std::move(parameter));
 }
 
+// The first of the launches that tell most. Of a known instance, one with its template arguments.
+std::optional<std::size_t> choose_site(const std::vector<LaunchSite>& sites, const std::vector<std::string>& instance) {
+  if (sites.empty()) return std::nullopt;
+  const auto worth = [&](const LaunchSite& site) {
+    return std::tuple(std::ranges::equal(site.template_arguments, instance),
+                      -std::ranges::count(site.template_arguments, SiteRule()),
+                      std::ranges::count(site.grid, SiteRule()) == 0, std::ranges::count(site.block, SiteRule()) == 0);
+  };
+  return std::ranges::max_element(sites, {}, worth) - sites.begin();
+}
+
 // The argument that the source itself gives, where that does not rest on another template's.
-std::optional<Value> argument_in_use(const TemplateParameter& parameter, std::size_t index, const SourceHints& hints) {
+std::optional<Value> argument_in_use(const TemplateParameter& parameter, std::size_t index, const SourceHints& hints,
+                                     const std::vector<LaunchSite>& sites) {
+  std::vector<std::string> texts;
+  for (const LaunchSite& site : sites) {
+    if (const auto& text = site.template_arguments.at(index)) texts.push_back(*text);
+  }
+  const std::size_t from_sites = texts.size();  // those have no local name left in them
   for (const std::vector<std::string>& arguments : hints.template_arguments()) {
-    if (index >= arguments.size()) continue;
-    const std::string& text = arguments[index];
+    if (index < arguments.size()) texts.push_back(arguments[index]);
+  }
+  for (const std::string& text : texts) {
     Value value = parameter.is_type ? Value{text} : value_of(text, hints);
-    if (value.get_if<std::string>() == nullptr || parse_number_type(text) || hints.declares(text)) return value;
+    const std::string first = text.substr(0, text.find_first_of(":< "));
+    const bool is_known = parse_number_type(text) || hints.declares(text) ||
+                          (&text < texts.data() + from_sites &&
+                           (hints.declares(first) || cxx::starts_with_any(first, "std curand cuda")));
+    if (value.get_if<std::string>() == nullptr || (is_known && text != parameter.name)) return value;
   }
   if (parameter.default_text.empty()) return std::nullopt;
   return parameter.is_type ? Value{parameter.default_text} : value_of(parameter.default_text, hints);
 }
 
 Value usual_argument(const TemplateParameter& parameter, int dimensions) {
-  if (parameter.is_type) return {std::string("float")};
+  const std::string plain = plain_name(parameter.name);
+  const bool counts = std::ranges::any_of(cxx::split_words("index idx int size stride offset"),
+                                          [&](std::string_view word) { return plain.starts_with(word); });
+  if (parameter.is_type) return {std::string(counts ? "int" : "float")};
   if (parameter.type == "bool") return {true};
   if (!sounds_like_a_block(parameter.name)) return {std::int64_t{4}};
   return {std::int64_t{dimensions > 1 ? 16 : 256}};
@@ -105,13 +126,13 @@ Value demangled_argument(const TemplateParameter& parameter, const std::string& 
 }
 
 std::string add_template_parameters(const KernelDeclaration& kernel, const std::vector<std::string>& instance,
-                                    const SourceHints& hints, SpecDraft& draft) {
+                                    const std::vector<LaunchSite>& sites, const SourceHints& hints, SpecDraft& draft) {
   // A pack takes any number of arguments.
   if (!instance.empty() && instance.size() != kernel.template_parameters.size())
     return "<" + join(instance, ", ") + ">";
   std::vector<std::string> names;
   for (const TemplateParameter& parameter : kernel.template_parameters) {
-    const std::optional<Value> known = instance.empty() ? argument_in_use(parameter, names.size(), hints)
+    const std::optional<Value> known = instance.empty() ? argument_in_use(parameter, names.size(), hints, sites)
                                                         : demangled_argument(parameter, instance[names.size()], hints);
     // A default that is text may name earlier parameters, so the compiler is left to fill it in.
     if (instance.empty() && known == Value{parameter.default_text} && !parse_number_type(parameter.default_text)) break;
@@ -178,8 +199,16 @@ bool follows_parameters(const Block& block) {
   return std::ranges::any_of(block.extents, [](const std::string& extent) { return !integer_of(extent); });
 }
 
+Block launched_block(const SourceHints& hints, const SpecDraft& draft) {
+  if (!draft.site) return {};
+  const LaunchSite site = hints.launch_sites({draft.spellings()}).at(*draft.site);
+  Block block{.remark = "as " + place_text(site.location) + " launches it"};
+  for (const SiteRule& extent : site.block) block.extents.push_back(extent.value_or(""));
+  return block;
+}
+
 Block guess_block(const KernelDeclaration& kernel, const SourceHints& hints, const SpecDraft& draft) {
-  Block launched{.extents = hints.launched_block(draft.spellings()), .remark = "as the source launches it"};
+  Block launched = launched_block(hints, draft);
   const std::vector<std::int64_t> shape = default_shape(launched, draft);
   launched.is_required = follows_parameters(launched) || !hints.uses("blockDim");
   if (!shape.empty() && follows_parameters(launched)) return launched;
@@ -235,9 +264,26 @@ Bindings SpecDraft::defaults() const {
   return all;
 }
 
+void add_undefined_macro(const std::string& name, const KernelDeclaration& kernel, const SourceHints& hints,
+                         SpecDraft& draft) {
+  const bool is_type = hints.has(name + " _") || hints.has("const|__shared__ " + name) ||
+                       std::ranges::any_of(kernel.parameters, [&](const DeclaredParameter& parameter) {
+                         return parameter.type == name + "*";
+                       });
+  add(draft,
+      {.source_name = name,
+       .is_macro = true,
+       .default_value = usual_argument({.name = name, .is_type = is_type}, kernel.dimensions),
+       .remark = "the source does not define it; see the TODO at the top"},
+      hints);
+}
+
 void guess_parameters(const Source& source, const KernelDeclaration& kernel, const SourceHints& hints, SpecDraft& draft,
                       const std::vector<std::string>& instance) {
-  draft.kernel = kernel.name + add_template_parameters(kernel, instance, hints, draft);
+  std::vector<LaunchSite> sites = hints.launch_sites({});
+  draft.site = choose_site(sites, instance);
+  if (draft.site) std::swap(sites.front(), sites[*draft.site]);
+  draft.kernel = kernel.name + add_template_parameters(kernel, instance, sites, hints, draft);
   if (std::ranges::count(find_kernels(source), kernel.name, &KernelDeclaration::name) > 1) {
     draft.kernel += "(" + join(kernel.parameters, ", ", &DeclaredParameter::type) + ")";
   }

@@ -26,7 +26,6 @@ bool has_word(std::string_view name, std::string_view words) {
 }
 
 bool is_pitch(std::string_view name) { return has_word(name, "pitch ld lda ldb ldc ldx ldy"); }
-bool is_block_size(std::string_view name) { return among(plain_name(name), "block_size blocksize threads_per_block"); }
 
 // The count of a loop that each thread runs from start to end.
 bool counts_a_loop(const std::string& name, const SourceHints& hints) { return hints.has("= # ; _ <|<= " + name); }
@@ -99,8 +98,9 @@ std::int64_t side_of(const SourceHints& hints, const SpecDraft& draft, const std
   for (const Variable* variable : variables) widest_bytes = std::max(widest_bytes, variable->type.element_bytes);
   int data_bits = 24;
   while (data_bits > 10 && widest_bytes << data_bits > std::size_t{1} << 28) --data_bits;
-  const bool loops =
-      std::ranges::any_of(draft.sizes, [&](const Size& size) { return counts_a_loop(size.source_name, hints); });
+  const bool loops = std::ranges::any_of(draft.sizes, [&](const Size& size) {
+    return (!size.source_name.empty() || !draft.site) && counts_a_loop(size.source_name, hints);
+  });
   int bits = std::min(data_bits / draft.rank, loops ? 30 / (draft.rank + 1) : data_bits);
   if (!hints.uses("blockIdx") && !hints.uses("this_grid")) bits = std::min(bits, draft.rank == 1 ? 8 : 4);
   if (takes_a_block_an_item(hints)) bits = std::min(bits, 16);
@@ -178,6 +178,13 @@ void shrink_staged_sizes(const SourceHints& hints, SpecDraft& draft) {
 }
 
 }  // namespace
+
+bool is_block_size(std::string_view name) { return among(plain_name(name), "block_size blocksize threads_per_block"); }
+
+bool sounds_like_a_size(std::string_view name) {
+  return (name.size() == 1 || has_word(name, axis_words) || has_word(name, length_words)) &&
+         !has_word(name, "i j block blocks grid thread threads shared smem shmem bytes mem sm");
+}
 
 bool takes_a_block_an_item(const SourceHints& hints) {
   return hints.has("blockIdx_x") && !hints.has("blockIdx_x *") && !hints.has("* blockIdx_x") &&

@@ -24,8 +24,11 @@ struct DraftOptions {
 struct InitialSpec {
   std::string text;
   std::vector<std::string> gaps;  // what the user must fill in; each is a TODO in the text
+  std::vector<std::string> notes;
+  bool compiles = true;
 };
 
+// Where the source never launches the kernel, a .cu file nearby that includes the source may take its place.
 InitialSpec draft_spec(const Source& source, const KernelDeclaration& kernel, const DraftOptions& options,
                        const CompilePool::Compile& compile);
 

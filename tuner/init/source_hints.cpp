@@ -58,7 +58,10 @@ std::unordered_multimap<std::string_view, const Unit*> usable_units(const Device
 }  // namespace
 
 SourceHints::SourceHints(const Source& source, const KernelDeclaration& kernel)
-    : source_(with_declarations_expanded(source)), code_(source_), kernel_(unit_of(source_, code_, kernel)) {
+    : declaration_(kernel),
+      source_(with_declarations_expanded(source)),
+      code_(source_),
+      kernel_(unit_of(source_, code_, kernel)) {
   gather();
   tokens_ = lex(text_);
   pair_brackets(tokens_);
@@ -141,11 +144,10 @@ std::vector<Tokens> SourceHints::indices() const {
   return all;
 }
 
-// A host function's variable is taken to keep its first value, as a block size does.
-std::vector<Tokens> SourceHints::meanings_of(std::string_view name, const Unit& place) const {
+std::vector<Tokens> SourceHints::meanings_of(std::string_view name) const {
   std::vector<Tokens> meanings;
-  for (const Declarator& local : place.locals) {
-    if (*local.name == name) return {local.is_const() || &place != &kernel_ ? local.value : Tokens()};
+  for (const Declarator& local : kernel_.locals) {
+    if (*local.name == name) return {local.is_const() ? local.value : Tokens()};
   }
   for (const Define& define : code_.program.defines_of(name)) {
     if (!define.takes_arguments) meanings.push_back(define.body);
@@ -158,15 +160,14 @@ std::vector<Tokens> SourceHints::meanings_of(std::string_view name, const Unit& 
   return meanings;
 }
 
-std::optional<std::string> SourceHints::translate(Tokens tokens, const Unit& place, const Spellings& parameters,
-                                                  int depth) const {
+std::optional<std::string> SourceHints::translate(Tokens tokens, const Spellings& parameters, int depth) const {
   constexpr int deepest = 6;
   if (tokens.empty() || depth > deepest) return std::nullopt;
   std::string rule;
   for (const Token& token : tokens) {
     std::optional<std::string> word = own_word(token, parameters);
-    for (const Tokens meaning : word ? std::vector<Tokens>() : meanings_of(token.text, place)) {
-      if (const auto inner = translate(meaning, place, parameters, depth + 1); inner && !word) {
+    for (const Tokens meaning : word ? std::vector<Tokens>() : meanings_of(token.text)) {
+      if (const auto inner = translate(meaning, parameters, depth + 1); inner && !word) {
         word = tokens.size() == 1 ? *inner : in_brackets(*inner);
       }
     }
@@ -177,42 +178,12 @@ std::optional<std::string> SourceHints::translate(Tokens tokens, const Unit& pla
 }
 
 std::optional<std::string> SourceHints::rule_of(std::string_view text, const Spellings& parameters) const {
-  return translate(lex(text), kernel_, parameters);
-}
-
-std::vector<std::string> SourceHints::shape_of(Tokens tokens, const Unit& place, const Spellings& parameters) const {
-  if (tokens.size() == 1 && !parameters.contains(tokens[0].text)) {
-    if (const auto meanings = meanings_of(tokens[0].text, place); meanings.size() == 1) tokens = meanings.front();
-  }
-  if (tokens[0] == "dim3") tokens = tokens.slice(1);
-  if (tokens[0].is_any("( {") && tokens.after(0) == tokens.size()) tokens = tokens.inside(0);
-  std::vector<std::string> shape;
-  for (const Tokens extent : tokens.split_at_commas()) {
-    const std::optional<std::string> rule = translate(extent, place, parameters);
-    if (!rule) return {};
-    shape.push_back(*rule);
-  }
-  while (shape.size() > 1 && shape.back() == "1") shape.pop_back();
-  return shape;
-}
-
-std::vector<std::string> SourceHints::launched_block(const Spellings& parameters) const {
-  for (const Unit& unit : code_.outline.units) {
-    for (Tokens rest = unit.tokens; !rest.empty(); rest = rest.slice(1)) {
-      if (rest[0] != kernel_.name->text) continue;
-      const std::size_t opening = rest[1] == "<" ? rest.after_angles(1) : 1;
-      if (rest[opening] != "<<<") continue;
-      const std::vector<Tokens> launch = rest.slice(opening + 1, rest.find(">", opening)).split_at_commas();
-      if (launch.size() < 2) continue;
-      if (std::vector<std::string> shape = shape_of(launch[1], unit, parameters); !shape.empty()) return shape;
-    }
-  }
-  return {};
+  return translate(lex(text), parameters);
 }
 
 std::optional<std::string> SourceHints::launch_bound(const Spellings& parameters) const {
   const Tokens bounds = kernel_.tokens.inside(kernel_.tokens.find("__launch_bounds__") + 1);
-  return translate(bounds.slice(0, bounds.find(",")), kernel_, parameters);
+  return translate(bounds.slice(0, bounds.find(",")), parameters);
 }
 
 std::vector<std::vector<std::string>> SourceHints::template_arguments() const {
@@ -225,11 +196,16 @@ std::vector<std::vector<std::string>> SourceHints::template_arguments() const {
   return lists;
 }
 
+std::vector<LaunchSite> SourceHints::launch_sites(const SiteOptions& options) const {
+  return find_launch_sites(source_, declaration_, options);
+}
+
 std::vector<std::string> SourceHints::parameter_names(std::size_t count) const {
   std::vector<std::string> names(count);
   for (Tokens rest = std::span(kernel_.name, Tokens(code_.program.code).end()); !rest.empty(); rest = rest.slice(1)) {
     if (rest[0] != kernel_.name->text || rest[1] != "(") continue;
-    const std::vector<Tokens> parameters = rest.inside(1).split_at_commas();
+    std::vector<Tokens> parameters = likely_items(code_.program, rest.inside(1), rest[0]);
+    if (parameters.size() != count) parameters = rest.inside(1).split_at_commas();
     if (parameters.size() != count) continue;
     std::ranges::transform(parameters, names.begin(), [](Tokens parameter) {
       const Token* name = parse_parameter(parameter).name;
@@ -241,6 +217,8 @@ std::vector<std::string> SourceHints::parameter_names(std::size_t count) const {
 }
 
 std::vector<DeclaredParameter> SourceHints::members_of(std::string_view type) const {
+  const std::string_view bare = type.substr(0, type.find('<'));
+  if (bare.find("std::") != std::string_view::npos && bare.ends_with("::pair")) return {{"first"}, {"second"}};
   return cxx::members_of(code_, last_part(type));
 }
 
@@ -263,6 +241,27 @@ std::optional<std::int64_t> integer_of(const std::optional<std::string>& rule, c
   } catch (const Error&) {
     return std::nullopt;
   }
+}
+
+std::vector<std::string> names_in(const std::string& rule) {
+  try {
+    return Expression(rule).names();
+  } catch (const Error&) {
+    return {};
+  }
+}
+
+std::string with_name_replaced(const std::string& rule, std::string_view name, std::string_view replacement) {
+  const auto in_name = [](unsigned char c) { return std::isalnum(c) != 0 || c == '_'; };
+  std::string replaced;
+  for (auto start = rule.begin(); start != rule.end();) {
+    const auto end =
+        in_name(static_cast<unsigned char>(*start)) ? std::find_if_not(start, rule.end(), in_name) : start + 1;
+    const std::string_view word(start, end);
+    replaced += word == name ? replacement : word;
+    start = end;
+  }
+  return replaced;
 }
 
 std::string in_brackets(const std::string& rule) {

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -10,11 +9,11 @@
 #include "tuner/expression/value.hpp"
 #include "tuner/source/declarations.hpp"
 #include "tuner/source/device_code.hpp"
+#include "tuner/source/launch/launch_sites.hpp"
 
 namespace lt::draft {
 
-// From the source's name for each parameter of the spec to the spec's.
-using Spellings = std::map<std::string, std::string, std::less<>>;
+using lt::Spellings;
 
 // What a source's text suggests about one of its kernels. None of it is certain.
 class SourceHints {
@@ -33,11 +32,10 @@ class SourceHints {
 
   // Integer arithmetic of the source as a spec's expression, with every constant but the parameters written out.
   std::optional<std::string> rule_of(std::string_view text, const Spellings& parameters) const;
-  // The block of the source's first launch whose block is known, else nothing.
-  std::vector<std::string> launched_block(const Spellings& parameters) const;
   std::optional<std::string> launch_bound(const Spellings& parameters) const;
-  // Of each place that names the kernel with template arguments.
+  // Of each place that names the kernel with template arguments, such as an explicit instantiation.
   std::vector<std::vector<std::string>> template_arguments() const;
+  std::vector<LaunchSite> launch_sites(const SiteOptions& options) const;
 
   // Of the first head that has `count` parameters: the branches of an #if may each give the kernel another.
   std::vector<std::string> parameter_names(std::size_t count) const;
@@ -51,11 +49,10 @@ class SourceHints {
  private:
   void gather();
   void transcribe(cxx::Tokens tokens, const cxx::Unit* owner);
-  std::vector<cxx::Tokens> meanings_of(std::string_view name, const cxx::Unit& place) const;
-  std::optional<std::string> translate(cxx::Tokens tokens, const cxx::Unit& place, const Spellings& parameters,
-                                       int depth = 0) const;
-  std::vector<std::string> shape_of(cxx::Tokens tokens, const cxx::Unit& place, const Spellings& parameters) const;
+  std::vector<cxx::Tokens> meanings_of(std::string_view name) const;
+  std::optional<std::string> translate(cxx::Tokens tokens, const Spellings& parameters, int depth = 0) const;
 
+  KernelDeclaration declaration_;
   Source source_;
   cxx::DeviceCode code_;
   const cxx::Unit& kernel_;
@@ -66,6 +63,9 @@ class SourceHints {
 
 // Absent where `rule` is no integer expression of `scope`.
 std::optional<std::int64_t> integer_of(const std::optional<std::string>& rule, const Bindings& scope = {});
+
+std::vector<std::string> names_in(const std::string& rule);
+std::string with_name_replaced(const std::string& rule, std::string_view name, std::string_view replacement);
 
 // Unless it is one word.
 std::string in_brackets(const std::string& rule);

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -40,6 +42,9 @@ struct Size {
   std::string source_name;  // empty where the kernel takes no such argument
   std::int64_t value = 0;
   bool is_staged = false;  // a block may hold that many elements in shared memory
+  std::string remark;      // where its value is from, unless it is a guess
+
+  bool is_guess() const { return remark.empty(); }
 };
 
 // One key of a table.
@@ -61,6 +66,9 @@ struct SpecDraft {
   std::vector<Line> launch;
   std::vector<Line> default_knobs;
   std::vector<std::string> gaps;
+  bool compiles = true;                    // if not, the first gap has the log
+  std::optional<std::size_t> site;         // which of the source's launches the spec follows
+  std::map<std::string, Line> site_lines;  // the value or the count that it gives an argument
 
   // `wanted`, changed as far as it takes for an expression to read it and for nothing else to have it.
   std::string free_name(std::string_view wanted) const;
@@ -68,7 +76,10 @@ struct SpecDraft {
   Bindings defaults() const;
 };
 
-// Sets the kernel's name, the parameters and the block. `instance` has the template arguments, where they are known.
+void add_undefined_macro(const std::string& name, const KernelDeclaration& kernel, const SourceHints& hints,
+                         SpecDraft& draft);
+// Sets the kernel's name, the site, the parameters and the block. `instance` has the template arguments, where they are
+// known.
 void guess_parameters(const Source& source, const KernelDeclaration& kernel, const SourceHints& hints, SpecDraft& draft,
                       const std::vector<std::string>& instance = {});
 
@@ -76,11 +87,21 @@ void guess_parameters(const Source& source, const KernelDeclaration& kernel, con
 void find_types(const Source& source, const KernelDeclaration& kernel, const SourceHints& hints,
                 const DraftOptions& options, const CompilePool::Compile& compile, SpecDraft& draft);
 
-// Sets the sizes, the rank and the count.
+// Sets what `guess_sizes` does, and the grid and the arguments, as the launch site has them. Where the site does not
+// tell the grid, changes nothing and gives false.
+bool follow_site(const KernelDeclaration& kernel, const SourceHints& hints, SpecDraft& draft);
+bool take_site_launch(const LaunchSite& site, const std::string& remark, const SourceHints& hints, SpecDraft& draft);
+// At the draft's sizes and defaults. Each is empty where no GPU would launch it.
+std::vector<std::int64_t> default_block(const SpecDraft& draft);
+std::vector<std::int64_t> default_grid(const LaunchSite& site, const SpecDraft& draft);
+Bindings default_scope(const SpecDraft& draft);
+
+// Adds to the sizes, and sets their values, the rank and the count.
 void guess_sizes(const KernelDeclaration& kernel, const SourceHints& hints, SpecDraft& draft);
 // The value of an integer that is no size.
 std::string guess_integer(const std::string& name, const SourceHints& hints, const SpecDraft& draft);
 
+// Adds what the launch still lacks.
 void guess_launch(const KernelDeclaration& kernel, const SourceHints& hints, SpecDraft& draft);
 
 // What follows a variable's name, and has no `fields`. Adds to `gaps` what cannot be guessed.
@@ -92,15 +113,21 @@ bool takes_a_block_an_item(const SourceHints& hints);
 std::optional<std::string> factor_after(const std::string& start, const SourceHints& hints, const SpecDraft& draft);
 bool is_texture(const Variable& variable, const SourceHints& hints);
 bool is_integer(const Type& type);
+bool is_block_size(std::string_view name);
+bool sounds_like_a_size(std::string_view name);
 
 // A rule, and a list of rules, in TOML.
 std::string rule_text(const std::string& rule);
 std::string shape_text(const std::vector<std::string>& rules);
 
+// "blur.cu:12"
+std::string place_text(const Location& location);
 std::string comment(std::string_view text);
 std::string table(const std::string& heading, const std::string& remark, const std::vector<Line>& lines);
 std::vector<Line> kernel_lines(const Source& source, const SpecDraft& draft, const DraftOptions& options);
 // From [sizes] to [default].
 std::string tuning_tables(const SpecDraft& draft);
+std::string spec_text(const Source& source, const KernelDeclaration& kernel, const SourceHints& hints,
+                      const DraftOptions& options, SpecDraft& draft);
 
 }  // namespace lt::draft

@@ -1,11 +1,10 @@
 #include <algorithm>
+#include <sstream>
 
-#include "drivers/cuda/cpp_names.hpp"
 #include "drivers/system/text.hpp"
 #include "tuner/init/spec_draft.hpp"
 
-namespace lt {
-namespace draft {
+namespace lt::draft {
 namespace {
 
 std::string with_remark(std::string text, const std::string& remark) {
@@ -57,8 +56,12 @@ std::vector<Line> variable_lines(const Variable& variable, const SourceHints& hi
 
 std::string variable_tables(const SourceHints& hints, SpecDraft& draft) {
   std::string text;
-  for (const Variable& argument : draft.arguments)
-    text += table("[[arguments]]", "", variable_lines(argument, hints, draft, ""));
+  for (const Variable& argument : draft.arguments) {
+    std::vector<Line> lines = variable_lines(argument, hints, draft, "");
+    if (const auto given = draft.site_lines.find(argument.name); given != draft.site_lines.end())
+      std::ranges::replace(lines, given->second.key, given->second, &Line::key);
+    text += table("[[arguments]]", "", lines);
+  }
   for (const Variable& constant : draft.constants) {
     if (hints.is_initialised(constant.name)) {
       text += fmt::format(
@@ -71,7 +74,22 @@ std::string variable_tables(const SourceHints& hints, SpecDraft& draft) {
   return text;
 }
 
+// Where the launch site gives every count, a size that was guessed beside them may be left with no use.
+void drop_unread_sizes(const std::string& variables, SpecDraft& draft) {
+  std::string rules = join(draft.launch, "\n", &Line::value) + "\n" + join(draft.block.extents, "\n");
+  std::istringstream lines(variables);
+  for (std::string line; std::getline(lines, line);) {
+    const std::string code = line.substr(0, line.find('#'));
+    if (!code.starts_with("name = ")) rules += "\n" + code.substr(code.find('=') + 1);
+  }
+  std::erase_if(draft.sizes, [&](const Size& size) { return with_name_replaced(rules, size.name, "") == rules; });
+}
+
 }  // namespace
+
+std::string place_text(const Location& location) {
+  return to_string(Location{Path(location.file).filename(), location.line});
+}
 
 // TOML allows no control character in a comment.
 std::string comment(std::string_view text) {
@@ -115,7 +133,8 @@ std::string tuning_tables(const SpecDraft& draft) {
   std::vector<Line> parameters;
   std::vector<Line> defaults;
   sizes.reserve(draft.sizes.size());
-  for (const Size& size : draft.sizes) sizes.push_back({size.name, grouped(size.value), "a guess"});
+  for (const Size& size : draft.sizes)
+    sizes.push_back({size.name, grouped(size.value), size.is_guess() ? "a guess" : size.remark});
   if (!draft.block.extents.empty() && !draft.block.is_required)
     defaults.push_back({"block", shape_text(draft.block.extents), draft.block.remark});
   for (const Parameter& parameter : draft.parameters) {
@@ -131,27 +150,14 @@ std::string tuning_tables(const SpecDraft& draft) {
          hint + table("[default]", "what you run today: the baseline, and the right output", defaults);
 }
 
-}  // namespace draft
-
-InitialSpec draft_spec(const Source& source, const KernelDeclaration& kernel, const DraftOptions& options,
-                       const CompilePool::Compile& compile) {
-  using namespace draft;
-  const SourceHints hints(source, kernel);
-  SpecDraft draft;
-  guess_parameters(source, kernel, hints, draft);
-  for (const std::string& name : find_constant_variables(source)) {
-    if (hints.uses(last_part(name))) draft.constants.push_back({.name = name});
-  }
-  find_types(source, kernel, hints, options, compile, draft);
-  guess_sizes(kernel, hints, draft);
-  guess_launch(kernel, hints, draft);
-
+std::string spec_text(const Source& source, const KernelDeclaration& kernel, const SourceHints& hints,
+                      const DraftOptions& options, SpecDraft& draft) {
   const std::string variables = variable_tables(hints, draft);
+  drop_unread_sizes(variables, draft);
   std::string text = comment(signature_text(kernel)) +
                      "\n# Look over each guess. A buffer holds seeded random values unless it says otherwise.\n";
   for (const std::string& gap : draft.gaps) text += comment("TODO: " + gap) + "\n";
-  text += table("[kernel]", "", kernel_lines(source, draft, options)) + tuning_tables(draft) + variables;
-  return {text, draft.gaps};
+  return text + table("[kernel]", "", kernel_lines(source, draft, options)) + tuning_tables(draft) + variables;
 }
 
-}  // namespace lt
+}  // namespace lt::draft

@@ -13,7 +13,7 @@ bool is_host_header(std::string_view header) {
       "cublas cudnn cufft cusparse cusolver cutensor cupti curand.h nccl npp nvtx nvToolsExt nvml nvrtc nvjpeg "
       "cudaProfiler cudaGL cuda_profiler_api cuda_gl_interop cuda_occupancy thrust/ cub/device/ cub/util_allocator "
       "torch/ ATen/ c10/ THC/ pybind11/ nanobind/ Python.h numpy/ opencv boost/ gtest/ benchmark/ GL/ GLFW/ mpi.h "
-      "omp.h "
+      "omp.h stdarg.h EGL/ GLES vulkan/ X11/ drm_ xf86drm d3d D3D dxgi "
       "immintrin.h x86intrin.h xmmintrin.h emmintrin.h sys/ bits/ windows.h conio.h helper_cuda helper_functions.h "
       "helper_timer.h helper_string.h helper_image.h helper_gl.h");
   // A distribution may put the toolkit's headers among the system's.

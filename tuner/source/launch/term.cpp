@@ -102,7 +102,8 @@ Term as_integer(Term term) {
 std::optional<Term> as_ceil_div(const Term& term) {
   std::vector<const Term*> divisions;
   collect_through(term, "+ if ceil int", divisions);
-  for (const Term* division : divisions) {
+  for (const Term* part : divisions) {
+    const Term* division = &definition_of(*part);
     if (!division->is("/") && !division->is("//")) continue;
     std::vector<const Term*> dividends;
     collect_through(division->operands[0], "+ -", dividends);

@@ -201,7 +201,8 @@ bool TermReader::is_type(Tokens tokens, const Place& place) const {
   const std::optional<std::string> type = host_.underlying_type_at({tokens, place});
   const std::optional<Declarator> declarator = host_.declaration_of(tokens[0].text, place);
   const bool is_variable = declarator && !declarator->is_alias() && !declarator->type.has("typename class");
-  return type && !is_variable && parse_number_type(*type);
+  const std::optional<NumberType> number = parse_number_type(type.value_or(""));
+  return !is_variable && number && number->lanes == 1;
 }
 
 Term TermReader::converted(Term term, Tokens type, const Place& place) const {
