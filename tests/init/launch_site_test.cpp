@@ -99,6 +99,25 @@ TEST_F(Drafting, TakesAFileOfKernelsThroughTheFileThatIncludesIt) {
   EXPECT_EQ(default_candidate().launch.block, Dim3{96});
 }
 
+TEST_F(Drafting, FindsAHeaderInTheProjectsIncludeFolder) {
+  scratch.write("include/cell.h", "struct Cell { float heat; };");
+  write_draft(scratch.write("src/k.cu", "#include \"cell.h\"\n__global__ void f(Cell* cells) { cells->heat = 0; }"));
+  EXPECT_THAT(draft.gaps, IsEmpty());
+  EXPECT_THAT(draft.notes, ElementsAre(HasSubstr("cell.h is in")));
+  EXPECT_EQ(default_candidate().arguments.buffers.at(0).scalar, Scalar::float32);
+}
+
+TEST_F(Drafting, TriesIntegersForATemplatesUnknownTypes) {
+  EXPECT_EQ(
+      drafted("template <class Key> __global__ void f(Key* keys) { keys[0] %= 7; }").arguments.buffers.at(0).scalar,
+      Scalar::int32);
+}
+
+TEST_F(Drafting, NamesTextureReferencesAsTheCause) {
+  write_draft(scratch.write("k.cu", "texture<float, 1> old; __global__ void f(float* p) { *p = tex1Dfetch(old, 0); }"));
+  EXPECT_THAT(draft.gaps, ::testing::Contains(HasSubstr("texture references")));
+}
+
 TEST_F(Drafting, ReadsAStructOfManyFields) {
   std::string fields;
   for (int i = 0; i < 60; ++i) fields += fmt::format("float field_{};", i);

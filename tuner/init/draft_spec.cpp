@@ -2,105 +2,143 @@
 
 #include "drivers/cuda/cpp_names.hpp"
 #include "drivers/system/text.hpp"
+#include "tuner/init/nearby_files.hpp"
 #include "tuner/init/spec_draft.hpp"
 
+// The ways to get a kernel to compile, which `draft_spec` tries in turn.
 namespace lt {
 namespace draft {
 namespace {
 
-// The names that the compiler calls undefined, and that a macro could stand for.
-std::vector<std::string> undefined_names(const std::string& log, const SourceHints& hints) {
-  constexpr std::string_view before = "error: identifier \"";
+// The quoted names that follow `words` in a compiler's log.
+std::vector<std::string> names_after(std::string_view words, const std::string& log) {
   std::vector<std::string> names;
-  for (std::size_t at = log.find(before); at != std::string::npos; at = log.find(before, at)) {
-    at += before.size();
-    const std::string name = log.substr(at, log.find('"', at) - at);
-    if (hints.uses(name) && !hints.has(name + " (|[") && std::ranges::count(names, name) == 0) names.push_back(name);
+  for (std::size_t at = log.find(words); at != std::string::npos; at = log.find(words, at)) {
+    at += words.size();
+    names.push_back(log.substr(at, log.find('"', at) - at));
   }
   return names;
 }
 
-SpecDraft typed_draft(const Source& source, const KernelDeclaration& kernel, const SourceHints& hints,
-                      const DraftOptions& options, const CompilePool::Compile& compile,
-                      const std::vector<std::string>& undefined = {}) {
-  SpecDraft draft;
-  for (const std::string& name : undefined) add_undefined_macro(name, kernel, hints, draft);
-  guess_parameters(source, kernel, hints, draft);
-  for (const std::string& name : find_constant_variables(source)) {
-    if (hints.uses(last_part(name))) draft.constants.push_back({.name = name});
-  }
-  find_types(source, kernel, hints, options, compile, draft);
-  return draft;
-}
+class Drafter {
+ public:
+  Drafter(const Source& source, const KernelDeclaration& kernel, const DraftOptions& options,
+          const CompilePool::Compile& compile)
+      : source_(source), kernel_(kernel), hints_(source, kernel), options_(options), compile_(compile) {}
 
-// A kernel that was written for a tuner, or for a build with -D, leaves some macros to it. They are offered only if the
-// kernel then compiles.
-SpecDraft with_undefined_macros(const Source& source, const KernelDeclaration& kernel, const SourceHints& hints,
-                                const DraftOptions& options, const CompilePool::Compile& compile) {
-  constexpr int most_rounds = 4;  // a log shows only its first errors
-  const SpecDraft plain = typed_draft(source, kernel, hints, options, compile);
-  SpecDraft draft = plain;
-  std::vector<std::string> undefined;
-  for (int round = 0; round < most_rounds && !draft.compiles; ++round) {
-    const std::size_t known = undefined.size();
-    for (const std::string& name : undefined_names(draft.gaps.front(), hints)) {
-      if (std::ranges::count(undefined, name) == 0) undefined.push_back(name);
+  // Other guesses are kept only if the kernel then compiles.
+  InitialSpec write(bool offers_macros) const {
+    SpecDraft draft = typed_draft({});
+    if (!draft.compiles && offers_macros) draft = with_undefined_macros(draft).value_or(draft);
+    if (!draft.compiles) draft = with_integer_types(draft).value_or(draft);
+    if (!draft.compiles && hints_.has_texture_references())
+      draft.gaps.emplace_back("CUDA 12 removed texture references, such as this file's; use cudaTextureObject_t");
+    if (!follow_site(kernel_, hints_, draft)) guess_sizes(kernel_, hints_, draft);
+    guess_launch(kernel_, hints_, draft);
+    std::string text = spec_text(source_, kernel_, hints_, options_, draft);
+    return {.text = std::move(text), .gaps = draft.gaps, .compiles = draft.compiles};
+  }
+
+ private:
+  SpecDraft typed_draft(const std::vector<std::string>& undefined) const {
+    SpecDraft draft;
+    for (const std::string& name : undefined) add_undefined_macro(name, kernel_, hints_, draft);
+    guess_parameters(source_, kernel_, hints_, draft);
+    for (const std::string& name : find_constant_variables(source_)) {
+      if (hints_.uses(last_part(name))) draft.constants.push_back({.name = name});
     }
-    if (undefined.size() == known) break;
-    draft = typed_draft(source, kernel, hints, options, compile, undefined);
+    find_types(source_, kernel_, hints_, options_, compile_, draft);
+    return draft;
   }
-  if (!draft.compiles || undefined.empty()) return plain;
-  draft.gaps.push_back(
-      fmt::format("the source does not define {}; give your own values under [parameters] and [default]",
-                  join(undefined, ", ", [](const std::string& name) { return "'" + name + "'"; })));
-  return draft;
-}
 
-InitialSpec finished(const Source& source, const KernelDeclaration& kernel, const SourceHints& hints,
-                     const DraftOptions& options, SpecDraft draft) {
-  if (!follow_site(kernel, hints, draft)) guess_sizes(kernel, hints, draft);
-  guess_launch(kernel, hints, draft);
-  std::string text = spec_text(source, kernel, hints, options, draft);
-  return {.text = std::move(text), .gaps = draft.gaps, .compiles = draft.compiles};
-}
-
-// The other .cu files in a file's folder, and then those in the folder above.
-std::vector<Path> possible_includers(const Path& file) {
-  std::vector<Path> files;
-  std::error_code ignored;
-  for (const Path& folder : {file.parent_path() / ".", file.parent_path() / ".."}) {
-    const std::size_t nearer = files.size();
-    for (const auto& entry : std::filesystem::directory_iterator(folder, ignored)) {
-      const Path& other = entry.path();
-      if (other.extension() == ".cu" && entry.is_regular_file(ignored) && !equivalent(other, file, ignored))
-        files.push_back(other.lexically_normal());
+  // A kernel that was written for a tuner, or for a build with -D, leaves some macros to it.
+  std::optional<SpecDraft> with_undefined_macros(SpecDraft draft) const {
+    constexpr int most_rounds = 4;  // a log shows only its first errors
+    std::vector<std::string> undefined;
+    for (int round = 0; round < most_rounds && !draft.compiles; ++round) {
+      const std::size_t known = undefined.size();
+      for (const std::string& name : names_after("error: identifier \"", draft.gaps.front())) {
+        const bool may_be_a_macro = hints_.uses(name) && !hints_.has(name + " (|[");
+        if (may_be_a_macro && std::ranges::count(undefined, name) == 0) undefined.push_back(name);
+      }
+      if (undefined.size() == known) break;
+      draft = typed_draft(undefined);
     }
-    std::ranges::sort(std::span(files).subspan(nearer));
+    if (!draft.compiles) return std::nullopt;
+    draft.gaps.push_back(
+        fmt::format("the source does not define {}; give your own values under [parameters] and [default]",
+                    join(undefined, ", ", [](const std::string& name) { return "'" + name + "'"; })));
+    return draft;
   }
-  return files;
+
+  // A template's type may be that of a key or an index, where `float` was guessed.
+  std::optional<SpecDraft> with_integer_types(SpecDraft draft) const {
+    bool has_changed = false;
+    for (Parameter& parameter : draft.parameters) {
+      if (!parameter.is_guess || parameter.default_value != Value{std::string("float")}) continue;
+      parameter.values = {parameter.default_value = Value{std::string("int")}};
+      has_changed = true;
+    }
+    if (!has_changed) return std::nullopt;
+    draft.gaps.clear();
+    draft.compiles = true;
+    find_types(source_, kernel_, hints_, options_, compile_, draft);
+    return draft.compiles ? std::optional(draft) : std::nullopt;
+  }
+
+  const Source& source_;
+  const KernelDeclaration& kernel_;
+  SourceHints hints_;
+  const DraftOptions& options_;
+  const CompilePool::Compile& compile_;
+};
+
+// The same kernel in a source that was read anew, or that includes its file.
+std::optional<KernelDeclaration> same_kernel_in(const Source& source, const KernelDeclaration& kernel) {
+  for (const KernelDeclaration& other : find_kernels(source)) {
+    std::error_code ignored;
+    if (other.location.line == kernel.location.line && last_part(other.name) == last_part(kernel.name) &&
+        equivalent(Path(other.location.file), Path(kernel.location.file), ignored))
+      return other;
+  }
+  return std::nullopt;
+}
+
+InitialSpec with_nearby_headers(const Source& source, const KernelDeclaration& kernel, DraftOptions options,
+                                const CompilePool::Compile& compile, bool offers_macros) {
+  const Path& file = source.paths.front();
+  InitialSpec spec = Drafter(source, kernel, options, compile).write(offers_macros);
+  std::vector<std::string> notes;
+  while (!spec.compiles) {
+    const std::vector<std::string> missing = names_after("cannot open source file \"", spec.gaps.front());
+    const std::optional<Path> folder = missing.empty() ? std::nullopt : folder_of_header(missing.front(), file);
+    if (!folder || std::ranges::count(options.include, *folder) > 0) break;
+    options.include.push_back(*folder);
+    const Source fuller = read_source(file, options.include, {});
+    const std::optional<KernelDeclaration> same = same_kernel_in(fuller, kernel);
+    if (!same) break;
+    notes.push_back(fmt::format("{} is in {}, so kernel.include has that folder", missing.front(), folder->string()));
+    spec = Drafter(fuller, *same, options, compile).write(offers_macros);
+  }
+  spec.notes = std::move(notes);
+  return spec;
 }
 
 std::optional<InitialSpec> draft_from_includer(const Path& includer, const Path& file, const KernelDeclaration& kernel,
                                                const DraftOptions& options, const CompilePool::Compile& compile) {
   try {
-    if (MappedFile(includer).bytes().find(file.filename().string()) == std::string_view::npos) return std::nullopt;
     const Source source = read_source(includer, options.include, {});
-    for (const KernelDeclaration& same : find_kernels(source)) {
-      std::error_code ignored;
-      if (same.location.line != kernel.location.line || last_part(same.name) != last_part(kernel.name) ||
-          !equivalent(Path(same.location.file), Path(kernel.location.file), ignored))
-        continue;
-      const SourceHints hints(source, same);
-      InitialSpec spec = finished(source, same, hints, options, typed_draft(source, same, hints, options, compile));
-      spec.notes.push_back(fmt::format("{} includes {}, so the spec takes the kernel from there", includer.string(),
-                                       file.filename().string()));
-      return spec;
-    }
+    const std::optional<KernelDeclaration> same = same_kernel_in(source, kernel);
+    if (!same) return std::nullopt;
+    InitialSpec spec = with_nearby_headers(source, *same, options, compile, false);
+    spec.notes.push_back(fmt::format("{} includes {}, so the spec takes the kernel from there", includer.string(),
+                                     file.filename().string()));
+    return spec;
   } catch (const Error& error) {
     // The user did not name this file, so it may be anything.
     if (error.cause() != Cause::bad_input) throw;
+    return std::nullopt;
   }
-  return std::nullopt;
 }
 
 }  // namespace
@@ -110,17 +148,20 @@ InitialSpec draft_spec(const Source& source, const KernelDeclaration& kernel, co
                        const CompilePool::Compile& compile) {
   using namespace draft;
   const Path& file = source.paths.front();
-  const SourceHints hints(source, kernel);
-  // A file of kernels alone often gets its macros, its types and its launches from the file that includes it.
+  // A file of kernels often gets its macros, its types and its launches from the file that includes it.
+  const std::vector<Path> includers = possible_includers(file);
+  if (!includers.empty() && !find_launch_sites(source, kernel).empty()) {
+    InitialSpec own = with_nearby_headers(source, kernel, options, compile, false);
+    if (own.compiles) return own;
+  }
   std::optional<InitialSpec> included;
-  for (const Path& includer : hints.launch_sites({}).empty() ? possible_includers(file) : std::vector<Path>()) {
+  for (const Path& includer : includers) {
     std::optional<InitialSpec> spec = draft_from_includer(includer, file, kernel, options, compile);
     if (spec && spec->compiles) return *std::move(spec);
-    if (!included) included = std::move(spec);
+    if (spec) included = std::move(spec);
   }
-  InitialSpec own =
-      finished(source, kernel, hints, options, with_undefined_macros(source, kernel, hints, options, compile));
-  // Where neither compiles, the includer's error is the one that the user's build would have too.
+  const InitialSpec own = with_nearby_headers(source, kernel, options, compile, true);
+  // Where neither compiles, the outermost file's error is the one that the user's build would have too.
   return own.compiles || !included ? own : *included;
 }
 

@@ -136,7 +136,9 @@ class SiteFollower {
   // A guessed size that no count follows might lead the kernel out of its buffers.
   bool counts_cover_sizes() const {
     return std::ranges::all_of(draft_.sizes, [&](const Size& size) {
-      return size.source_name.empty() || !size.is_guess() || is_derived(size) || any_reads(counts_, size.name);
+      const bool is_idle =
+          size.source_name.empty() && !any_reads(site_.grid, size.name) && !any_reads(site_.block, size.name);
+      return is_idle || !size.is_guess() || is_derived(size) || any_reads(counts_, size.name);
     });
   }
 

@@ -139,6 +139,7 @@ std::string add_template_parameters(const KernelDeclaration& kernel, const std::
     add(draft,
         {.source_name = parameter.name,
          .default_value = known.value_or(usual_argument(parameter, kernel.dimensions)),
+         .is_guess = !known,
          .remark = known ? "template argument" : "template argument; its default is a guess too"},
         hints);
     names.push_back(draft.parameters.back().name);

@@ -28,7 +28,8 @@ struct InitialSpec {
   bool compiles = true;
 };
 
-// Where the source never launches the kernel, a .cu file nearby that includes the source may take its place.
+// Where the source never launches the kernel or does not compile alone, a .cu file nearby that includes the source may
+// take its place.
 InitialSpec draft_spec(const Source& source, const KernelDeclaration& kernel, const DraftOptions& options,
                        const CompilePool::Compile& compile);
 

@@ -228,6 +228,12 @@ bool SourceHints::declares(std::string_view name) const {
   });
 }
 
+bool SourceHints::has_texture_references() const {
+  return std::ranges::any_of(code_.outline.units, [](const Unit& unit) {
+    return unit.kind == Unit::Kind::variable && unit.tokens[unit.tokens.find("texture") + 1] == "<";
+  });
+}
+
 bool SourceHints::is_initialised(std::string_view variable) const {
   return storage_of(code_, last_part(variable)) == Storage::initialised;
 }

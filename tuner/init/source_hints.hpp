@@ -44,6 +44,7 @@ class SourceHints {
   std::vector<DeclaredParameter> members_of(std::string_view type) const;
   // Outside any function or class.
   bool declares(std::string_view name) const;
+  bool has_texture_references() const;
   bool is_initialised(std::string_view variable) const;
 
  private:

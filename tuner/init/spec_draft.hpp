@@ -20,6 +20,7 @@ struct Parameter {
   bool is_macro = false;
   List values;
   Value default_value;
+  bool is_guess = false;  // the default
   std::string remark;
 };
 
