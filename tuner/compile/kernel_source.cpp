@@ -5,6 +5,7 @@
 #include "drivers/system/hash.hpp"
 #include "drivers/system/text.hpp"
 #include "tuner/compile/binary.hpp"
+#include "tuner/compile/kernel_analysis.hpp"
 #include "tuner/compile/probe.hpp"
 #include "tuner/compile/rewrite.hpp"
 #include "tuner/model/spec/problem.hpp"
@@ -33,12 +34,7 @@ bool is_read_by_a_rule(const Spec& spec, const std::string& name) {
   add(spec.launch.cluster);
   std::ranges::for_each(spec.launch.blocks, add);
   for (const Rule& define : spec.kernel.defines) rules.emplace_back(define.expression);
-  for (const auto& [full_name, argument] : all_arguments(spec)) {
-    rules.insert(rules.end(), {argument->value, argument->count, argument->fill_value});
-    add(argument->range);
-    for (const PointerRule& pointer : argument->pointers) rules.push_back(pointer.skip_bytes);
-    if (argument->texture) add(argument->texture->shape);
-  }
+  for (const auto& [full_name, argument] : all_arguments(spec)) add(expressions_of(*argument));
   return std::ranges::any_of(rules, [&](const auto& rule) { return reads(rule, name); });
 }
 
@@ -327,6 +323,7 @@ Code build(const KernelSource& kernel_source, const Variant& variant, const Comp
   Code code = (is_binary ? build_binary : build_cuda)(kernel_source, variant, compile);
   if (variant.rewrite && code.output.ok) code = rewrite(code, variant, compile);
   code.compile_s = Seconds(Clock::now() - start).count();
+  if (variant.keep_ptx && code.output.ok) code.block_use = block_use_of(code);
   if (!variant.keep_ptx) std::string().swap(code.output.ptx);
   return code;
 }
