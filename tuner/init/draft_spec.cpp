@@ -33,10 +33,11 @@ class Drafter {
     if (!draft.compiles) draft = with_integer_types(draft).value_or(draft);
     if (!draft.compiles && hints_.has_texture_references())
       draft.gaps.emplace_back("CUDA 12 removed texture references, such as this file's; use cudaTextureObject_t");
-    if (!follow_site(kernel_, hints_, draft)) guess_sizes(kernel_, hints_, draft);
+    const bool follows_site = follow_site(kernel_, hints_, draft);
+    if (!follows_site) guess_sizes(kernel_, hints_, draft);
     guess_launch(kernel_, hints_, draft);
     std::string text = spec_text(source_, kernel_, hints_, options_, draft);
-    return {.text = std::move(text), .gaps = draft.gaps, .compiles = draft.compiles};
+    return {.text = std::move(text), .gaps = draft.gaps, .compiles = draft.compiles, .follows_site = follows_site};
   }
 
  private:
@@ -150,17 +151,17 @@ InitialSpec draft_spec(const Source& source, const KernelDeclaration& kernel, co
   const Path& file = source.paths.front();
   // A file of kernels often gets its macros, its types and its launches from the file that includes it.
   const std::vector<Path> includers = possible_includers(file);
-  if (!includers.empty() && !find_launch_sites(source, kernel).empty()) {
-    InitialSpec own = with_nearby_headers(source, kernel, options, compile, false);
-    if (own.compiles) return own;
-  }
+  if (includers.empty()) return with_nearby_headers(source, kernel, options, compile, true);
+  InitialSpec own = with_nearby_headers(source, kernel, options, compile, false);
+  if (own.compiles && own.follows_site) return own;
+
   std::optional<InitialSpec> included;
   for (const Path& includer : includers) {
     std::optional<InitialSpec> spec = draft_from_includer(includer, file, kernel, options, compile);
-    if (spec && spec->compiles) return *std::move(spec);
+    if (spec && spec->compiles && (spec->follows_site || !own.compiles)) return *std::move(spec);
     if (spec) included = std::move(spec);
   }
-  const InitialSpec own = with_nearby_headers(source, kernel, options, compile, true);
+  if (!own.compiles) own = with_nearby_headers(source, kernel, options, compile, true);
   // Where neither compiles, the outermost file's error is the one that the user's build would have too.
   return own.compiles || !included ? own : *included;
 }

@@ -26,9 +26,10 @@ struct InitialSpec {
   std::vector<std::string> gaps;  // what the user must fill in; each is a TODO in the text
   std::vector<std::string> notes;
   bool compiles = true;
+  bool follows_site = false;  // the grid is the source's own, and no guess
 };
 
-// Where the source never launches the kernel or does not compile alone, a .cu file nearby that includes the source may
+// Where the source does not tell the grid or does not compile alone, a .cu file nearby that includes the source may
 // take its place.
 InitialSpec draft_spec(const Source& source, const KernelDeclaration& kernel, const DraftOptions& options,
                        const CompilePool::Compile& compile);
