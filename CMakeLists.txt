@@ -24,7 +24,8 @@ include(cmake/Dependencies.cmake)
 include(cmake/Folders.cmake)
 
 # One target for each folder, with what it uses. docs/architecture.md explains the table.
-launchtune_folder(drivers/system LIBRARIES fmt::fmt PkgConfig::xxhash ZLIB::ZLIB Threads::Threads ${CMAKE_DL_LIBS})
+launchtune_folder(drivers/system LIBRARIES fmt::fmt PkgConfig::xxhash PkgConfig::decompressors ZLIB::ZLIB
+                  Threads::Threads ${CMAKE_DL_LIBS})
 launchtune_folder(drivers/cuda USES system LIBRARIES launchtune_nvrtc)
 launchtune_folder(tuner/expression USES system)
 launchtune_folder(tuner/model USES cuda expression)

@@ -9,6 +9,7 @@ find_package(PkgConfig REQUIRED)
 pkg_check_modules(nlopt REQUIRED IMPORTED_TARGET nlopt)
 pkg_check_modules(tomlplusplus REQUIRED IMPORTED_TARGET tomlplusplus)
 pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
+pkg_check_modules(decompressors REQUIRED IMPORTED_TARGET libzstd liblz4)
 
 # Open MPI is optional, and loaded at run time.
 pkg_check_modules(ompi ompi-c)

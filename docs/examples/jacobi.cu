@@ -64,9 +64,9 @@ Matrix random_matrix(int rows) {
   return {rows, upload(row_starts), upload(columns), upload(values)};
 }
 
-int block_size() {
+int block_size([[maybe_unused]] int rows) {
 #ifdef TUNED
-  return tuned::spmv::select(tuned::spmv::current_device(), {}).block.x;
+  return tuned::spmv::select(tuned::spmv::current_device(), {rows}).block.x;
 #else
   return 20;
 #endif
@@ -80,7 +80,7 @@ int main(int argc, char** argv) {
   float* y = upload(std::vector<float>(rows, 0));
   const float factor = 0.85f;
   check(cudaMemcpyToSymbol(damping, &factor, sizeof factor));
-  const int block = block_size();
+  const int block = block_size(rows);
 
   const auto start = std::chrono::steady_clock::now();
   for (int step = 0; step < steps; ++step) {

@@ -8,6 +8,7 @@
 #include <limits>
 #include <map>
 #include <memory>
+#include <utility>
 
 #include "drivers/cuda/cubin_info.hpp"
 #include "drivers/cuda/elf.hpp"
@@ -107,6 +108,10 @@ CubinKernel read_kernel(const Elf& elf, std::size_t symbol_index, const std::vec
                      .parameters = parameters_in(records)};
   for (const InfoRecord& record : records) apply_kernel_record(kernel, record);
   for (const InfoRecord& record : module_records) apply_module_record(kernel, symbol_index, record);
+  if (std::ranges::count(records, InfoKey::blocks_are_clusters, &InfoRecord::key) > 0)
+    kernel.grid_unit = std::exchange(kernel.required_cluster, {});
+  kernel.instructions_hash = Hash().add(code.bytes).hex();
+  kernel.instruction_bytes = code.bytes.size();
   kernel.code_hash = hash_code(elf, symbol.section)
                          .add(fmt::format("{} {} {} {} {}", arch_of(elf.header), kernel.registers, kernel.stack_bytes,
                                           kernel.static_shared_bytes, kernel.barriers))
@@ -131,10 +136,27 @@ std::vector<CubinVariable> variables_of(const Elf& elf) {
     CubinVariable variable{std::string(symbol.name), symbol.entry.st_size, section == ".nv.constant3"};
     if (ELF64_ST_TYPE(symbol.entry.st_info) == STT_OBJECT && (variable.constant || section.starts_with(".nv.global")) &&
         !is_internal(variable.symbol)) {
+      const ElfSection& data = elf.sections[symbol.section];
+      if (!data.bytes.empty())
+        variable.initial_bytes = checked_slice(data.bytes, symbol.entry.st_value, variable.bytes);
+      if (variable.initial_bytes.find_first_not_of('\0') == std::string::npos) variable.initial_bytes.clear();
+      variable.is_relocated = std::ranges::any_of(data.relocations, [&](const ElfRelocation& each) {
+        return each.offset - symbol.entry.st_value < variable.bytes;
+      });
       variables.push_back(std::move(variable));
     }
   }
   return variables;
+}
+
+// They are one of the strings of a note: "-arch sm_90 -m 64 -fmad false".
+std::string ptxas_options_of(const Elf& elf) {
+  const auto note = std::ranges::find(elf.sections, ".note.nv.tkinfo", &ElfSection::name);
+  const std::string_view bytes = note != elf.sections.end() ? note->bytes : "";
+  const std::size_t inside = bytes.find("-arch ");
+  if (inside == std::string_view::npos) return "";
+  const std::string_view text = bytes.substr(bytes.rfind('\0', inside) + 1);
+  return std::string(text.substr(0, text.find('\0')));
 }
 
 }  // namespace
@@ -148,7 +170,7 @@ Cubin read_cubin(std::string_view bytes) {
   const auto info = std::ranges::find(elf.sections, ".nv.info", &ElfSection::name);
   const auto module_records = info == elf.sections.end() ? std::vector<InfoRecord>() : info_records(*info);
 
-  Cubin cubin{.arch = arch_of(elf.header), .variables = variables_of(elf)};
+  Cubin cubin{.arch = arch_of(elf.header), .ptxas_options = ptxas_options_of(elf), .variables = variables_of(elf)};
   for (std::size_t index = 0; index < elf.symbols.size(); ++index) {
     if (is_kernel(elf.symbols[index])) cubin.kernels.push_back(read_kernel(elf, index, module_records));
   }

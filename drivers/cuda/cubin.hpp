@@ -28,21 +28,28 @@ struct CubinKernel {
   std::optional<int> max_registers;      // from a cap below 255, or from launch bounds
   std::optional<Dim3> required_block;    // from __block_size__ or .reqntid
   std::optional<Dim3> required_cluster;  // from __cluster_dims__
+  std::optional<Dim3> grid_unit;  // from __block_size__: the cluster that a launch's grid counts in place of blocks
   std::vector<CubinParameter> parameters;
   // Equal for two kernels exactly when they run the same machine code, on the same constants, with the same resources.
   // Names, notes, debug sections, other kernels and the cap itself do not count. The module's variables and strings
   // all do, even those that only another kernel reads.
   std::string code_hash;
+  std::string instructions_hash;  // of its own instructions alone
+  std::size_t instruction_bytes = 0;
 };
 
 struct CubinVariable {
   std::string symbol;
   std::size_t bytes = 0;
   bool constant = false;  // __constant__, not __device__
+  // What loading the module puts there. Empty where that is zeros.
+  std::string initial_bytes;
+  bool is_relocated = false;  // loading adds addresses to that
 };
 
 struct Cubin {
   int arch = 0;
+  std::string ptxas_options;  // as ptxas recorded them, where it did
   std::vector<CubinKernel> kernels;
   std::vector<CubinVariable> variables;  // the user's own, for cuModuleGetGlobal
 };

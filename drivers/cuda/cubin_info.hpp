@@ -25,6 +25,7 @@ enum class InfoKey : std::uint8_t {
   required_cluster = 0x3d,
   large_parameter = 0x45,
   barriers = 0x4c,
+  blocks_are_clusters = 0x5b,
 };
 
 struct InfoRecord {

@@ -17,6 +17,7 @@ struct Dim3 {
   std::int64_t z = 1;
 
   std::int64_t volume() const { return x * y * z; }
+  std::int64_t operator[](std::size_t axis) const { return axis == 0 ? x : axis == 1 ? y : z; }
   auto operator<=>(const Dim3&) const = default;
 };
 

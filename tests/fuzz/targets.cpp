@@ -107,7 +107,7 @@ void look_for_clues(const Source& source, const KernelDeclaration& kernel) {
   without_other_kernels(source, last_part(kernel.name));
   const draft::SourceHints hints(source, kernel);
   hints.indices();
-  hints.launched_block({});
+  hints.launch_sites({});
   hints.launch_bound({});
   hints.template_arguments();
   hints.parameter_names(kernel.parameters.size());

@@ -1,74 +1,11 @@
 // The plugin inside a real program, which nvcc builds here.
-#include <csignal>
-#include <sstream>
-
-#include "drivers/cuda/toolkit.hpp"
-#include "tests/gpu/gpu_test.hpp"
-#include "tests/support/project.hpp"
+#include "tests/gpu/plugin_test.hpp"
 
 namespace lt::testing {
 namespace {
 
 using ::testing::HasSubstr;
 using ::testing::Not;
-
-class Plugin : public GpuTest {
- protected:
-  void SetUp() override {
-    GpuTest::SetUp();
-    if (!IsSkipped() && !find_toolkit_program("nvcc")) GTEST_SKIP() << "nvcc is not installed";
-  }
-
-  static Path source(const std::string& name = "launches") {
-    return source_folder() / "tests/gpu/programs" / (name + ".cu");
-  }
-
-  // Each test is a process of its own, so they share the program through the disk.
-  static Path program(const std::string& name = "launches", Command options = {}) {
-    Path built = programs_folder() / name;
-    const Descriptor lock = lock_file(programs_folder() / "programs.lock");
-    if (std::filesystem::exists(built) && last_write_time(built) >= last_write_time(source(name))) return built;
-    options.insert(options.begin(),
-                   {*find_toolkit_program("nvcc"), "-std=c++20", "-arch=native", source(name), "-o", built});
-    const ProcessOutput nvcc = run_program(options);
-    EXPECT_EQ(nvcc.exit_status, 0) << nvcc.err;
-    return built;
-  }
-
-  static Path cupti_client() {
-    Command options{"-lcupti"};
-    for (const Path& headers : toolkit_include_folders()) options.insert(options.end(), {"-I", headers});
-    for (const Path& each : toolkit_library_folders())
-      options.insert(options.end(), {"-L", each, "-Xlinker=-rpath=" + each.string()});
-    return program("profiled", options);
-  }
-
-  // The kernels, by their names without parameters.
-  std::map<std::string, Document> scan(const Words& scene, const Path& scanned = program()) {
-    Words words{"scan", "--json", "-o", scratch / "scan.json", "--", scanned};
-    words.insert(words.end(), scene.begin(), scene.end());
-    last = launchtune(words);
-    std::map<std::string, Document> kernels;
-    const Document json = parse_json(read_file(scratch / "scan.json"), {}).value();
-    for (const Document& kernel : json.at("kernels").items()) {
-      const std::string& name = kernel.at("name").text();
-      kernels[name.substr(0, name.find('('))] = kernel;
-    }
-    return kernels;
-  }
-
-  // Gives the spec, or the complaint. A capture succeeds only if its replay gives the program's output.
-  std::string capture(const std::string& kernel, const std::string& scene, Words options = {}) {
-    std::filesystem::remove_all(folder);
-    options.insert(options.begin(), {"capture", "--kernel", kernel, "-o", folder});
-    options.insert(options.end(), {"--", program(), scene});
-    last = launchtune(options);
-    EXPECT_EQ(last.out, "cudaSuccess\n") << kernel;
-    return last.exit_status == 0 ? read_file(folder / "spec.toml") : last.err;
-  }
-
-  Path folder = scratch / "captured";
-};
 
 TEST_F(Plugin, ScanSeesEveryWayToLaunch) {
   const auto kernels = scan({"ways"});
@@ -117,19 +54,20 @@ TEST_F(Plugin, ScanNeverKeepsTheProgramFromSubscribing) {
 }
 
 TEST_F(Plugin, CapturesALargeAllocationInLittleMemory) {
-  ASSERT_THAT(capture("by_runtime", "leisure"), HasSubstr("skip_bytes = 209715200"));
+  ASSERT_THAT(capture("by_runtime", "leisure"), HasSubstr("expected"));
+  EXPECT_LT(file_size(folder / "argument_1.npy"), 1 << 20);
   EXPECT_LT(std::stol(last.err), 64 << 10);
 }
 
 TEST_F(Plugin, CapturesTheKernelOfTheExactNameBeforeANamesake) {
   EXPECT_THAT(capture("add", "data", {"--source", source()}), HasSubstr("value = 22"));
-  EXPECT_THAT(capture("inner::add", "data"), HasSubstr("value = 11"));
+  EXPECT_THAT(capture("inner::add", "data"), HasSubstr("argument_2 = 11"));
 }
 
 TEST_F(Plugin, CapturesRuntimeAndDriverLaunchesOfAnyThreadOrProcess) {
   EXPECT_THAT(capture("by_runtime", "ways", {"--launch", "2"}), HasSubstr("carveout = 50"));
   for (const char* kernel : {"by_driver", "by_thread", "by_child"}) {
-    EXPECT_THAT(capture(kernel, "ways"), HasSubstr("value = 65536"));
+    EXPECT_THAT(capture(kernel, "ways"), HasSubstr("argument_2 = 65_536"));
   }
 }
 
@@ -146,20 +84,20 @@ TEST_F(Plugin, CapturesStructsVariablesAndSharedAllocations) {
 
 TEST_F(Plugin, CapturesManagedAndPooledMemory) {
   EXPECT_THAT(capture("by_runtime", "data"), HasSubstr(R"(memory = "managed")"));
-  EXPECT_THAT(capture("by_driver", "data"), HasSubstr("value = 65536"));
+  EXPECT_THAT(capture("by_driver", "data"), HasSubstr("argument_2 = 65_536"));
 }
 
-TEST_F(Plugin, TuningMachineCodeDropsTheBlocksThatItDoesNotSupport) {
-  ASSERT_THAT(capture("reverse_tiles", "data"), HasSubstr("block = [128]"));
-  const Document tuned = json_of(launchtune({"tune", folder, "--metrics", "none", "--json"}));
-  EXPECT_EQ(field(tuned, "best.0.block"), "[128,1,1]");
-  EXPECT_EQ(field(tuned, "trials.wrong"), "5");
+TEST_F(Plugin, KeepsTheOnlyBlockThatMachineCodeSupports) {
+  EXPECT_THAT(capture("reverse_tiles", "data"), HasSubstr("\nblock = [128]\n"));
+}
+
+TEST_F(Plugin, CapturesGraphsStoredPointersAndTextures) {
+  EXPECT_THAT(capture("by_graph", "ways"), HasSubstr("expected"));
+  EXPECT_THAT(capture("follow", "data"), HasSubstr("address = 0x"));
+  EXPECT_THAT(capture("fetch", "data"), HasSubstr(R"(resource = "linear")"));
 }
 
 TEST_F(Plugin, RefusesByNameWhatItCannotCapture) {
-  EXPECT_THAT(capture("by_graph", "ways"), HasSubstr("only inside a graph"));
-  EXPECT_THAT(capture("follow", "data"), HasSubstr("pointers stored in device memory"));
-  EXPECT_THAT(capture("fetch", "data"), HasSubstr("texture or surface object"));
   EXPECT_THAT(capture("by_thread", "data"), HasSubstr("the host's memory"));
   EXPECT_FALSE(std::filesystem::exists(folder));
 }

@@ -36,7 +36,7 @@ TEST_F(Capture, MakesTheLaunchTheDefaultOfAFolderThatTuneTakes) {
       .gpu_uuid = "0",
       .launch = {.grid = {6, 2, 1}, .block = {24, 4, 1}, .shared_bytes = 384, .cluster = {{2, 1, 1}}, .carveout = 25}};
   scale();
-  ASSERT_TRUE(ends_with(capture(), 0, {}));
+  ASSERT_TRUE(ends_with(capture({}, "'ok' if grid_x * block_x >= 144 and grid_y * block_y >= 8 else 'wrong'"), 0, {}));
   const Launch launch = replayed().launch;
   EXPECT_EQ(std::tie(launch.grid, launch.block, launch.shared_bytes, launch.cluster, launch.carveout),
             std::tuple(Dim3{6, 2}, Dim3{24, 4}, 384, Dim3{2}, 25));
@@ -68,12 +68,12 @@ TEST_F(Capture, KeepsPointersInStructsAndVariablesWithoutTheSource) {
 TEST_F(Capture, NamesFieldsAndTunesTemplateArgumentsWithTheSource) {
   want("blend<64,float>");
   blend();
-  ASSERT_TRUE(ends_with(capture_with_source(), 0, {}));
+  ASSERT_TRUE(ends_with(capture_with_source("'ok' if grid_x * Tile >= 256 else 'wrong'"), 0, {}));
   expect_the_same_parameters();
   EXPECT_EQ(to_string(replayed().config), R"(block=64 Tile=64 T="float")");
   for (const char* text :
-       {"Tile = [32, 64, 128]", R"-(grid = ["ceil_div(256, Tile)"])-", R"({ name = "step", value = 3 })",
-        R"({ name = "data", into = "allocation_2", skip_bytes = 512 })", R"(name = "weights")"}) {
+       {"Tile = [32, 64, 128]", R"-(grid = ["ceil_div(256, Tile)"])-", R"({ name = "step", value = "view_step" })",
+        "view_step = 3", R"({ name = "data", into = "allocation_2", skip_bytes = 512 })", R"(name = "weights")"}) {
     EXPECT_THAT(spec(), HasSubstr(text));
   }
   EXPECT_EQ(parse_npy(read_file(folder / "allocation_2.npy"), "").scalar, Scalar::float32);
@@ -129,8 +129,7 @@ TEST_F(Capture, ListsTheCandidatesForANameThatFitsNoneOrSeveral) {
 
 TEST_F(Capture, TakesTheKernelThatTheNameFitsBestWheneverItRuns) {
   const auto captured = [&](const Words& kernels) {
-    fs::remove_all(folder);
-    for (const Path& file : fs::directory_iterator(left.path())) fs::remove_all(file);
+    start_afresh();
     want("add", 2);
     for (int turn = 0; const std::string& kernel : kernels) launch(kernel, {bytes_of(first), bytes_of(turn++)});
     const ProcessOutput finished = capture();
@@ -169,9 +168,9 @@ TEST_F(Capture, ReadsALargeAllocationInPieces) {
   scale(pool, [&] { ++gpu.memory[pool].back(); });
   EXPECT_LE(gpu.largest_read, 4 << 20);
   const Snapshot snapshot = read_reports(left.path()).at(0).snapshot.value();
-  const std::size_t last = snapshot.regions.size() - 1;
+  const std::size_t last = snapshot.regions.size() - 2;
   const Path files = snapshot_folder(left.path(), snapshot.match);
-  EXPECT_EQ(snapshot.regions[last].stored_pointer, far);
+  EXPECT_TRUE(snapshot.regions.back().keeps_address);
   EXPECT_TRUE(read_file(before_file(files, last)) == before);
   EXPECT_TRUE(read_file(after_file(files, last)) == gpu.memory[pool]);
 }
@@ -187,19 +186,48 @@ TEST_F(Capture, RefusesALaunchInsideAGraphAndOneThatNeverCame) {
   expect_refusal(capture(), 2, {"no launch 2 of 'scale': the most in one process is 1, not counting"});
 }
 
-TEST_F(Capture, RefusesPointersStoredInDeviceMemoryOnlyIfTheReplayFails) {
+TEST_F(Capture, KeepsTheAddressOfMemoryThatStoredPointersAimAt) {
   want("scale");
-  gpu.memory[second].replace(16, 8, bytes_of(third));
+  gpu.memory[second].replace(16, 8, bytes_of(third + 8));
+  gpu.known.heap_bytes = 1 << 28;
   scale();
-  expect_refusal(capture({}, "'crashed'"), 1, {"pointers stored in device memory, as at byte 16 of 'argument_2'"});
-  EXPECT_TRUE(ends_with(capture(), 0, {}));
+  ASSERT_TRUE(ends_with(capture(), 0, {}));
+  const std::vector<Buffer> buffers = replayed().arguments.buffers;
+  const auto target = std::ranges::find(buffers, std::optional(third), &Buffer::address);
+  ASSERT_NE(target, buffers.end());
+  EXPECT_EQ(data_in(target->file), gpu.memory[third]);
+  EXPECT_EQ(replayed().limits.heap_bytes, 1 << 28);
 }
 
-TEST_F(Capture, RefusesATextureThatTheReplayMisses) {
+TEST_F(Capture, DescribesATexture) {
+  module = cubin_with("__global__ void k(float* y, cudaTextureObject_t x) { *y = tex2D<float>(x, 1, 2); }");
+  want("k");
+  gpu.textures[2] = {.resource = 3,
+                     .format = 1,
+                     .channels = 4,
+                     .width = 5,
+                     .height = 3,
+                     .pitch_bytes = 64,
+                     .filter = 1,
+                     .address_modes = {2, 3, 0},
+                     .border = {0.5, 0, 0, 1},
+                     .flags = 2,
+                     .bytes = 60};
+  launch("k", {bytes_of(first), bytes_of(std::uint64_t{2})});
+  ASSERT_TRUE(ends_with(capture(), 0, {}));
+  const Buffer buffer = replayed().arguments.buffers.at(1);
+  const Sampler sampler{Filter::linear, {Address::mirror, Address::border, Address::border},
+                        true,           ReadMode::normalized,
+                        false,          {0.5, 0, 0, 1}};
+  EXPECT_EQ(buffer.texture, (Texture{5, 3, 4, sampler, 0, Resource::pitched, 64}));
+  EXPECT_EQ(data_in(buffer.file), std::string(60, 't'));
+}
+
+TEST_F(Capture, RefusesATextureThatASpecCannotDescribe) {
   want("scale_rows");
-  gpu.texture = 2;
-  launch("scale_rows", {bytes_of(first), bytes_of(gpu.texture, second)});
-  expect_refusal(capture({}, "'ok' if stage == 'reference' else 'wrong'"), 1, {"'argument_2' seems to hold a texture"});
+  gpu.textures[2] = {};
+  launch("scale_rows", {bytes_of(first), bytes_of(std::uint64_t{2}, second)});
+  expect_refusal(capture({}, "'ok' if stage == 'reference' else 'wrong'"), 1, {"'argument_2' seems to hold a layered"});
 }
 
 TEST_F(Capture, KeepsASpecThatFailsForAnotherReasonForTheUserToMend) {
@@ -215,7 +243,7 @@ TEST_F(Capture, RefusesMemoryThatASpecCannotDescribe) {
       {Kind::other_gpu, second, "another GPU's"},
       {Kind::device, module_memory + 4, "the variable weights"}};
   for (const auto& [kind, address, phrase] : cases) {
-    for (const Path& file : fs::directory_iterator(left.path())) fs::remove_all(file);
+    start_afresh();
     want("scale");
     gpu.kind = kind;
     scale(address);
@@ -259,8 +287,7 @@ TEST_F(Capture, TellsNamesakesApartByTheirResourcesOrRefuses) {
   ASSERT_TRUE(ends_with(capture(), 0, {}));
   EXPECT_EQ(replayed().cubin, bounded);
 
-  fs::remove_all(folder);
-  for (const Path& file : fs::directory_iterator(left.path())) fs::remove_all(file);
+  start_afresh();
   want("scale");
   recorder->loaded(0, 2, bounded);
   recorder->loaded(0, 3, cubin_with("__launch_bounds__(64) " + head + "*y = 2; }"));

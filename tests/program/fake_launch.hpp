@@ -56,7 +56,10 @@ struct FakeLaunch : cuda::LiveLaunch {
   std::string_view symbol() const override { return name; }
   bool joins_a_graph() const override { return is_recorded; }
   cuda::LaunchFacts facts() const override { return known; }
-  bool is_texture(std::uint64_t handle) const override { return handle == texture; }
+  std::optional<cuda::TextureFacts> texture(std::uint64_t handle) const override {
+    return textures.contains(handle) ? std::optional(textures.at(handle)) : std::nullopt;
+  }
+  std::string read_texture(std::uint64_t handle) const override { return std::string(textures.at(handle).bytes, 't'); }
 
   std::optional<cuda::Allocation> allocation_at(std::uint64_t address) const override {
     for (const auto& [start, data] : memory) {
@@ -81,7 +84,7 @@ struct FakeLaunch : cuda::LiveLaunch {
   cuda::LaunchFacts known{.gpu_uuid = "0", .launch = {.grid = {4, 1, 1}, .block = {64, 1, 1}}};
   mutable std::size_t largest_read = 0;
   Kind kind = Kind::device;  // of the second allocation
-  std::uint64_t texture = 0;
+  std::map<std::uint64_t, cuda::TextureFacts> textures;
   std::map<std::uint64_t, std::string> memory{{first, std::string(allocation_bytes, 'a')},
                                               {second, std::string(allocation_bytes, 'b')},
                                               {third, std::string(allocation_bytes, 'c')},
@@ -95,7 +98,12 @@ class Capture : public ::testing::Test {
     wanted = {kernel, number, max_bytes};
     write_request(left.path(), {.wanted = wanted});
     recorder.emplace(left.path());
-    recorder->loaded(0, 1, cubin());
+    recorder->loaded(0, 1, module);
+  }
+
+  void start_afresh() const {
+    fs::remove_all(folder);
+    for (const Path& file : fs::directory_iterator(left.path())) fs::remove_all(file);
   }
 
   static const std::string& cubin() {
@@ -107,7 +115,7 @@ class Capture : public ::testing::Test {
   void launch(const std::string& kernel, std::vector<std::string> parameters,
               const std::function<void()>& effect = {}) {
     const auto fit = [&](const CubinKernel& each) { return name_match(each.symbol, kernel); };
-    gpu.name = std::ranges::max(read_cubin(cubin()).kernels, {}, fit).symbol;
+    gpu.name = std::ranges::max(read_cubin(module).kernels, {}, fit).symbol;
     gpu.known.parameters = std::move(parameters);
     const bool is_followed = recorder->launching(gpu);
     effect ? effect() : void(++gpu.memory[first][0]);
@@ -138,7 +146,9 @@ class Capture : public ::testing::Test {
     return launchtune(options, scripted(fate));
   }
 
-  ProcessOutput capture_with_source() { return capture({"--source", scratch.write("k.cu", source)}); }
+  ProcessOutput capture_with_source(const std::string& fate = "'ok'") {
+    return capture({"--source", scratch.write("k.cu", source)}, fate);
+  }
 
   Environment scripted(const std::string& fate) const {
     return {{"LAUNCHTUNE_WORKER", programs_folder() / "scripted_worker"},
@@ -180,6 +190,7 @@ class Capture : public ::testing::Test {
   Scratch scratch;
   Scratch left;
   Path folder = scratch / "captured";
+  std::string module = cubin();
   CaptureRequest wanted;
   FakeLaunch gpu;
   std::optional<Recorder> recorder;

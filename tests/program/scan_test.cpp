@@ -118,9 +118,18 @@ TEST_F(Scan, KeepsTheMainShapeInBoundedRoom) {
   recorder.save(true);
   const Scanned scanned = scan_of(read_reports(left.path())).at(0);
   EXPECT_EQ(std::tie(scanned.kernel.launches, scanned.kernel.time_ns), std::tuple(20'000, 200'000));
-  EXPECT_EQ(scanned.kernel.shapes.size(), 16);
+  EXPECT_LE(scanned.kernel.shapes.size(), 8192);
   EXPECT_EQ(scanned.shape.grid, Dim3{7});
   EXPECT_FALSE(scanned.occupancy);  // no GPU was described
+}
+
+TEST_F(Scan, NamesTheLongestOfThousandsOfShapesThatEachRunOnce) {
+  Recorder recorder(left.path());
+  for (std::int64_t side = 30'000; side > 0; --side)
+    recorder.ran(
+        {.symbol = "k", .time_ns = static_cast<std::uint64_t>(side), .grid = {side, 1, 1}, .block = {64, 1, 1}});
+  recorder.save(true);
+  EXPECT_EQ(scan_of(read_reports(left.path())).at(0).shape.grid, Dim3{30'000});
 }
 
 TEST(Watching, PassesArgumentsInputAndStatusThrough) {

@@ -18,7 +18,7 @@ using Words = std::vector<std::string>;
 // What the scripted worker makes of each config. The expressions see the sizes, the parameters, block_x/y/z, the knobs
 // (as 'default' where left alone) and `stage`, which is a journal's stage, 'reference' or 'counters'.
 // `step` counts the worker's requests from 0, `turn` those of all workers from 1, and `gpu` is its GPU's index.
-// `rewrites` is the config's, as text.
+// `rewrites` is the config's, as text. Outside the audit there are also grid_x/y/z, `shared` and the buffers' `bytes`.
 struct Script {
   std::string time_us = "100";
   // A status to report, or: 'dissent' (wrong, all in the same way), 'rounding' (slightly wrong), 'dispute' (ok, but the

@@ -70,14 +70,13 @@ class ScriptedBench : public Bench {
       if (!buffer.file.empty()) replace_file(folder_ / "reference-data", read_file(buffer.file), /*durable=*/false);
     }
     deadline_(setup.timeout_s);
-    return {play(setup.reference.config, "reference")};
+    return {play(setup.reference, "reference")};
   }
 
   Measurement measure(const Candidate& candidate, const SamplingPolicy& policy) override {
     deadline_(policy.timeout_s);
     const std::string stage(to_string(policy.stage));
-    return policy.audit_check.empty() ? play(candidate.config, stage)
-                                      : play_audit(candidate, stage, policy.audit_check);
+    return policy.audit_check.empty() ? play(candidate, stage) : play_audit(candidate, stage, policy.audit_check);
   }
 
   GpuLoad gpu_load() override {
@@ -94,7 +93,7 @@ class ScriptedBench : public Bench {
   std::vector<Metrics> count(const std::vector<Candidate>& candidates, const std::vector<std::string>& extra) override {
     std::vector<Metrics> counted;
     for (const Candidate& candidate : candidates) {
-      if (play(candidate.config, "counters").status != Status::ok) break;
+      if (play(candidate, "counters").status != Status::ok) break;
       Metrics& metrics =
           counted.emplace_back(Metrics{{"achieved_occupancy", static_cast<double>(candidate.config.block.x) / 16}});
       for (const std::string& name : extra) metrics.push_back({name, 7});
@@ -142,11 +141,17 @@ class ScriptedBench : public Bench {
         .output_checksum = fate == "other_bits" ? 2 : 1};
   }
 
-  Measurement play(const Config& config, const std::string& stage) {
+  Measurement play(const Candidate& candidate, const std::string& stage) {
+    const Config& config = candidate.config;
     requests_.append(stage + " " + to_string(config));
     requests_.append(fmt::format("gpu-of-{} {}{}", stage, index_, setting_or("SCRIPT_LABEL", "")));
     Bindings scope = scope_for(config, stage);
     assign(scope, "step", {steps_++});
+    assign_shape(scope, "grid", candidate.launch.grid);
+    assign(scope, "shared", {candidate.launch.shared_bytes});
+    std::size_t bytes = 0;
+    for (const Buffer& buffer : candidate.arguments.buffers) bytes += buffer.bytes();
+    assign(scope, "bytes", {static_cast<std::int64_t>(bytes)});
     if (setting("SCRIPT_FATE").find("turn") != std::string::npos)
       assign(scope, "turn", {std::ranges::count(read_file(folder_ / "requests"), '\n') / 2});
 

@@ -88,7 +88,7 @@ class Tuner {
     if (const auto doubt = winner != nullptr ? code_mismatch(*winner, code) : std::nullopt) {
       warn(fmt::format("the code of the winner for {} {}", gpu_and_sizes_text(winner->device, winner->sizes), *doubt));
     }
-    const lt::Launch launch = launch_of(problem, config, code.resources.required_cluster);
+    const lt::Launch launch = launch_of(problem, config, code.resources);
     if (const auto reason =
             launch.grid.volume() == 0 ? std::nullopt : resource_error(problem.device, launch, code.resources)) {
       lt::refuse({}, "{} cannot launch on {}: {}", to_string(config), gpu_and_sizes_text(problem.device, wanted),

@@ -126,6 +126,8 @@ struct CaptureCommand {
   std::uint64_t launch = 1;
   std::optional<Path> source;
   std::vector<Path> include;
+  std::string options;
+  std::optional<Path> compile_commands;
   Path output;
   std::uint64_t max_bytes = std::uint64_t{4} << 30;
   bool json = false;

@@ -219,8 +219,12 @@ void add_capture(CLI::App& program, const Command& trace) {
                           "capture --kernel spmv --source solver.cu -o spmv -- ./solver");
   app.add_option("--kernel", command.kernel, "Its name, some words of that, or its symbol")->required();
   app.add_option("--launch", command.launch, "Which of its launches")->capture_default_str()->check(from(1));
-  add_path(app, "--source", command.source, "Its .cu file (default: take the program's machine code)");
+  add_path(app, "--source", command.source, "Its .cu file (default: take the program's PTX or machine code)");
   add_include(app, command.include);
+  app.add_option("--options", command.options, "The flags that nvcc built the source with, as one text")
+      ->type_name("FLAGS");
+  add_path(app, "--compile-commands", command.compile_commands,
+           "The build's compile_commands.json (default: look for one)");
   add_required_path(app, "-o,--output", command.output, "A new folder");
   app.add_option("--max-size", command.max_bytes, "The most data to save, as in 500MiB (default: 4GiB)")
       ->transform(CLI::AsSizeValue(false).description(""))

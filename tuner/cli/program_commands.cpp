@@ -9,9 +9,10 @@
 #include "tuner/formats/common_fields.hpp"
 #include "tuner/formats/spec_file.hpp"
 #include "tuner/plugin/messages/kernels.hpp"
-#include "tuner/program/capture.hpp"
+#include "tuner/program/capture/capture.hpp"
 #include "tuner/program/scan.hpp"
 #include "tuner/report/table.hpp"
+#include "tuner/source/source.hpp"
 
 namespace lt::cli {
 namespace {
@@ -118,6 +119,20 @@ std::string text_of(const std::vector<Scanned>& scan) {
                      varies ? "* Its launches differ; this is the shape that took the most time.\n" : "");
 }
 
+BuildFlags build_flags_of(const CaptureCommand& command) {
+  if (!command.source) {
+    if (command.compile_commands || !command.options.empty())
+      refuse({command.compile_commands ? "--compile-commands" : "--options"}, "this needs --source");
+    return {};
+  }
+  BuildFlags flags = command.compile_commands ? read_compile_commands(*command.compile_commands, *command.source)
+                                              : find_build_flags(*command.source, command.program.front());
+  flags.include.insert(flags.include.begin(), command.include.begin(), command.include.end());
+  add_build_flags(command.options, "", {"--options"}, flags);
+  read_source(*command.source, flags.include, {});  // a bad file is better found before a long run than after it
+  return flags;
+}
+
 void report(const CaptureCommand& command, const Capture& capture, std::uint64_t bytes) {
   const Launch& launch = capture.launch;
   if (command.json) {
@@ -126,13 +141,15 @@ void report(const CaptureCommand& command, const Capture& capture, std::uint64_t
         .set("spec", (command.output / spec_in_folder).string())
         .set("bytes", bytes);
     json.set("block", to_value(launch.block)).set("grid", to_value(launch.grid));
-    print_json(json.set("time_us", rounded(capture.time_us)));
+    print_json(json.set("time_us", rounded(capture.time_us)).set("code", capture.code));
   }
   say("captured",
       fmt::format("launch {} of {} (block {}, grid {}), with {} in {}", command.launch, brief_name(capture.symbol),
                   to_string(launch.block), to_string(launch.grid), bytes_text(bytes), command.output.string()));
   say("replayed", fmt::format("it gives the program's output, in {}", time_text(capture.time_us)));
-  if (!command.source) say("note", "machine code tunes over blocks and carve-outs only; --source opens every knob");
+  say("launch", capture.rule);
+  for (const std::string& note : capture.notes) say("note", note);
+  for (const std::string& warning : capture.warnings) say("warning", warning);
   say("next", "launchtune tune " + shell_word(command.output) +
                   (capture.device > 0 ? fmt::format(" --device {}", capture.device) : ""));
 }
@@ -162,10 +179,11 @@ void run(const CaptureCommand& command) {
   if (command.kernel.find_first_not_of(' ') == std::string::npos) {
     refuse({"--kernel"}, "the name is empty; `launchtune scan` lists the program's kernels");
   }
-  CaptureOptions options{.wanted = {command.kernel, command.launch, command.max_bytes},
-                         .include = command.include,
-                         .replay = {.compiling = usual_pool_options(), .measuring_worker = worker_command("measure")}};
-  if (command.source) options.source = read_source(*command.source, command.include, {});
+  const CaptureOptions options{.wanted = {command.kernel, command.launch, command.max_bytes},
+                               .source = command.source,
+                               .flags = build_flags_of(command),
+                               .compiling = usual_pool_options(),
+                               .measuring_worker = worker_command("measure")};
   pass_ending_through([&](ExitStatus& ending) {
     CaptureFolder folder(command.output);
     const ProgramTrace trace = trace_and_warn(command.program, folder.exchange(), options.wanted, ending);

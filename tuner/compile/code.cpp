@@ -45,7 +45,8 @@ Code code_of(CompileOutput output, const Cubin& cubin, const CubinKernel& kernel
                           .barriers = kernel.barriers,
                           .max_threads = kernel.max_threads,
                           .required_block = kernel.required_block,
-                          .required_cluster = kernel.required_cluster},
+                          .required_cluster = kernel.required_cluster,
+                          .grid_unit = kernel.grid_unit},
             .threads_cooperate = kernel.barriers > 0 || kernel.uses_warp_collectives || kernel.static_shared_bytes > 0,
             .has_register_cap = kernel.max_registers.has_value()};
   code.variables = changeable_variables(cubin, output.ptx);
@@ -62,7 +63,7 @@ std::string first_error(const std::string& log) {
 }
 
 Candidate candidate_of(const Problem& problem, const Config& config, const Code& code) {
-  const Launch launch = launch_of(problem, config, code.resources.required_cluster);
+  const Launch launch = launch_of(problem, config, code.resources);
   Arguments arguments = arguments_of(problem, config, launch, code.signature);
   return {.config = config,
           .cubin = code.output.cubin,

@@ -24,7 +24,7 @@ void refuse_if(const std::optional<std::string>& reason, const Problem& problem,
 }
 
 Candidate launchable_or_refuse(const Problem& problem, const Config& config, const Code& code, std::string_view role) {
-  const Launch launch = launch_of(problem, config, code.resources.required_cluster);
+  const Launch launch = launch_of(problem, config, code.resources);
   refuse_if(resource_error(problem.device, launch, code.resources), problem, config, role);
   return candidate_of(problem, config, code);
 }
@@ -121,7 +121,7 @@ Compiled compile_default(const Problem& problem, const KernelSource& kernel_sour
     code = code_or_refuse(problem, config, code_for);
   }
   // Only the code tells that a block needs more registers or shared memory than there are.
-  if (resource_error(problem.device, launch_of(problem, config, code.resources.required_cluster), code.resources)) {
+  if (resource_error(problem.device, launch_of(problem, config, code.resources), code.resources)) {
     Config nearest = make_default_config(problem, max_threads, code.resources);
     if (!required && nearest.block != config.block) {
       config = std::move(nearest);

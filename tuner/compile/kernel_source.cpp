@@ -2,12 +2,13 @@
 
 #include <algorithm>
 
+#include "drivers/cuda/toolkit.hpp"
 #include "drivers/system/hash.hpp"
 #include "drivers/system/text.hpp"
 #include "tuner/compile/binary.hpp"
-#include "tuner/compile/kernel_analysis.hpp"
 #include "tuner/compile/probe.hpp"
 #include "tuner/compile/rewrite.hpp"
+#include "tuner/model/space/baselines.hpp"
 #include "tuner/model/spec/problem.hpp"
 
 namespace lt {
@@ -39,7 +40,9 @@ bool is_read_by_a_rule(const Spec& spec, const std::string& name) {
 }
 
 void warn_if_idle(KernelSource& kernel_source, const Rule& parameter, const std::string& reason) {
-  if (takes(kernel_source.spec.kernel.name, parameter.name) || is_read_by_a_rule(kernel_source.spec, parameter.name))
+  const KernelRules& kernel = kernel_source.spec.kernel;
+  if (takes(kernel.name, parameter.name) || is_in_options(kernel, parameter.name) ||
+      is_read_by_a_rule(kernel_source.spec, parameter.name))
     return;
   kernel_source.warnings.push_back(fmt::format("{}: parameter '{}' changes neither the code nor the launch: {}",
                                                to_string(parameter.expression.location()), parameter.name, reason));
@@ -109,7 +112,8 @@ void choose_macros(KernelSource& kernel_source, const Problem& problem) {
     kernel_source.macro_names = *kernel.macros;
   }
   for (const Rule& parameter : kernel_source.spec.parameters) {
-    if (takes(kernel.name, parameter.name) || std::ranges::count(kernel_source.macro_names, parameter.name) > 0)
+    if (takes(kernel.name, parameter.name) || is_in_options(kernel, parameter.name) ||
+        std::ranges::count(kernel_source.macro_names, parameter.name) > 0)
       continue;
     const Mention mention = find_mention(kernel_source.source, parameter.name);
     if (kernel.macros) {
@@ -191,90 +195,11 @@ void read_binary(KernelSource& kernel_source, const Problem& problem) {
   }
 }
 
-Job job_of(const KernelSource& kernel_source, const Variant& variant, const Probe& probe) {
-  Job job{.request = {.arch = variant.arch, .options = variant.options, .names = probe.names}};
-  std::vector<SourceFile>& files = job.request.files;
-  files =
-      instantiate(kernel_source.method == CompileMethod::device_code ? kernel_source.device_code : kernel_source.source,
-                  variant.macros, probe.code);
-  if (kernel_source.method == CompileMethod::nvcc) {
-    job.tool = Tool::nvcc;
-  } else {
-    // NVRTC refuses host functions, and takes one without an attribute, a constexpr one say, to be such.
-    job.request.options.insert(job.request.options.begin(), {"-default-device", "--device-int128"});
-    // The probe and the stand-ins need C++14, and Kernel Tuner's files usually ask for C++11.
-    for (std::string& option : job.request.options) {
-      if (option == "-std=c++11" || option == "--std=c++11") option = "--std=c++14";
-    }
-    files.insert(files.end(), stand_in_headers().begin(), stand_in_headers().end());
-  }
-  return job;
-}
-
-Cubin read_cubin_for(const KernelSource& kernel_source, const std::string& bytes) {
-  try {
-    return read_cubin(bytes);
-  } catch (const Error& error) {
-    refuse({kernel_source.spec.kernel.source}, "{}", error.what());
-  }
-}
-
-bool runs_on(const Cubin& cubin, int arch) { return cubin.arch / 10 == arch / 10 && cubin.arch <= arch; }
-
-// An -arch among the user's options takes the place of the target's.
-Cubin runnable_cubin(const KernelSource& kernel_source, const Variant& variant, const CompileOutput& output) {
-  const auto refuse_options = [&](const std::string& outcome) {
-    refuse(kernel_source.spec.kernel.name_location,
-           "kernel.options ({}) give {}; leave the architecture out, and {} is used",
-           join(kernel_source.spec.kernel.options, " "), outcome, arch_name(variant.arch));
-  };
-  if (output.cubin.empty()) refuse_options("no machine code");
-  Cubin cubin = read_cubin_for(kernel_source, output.cubin);
-  const std::string specific = arch_name(cubin.arch) + "a";
-  const bool is_specific = output.ptx.find(".target " + specific) != std::string::npos;
-  if (!runs_on(cubin, variant.arch) || (is_specific && cubin.arch != variant.arch)) {
-    refuse_options(fmt::format("code for {}, which does not run on {}", is_specific ? specific : arch_name(cubin.arch),
-                               arch_name(variant.arch)));
-  }
-  return cubin;
-}
-
-Code build_binary(const KernelSource& kernel_source, const Variant& variant, const CompilePool::Compile& compile) {
-  const SourceFile& file = kernel_source.source.files.front();
-  CompileOutput output{.ok = true, .cubin = file.text};
-  if (kernel_source.method == CompileMethod::ptx) {
-    output =
-        compile({.tool = Tool::ptxas, .request = {.arch = variant.arch, .files = {file}, .options = variant.options}});
-    if (!output.ok) return {.output = std::move(output)};
-    output.ptx = file.text;
-  }
-  const Cubin cubin = read_cubin_for(kernel_source, output.cubin);
-  if (!runs_on(cubin, variant.arch)) {
-    refuse(kernel_source.spec.kernel.source_location, "{} is built for {}, and does not run on {}", file.name,
-           arch_name(cubin.arch), arch_name(variant.arch));
-  }
-  const CubinKernel& kernel = find_kernel(cubin, variant.kernel, kernel_source.spec.kernel.name_location);
-  return code_of(std::move(output), cubin, kernel, signature_of_binary(kernel_source.spec, cubin, kernel));
-}
-
-Code build_cuda(const KernelSource& kernel_source, const Variant& variant, const CompilePool::Compile& compile) {
-  // Asking for a variable keeps it in the code where a config does not use it, but NVRTC cannot name a managed one.
-  const auto has_managed = [](const SourceFile& file) { return file.text.find("__managed__") != std::string::npos; };
-  const bool ask_for_constants = std::ranges::none_of(kernel_source.source.files, has_managed);
-  CompileOutput output =
-      compile(job_of(kernel_source, variant, make_probe(variant.kernel, kernel_source.spec, ask_for_constants)));
-  if (!output.ok) return {.output = std::move(output)};
-  const Cubin cubin = runnable_cubin(kernel_source, variant, output);
-  const auto kernel = std::ranges::find(cubin.kernels, output.symbols.front(), &CubinKernel::symbol);
-  if (kernel == cubin.kernels.end()) {
-    refuse(kernel_source.spec.kernel.name_location, "the source declares '{}' but does not define it as a kernel",
-           variant.kernel);
-  }
-  Signature signature = read_probe(variant.kernel, kernel_source.spec, output.symbols);
-  for (std::size_t index = 0; !ask_for_constants && index < signature.constants.size(); ++index) {
-    signature.constants[index].symbol = find_variable(cubin, kernel_source.spec.constants[index]).symbol;
-  }
-  return code_of(std::move(output), cubin, *kernel, std::move(signature));
+void read_default_code(KernelSource& kernel_source, const Problem& problem) {
+  kernel_source.default_cubin = read_file(problem.spec.kernel.default_code);
+  kernel_source.source_hash = Hash().add(kernel_source.source_hash).add(kernel_source.default_cubin).hex();
+  const Config config = make_default_config(problem, problem.device.max_threads_per_block);
+  kernel_source.default_variant = variant_of(kernel_source, problem, config);
 }
 
 }  // namespace
@@ -291,6 +216,12 @@ KernelSource read_kernel_source(const Problem& problem) {
                                        : extension == ".cubin" ? CompileMethod::cubin
                                                                : CompileMethod::device_code};
   (kernel_source.method == CompileMethod::device_code ? read_cuda : read_binary)(kernel_source, problem);
+  if (kernel.compiler == CudaCompiler::nvcc && kernel_source.method == CompileMethod::device_code) {
+    if (!find_toolkit_program("nvcc"))
+      refuse(kernel.source_location, R"(kernel.compiler is "nvcc", which is not installed)");
+    kernel_source.method = CompileMethod::nvcc;
+  }
+  if (!kernel.default_code.empty()) read_default_code(kernel_source, problem);
   kernel_source.fingerprint = fingerprint(kernel_source.spec, kernel_source.source_hash);
   return kernel_source;
 }
@@ -298,7 +229,14 @@ KernelSource read_kernel_source(const Problem& problem) {
 Variant variant_of(const KernelSource& kernel_source, const Problem& problem, const Config& config) {
   const KernelRules& kernel = kernel_source.spec.kernel;
   const Bindings scope = scope_of(problem, config);
-  Variant variant{.arch = problem.device.arch, .kernel = kernel_name_in(kernel.name, scope), .options = kernel.options};
+  Variant variant{.arch = problem.device.arch, .kernel = kernel_name_in(kernel.name, scope)};
+  for (const std::string& option : kernel.options)
+    std::ranges::copy(option_words_in(option, config.parameters), std::back_inserter(variant.options));
+  const auto is_folder = [](const std::string& option) {
+    return option.starts_with("-I") || option.starts_with("--include-path");
+  };
+  if (std::ranges::any_of(variant.options, is_folder))
+    refuse(kernel.name_location, "a parameter cannot name a folder to include from");
   for (const std::string& name : kernel_source.macro_names)
     variant.macros.push_back({name, to_plain_text(*find(scope, name))});
   for (const auto& [name, expression] : kernel.defines) {
@@ -313,19 +251,6 @@ Variant variant_of(const KernelSource& kernel_source, const Problem& problem, co
     variant.options.push_back(fmt::format("-Xptxas=-dlcm={}", to_string(config.load_cache)));
   if (config.rewrites != Rewrites()) variant.rewrite = rewrite_plan_of(problem, config);
   return variant;
-}
-
-Job bare_job(const KernelSource& kernel_source, const Variant& variant) { return job_of(kernel_source, variant, {}); }
-
-Code build(const KernelSource& kernel_source, const Variant& variant, const CompilePool::Compile& compile) {
-  const Clock::time_point start = Clock::now();
-  const bool is_binary = kernel_source.method == CompileMethod::ptx || kernel_source.method == CompileMethod::cubin;
-  Code code = (is_binary ? build_binary : build_cuda)(kernel_source, variant, compile);
-  if (variant.rewrite && code.output.ok) code = rewrite(code, variant, compile);
-  code.compile_s = Seconds(Clock::now() - start).count();
-  if (variant.keep_ptx && code.output.ok) code.block_use = block_use_of(code);
-  if (!variant.keep_ptx) std::string().swap(code.output.ptx);
-  return code;
 }
 
 }  // namespace lt

@@ -24,6 +24,8 @@ struct KernelSource {
   std::string source_hash;
   std::string fingerprint;  // of the spec as written: what a compile method adds for one architecture does not count
   std::vector<std::string> macro_names;
+  std::string default_cubin;  // of kernel.default_code
+  Variant default_variant;    // which that stands in for
   std::vector<std::string> notes;
   std::vector<std::string> warnings;
 };

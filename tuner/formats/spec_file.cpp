@@ -142,8 +142,18 @@ std::vector<std::string> read_rewrite_names(const Document& part) {
   return part.texts();
 }
 
+void check_option_names(const Document& kernel, const Spec& spec) {
+  Bindings parameters;
+  for (const Rule& parameter : spec.parameters) parameters.push_back({parameter.name, {std::string("-")}});
+  for (const std::string& option : spec.kernel.options) {
+    if (option.starts_with('{') && option_words_in(option, parameters).front().starts_with('{'))
+      refuse(kernel.at("options").location(), "the option '{}' names no parameter", option);
+  }
+}
+
 ReferenceRules read_reference(const Document& part, const Spec& spec) {
   ReferenceRules reference{.kernel = spec.kernel};
+  reference.kernel.default_code.clear();
   if (part.is_text()) {
     read_kernel_name(part, reference.kernel);
     return reference;
@@ -215,14 +225,18 @@ Spec read_spec(const Document& root, const Path& path) {
              "verify", "measure"});
 
   Spec spec{.path = path};
-  read_kernel(
-      root.at("kernel").only({"source", "name", "options", "include", "defines", "macros", "language", "rewrite"}),
-      path, spec.kernel);
+  read_kernel(root.at("kernel").only({"source", "name", "options", "include", "defines", "macros", "language",
+                                      "rewrite", "compiler", "default_code"}),
+              path, spec.kernel);
   root.at("kernel").read("rewrite", spec.kernel.rewrites, read_rewrite_names);
+  root.at("kernel").read("compiler", spec.kernel.compiler, &Document::word<CudaCompiler>);
+  if (const Document* cubin = root.at("kernel").find("default_code"))
+    spec.kernel.default_code = beside(path, cubin->text());
   root.read("parameters", spec.parameters, read_parameters);
+  check_option_names(root.at("kernel"), spec);
   spec.launch = read_launch(
       root.at("launch").only({"threads", "grid", "block", "shared_bytes", "cluster", "cooperative", "max_registers",
-                              "carveout", "cache", "load_cache", "where", "heap_bytes", "stack_bytes"}));
+                              "carveout", "cache", "load_cache", "where", "valid_if", "heap_bytes", "stack_bytes"}));
   spec.limits = read_limits(root.at("launch"));
 
   root.read("arguments", spec.arguments, read_arguments);

@@ -131,6 +131,8 @@ LaunchRules read_launch(const Document& table) {
   table.read("cluster", launch.cluster, read_shape);
   table.read("cooperative", launch.cooperative, &Document::truth);
   table.read("where", launch.where, read_where);
+  table.read("valid_if", launch.valid_if, read_where);
+  launch.where.insert(launch.where.end(), launch.valid_if.begin(), launch.valid_if.end());
   read_knobs(table, launch);
   return launch;
 }

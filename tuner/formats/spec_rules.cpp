@@ -223,7 +223,7 @@ std::vector<std::string> read_option_words(const Document& part) {
     std::istringstream stream(item.text());
     for (std::string word; stream >> word;) {
       const bool is_open = !options.empty() && std::ranges::count(flags_for_other_tools, options.back()) > 0;
-      if (is_flag(word) && !is_open) {
+      if ((is_flag(word) || (word.starts_with('{') && (options.empty() || item.text().starts_with('{')))) && !is_open) {
         options.push_back(word);
       } else if (options.empty()) {
         refuse(item.location(), "'{}' is not a compiler option, for those start with '-'", word);

@@ -114,9 +114,24 @@ std::string figures_of_arguments(Names& names) {
          values.text("What these arguments must be with this config.", "Values", "values") + soundness(names);
 }
 
+// Where the grid counts clusters, each stands for the threads of several blocks.
+ShapeRule in_grid_units(const LaunchRules& launch, const std::optional<Dim3>& unit) {
+  ShapeRule extent = launch.extent;
+  for (std::size_t axis = 0; unit && launch.counts_threads && axis < extent.size(); ++axis)
+    extent[axis] = Expression(
+        fmt::format("ceil_div({}, {})", extent[axis].canonical_text(), std::array{unit->x, unit->y, unit->z}.at(axis)),
+        extent[axis].location());
+  return extent;
+}
+
 std::string config_type(Names& names) {
   const LaunchRules& launch = names.spec.launch;
-  return fmt::format(R"(// match, block, max_registers, carveout, cache, load_cache and cooperative, and:
+  const std::string validity = join(launch.valid_if, "", [&](const Expression& condition) {
+    return fmt::format("    if (!{}.holds()) return {{}};  // {}\n", names.rule(condition),
+                       comment(condition.canonical_text()));
+  });
+  return fmt::format(
+      R"(// match, block, max_registers, carveout, cache, load_cache and cooperative, and:
 struct Config : runtime::Knobs {{
   Parameters parameters;
 
@@ -126,19 +141,18 @@ struct Config : runtime::Knobs {{
 
   // {kind} = {written}
   constexpr runtime::Shape shape([[maybe_unused]] const Sizes& sizes) const {{
-    return runtime::shape_of(*this, runtime::Counts::{counts}, {extent},
+{validity}    return runtime::shape_of(*this, runtime::Counts::{counts}, {extent},
                              {cluster}, {shared});
   }}
 {figures}}};
 
 )",
-                     fmt::arg("kind", launch.counts_threads ? "threads" : "grid"),
-                     fmt::arg("written", as_written(launch.extent)),
-                     fmt::arg("counts", launch.counts_threads ? "threads" : "blocks"),
-                     fmt::arg("extent", extents(names, launch.extent)),
-                     fmt::arg("cluster", launch.cluster.empty() ? "own_cluster" : extents(names, launch.cluster)),
-                     fmt::arg("shared", launch.shared_bytes ? names.rule(*launch.shared_bytes) : "0"),
-                     fmt::arg("figures", figures_of_arguments(names)));
+      fmt::arg("kind", launch.counts_threads ? "threads" : "grid"), fmt::arg("written", as_written(launch.extent)),
+      fmt::arg("counts", launch.counts_threads ? "threads" : "blocks"),
+      fmt::arg("extent", extents(names, in_grid_units(launch, names.model.grid_unit))), fmt::arg("validity", validity),
+      fmt::arg("cluster", launch.cluster.empty() ? "own_cluster" : extents(names, launch.cluster)),
+      fmt::arg("shared", launch.shared_bytes ? names.rule(*launch.shared_bytes) : "0"),
+      fmt::arg("figures", figures_of_arguments(names)));
 }
 
 // The names of a spec are identifiers, or lengths, so each is a rule of its own.

@@ -99,9 +99,10 @@ struct DerivedType {
 
 std::string shape_array(const Dim3& shape) { return fmt::format("[{}, {}, {}]", shape.x, shape.y, shape.z); }
 
-std::string launch_fields(const HeaderEntry& entry) {
+std::string launch_fields(const HeaderEntry& entry, const std::optional<Dim3>& grid_unit) {
   const Config& config = entry.config;
-  const Launch launch = launch_of(entry.problem, config, entry.own_cluster);
+  const Launch launch =
+      launch_of(entry.problem, config, {.required_cluster = entry.own_cluster, .grid_unit = grid_unit});
   return fmt::format(
       "    block={}, grid={}, cluster={}, &\n"
       "    shared_bytes={}, max_registers={}, carveout={}, cache={}, load_cache='{}', &\n"
@@ -135,7 +136,7 @@ std::string fortran_module(const HeaderModel& model, const HeaderOptions& option
         "  type(tuned_config), parameter, private :: {} = tuned_config( &\n    arch={}, gpu={}, &\n    sizes={}, &\n"
         "    parameters={}, &\n{})\n\n",
         name, entry.is_default ? 0 : entry.problem.device.arch, gpus.literal(row), sizes.literal(row),
-        parameters.literal(row), launch_fields(entry));
+        parameters.literal(row), launch_fields(entry, model.grid_unit));
   }
   const auto array = [](std::string_view name, const std::vector<std::string>& items) {
     return fmt::format("  type(tuned_config), parameter :: {}({}) = [ &\n    {}]\n", name, items.size(),

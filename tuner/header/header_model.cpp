@@ -61,6 +61,7 @@ class ModelBuilder {
       return entry.is_default && entry.config == default_config && entry.problem.sizes == problem.sizes &&
              entry.code == code_index(model_, problem, default_config);
     };
+    model_.grid_unit = code.resources.grid_unit;
     if (std::ranges::any_of(model_.entries, is_same)) return;
     add({.problem = problem,
          .config = config,
@@ -136,7 +137,7 @@ class ModelBuilder {
     if (const auto error = rewritten_code_error(best, plain))
       return model_.warnings.push_back(fmt::format("{} is left out: {}", winner, *error));
     const Problem problem = rewritten_problem(model_.spec(), best);
-    if (const Launch now = launch_of(problem, best.config, best.cluster);
+    if (const Launch now = launch_of(problem, best.config, plain.resources);
         now.grid != best.grid || now.shared_bytes != best.shared_bytes)
       return model_.warnings.push_back(winner + " is left out: the spec gives another launch");
     const Code code =

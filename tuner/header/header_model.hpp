@@ -66,6 +66,7 @@ struct HeaderModel {
   std::vector<Build> builds;
   std::vector<Binary> binaries;           // none unless embedded
   std::vector<RewrittenEntry> rewritten;  // likewise
+  std::optional<Dim3> grid_unit;
   std::vector<Path> inputs;
   std::vector<std::string> warnings;
 

@@ -148,7 +148,7 @@ bool serves(const Best& winner, const KernelSource& kernel_source, const Problem
   try {
     if ((!is_exact || winner.device.sm_count != wanted.device.sm_count) && !adapts(winner, kernel_source, wanted))
       return false;
-    Launch launch = launch_of(wanted, winner.config, winner.cluster);
+    Launch launch = launch_of(wanted, winner.config, {.required_cluster = winner.cluster});
     launch.shared_bytes += winner.usage.static_shared_bytes;
     return launch.grid.volume() == 0 || !launch_error(wanted.device, launch);
   } catch (const Error&) {
@@ -287,7 +287,7 @@ std::vector<std::string> compiled_in(const KernelSource& kernel_source) {
     for (const Rule& rule : *rules) assign(known, rule.name, {});
   }
   for (const Binding& binding : known) {
-    if (takes(spec.kernel.name, binding.name)) add(names, binding.name);
+    if (takes(spec.kernel.name, binding.name) || is_in_options(spec.kernel, binding.name)) add(names, binding.name);
   }
   for (const Rule& define : spec.kernel.defines) {
     for (const std::string& name : define.expression.names()) add(names, name);

@@ -111,14 +111,14 @@ InitialSpec with_nearby_headers(const Source& source, const KernelDeclaration& k
   InitialSpec spec = Drafter(source, kernel, options, compile).write(offers_macros);
   std::vector<std::string> notes;
   while (!spec.compiles) {
-    const std::vector<std::string> missing = names_after("cannot open source file \"", spec.gaps.front());
-    const std::optional<Path> folder = missing.empty() ? std::nullopt : folder_of_header(missing.front(), file);
+    const std::optional<std::string> missing = missing_header_in(spec.gaps.front());
+    const std::optional<Path> folder = missing ? folder_of_header(*missing, file) : std::nullopt;
     if (!folder || std::ranges::count(options.include, *folder) > 0) break;
     options.include.push_back(*folder);
     const Source fuller = read_source(file, options.include, {});
     const std::optional<KernelDeclaration> same = same_kernel_in(fuller, kernel);
     if (!same) break;
-    notes.push_back(fmt::format("{} is in {}, so kernel.include has that folder", missing.front(), folder->string()));
+    notes.push_back(fmt::format("{} is in {}, so kernel.include has that folder", *missing, folder->string()));
     spec = Drafter(fuller, *same, options, compile).write(offers_macros);
   }
   spec.notes = std::move(notes);
@@ -143,6 +143,12 @@ std::optional<InitialSpec> draft_from_includer(const Path& includer, const Path&
 }
 
 }  // namespace
+
+std::optional<std::string> missing_header_in(const std::string& log) {
+  const std::vector<std::string> missing = names_after("cannot open source file \"", log);
+  return missing.empty() ? std::nullopt : std::optional(missing.front());
+}
+
 }  // namespace draft
 
 InitialSpec draft_spec(const Source& source, const KernelDeclaration& kernel, const DraftOptions& options,

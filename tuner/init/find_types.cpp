@@ -64,7 +64,10 @@ Signature signature_of(const Source& source, const SpecDraft& draft, const Draft
                        const CompilePool::Compile& compile) {
   Problem problem{.device = options.device};
   Spec& spec = problem.spec;
-  spec.kernel = {.source = source.paths.front(), .name = draft.kernel, .include = options.include};
+  spec.kernel = {.source = source.paths.front(),
+                 .name = draft.kernel,
+                 .options = options.compiler_options,
+                 .include = options.include};
   for (const Parameter& parameter : draft.parameters) {
     spec.parameters.push_back({parameter.name, Expression::constant({List{parameter.default_value}})});
   }

@@ -12,10 +12,6 @@ namespace {
 
 constexpr std::int64_t least_guess = 16;
 
-bool reads(const SiteRule& rule, std::string_view name) {
-  return rule && std::ranges::count(names_in(*rule), name) > 0;
-}
-
 bool any_reads(const std::vector<SiteRule>& rules, std::string_view name) {
   return std::ranges::any_of(rules, [&](const SiteRule& rule) { return reads(rule, name); });
 }

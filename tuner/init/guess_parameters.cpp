@@ -265,6 +265,11 @@ Bindings SpecDraft::defaults() const {
   return all;
 }
 
+void set_default(Parameter& parameter, const std::string& text, const SourceHints& hints) {
+  parameter.default_value = value_of(text, hints);
+  parameter.values = neighbours(parameter, hints);
+}
+
 void add_undefined_macro(const std::string& name, const KernelDeclaration& kernel, const SourceHints& hints,
                          SpecDraft& draft) {
   const bool is_type = hints.has(name + " _") || hints.has("const|__shared__ " + name) ||

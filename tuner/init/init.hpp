@@ -19,6 +19,7 @@ struct DraftOptions {
   Path folder;  // of the spec, which its paths are relative to
   std::vector<Path> include;
   Device device;
+  std::vector<std::string> compiler_options;
 };
 
 struct InitialSpec {

@@ -7,8 +7,6 @@
 namespace lt::draft {
 namespace {
 
-std::string block_name(std::size_t axis) { return fmt::format("block_{}", "xyz"[axis]); }
-
 bool reads_block(const std::string& rule) {
   return std::ranges::any_of(names_in(rule),
                              [](const std::string& name) { return name.starts_with("block_") && name.size() == 7; });
@@ -33,29 +31,6 @@ SiteRule grid_for_any_block(const LaunchSite& site, std::size_t axis, const Sour
                      block_name(axis));
 }
 
-// The `n` of `ceil_div(n, block_x)`.
-std::optional<std::string> threads_in(const std::string& grid, std::size_t axis) {
-  const std::string start = "ceil_div(";
-  const std::string end = ", " + block_name(axis) + ")";
-  if (!grid.starts_with(start) || !grid.ends_with(end)) return std::nullopt;
-  int depth = 0;
-  for (const char c : grid.substr(start.size(), grid.size() - start.size() - end.size())) {
-    depth += c == '(' ? 1 : c == ')' ? -1 : 0;
-    if (depth < 0) return std::nullopt;
-  }
-  return grid.substr(start.size(), grid.size() - start.size() - end.size());
-}
-
-Line site_extent_line(const std::vector<std::string>& grid, const std::string& remark) {
-  std::vector<std::string> threads;
-  for (const std::string& rule : grid) {
-    const std::optional<std::string> total = threads_in(rule, threads.size());
-    if (!total) return {"grid", shape_text(grid), remark};
-    threads.push_back(*total);
-  }
-  return {"threads", shape_text(threads), remark + "; the grid is rounded up to cover it"};
-}
-
 // A constant that is a multiple of the block is likely to be that much for each thread.
 Line site_shared_line(const std::string& rule, const std::string& remark, const SpecDraft& draft) {
   const std::vector<std::int64_t> block = default_block(draft);
@@ -76,6 +51,31 @@ Bindings sizes_and_defaults(const SpecDraft& draft) {
 }
 
 }  // namespace
+
+std::string block_name(std::size_t axis) { return fmt::format("block_{}", "xyz"[axis]); }
+
+std::optional<std::string> dividend_of(const std::string& rule, const std::string& divisor) {
+  const std::string start = "ceil_div(";
+  const std::string end = ", " + divisor + ")";
+  if (!rule.starts_with(start) || !rule.ends_with(end)) return std::nullopt;
+  const std::string dividend = rule.substr(start.size(), rule.size() - start.size() - end.size());
+  int depth = 0;
+  for (const char c : dividend) {
+    depth += c == '(' ? 1 : c == ')' ? -1 : 0;
+    if (depth < 0) return std::nullopt;
+  }
+  return dividend;
+}
+
+Line threads_or_grid_line(const std::vector<std::string>& grid) {
+  std::vector<std::string> threads;
+  for (const std::string& rule : grid) {
+    const std::optional<std::string> total = dividend_of(rule, block_name(threads.size()));
+    if (!total) return {"grid", shape_text(grid)};
+    threads.push_back(*total);
+  }
+  return {"threads", shape_text(threads)};
+}
 
 std::vector<std::int64_t> default_block(const SpecDraft& draft) {
   constexpr std::int64_t most_threads = 1024;
@@ -119,7 +119,8 @@ bool take_site_launch(const LaunchSite& site, const std::string& remark, const S
     if (axis > 0 && is_flat && !draft.block.is_required && !reads_block(*rule))
       conditions.push_back(block_name(axis) + " == 1");
   }
-  draft.launch.push_back(site_extent_line(grid, remark));
+  Line& extent = draft.launch.emplace_back(threads_or_grid_line(grid));
+  extent.remark = remark + (extent.key == "threads" ? "; the grid is rounded up to cover it" : "");
   if (!conditions.empty())
     draft.launch.push_back({"where", shape_text(conditions), "the grid does not follow this axis of the block"});
 

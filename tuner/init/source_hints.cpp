@@ -257,6 +257,10 @@ std::vector<std::string> names_in(const std::string& rule) {
   }
 }
 
+bool reads(const std::optional<std::string>& rule, std::string_view name) {
+  return rule && std::ranges::count(names_in(*rule), name) > 0;
+}
+
 std::string with_name_replaced(const std::string& rule, std::string_view name, std::string_view replacement) {
   const auto in_name = [](unsigned char c) { return std::isalnum(c) != 0 || c == '_'; };
   std::string replaced;

@@ -66,6 +66,7 @@ class SourceHints {
 std::optional<std::int64_t> integer_of(const std::optional<std::string>& rule, const Bindings& scope = {});
 
 std::vector<std::string> names_in(const std::string& rule);
+bool reads(const std::optional<std::string>& rule, std::string_view name);
 std::string with_name_replaced(const std::string& rule, std::string_view name, std::string_view replacement);
 
 // Unless it is one word.

@@ -62,6 +62,7 @@ struct SpecDraft {
   std::vector<Variable> arguments;
   std::vector<Variable> constants;
   std::vector<Size> sizes;
+  std::string sizes_remark = "put your own here; a list gets a winner for each";
   int rank = 1;       // of the data
   std::string count;  // of each buffer
   std::vector<Line> launch;
@@ -80,6 +81,9 @@ struct SpecDraft {
 
 void add_undefined_macro(const std::string& name, const KernelDeclaration& kernel, const SourceHints& hints,
                          SpecDraft& draft);
+// Also sets the values to try. `text` is C++.
+void set_default(Parameter& parameter, const std::string& text, const SourceHints& hints);
+
 // Sets the kernel's name, the site, the parameters and the block. `instance` has the template arguments, where they are
 // known.
 void guess_parameters(const Source& source, const KernelDeclaration& kernel, const SourceHints& hints, SpecDraft& draft,
@@ -88,6 +92,9 @@ void guess_parameters(const Source& source, const KernelDeclaration& kernel, con
 // Sets the arguments, and gives them and the constants the compiler's types, or the source's spellings where it fails.
 void find_types(const Source& source, const KernelDeclaration& kernel, const SourceHints& hints,
                 const DraftOptions& options, const CompilePool::Compile& compile, SpecDraft& draft);
+
+// The first that a compiler's log says it cannot open.
+std::optional<std::string> missing_header_in(const std::string& log);
 
 // Sets what `guess_sizes` does, and the grid and the arguments, as the launch site has them. Where the site does not
 // tell the grid, changes nothing and gives false.
@@ -124,6 +131,13 @@ std::vector<Line> pointer_array_lines(const Variable& variable, const SourceHint
 bool is_integer(const Type& type);
 bool is_block_size(std::string_view name);
 bool sounds_like_a_size(std::string_view name);
+
+// "block_x"
+std::string block_name(std::size_t axis);
+// The `n` of `ceil_div(n, divisor)`.
+std::optional<std::string> dividend_of(const std::string& rule, const std::string& divisor);
+// `threads` where each axis of the grid covers a total with its own axis of the block.
+Line threads_or_grid_line(const std::vector<std::string>& grid);
 
 // A rule, and a list of rules, in TOML.
 std::string rule_text(const std::string& rule);

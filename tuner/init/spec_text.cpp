@@ -145,7 +145,7 @@ std::string tuning_tables(const SpecDraft& draft) {
   const std::string hint = draft.block.extents.empty() ? "# Block shapes are tried automatically. To be compared with "
                                                          "yours, give it as block = [128] under [default].\n"
                                                        : "";
-  return table("[sizes]", "put your own here; a list gets a winner for each", sizes) +
+  return table("[sizes]", draft.sizes_remark, sizes) +
          table("[parameters]", "the values to try are guesses", parameters) + table("[launch]", "", draft.launch) +
          hint + table("[default]", "what you run today: the baseline, and the right output", defaults);
 }

@@ -16,7 +16,8 @@ LT_WIRE(Device, name, arch, sm_count, warp_size, max_threads_per_block, max_thre
         max_block, max_grid, registers_per_sm, registers_per_block, shared_bytes_per_sm, max_shared_bytes,
         plain_shared_bytes, reserved_shared_bytes, l2_bytes, memory_bytes)
 LT_WIRE(Config, parameters, block, max_registers, carveout, cache, load_cache, rewrites)
-LT_WIRE(Resources, registers, spill_bytes, static_shared_bytes, barriers, max_threads, required_block, required_cluster)
+LT_WIRE(Resources, registers, spill_bytes, static_shared_bytes, barriers, max_threads, required_block, required_cluster,
+        grid_unit)
 LT_WIRE(AddressModes, x, y, z)
 LT_WIRE(Sampler, filter, address, normalized, read, srgb, border)
 LT_WIRE(Texture, width, height, lanes, sampler, depth, resource, pitch_bytes, is_surface)

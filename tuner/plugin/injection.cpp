@@ -32,7 +32,7 @@ class Injection {
     // A forked child inherits this object and the handler for exit, but CUPTI's threads stay behind.
     if (getpid() != process_) return false;
     return step([&] {
-      if (!recorder_.awaits_a_launch()) cuda::unhook_launches();
+      if (!recorder_.watches_launches()) cuda::unhook_launches();
       if (is_last ? cuda::has_other_subscriber() || !cuda::finish_trace() : !cuda::flush_trace())
         stop_for_other_client();
       is_over_ = is_last;

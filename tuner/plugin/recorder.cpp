@@ -5,11 +5,14 @@
 #include <algorithm>
 
 #include "drivers/cuda/elf.hpp"
+#include "drivers/system/hash.hpp"
 #include "tuner/plugin/messages/kernels.hpp"
 #include "tuner/plugin/snapshot.hpp"
 
 namespace lt::plugin {
 namespace {
+
+constexpr int most_watched_launches = 256;
 
 bool has_kernel(std::string_view cubin, const std::string& name) {
   try {
@@ -28,6 +31,7 @@ Recorder::Recorder(const Path& folder)
       report_file_(new_report_file(folder)),
       request_(read_request(folder)),
       awaits_a_launch_(request_.wanted.has_value()),
+      launches_to_watch_(awaits_a_launch_ ? most_watched_launches : 0),
       report_{.process = getpid()} {}
 
 void Recorder::save(bool is_final) {
@@ -80,9 +84,45 @@ void Recorder::unloaded(std::uint64_t context, std::uint32_t module) {
   cubins_.erase({context, module});
 }
 
+void Recorder::given_ptx(std::string_view entry) {
+  if (!awaits_a_launch_ || exceeds_file_size_limit(entry.size())) return;
+  std::filesystem::create_directory(ptx_folder(folder_));
+  replace_file(ptx_folder(folder_) / Hash().add(entry).hex(), entry, /*durable=*/false);
+}
+
+// Nodes count only where no launch outside a graph came first.
+bool Recorder::wants_graph_node(std::string_view symbol) {
+  const NameMatch match = awaits_a_launch_ ? match_to_wanted(symbol) : NameMatch::none;
+  const std::scoped_lock lock(mutex_);
+  return match != NameMatch::none && (match > report_.match || report_.wanted_launches == 0) &&
+         ++graph_nodes_ == request_.wanted->launch;
+}
+
+void Recorder::note_launch(const cuda::LiveLaunch& launch, NameMatch match) {
+  constexpr std::ptrdiff_t most_alike = 4;
+  constexpr std::size_t most_launches = 64;
+  if (launches_to_watch_ <= 0) return;
+  --launches_to_watch_;
+  const cuda::LaunchFacts facts = launch.facts();
+  const std::scoped_lock lock(mutex_);
+  std::vector<SeenLaunch>& seen = report_.launches;
+  const auto is_alike = [&](const SeenLaunch& other) {
+    return other.launch.grid == facts.launch.grid && other.launch.block == facts.launch.block;
+  };
+  const auto is_same = [&](const SeenLaunch& other) { return is_alike(other) && other.parameters == facts.parameters; };
+  if (match == report_.match && seen.size() < most_launches && std::ranges::count_if(seen, is_alike) < most_alike &&
+      std::ranges::none_of(seen, is_same))
+    seen.push_back({facts.launch, facts.parameters});
+}
+
 bool Recorder::launching(const cuda::LiveLaunch& launch) {
-  const NameMatch match = awaits_a_launch_ ? match_to_wanted(launch.symbol()) : NameMatch::none;
-  if (match == NameMatch::none || launch.joins_a_graph() || !claim_launch(match)) return false;
+  const NameMatch match = watches_launches() ? match_to_wanted(launch.symbol()) : NameMatch::none;
+  if (match == NameMatch::none || launch.joins_a_graph()) return false;
+  const bool is_claimed = awaits_a_launch_ && claim_launch(match, launch.is_graph_node());
+  if (!is_claimed) {
+    note_launch(launch, match);
+    return false;
+  }
   try {
     // This loads a module that is loaded lazily, so it comes before the search for the cubin.
     const cuda::LaunchFacts facts = launch.facts();
@@ -116,12 +156,12 @@ NameMatch Recorder::match_to_wanted(std::string_view symbol) {
 }
 
 // Every process counts for itself, and only one of them can make the folder.
-bool Recorder::claim_launch(NameMatch match) {
+bool Recorder::claim_launch(NameMatch match, bool is_graph_node) {
   const std::scoped_lock lock(mutex_);
   if (match < report_.match) return false;
   if (match > report_.match) report_ = {.process = report_.process, .warnings = report_.warnings, .match = match};
   has_news_ = true;
-  if (++report_.wanted_launches != request_.wanted->launch) return false;
+  if (!is_graph_node && ++report_.wanted_launches != request_.wanted->launch) return false;
   const bool is_first = std::filesystem::create_directory(snapshot_folder(folder_, match));
   if (!is_first && match >= NameMatch::name) awaits_a_launch_ = false;
   return is_first;

@@ -3,9 +3,12 @@
 #include <algorithm>
 #include <cstring>
 #include <fstream>
+#include <ranges>
+#include <set>
 #include <utility>
 
 #include "drivers/cuda/cubin.hpp"
+#include "drivers/cuda/elf.hpp"
 #include "drivers/system/text.hpp"
 #include "tuner/plugin/messages/kernels.hpp"
 
@@ -34,12 +37,13 @@ void require_room(const Snapshot& snapshot, const Path& folder, std::uint64_t ma
        bytes_text(max_bytes));
 }
 
-// A pool may be larger than all the memory that the program has left, so it is read in pieces. `take` gets each with
-// its offset, and says whether it wants the next. True if it wanted all.
+// A pool may be larger than all the memory that the program has left, so it is read in pieces. `take` gets each, and
+// says whether it wants the next. True if it wanted all.
 bool read_pieces(const cuda::LiveLaunch& launch, const Region& region, const auto& take) {
   constexpr std::size_t piece_bytes = 4 << 20;
+  if (region.texture && region.bytes > 0) return take(launch.read_texture(region.address));
   for (std::size_t offset = 0; offset < region.bytes; offset += piece_bytes) {
-    if (!take(launch.read(region.address + offset, std::min(piece_bytes, region.bytes - offset)), offset)) return false;
+    if (!take(launch.read(region.address + offset, std::min(piece_bytes, region.bytes - offset)))) return false;
   }
   return true;
 }
@@ -48,8 +52,8 @@ void save_region(const cuda::LiveLaunch& launch, const Region& region, const Pat
   if (exceeds_file_size_limit(region.bytes))
     fail(Cause::failed, "an allocation of {} is larger than `ulimit -f` allows", bytes_text(region.bytes));
   std::ofstream file(path, std::ios::binary);
-  read_pieces(launch, region, [&](const std::string& piece, std::size_t offset) {
-    look_at(piece, offset);
+  read_pieces(launch, region, [&](const std::string& piece) {
+    look_at(piece);
     return !(file << piece).fail();
   });
   file.close();
@@ -58,7 +62,7 @@ void save_region(const cuda::LiveLaunch& launch, const Region& region, const Pat
 
 bool is_as_saved(const cuda::LiveLaunch& launch, const Region& region, const Path& path) {
   std::ifstream file(path, std::ios::binary);
-  return read_pieces(launch, region, [&](const std::string& piece, std::size_t) {
+  return read_pieces(launch, region, [&](const std::string& piece) {
     std::string saved(piece.size(), '\0');
     return file.read(saved.data(), std::ssize(saved)) && saved == piece;
   });
@@ -69,10 +73,13 @@ class PointerFinder {
  public:
   PointerFinder(const cuda::LiveLaunch& launch, Snapshot& snapshot) : launch_(launch), snapshot_(snapshot) {}
 
-  void add_variables(const std::vector<CubinVariable>& variables) {
-    for (const CubinVariable& variable : variables) {
+  void add_variables(std::string_view cubin) {
+    for (const ElfSymbol& symbol : read_elf(cubin).symbols) {
+      if (ELF64_ST_TYPE(symbol.entry.st_info) == STT_FUNC) function_offsets_.insert(symbol.entry.st_value);
+    }
+    for (const CubinVariable& variable : read_cubin(cubin).variables) {
       const std::optional<std::uint64_t> address = launch_.variable(variable.symbol);
-      if (!address || variable.bytes == 0) continue;
+      if (!address || variable.bytes == 0 || holds_code_addresses(variable, *address)) continue;
       snapshot_.constants.push_back({.symbol = variable.symbol, .buffer = snapshot_.regions.size()});
       snapshot_.regions.push_back({*address, variable.bytes});
     }
@@ -95,33 +102,55 @@ class PointerFinder {
     });
     for (std::size_t offset = 0; offset + word_bytes <= bytes.size(); offset += word_bytes) {
       const std::uint64_t word = word_at(bytes, offset);
-      if (word != 0 && word < least_address && launch_.is_texture(word)) snapshot_.textures.push_back(index);
+      const auto texture = word != 0 && word < least_address ? launch_.texture(word) : std::nullopt;
+      if (!texture) continue;
+      snapshot_.textures.push_back({index, {offset, snapshot_.regions.size()}});
+      snapshot_.regions.push_back({.address = word, .bytes = texture->bytes, .texture = texture});
     }
     snapshot_.parameters.push_back(std::move(value));
   }
 
-  // Pairs of small integers look like addresses too, so this proves nothing. It explains a replay that fails.
-  std::optional<std::size_t> stored_pointer_in(std::string_view data, int& questions) const {
+  // An allocation that the data seems to point into keeps its address, and joins the regions if `may_add`. A pair of
+  // small integers may look like an address too, which only costs that allocation its guards.
+  void follow_stored_pointers(std::string_view data, bool may_add) {
     constexpr std::uint64_t neighbourhood_bytes = std::uint64_t{1} << 39;
-    constexpr int most_questions = 20'000;
-    std::vector<std::uint64_t> areas;
-    areas.reserve(snapshot_.regions.size());
-    for (const Region& region : snapshot_.regions) areas.push_back(region.address / neighbourhood_bytes);
-    std::ranges::sort(areas);
-    for (std::size_t offset = 0; offset + word_bytes <= data.size() && questions < most_questions;
-         offset += word_bytes) {
+    constexpr std::size_t most_regions = 2'000;
+    std::vector<Region>& regions = snapshot_.regions;
+    const auto [low, high] = std::ranges::minmax(
+        regions | std::views::transform([&](const Region& region) { return region.texture ? 0 : region.address; }));
+    std::size_t last = 0;
+    for (std::size_t offset = 0; offset + word_bytes <= data.size(); offset += word_bytes) {
       const std::uint64_t word = word_at(data, offset);
-      if (word < least_address) continue;
-      const std::uint64_t area = word / neighbourhood_bytes;
-      const auto near = std::ranges::lower_bound(areas, std::max<std::uint64_t>(area, 1) - 1);
-      if (near == areas.end() || *near > area + 1) continue;
-      ++questions;
-      if (launch_.allocation_at(word)) return offset;
+      if (word > high + neighbourhood_bytes || word + neighbourhood_bytes < (low > 0 ? low : high) ||
+          word < least_address)
+        continue;
+      if ((last >= snapshot_.constants.size() && holds(regions[last], word) && regions[last].keeps_address) ||
+          misses_ > most_misses)
+        continue;
+      const std::optional<Allocation> allocation = launch_.allocation_at(word);
+      const auto is_it = [&](const Region& region) { return region.address == allocation->address; };
+      if (!allocation || pointer_error(word, allocation) ||
+          ((!may_add || regions.size() >= most_regions) && std::ranges::none_of(regions, is_it))) {
+        ++misses_;
+        continue;
+      }
+      last = region_of(*allocation);
+      regions[last].keeps_address = true;
     }
-    return std::nullopt;
   }
 
  private:
+  // As a table of functions does, which differs from one compile to the next. Loading the module fills it in again.
+  bool holds_code_addresses(const CubinVariable& variable, std::uint64_t address) const {
+    if (variable.is_relocated) return true;
+    const std::string& initial = variable.initial_bytes;
+    if (initial.empty() || initial.size() % word_bytes != 0) return false;
+    for (std::size_t offset = 0; offset < initial.size(); offset += word_bytes) {
+      if (!function_offsets_.contains(word_at(initial, offset))) return false;
+    }
+    return launch_.read(address, initial.size()) == initial;
+  }
+
   std::optional<std::string> pointer_error(std::uint64_t address, const std::optional<Allocation>& allocation) const {
     for (const Constant& constant : snapshot_.constants) {
       if (holds(snapshot_.regions[*constant.buffer], address)) return "the variable " + demangle(constant.symbol);
@@ -156,8 +185,12 @@ class PointerFinder {
     return regions.size() - 1;
   }
 
+  static constexpr int most_misses = 20'000;
+
   const cuda::LiveLaunch& launch_;
   Snapshot& snapshot_;
+  std::set<std::uint64_t> function_offsets_{0};
+  int misses_ = 0;
 };
 
 bool fits(const CubinKernel& kernel, const cuda::LaunchFacts& facts) {
@@ -191,46 +224,48 @@ std::string_view cubin_of(const std::string& symbol, const cuda::LaunchFacts& fa
 
 Snapshot take_inputs(const cuda::LiveLaunch& launch, const cuda::LaunchFacts& facts, std::string_view cubin,
                      const Path& folder, std::uint64_t max_bytes) {
-  Snapshot snapshot{.symbol = std::string(launch.symbol()), .gpu_uuid = facts.gpu_uuid, .launch = facts.launch};
+  Snapshot snapshot{.symbol = std::string(launch.symbol()),
+                    .gpu_uuid = facts.gpu_uuid,
+                    .launch = facts.launch,
+                    .heap_bytes = facts.heap_bytes,
+                    .stack_bytes = facts.stack_bytes};
   if (snapshot.launch.cluster == Dim3()) snapshot.launch.cluster.reset();
 
+  for (const CubinKernel& kernel : read_cubin(cubin).kernels) {
+    if (kernel.symbol != snapshot.symbol || !kernel.grid_unit) continue;
+    snapshot.launch.block = kernel.required_block.value_or(snapshot.launch.block);
+    snapshot.launch.cluster.reset();
+  }
   PointerFinder finder(launch, snapshot);
-  finder.add_variables(read_cubin(cubin).variables);
+  finder.add_variables(cubin);
   for (const std::string& bytes : facts.parameters) finder.add_parameter(bytes);
 
   replace_file(cubin_file(folder), cubin, /*durable=*/false);
-  require_room(snapshot, folder, max_bytes);
   for (std::size_t index = 0; index < snapshot.regions.size(); ++index) {
-    Region& region = snapshot.regions[index];
+    require_room(snapshot, folder, max_bytes);
     const bool is_linked = index < snapshot.constants.size() && !snapshot.constants[index].value.pointers.empty();
-    int questions = 0;
-    save_region(launch, region, before_file(folder, index), [&](std::string_view piece, std::size_t offset) {
-      if (is_linked || region.stored_pointer) return;
-      if (const auto found = finder.stored_pointer_in(piece, questions)) region.stored_pointer = offset + *found;
+    save_region(launch, Region(snapshot.regions[index]), before_file(folder, index), [&](std::string_view piece) {
+      if (!is_linked) finder.follow_stored_pointers(piece, /*may_add=*/true);
     });
   }
   return snapshot;
 }
 
 void take_outputs(const cuda::LiveLaunch& launch, Snapshot& snapshot, const Path& folder, std::uint64_t max_bytes) {
+  PointerFinder finder(launch, snapshot);
   for (std::size_t index = 0; index < snapshot.regions.size(); ++index) {
     Region& region = snapshot.regions[index];
     region.changed = !is_as_saved(launch, region, before_file(folder, index));
     if (!region.changed) continue;
     require_room(snapshot, folder, max_bytes);
-    save_region(launch, region, after_file(folder, index), [](std::string_view, std::size_t) {});
+    save_region(launch, region, after_file(folder, index),
+                [&](std::string_view piece) { finder.follow_stored_pointers(piece, /*may_add=*/false); });
   }
-  for (const Constant& constant : snapshot.constants) {
-    if (constant.value.pointers.empty() || !snapshot.regions[*constant.buffer].changed) continue;
-    fail(Cause::failed, "it writes to {}, which holds pointers stored in device memory", demangle(constant.symbol));
-  }
-  if (std::ranges::none_of(snapshot.regions, &Region::changed)) {
-    // Its output may be where only a stored pointer leads.
-    const bool stores_pointers =
-        std::ranges::any_of(snapshot.regions, [](const Region& region) { return region.stored_pointer.has_value(); });
-    fail(Cause::failed, "it changes none of the memory that its arguments point to, so nothing can be verified; {}",
-         stores_pointers ? "it seems to write through pointers stored in device memory"
-                         : "if it repeats an earlier launch, pick that one with --launch");
+  // A variable that is an output is compared as data, so its pointers must be the program's.
+  for (Constant& constant : snapshot.constants) {
+    if (!snapshot.regions[*constant.buffer].changed) continue;
+    for (const Pointer& pointer : std::exchange(constant.value.pointers, {}))
+      snapshot.regions[pointer.buffer].keeps_address = true;
   }
 }
 

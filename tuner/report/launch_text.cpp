@@ -42,6 +42,11 @@ std::vector<std::string> build_lines(const TunedProblem& tuned) {
   std::vector<std::string> lines;
   lines.reserve(tuned.winning_code.macros.size());
   for (const auto& [name, text] : tuned.winning_code.macros) lines.push_back(fmt::format("#define {} {}", name, text));
+  for (const std::string& option : tuned.problem.spec.kernel.options) {
+    const std::vector<std::string> words = option_words_in(option, config.parameters);
+    if (!words.empty() && words != std::vector{option})
+      lines.push_back(fmt::format("// Compile with {}.", join(words, " ")));
+  }
   if (config.max_registers) {
     lines.push_back(fmt::format("// Declare the kernel with __maxnreg__({}), and with no __launch_bounds__.",
                                 std::max(*config.max_registers, 24)));

@@ -19,6 +19,7 @@ extern "C" const char old_abi_begin, old_abi_end;
 namespace lt::testing {
 namespace {
 
+using ::testing::_;
 using ::testing::ElementsAre;
 using ::testing::FieldsAre;
 using ::testing::HasSubstr;
@@ -91,8 +92,8 @@ TEST_P(CubinFor, HoldsWhatPtxasReportsAndWhatTheSourceDeclares) {
   EXPECT_THAT(tiled.parameters, ElementsAre(FieldsAre(0, 8), FieldsAre(8, 2)));
   EXPECT_THAT(large.parameters, ElementsAre(FieldsAre(0, 1), FieldsAre(1, 5000), FieldsAre(5008, 8)));
   EXPECT_THAT(cubin.variables,
-              UnorderedElementsAre(FieldsAre("filter", 16, true), FieldsAre("counts", 28, false),
-                                   FieldsAre("total", 8, false), FieldsAre("_ZN2ns5firstE", 8, false)));
+              UnorderedElementsAre(FieldsAre("filter", 16, true, _, _), FieldsAre("counts", 28, false, _, _),
+                                   FieldsAre("total", 8, false, _, _), FieldsAre("_ZN2ns5firstE", 8, false, _, _)));
 }
 
 TEST_P(CubinFor, TellsTheSourcesWarpCollectivesFromTheCompilers) {
@@ -159,7 +160,7 @@ TEST(Cubin, LeavesOutTheVariablesOfHeadersAndOfTheCompiler) {
       *shape = new Shape;
       *y = primes[*y] + mine;
     })");
-  EXPECT_THAT(read_cubin(output.cubin).variables, ElementsAre(FieldsAre("mine", 4, false)));
+  EXPECT_THAT(read_cubin(output.cubin).variables, ElementsAre(FieldsAre("mine", 4, false, _, _)));
 }
 
 TEST(Cubin, SaysWhatToDoWithAFileThatCannotBeLoaded) {

@@ -57,7 +57,7 @@ void tie_parameters_to_block(const Spec& original, Spec& spec) {
 bool can_launch(const Problem& problem, const Config& config, const Resources& resources) {
   // The spec's rules need not work at every block.
   try {
-    return !resource_error(problem.device, launch_of(problem, config, resources.required_cluster), resources);
+    return !resource_error(problem.device, launch_of(problem, config, resources), resources);
   } catch (const Error&) {
     return false;
   }

@@ -21,6 +21,7 @@ struct Resources {
   std::optional<int> max_threads;
   std::optional<Dim3> required_block;
   std::optional<Dim3> required_cluster;
+  std::optional<Dim3> grid_unit;  // the cluster that its grid counts in place of blocks
 };
 
 // A texture object or a surface object over a buffer's elements.

@@ -99,6 +99,7 @@ std::string fingerprint(const Spec& spec, const std::string& device_code_hash) {
   hash.add(text_of(launch.cluster)).add(launch.cooperative ? "cooperative" : "");
   for (const auto& [full_name, argument] : all_arguments(spec)) add_argument(hash, full_name, *argument);
   if (spec.limits != ContextLimits{}) hash.add(wire::encode(spec.limits));
+  if (spec.kernel.compiler != CudaCompiler::nvrtc) hash.add(to_string(spec.kernel.compiler));
   return hash.hex();
 }
 

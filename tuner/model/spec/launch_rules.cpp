@@ -54,19 +54,19 @@ std::optional<std::string> shared_memory_error(const Device& device, std::int64_
 
 }  // namespace
 
-Launch launch_of(const Problem& problem, const Config& config, const std::optional<Dim3>& required_cluster) {
+Launch launch_of(const Problem& problem, const Config& config, const Resources& resources) {
   const LaunchRules& rules = problem.spec.launch;
   const Bindings scope = scope_of(problem, config);
   Launch launch{.grid = evaluate(rules.extent, scope),
                 .block = config.block,
                 .shared_bytes = rules.shared_bytes ? rules.shared_bytes->integer(scope) : 0,
-                .cluster = required_cluster,
+                .cluster = resources.required_cluster,
                 .cooperative = rules.cooperative,
                 .carveout = config.carveout,
                 .cache = config.cache};
   if (!rules.cluster.empty()) launch.cluster = evaluate(rules.cluster, scope);
   if (rules.counts_threads && !is_empty(launch.block)) {
-    launch.grid = tiles(launch.grid, launch.block);
+    launch.grid = tiles(tiles(launch.grid, launch.block), resources.grid_unit.value_or(Dim3()));
     const bool has_cluster = launch.cluster && !is_empty(*launch.cluster);
     if (has_cluster && !exceeds(launch.grid, problem.device.max_grid))
       launch.grid = rounded_up(launch.grid, *launch.cluster);

@@ -10,8 +10,8 @@
 
 namespace lt {
 
-// The spec's rules, at one config. `required_cluster` is the kernel's own __cluster_dims__.
-Launch launch_of(const Problem& problem, const Config& config, const std::optional<Dim3>& required_cluster = {});
+// The spec's rules, at one config. Of the code's resources, only its clusters count.
+Launch launch_of(const Problem& problem, const Config& config, const Resources& resources = {});
 
 BlockResources block_resources_of(const Launch& launch, const Resources& resources);
 Usage usage_of(const Device& device, const Launch& launch, const Resources& resources);

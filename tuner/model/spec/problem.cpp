@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <cctype>
+#include <iterator>
+#include <sstream>
 
 #include "drivers/system/text.hpp"
 
@@ -126,6 +128,21 @@ std::string kernel_name_in(const std::string& name, const Bindings& scope) {
     position = end;
   }
   return spelled;
+}
+
+std::vector<std::string> option_words_in(const std::string& option, const Bindings& parameters) {
+  if (option.starts_with("-D") || option.starts_with("--define-macro")) return {option};
+  std::string text = option;
+  for (const auto& [name, value] : parameters) text = replace_all(text, "{" + name + "}", to_plain_text(value));
+  if (text == option) return {option};
+  std::istringstream words(text);
+  return {std::istream_iterator<std::string>(words), {}};
+}
+
+bool is_in_options(const KernelRules& kernel, const std::string& parameter) {
+  return std::ranges::any_of(kernel.options, [&](const std::string& option) {
+    return option_words_in(option, {{parameter, {std::string()}}}) != std::vector{option};
+  });
 }
 
 bool takes(const std::string& name, const std::string& parameter) {

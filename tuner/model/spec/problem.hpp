@@ -52,6 +52,12 @@ std::string kernel_name_in(const std::string& name, const Bindings& scope);
 // Whether `kernel.name` takes `parameter` as a template argument.
 bool takes(const std::string& name, const std::string& parameter);
 
+// The words that one of `kernel.options` comes to. Outside a macro's definition, "{name}" stands for that parameter.
+std::vector<std::string> option_words_in(const std::string& option, const Bindings& parameters);
+
+// Whether any of `kernel.options` takes the parameter.
+bool is_in_options(const KernelRules& kernel, const std::string& parameter);
+
 // Changes when a config would no longer mean the same launch of the same code. The lists to search, `where` and paths
 // do not count, so adding a value or moving the project keeps results. It is stored, so it must never change.
 std::string fingerprint(const Spec& spec, const std::string& device_code_hash);

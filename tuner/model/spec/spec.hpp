@@ -25,16 +25,21 @@ struct Rule {
 // One to three extents.
 using ShapeRule = std::vector<Expression>;
 
+enum class CudaCompiler : std::uint8_t { nvrtc, nvcc };
+constexpr auto enum_names(CudaCompiler) { return std::to_array<std::string_view>({"nvrtc", "nvcc"}); }
+
 struct KernelRules {
   std::filesystem::path source;
   std::optional<std::string> text;  // of the source, where a program holds it in memory
   std::string name;
-  std::vector<std::string> options;
+  std::vector<std::string> options;  // each may hold "{parameter}"
   std::vector<std::filesystem::path> include;
   std::vector<Rule> defines;
   std::optional<std::vector<std::string>> macros;
   std::string language = "CUDA";      // an imported problem may be in another, and then only counts its configs
   std::vector<std::string> rewrites;  // those that may be tried
+  CudaCompiler compiler = CudaCompiler::nvrtc;
+  std::filesystem::path default_code;  // a cubin that stands in for what the default compiles to
   Location source_location;
   Location name_location;
 };
@@ -48,6 +53,7 @@ struct LaunchRules {
   bool cooperative = false;
   std::vector<Rule> knobs;  // those that are not "auto", each with its values
   std::vector<Expression> where;
+  std::vector<Expression> valid_if;  // the sizes at which these rules hold; each is in `where` too
 };
 
 enum class Fill : std::uint8_t { random, zeros, iota, constant };

@@ -22,19 +22,23 @@ std::string spaced(std::string_view text) {
   return words;
 }
 
-bool look_alike(const LaunchShape& a, const LaunchShape& b) {
-  return std::tie(a.grid, a.block, a.registers, a.shared_bytes, a.carveout) ==
-         std::tie(b.grid, b.block, b.registers, b.shared_bytes, b.carveout);
+auto key_of(const LaunchShape& shape) {
+  return std::tie(shape.grid, shape.block, shape.registers, shape.shared_bytes, shape.carveout);
 }
 
-// A newcomer inherits the time of the shape that it evicts, so one that takes a large share in small pieces stays.
-void add(std::vector<LaunchShape>& shapes, LaunchShape more) {
-  constexpr std::size_t most_shapes = 16;
-  auto place = std::ranges::find_if(shapes, [&](const LaunchShape& shape) { return look_alike(shape, more); });
-  if (place == shapes.end() && shapes.size() < most_shapes) return shapes.push_back(more);
-  if (place == shapes.end()) place = std::ranges::min_element(shapes, {}, &LaunchShape::time_ns);
-  more.time_ns += place->time_ns;
-  *place = more;
+// They stay sorted by their key. Past the limit, the half that took least time is forgotten.
+void add(std::vector<LaunchShape>& shapes, const LaunchShape& more) {
+  constexpr std::size_t most_shapes = 8192;
+  auto place = std::ranges::lower_bound(shapes, key_of(more), {}, key_of);
+  if (place != shapes.end() && key_of(*place) == key_of(more)) {
+    place->time_ns += more.time_ns;
+    return;
+  }
+  shapes.insert(place, more);
+  if (shapes.size() <= most_shapes) return;
+  std::ranges::sort(shapes, std::greater(), &LaunchShape::time_ns);
+  shapes.resize(most_shapes / 2);
+  std::ranges::sort(shapes, {}, key_of);
 }
 
 }  // namespace

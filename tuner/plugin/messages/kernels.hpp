@@ -18,6 +18,6 @@ inline bool is_called(const std::string& symbol, std::string_view name) {
 }
 
 KernelTotal total_of(const cuda::KernelRun& run);
-// The sum takes no more room, however many launches and shapes go into it.
+// The sum takes bounded room, however many launches and shapes go into it.
 void add(KernelTotal& sum, const KernelTotal& more);
 }  // namespace lt::plugin

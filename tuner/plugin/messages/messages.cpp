@@ -8,6 +8,8 @@
 // NOLINTBEGIN(misc-use-internal-linkage): lookup by argument does not see into an anonymous namespace
 namespace lt::cuda {
 LT_WIRE(TracedGpu, name, arch, sm_count)
+LT_WIRE(TextureFacts, is_surface, resource, format, channels, width, height, depth, pitch_bytes, filter, address_modes,
+        border, flags, bytes)
 }  // namespace lt::cuda
 
 namespace lt::plugin {
@@ -16,9 +18,11 @@ LT_WIRE(CaptureRequest, kernel, launch, max_bytes)
 LT_WIRE(Request, cupti_folders, wanted)
 LT_WIRE(LaunchShape, grid, block, registers, shared_bytes, carveout, time_ns)
 LT_WIRE(KernelTotal, symbol, gpu, launches, graph_launches, time_ns, shapes)
-LT_WIRE(Region, address, bytes, is_managed, changed, stored_pointer)
-LT_WIRE(Snapshot, symbol, gpu_uuid, match, launch, parameters, constants, regions, textures)
-LT_WIRE(Report, process, is_final, warnings, kernels, match, wanted_launches, snapshot, refusal)
+LT_WIRE(Region, address, bytes, is_managed, changed, keeps_address, texture)
+LT_WIRE(TextureHandle, parameter, place)
+LT_WIRE(SeenLaunch, launch, parameters)
+LT_WIRE(Snapshot, symbol, gpu_uuid, match, launch, parameters, constants, regions, textures, heap_bytes, stack_bytes)
+LT_WIRE(Report, process, is_final, warnings, kernels, match, wanted_launches, launches, snapshot, refusal)
 // NOLINTEND(misc-use-internal-linkage)
 
 void write_request(const Path& folder, const Request& request) {
@@ -44,6 +48,7 @@ std::vector<Report> read_reports(const Path& folder) {
   return reports;
 }
 
+Path ptx_folder(const Path& folder) { return folder / "ptx"; }
 Path snapshot_folder(const Path& folder, NameMatch match) { return folder / std::to_string(static_cast<int>(match)); }
 Path cubin_file(const Path& folder) { return folder / "kernel.cubin"; }
 Path before_file(const Path& folder, std::size_t region) { return folder / fmt::format("{}.before", region); }

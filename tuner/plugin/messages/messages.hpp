@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "drivers/cuda/cupti_trace.hpp"
 #include "drivers/cuda/launch.hpp"
+#include "drivers/cuda/live/cupti_trace.hpp"
 #include "drivers/system/files.hpp"
 
 // What launchtune and the plugin tell each other, through files in a private folder: one request, and one report from
@@ -45,16 +45,23 @@ struct KernelTotal {
   std::uint64_t launches = 0;
   std::uint64_t graph_launches = 0;  // of those
   std::uint64_t time_ns = 0;
-  std::vector<LaunchShape> shapes;  // a few, the one that took longest among them
+  std::vector<LaunchShape> shapes;  // with thousands, only those that took longest
 };
 
-// An allocation or a variable, whose data is in `before_file` and, if it changed, in `after_file`.
+// An allocation, a variable or a texture, whose data is in `before_file` and, if it changed, in `after_file`.
 struct Region {
   std::uint64_t address = 0;
   std::size_t bytes = 0;
   bool is_managed = false;
   bool changed = false;
-  std::optional<std::size_t> stored_pointer;  // where it holds what looks like an address
+  bool keeps_address = false;                 // device memory holds what looks like a pointer into it
+  std::optional<cuda::TextureFacts> texture;  // its address is then the handle
+};
+
+// A number in a parameter that may be the handle of a texture.
+struct TextureHandle {
+  std::size_t parameter = 0;
+  Pointer place;
 };
 
 // One launch. Its pointers and constants name regions as they otherwise name buffers.
@@ -66,7 +73,15 @@ struct Snapshot {
   std::vector<ArgumentBytes> parameters;
   std::vector<Constant> constants;
   std::vector<Region> regions;
-  std::vector<std::size_t> textures;  // the parameters that hold what may be the handle of one
+  std::vector<TextureHandle> textures;
+  std::int64_t heap_bytes = 0;
+  std::int64_t stack_bytes = 0;
+};
+
+// A launch of the wanted kernel, without its data.
+struct SeenLaunch {
+  Launch launch;
+  std::vector<std::string> parameters;
 };
 
 struct Report {
@@ -76,6 +91,7 @@ struct Report {
   std::vector<KernelTotal> kernels;
   NameMatch match = NameMatch::none;  // the best of any launch so far, which all below is about
   std::uint64_t wanted_launches = 0;  // outside graphs
+  std::vector<SeenLaunch> launches;   // a few that differ
   std::optional<Snapshot> snapshot;
   std::string refusal;  // why the wanted launch gave no snapshot
 };
@@ -87,6 +103,9 @@ Request read_request(const Path& folder);
 Path new_report_file(const Path& folder);
 void write_report(const Path& file, const Report& report);
 std::vector<Report> read_reports(const Path& folder);
+
+// It has a file for each piece of PTX that the driver was given.
+Path ptx_folder(const Path& folder);
 
 // A kernel that fits better may yet run, so each fit has a folder for the files below.
 Path snapshot_folder(const Path& folder, NameMatch match);

@@ -42,6 +42,15 @@ struct BlockLimits {
 };
 BlockLimits block_limits(const KernelFlows& flows);
 
+// Hints at how the grid was meant to follow the block. None of it is proved.
+struct PositionUse {
+  std::array<bool, 3> reads_block_extent{};
+  std::array<bool, 3> reads_grid_extent{};
+  // By the grid's axis and then the block's: something from blockIdx is multiplied by something from blockDim.
+  std::array<std::array<bool, 3>, 3> scales_block_index{};
+};
+PositionUse position_use(const KernelFlows& flows);
+
 // What a kernel may do with its arguments. Where an address cannot be traced to one pointer, all of them count.
 struct ArgumentUse {
   Slots reads;

@@ -73,6 +73,7 @@ std::vector<Rewrites> RewriteProposals::first() const {
   }
   Rewrites full = assumed;
   full.specialise.insert(full.specialise.begin(), {"blockDim", "gridDim"});
+  if (plain_.resources.grid_unit) std::erase(full.specialise, "gridDim");
   std::vector<Rewrites> all{full,
                             without(full, "specialise"),
                             without(full, "read_only"),

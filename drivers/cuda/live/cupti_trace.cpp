@@ -1,11 +1,11 @@
-#include "drivers/cuda/cupti_trace.hpp"
+#include "drivers/cuda/live/cupti_trace.hpp"
 
 #include <cupti.h>
 
 #include <atomic>
 #include <cstdlib>
 
-#include "drivers/cuda/driver_launch.hpp"
+#include "drivers/cuda/live/cupti_hooks.hpp"
 #include "drivers/system/shared_library.hpp"
 
 #define LT_TRACE(function) cupti->find<decltype(function)>(#function)
@@ -114,75 +114,8 @@ std::optional<bool> gets_records_of(CUpti_ActivityKind kind) {
   return buffers_lent + buffers_back != before;
 }
 
-template <class Params>
-LaunchCall plain_call(const void* given) {
-  const Params& params = *static_cast<const Params*>(given);
-  LaunchCall call{.function = params.f,
-                  .config = {params.gridDimX, params.gridDimY, params.gridDimZ, params.blockDimX, params.blockDimY,
-                             params.blockDimZ, params.sharedMemBytes, params.hStream},
-                  .parameters = params.kernelParams};
-  if constexpr (requires { params.extra; }) {
-    call.extra = params.extra;
-  } else {
-    call.cooperative = true;
-  }
-  return call;
-}
-
-template <class Params>
-LaunchCall extended_call(const void* given) {
-  const Params& params = *static_cast<const Params*>(given);
-  if (params.config == nullptr) return {};
-  return {.function = params.f, .config = *params.config, .parameters = params.kernelParams, .extra = params.extra};
-}
-
-struct Hook {
-  CUpti_CallbackId id;
-  LaunchCall (*read)(const void* params);
-  CUstream default_stream;
-};
-
-// The runtime's launches go through these too.
-std::array<Hook, 6> hooks() {
-  // NOLINTBEGIN(bugprone-macro-parentheses): `read` names a template
-#define LT_HOOKS(name, read)                                                              \
-  Hook{CUPTI_DRIVER_TRACE_CBID_##name, read<name##_params>, CU_STREAM_LEGACY}, Hook {     \
-    CUPTI_DRIVER_TRACE_CBID_##name##_ptsz, read<name##_ptsz_params>, CU_STREAM_PER_THREAD \
-  }
-  // NOLINTEND(bugprone-macro-parentheses)
-  return {LT_HOOKS(cuLaunchKernel, plain_call), LT_HOOKS(cuLaunchCooperativeKernel, plain_call),
-          LT_HOOKS(cuLaunchKernelEx, extended_call)};
-#undef LT_HOOKS
-}
-
-void on_launch(const Hook& hook, const CUpti_CallbackData& data) {
-  LaunchCall call = hook.read(data.functionParams);
-  call.symbol = data.symbolName;
-  if (call.config.hStream == nullptr) call.config.hStream = hook.default_stream;
-  std::uint64_t& is_followed = *data.correlationData;
-  if (data.callbackSite == CUPTI_API_ENTER) {
-    is_followed = 0;
-    if (call.function != nullptr && call.symbol != nullptr) is_followed = the_observer->launching(DriverLaunch(call));
-  } else if (is_followed != 0) {
-    the_observer->launched(DriverLaunch(call), *static_cast<CUresult*>(data.functionReturnValue) == CUDA_SUCCESS);
-  }
-}
-
-void on_module(CUpti_CallbackId id, const CUpti_ResourceData& data) {
-  const auto& module = *static_cast<const CUpti_ModuleResourceData*>(data.resourceDescriptor);
-  const auto context = reinterpret_cast<std::uint64_t>(data.context);
-  if (id == CUPTI_CBID_RESOURCE_MODULE_UNLOAD_STARTING) return the_observer->unloaded(context, module.moduleId);
-  if (module.pCubin != nullptr) the_observer->loaded(context, module.moduleId, {module.pCubin, module.cubinSize});
-}
-
 void on_callback(void*, CUpti_CallbackDomain domain, CUpti_CallbackId id, const void* data) {
-  guarded([&] {
-    if (domain == CUPTI_CB_DOMAIN_RESOURCE) return on_module(id, *static_cast<const CUpti_ResourceData*>(data));
-    for (const Hook& hook : hooks()) {
-      if (domain == CUPTI_CB_DOMAIN_DRIVER_API && hook.id == id)
-        on_launch(hook, *static_cast<const CUpti_CallbackData*>(data));
-    }
-  });
+  guarded([&] { on_hook(*the_observer, domain, id, data); });
 }
 
 }  // namespace
@@ -208,11 +141,7 @@ bool has_other_subscriber() {
 
 void hook_launches() {
   check(LT_TRACE(cuptiSubscribe)(&subscriber, on_callback, nullptr));
-  for (const Hook& hook : hooks())
-    check(LT_TRACE(cuptiEnableCallback)(1, subscriber, CUPTI_CB_DOMAIN_DRIVER_API, hook.id));
-  for (const auto id : {CUPTI_CBID_RESOURCE_MODULE_LOADED, CUPTI_CBID_RESOURCE_MODULE_UNLOAD_STARTING}) {
-    check(LT_TRACE(cuptiEnableCallback)(1, subscriber, CUPTI_CB_DOMAIN_RESOURCE, id));
-  }
+  for (const auto& [domain, id] : hooked_calls()) check(LT_TRACE(cuptiEnableCallback)(1, subscriber, domain, id));
 }
 
 void unhook_launches() {

@@ -1,45 +1,16 @@
-#include "drivers/cuda/driver_launch.hpp"
+#include "drivers/cuda/live/driver_launch.hpp"
 
 #include <algorithm>
 #include <span>
 
-#include "drivers/system/shared_library.hpp"
-
-// The header turns a function's name into that of its newest version, which is what the library exports.
-#define LT_TEXT(name) #name
-#define LT_DRIVER(function) driver().find<decltype(function)>(LT_TEXT(function))
+#include "drivers/cuda/live/program_driver.hpp"
 
 namespace lt::cuda {
 namespace {
 
-const SharedLibrary& driver() {
-  static const SharedLibrary library("libcuda.so.1");
-  return library;
-}
-
-void check(CUresult code) {
-  if (code == CUDA_SUCCESS) return;
-  const char* text = "an unknown error";
-  LT_DRIVER(cuGetErrorString)(code, &text);
-  fail(Cause::failed, "the driver reports: {}", text != nullptr ? text : "an unknown error");
-}
-
-// While any thread records a graph, waiting for a stream would spoil that graph unless this thread opts out.
-class RelaxedCapture {
- public:
-  RelaxedCapture() { exchange_(&mode_); }
-  RelaxedCapture(const RelaxedCapture&) = delete;
-  RelaxedCapture& operator=(const RelaxedCapture&) = delete;
-  ~RelaxedCapture() { exchange_(&mode_); }
-
- private:
-  decltype(&cuThreadExchangeStreamCaptureMode) exchange_ = LT_DRIVER(cuThreadExchangeStreamCaptureMode);
-  CUstreamCaptureMode mode_ = CU_STREAM_CAPTURE_MODE_RELAXED;
-};
-
 int current_device() {
   CUdevice device = 0;
-  check(LT_DRIVER(cuCtxGetDevice)(&device));
+  require_success(LT_DRIVER(cuCtxGetDevice)(&device));
   return device;
 }
 
@@ -94,7 +65,7 @@ CUfunction DriverLaunch::function() const {
   CUmodule module = nullptr;
   if (LT_DRIVER(cuFuncGetModule)(&module, call_.function) == CUDA_SUCCESS) return call_.function;
   CUfunction function = nullptr;
-  check(LT_DRIVER(cuKernelGetFunction)(&function, reinterpret_cast<CUkernel>(call_.function)));
+  require_success(LT_DRIVER(cuKernelGetFunction)(&function, reinterpret_cast<CUkernel>(call_.function)));
   return function;
 }
 
@@ -120,14 +91,14 @@ bool DriverLaunch::joins_a_graph() const {
 LaunchFacts DriverLaunch::facts() const {
   const auto get = [this](CUfunction_attribute attribute) {
     int value = 0;
-    check(LT_DRIVER(cuFuncGetAttribute)(&value, attribute, function()));
+    require_success(LT_DRIVER(cuFuncGetAttribute)(&value, attribute, function()));
     return value;
   };
   const CUlaunchConfig& config = call_.config;
   CUcontext context = nullptr;
-  check(LT_DRIVER(cuCtxGetCurrent)(&context));
+  require_success(LT_DRIVER(cuCtxGetCurrent)(&context));
   CUuuid uuid{};
-  check(LT_DRIVER(cuDeviceGetUuid_v2)(&uuid, current_device()));
+  require_success(LT_DRIVER(cuDeviceGetUuid_v2)(&uuid, current_device()));
   LaunchFacts facts{.gpu_uuid = {std::data(uuid.bytes), std::size(uuid.bytes)},
                     .context = reinterpret_cast<std::uint64_t>(context),
                     .launch = {.grid = {config.gridDimX, config.gridDimY, config.gridDimZ},
@@ -138,6 +109,11 @@ LaunchFacts DriverLaunch::facts() const {
                     .max_threads = get(CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK),
                     .static_shared_bytes = get(CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES),
                     .parameters = parameters()};
+  for (const auto& [limit, bytes] :
+       {std::pair(CU_LIMIT_MALLOC_HEAP_SIZE, &facts.heap_bytes), {CU_LIMIT_STACK_SIZE, &facts.stack_bytes}}) {
+    if (std::size_t value = 0; LT_DRIVER(cuCtxGetLimit)(&value, limit) == CUDA_SUCCESS)
+      *bytes = static_cast<std::int64_t>(value);
+  }
   if (const int width = get(CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_WIDTH); width > 0) {
     facts.launch.cluster = {width, std::max(get(CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_HEIGHT), 1),
                             std::max(get(CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_DEPTH), 1)};
@@ -168,15 +144,9 @@ std::optional<Allocation> DriverLaunch::allocation_at(std::uint64_t address) con
   return mapped ? std::optional(with_neighbours(*mapped, reserved)) : std::nullopt;
 }
 
-bool DriverLaunch::is_texture(std::uint64_t handle) const {
-  CUDA_RESOURCE_DESC resource{};
-  return LT_DRIVER(cuTexObjectGetResourceDesc)(&resource, handle) == CUDA_SUCCESS ||
-         LT_DRIVER(cuSurfObjectGetResourceDesc)(&resource, handle) == CUDA_SUCCESS;
-}
-
 std::optional<std::uint64_t> DriverLaunch::variable(const std::string& symbol) const {
   CUmodule module = nullptr;
-  check(LT_DRIVER(cuFuncGetModule)(&module, function()));
+  require_success(LT_DRIVER(cuFuncGetModule)(&module, function()));
   CUdeviceptr address = 0;
   if (LT_DRIVER(cuModuleGetGlobal)(&address, nullptr, module, symbol.c_str()) != CUDA_SUCCESS) return std::nullopt;
   return address;
@@ -185,8 +155,8 @@ std::optional<std::uint64_t> DriverLaunch::variable(const std::string& symbol) c
 std::string DriverLaunch::read(std::uint64_t address, std::size_t bytes) const {
   const RelaxedCapture relaxed;
   std::string data(bytes, '\0');
-  check(LT_DRIVER(cuMemcpyDtoHAsync)(data.data(), address, bytes, call_.config.hStream));
-  check(LT_DRIVER(cuStreamSynchronize)(call_.config.hStream));
+  require_success(LT_DRIVER(cuMemcpyDtoHAsync)(data.data(), address, bytes, call_.config.hStream));
+  require_success(LT_DRIVER(cuStreamSynchronize)(call_.config.hStream));
   return data;
 }
 

@@ -7,7 +7,7 @@
 #include <string>
 #include <string_view>
 
-#include "drivers/cuda/live_launch.hpp"
+#include "drivers/cuda/live/live_launch.hpp"
 #include "drivers/system/files.hpp"
 
 // Watches the program that this code is loaded into. CUPTI's state is the process's, and so is this.
@@ -45,6 +45,11 @@ class Observer {
   // Only between `hook_launches` and `unhook_launches`.
   virtual void loaded(std::uint64_t context, std::uint32_t module, std::string_view cubin) = 0;
   virtual void unloaded(std::uint64_t context, std::uint32_t module) = 0;
+  // The driver is given this PTX, as `ptx_entries_at` gives it.
+  virtual void given_ptx(std::string_view entry) = 0;
+  // Of each kernel node of a graph that is being instantiated. If it answers true, the graph's first launch leads to
+  // `launching`.
+  virtual bool wants_graph_node(std::string_view symbol) = 0;
   // If it answers true, the same thread calls `launched` next.
   virtual bool launching(const LiveLaunch& launch) = 0;
   virtual void launched(const LiveLaunch& launch, bool succeeded) = 0;

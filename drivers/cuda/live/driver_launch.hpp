@@ -2,7 +2,7 @@
 
 #include <cuda.h>
 
-#include "drivers/cuda/live_launch.hpp"
+#include "drivers/cuda/live/live_launch.hpp"
 
 namespace lt::cuda {
 
@@ -16,7 +16,7 @@ struct LaunchCall {
   void** extra = nullptr;
 };
 
-// Asks the driver that the program has loaded. `api()` would bring NVRTC into the program.
+// Asks the driver that the program has loaded.
 class DriverLaunch : public LiveLaunch {
  public:
   explicit DriverLaunch(const LaunchCall& call) : call_(call) {}
@@ -25,9 +25,13 @@ class DriverLaunch : public LiveLaunch {
   bool joins_a_graph() const override;
   LaunchFacts facts() const override;
   std::optional<Allocation> allocation_at(std::uint64_t address) const override;
-  bool is_texture(std::uint64_t handle) const override;
+  std::optional<TextureFacts> texture(std::uint64_t handle) const override;
+  std::string read_texture(std::uint64_t handle) const override;
   std::optional<std::uint64_t> variable(const std::string& symbol) const override;
   std::string read(std::uint64_t address, std::size_t bytes) const override;
+
+ protected:
+  void set_stream(CUstream stream) { call_.config.hStream = stream; }
 
  private:
   CUfunction function() const;

@@ -1,8 +1,9 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
+#include <string>
 #include <string_view>
-#include <vector>
 
 #include "drivers/system/files.hpp"
 
@@ -20,17 +21,17 @@ class CaptureFolder {
   // For the plugin. It is on the same disk, since the system's temporary folder may be small.
   Path exchange() const { return path_ / ".partial"; }
 
-  void write(std::string_view name, std::string_view bytes);
+  void write(const std::string& name, std::string_view bytes);
+  void remove(const std::string& name);
   void remove_written();
-  std::uint64_t bytes() const { return bytes_; }
+  std::uint64_t bytes() const;
   void keep() { is_kept_ = true; }
 
  private:
   Path path_;
   bool is_new_ = false;
   bool is_kept_ = false;
-  std::vector<Path> written_;
-  std::uint64_t bytes_ = 0;
+  std::map<std::string, std::uint64_t> written_;  // with the bytes of each
 };
 
 }  // namespace lt::plugin

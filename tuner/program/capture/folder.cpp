@@ -1,4 +1,4 @@
-#include "tuner/program/capture_folder.hpp"
+#include "tuner/program/capture/folder.hpp"
 
 #include <sys/stat.h>
 
@@ -28,18 +28,25 @@ CaptureFolder::~CaptureFolder() {
   if (is_new_) fs::remove(path_, ignored);
 }
 
-void CaptureFolder::remove_written() {
+void CaptureFolder::remove(const std::string& name) {
   std::error_code ignored;
-  for (const Path& file : written_) fs::remove(file, ignored);
-  written_.clear();
-  bytes_ = 0;
+  if (written_.erase(name) > 0) fs::remove(path_ / name, ignored);
 }
 
-void CaptureFolder::write(std::string_view name, std::string_view bytes) {
-  const Path& file = written_.emplace_back(path_ / name);
-  replace_file(file, bytes, /*durable=*/false);
-  fs::permissions(file, fs::perms::owner_read | fs::perms::owner_write);
-  bytes_ += bytes.size();
+void CaptureFolder::remove_written() {
+  while (!written_.empty()) remove(std::string(written_.begin()->first));
+}
+
+void CaptureFolder::write(const std::string& name, std::string_view bytes) {
+  written_[name] = bytes.size();
+  replace_file(path_ / name, bytes, /*durable=*/false);
+  fs::permissions(path_ / name, fs::perms::owner_read | fs::perms::owner_write);
+}
+
+std::uint64_t CaptureFolder::bytes() const {
+  std::uint64_t total = 0;
+  for (const auto& [name, bytes] : written_) total += bytes;
+  return total;
 }
 
 }  // namespace lt::plugin
