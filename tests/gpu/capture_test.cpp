@@ -77,7 +77,7 @@ TEST_F(RealCapture, ChecksAnOutputThatVariesAsFarAsItCan) {
 
 TEST_F(RealCapture, FillsAnOutputThatTheLaunchLeftAsItWas) {
   EXPECT_THAT(captured("zero"), HasSubstr("count = 4194304"));
-  tuned();
+  EXPECT_TRUE(ends_with(launchtune({"tune", folder, "--metrics", "none", "--budget", "3"}), 0, {}));
 }
 
 TEST_F(RealCapture, CapturesTexturesAndSurfaces) {

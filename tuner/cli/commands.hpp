@@ -129,7 +129,7 @@ struct CaptureCommand {
   std::string options;
   std::optional<Path> compile_commands;
   Path output;
-  std::uint64_t max_bytes = std::uint64_t{4} << 30;
+  std::uint64_t max_bytes = std::uint64_t{16} << 30;
   bool json = false;
 };
 void run(const CaptureCommand& command);

@@ -226,7 +226,7 @@ void add_capture(CLI::App& program, const Command& trace) {
   add_path(app, "--compile-commands", command.compile_commands,
            "The build's compile_commands.json (default: look for one)");
   add_required_path(app, "-o,--output", command.output, "A new folder");
-  app.add_option("--max-size", command.max_bytes, "The most data to save, as in 500MiB (default: 4GiB)")
+  app.add_option("--max-size", command.max_bytes, "The most data to save, as in 500MiB (default: 16GiB)")
       ->transform(CLI::AsSizeValue(false).description(""))
       ->check(from(1, INT64_MAX / 2))
       ->type_name("SIZE");

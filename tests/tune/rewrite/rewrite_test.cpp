@@ -18,7 +18,7 @@ arguments = [{ name = "y", count = "n" }, { name = "x", count = "n" }, { name = 
       const int i = blockIdx.x * blockDim.x + threadIdx.x;
       if (i < n) y[i] = a * x[3 * i % n];
     })");
-    script.time_us = R"(50 if '"n"' in rewrites else 100)";
+    script.time_us = R"(50 if '"n"' in rewrites and 'multiple' not in rewrites else 100)";
   }
 };
 
@@ -47,6 +47,14 @@ TEST(Rewrites, KeepOnlyTheAssumptionsThatGain) {
   EXPECT_EQ(field(json, "best.0.rewrites"), R"({"specialise":["n"]})");
   EXPECT_EQ(field(json, "best.0.guards"), R"([{"kind":"equal","argument":2,"offset":0,"bytes":4,"bits":4096}])");
   EXPECT_EQ(field(json, "best.0.verdict") + field(json, "best.0.plain.time_us"), R"("faster"100.0)");
+}
+
+TEST(Rewrites, AssumeOnlyAMultipleOfFourWhereThatKeepsTheGain) {
+  Rewritable project;
+  project.script.time_us = R"(50 if '"n"' in rewrites else 100)";
+  const Document json = project.tuned();
+  EXPECT_EQ(field(json, "best.0.rewrites"), R"({"multiple_of_4":["n"]})");
+  EXPECT_EQ(field(json, "best.0.guards"), R"([{"kind":"multiple","argument":2,"offset":0,"bytes":4,"of":4}])");
 }
 
 TEST(Rewrites, ThatChangeABitAreLeftOut) {

@@ -16,7 +16,7 @@ struct Rewritten {
   int code;
   Dim3 grid;
   Dim3 block;
-  long long shared_bytes;
+  std::size_t shared_bytes;
   const Guard* first_guard;
   const Guard* end_of_guards;
 };

@@ -40,6 +40,8 @@ class DataFinder {
 
     const Measurement first = replay(whole);
     if (first.status == Status::ok) return std::nullopt;
+    if (!whole.random_buffers.empty() && first.detail.find("changes no buffer") != std::string::npos)
+      refuse_unchanged();
     if (!first.differences.empty() && allows_for_variation(whole, first)) return std::nullopt;
     CaptureDraft untextured = whole;
     untextured.snapshot.textures.clear();
@@ -85,6 +87,13 @@ class DataFinder {
     });
   }
 
+  [[noreturn]] void refuse_unchanged() const {
+    fail(Cause::failed,
+         "cannot capture launch {} of '{}': it changes none of the memory that its arguments point to, so no config "
+         "could be verified; try another --launch",
+         options_.wanted.launch, options_.wanted.kernel);
+  }
+
   // The launch wrote what was there already. Other numbers in a buffer that it never reads show whether it is written.
   void fill_outputs_at_random(CaptureDraft& whole) const {
     const std::string as_captured = spec_text(whole);
@@ -92,12 +101,7 @@ class DataFinder {
     for (const std::string& name : analysis.writes) {
       if (std::ranges::count(analysis.reads, name) == 0) whole.random_buffers.insert(name);
     }
-    if (spec_text(whole) == as_captured) {
-      fail(Cause::failed,
-           "cannot capture launch {} of '{}': it changes none of the memory that its arguments point to, so no config "
-           "could be verified; try another --launch",
-           options_.wanted.launch, options_.wanted.kernel);
-    }
+    if (spec_text(whole) == as_captured) refuse_unchanged();
     whole.warnings.push_back(fmt::format(
         "the launch changed no memory, so the spec fills {} with random numbers first; another --launch may test more",
         join(whole.random_buffers, ", ")));

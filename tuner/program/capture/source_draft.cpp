@@ -14,9 +14,19 @@ using namespace draft;
 
 KernelDeclaration declaration_of(const Source& source, const FunctionName& function) {
   const std::string name = function.name.substr(0, function.name.find('<'));
-  const bool is_overloaded = std::ranges::count(find_kernels(source), name, &KernelDeclaration::name) > 1;
-  if (!is_overloaded || !function.parameters) return choose_kernel(source, name);
-  return choose_kernel(source, fmt::format("{}({})", name, join(*function.parameters, ", ")));
+  std::vector<KernelDeclaration> overloads = find_kernels(source);
+  std::erase_if(overloads, [&](const KernelDeclaration& kernel) { return kernel.name != name; });
+  if (overloads.size() < 2 || !function.parameters) return choose_kernel(source, name);
+  try {
+    return choose_kernel(source, fmt::format("{}({})", name, join(*function.parameters, ", ")));
+  } catch (const Error& error) {
+    // Typedefs and templates spell types in another way. The compiler picks among such overloads.
+    std::erase_if(overloads, [&](const KernelDeclaration& kernel) {
+      return kernel.parameters.size() != function.parameters->size();
+    });
+    if (overloads.empty()) throw UnusableCode(error.what());
+    return overloads.front();
+  }
 }
 
 // A macro that the build defines may be one to tune.
