@@ -39,10 +39,12 @@ launchtune_folder(tuner/workers USES measure)
 launchtune_folder(tuner/tune USES search compile workers)
 launchtune_folder(tuner/init USES compile)
 launchtune_folder(tuner/header USES compile formats)
-launchtune_folder(tuner/report USES formats)
+launchtune_folder(tuner/report USES formats plan)
 launchtune_folder(tuner/plugin/messages USES cuda)
-launchtune_folder(tuner/plugin USES messages WITHOUT "/messages/|injection")
-launchtune_folder(tuner/program USES messages init tune)
+launchtune_folder(tuner/plugin/plan USES cuda LIBRARIES PkgConfig::tomlplusplus)
+launchtune_folder(tuner/plugin/swap USES plan WITHOUT "hooks|preload")
+launchtune_folder(tuner/plugin USES messages WITHOUT "/(messages|plan|swap)/|injection")
+launchtune_folder(tuner/program USES messages plan init tune)
 launchtune_folder(tuner/api USES tune header report)
 
 # Unoptimised, Eigen makes each suggestion take a good part of a second.
@@ -62,21 +64,31 @@ set_target_properties(launchtune PROPERTIES LINK_DEPENDS ${PROJECT_SOURCE_DIR}/c
                       VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
 
 
-# It is loaded into other people's programs, so it takes only the code and the libraries that it calls. The linker
+# These are loaded into other people's programs, so they take only the code and the libraries that they call. The linker
 # takes whole objects, so the drivers stay out of the batches.
 set_target_properties(launchtune_system launchtune_cuda PROPERTIES UNITY_BUILD OFF)
-add_library(launchtune_injected MODULE tuner/plugin/injection.cpp)
-target_link_libraries(launchtune_injected PRIVATE launchtune_plugin)
-target_link_options(launchtune_injected PRIVATE LINKER:--as-needed,--no-undefined,-z,nodelete
-                    LINKER:--version-script=${PROJECT_SOURCE_DIR}/tuner/plugin/exports.map)
-set_target_properties(launchtune_injected PROPERTIES OUTPUT_NAME launchtune_plugin LINKER_LANGUAGE CXX
-                      LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+function(launchtune_module target file_name source)
+  add_library(${target} MODULE ${source})
+  target_link_libraries(${target} PRIVATE ${ARGN})
+  target_link_options(${target} PRIVATE LINKER:--as-needed,--no-undefined,-z,nodelete)
+  set_target_properties(${target} PROPERTIES OUTPUT_NAME ${file_name} LINKER_LANGUAGE CXX
+                        LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+endfunction()
+launchtune_module(launchtune_injected launchtune_plugin tuner/plugin/injection.cpp launchtune_plugin)
+launchtune_module(launchtune_hooks launchtune_swap tuner/plugin/swap/hooks.cpp launchtune_swap)
+launchtune_module(launchtune_preload launchtune_preload tuner/plugin/swap/preload.cpp launchtune_settings ${CMAKE_DL_LIBS})
+target_link_options(launchtune_injected PRIVATE LINKER:--version-script=${PROJECT_SOURCE_DIR}/tuner/plugin/exports.map)
+target_link_options(launchtune_hooks PRIVATE LINKER:--version-script=${PROJECT_SOURCE_DIR}/tuner/plugin/swap/exports.map)
+# Its dlsym must end in a jump, whatever the build type, and no process may need the C++ library for its sake.
+target_compile_options(launchtune_preload PRIVATE -O2 -fno-exceptions -fno-sanitize=all)
+target_link_options(launchtune_preload PRIVATE -fno-sanitize=all)
+set(launchtune_modules launchtune_injected launchtune_hooks launchtune_preload)
 
 file(GLOB cli_sources CONFIGURE_DEPENDS tuner/cli/*.cpp)
 add_executable(launchtune_cli ${cli_sources})
 add_executable(launchtune::cli ALIAS launchtune_cli)
 target_link_libraries(launchtune_cli PRIVATE launchtune_api launchtune_program CLI11::CLI11)
-add_dependencies(launchtune_cli launchtune_injected)
+add_dependencies(launchtune_cli ${launchtune_modules})
 target_compile_definitions(launchtune_cli PRIVATE LAUNCHTUNE_VERSION="${PROJECT_VERSION}")
 set_target_properties(launchtune_cli PROPERTIES OUTPUT_NAME launchtune EXPORT_NAME cli)
 launchtune_use_precompiled(launchtune_cli model)

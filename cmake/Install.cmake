@@ -23,7 +23,7 @@ set(installed launchtune_cli launchtune)
 set_target_properties(${installed} PROPERTIES INSTALL_RPATH "${search_path}" BUILD_WITH_INSTALL_RPATH ON)
 install(TARGETS ${installed} EXPORT launchtuneTargets RUNTIME DESTINATION bin LIBRARY DESTINATION lib
         INCLUDES DESTINATION include)
-install(TARGETS launchtune_injected LIBRARY DESTINATION lib)
+install(TARGETS ${launchtune_modules} LIBRARY DESTINATION lib)
 install(DIRECTORY tuner/api/include/ DESTINATION include)
 install(FILES LICENSE README.md DESTINATION share/doc/launchtune)
 install(DIRECTORY docs DESTINATION share/doc/launchtune)

@@ -101,20 +101,30 @@ int relay_signals(pid_t program, const HeldSignals& signals) {
   }
 }
 
-[[noreturn]] void become(Command& command, const Variables& variables, const Descriptor& complaints) {
-  prctl(PR_SET_PDEATHSIG, SIGKILL);  // the one signal that cannot be passed on
+// Returns only if it fails.
+void try_exec(Command& command, const Variables& variables) {
   for (const auto& [name, value] : variables) setenv(name.c_str(), value.c_str(), 1);
   std::vector<char*> words;
   for (std::string& word : command) words.push_back(word.data());
   words.push_back(nullptr);
   execvp(words.front(), words.data());
+}
+
+[[noreturn]] void become(Command& command, const Variables& variables, const Path& output,
+                         const Descriptor& complaints) {
+  prctl(PR_SET_PDEATHSIG, SIGKILL);  // the one signal that cannot be passed on
+  if (!output.empty()) {
+    const Descriptor file(open(output.c_str(), O_WRONLY | O_CREAT | O_TRUNC, S_IRUSR | S_IWUSR));
+    for (const int stream : {STDOUT_FILENO, STDERR_FILENO}) dup2(file.get(), stream);
+  }
+  try_exec(command, variables);
   const int reason = errno;
   _exit(write(complaints.get(), &reason, sizeof reason) > 0 ? 127 : 126);
 }
 
 }  // namespace
 
-ExitStatus run_in_foreground(Command command, const Variables& variables) {
+ExitStatus run_in_foreground(Command command, const Variables& variables, const Path& output) {
   const auto give_up = [&](Cause cause) { fail(cause, "cannot start {}: {}", command.front(), system_error_text()); };
   std::array<int, 2> ends{};
   if (pipe2(ends.data(), O_CLOEXEC | O_NONBLOCK) != 0) give_up(Cause::failed);
@@ -126,7 +136,7 @@ ExitStatus run_in_foreground(Command command, const Variables& variables) {
   if (program < 0) give_up(Cause::failed);
   if (program == 0) {
     signals.release();
-    become(command, variables, complaining);
+    become(command, variables, output, complaining);
   }
   const int status = relay_signals(program, signals);
 
@@ -135,6 +145,11 @@ ExitStatus run_in_foreground(Command command, const Variables& variables) {
     give_up(Cause::bad_input);
   }
   return WIFEXITED(status) ? ExitStatus{WEXITSTATUS(status)} : ExitStatus{128 + WTERMSIG(status), WTERMSIG(status)};
+}
+
+void exec_program(Command command, const Variables& variables) {
+  try_exec(command, variables);
+  fail(Cause::bad_input, "cannot start {}: {}", command.front(), system_error_text());
 }
 
 void end_as(const ExitStatus& ending) {

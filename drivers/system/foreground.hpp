@@ -20,7 +20,11 @@ using Variables = std::vector<std::pair<std::string, std::string>>;
 // It has this process's descriptors, terminal and environment, plus `variables`, and each signal that another
 // process sends here is passed on to it. This process stops when its job does. Call it before starting any thread. A
 // program that cannot be started is bad input.
-ExitStatus run_in_foreground(Command command, const Variables& variables);
+// With `output`, both its output streams go to that file.
+ExitStatus run_in_foreground(Command command, const Variables& variables, const Path& output = {});
+
+// Turns this process into the program.
+[[noreturn]] void exec_program(Command command, const Variables& variables);
 
 // Ends this process in the same way, so that a shell sees no difference.
 [[noreturn]] void end_as(const ExitStatus& ending);

@@ -56,6 +56,7 @@ struct FakeLaunch : cuda::LiveLaunch {
   std::string_view symbol() const override { return name; }
   bool joins_a_graph() const override { return is_recorded; }
   cuda::LaunchFacts facts() const override { return known; }
+  std::pair<Dim3, Dim3> grid_and_block() const override { return {known.launch.grid, known.launch.block}; }
   std::optional<cuda::TextureFacts> texture(std::uint64_t handle) const override {
     return textures.contains(handle) ? std::optional(textures.at(handle)) : std::nullopt;
   }

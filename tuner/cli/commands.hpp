@@ -134,4 +134,21 @@ struct CaptureCommand {
 };
 void run(const CaptureCommand& command);
 
+struct OptimizeCommand {
+  Command program;
+  Path output;
+  std::optional<std::string> kernel;
+  double time_limit_s = 240;
+  bool json = false;
+};
+void run(const OptimizeCommand& command);
+
+struct RunCommand {
+  Command program;
+  Path plan;
+  bool stats = false;
+  bool env = false;
+};
+void run(const RunCommand& command);
+
 }  // namespace lt::cli

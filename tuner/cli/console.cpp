@@ -95,6 +95,13 @@ std::vector<Path> files_of(const Result& result, const Path& file) {
   return {file, file.parent_path() / result.spec, file.parent_path() / result.journal};
 }
 
+// The build folder and an installation have the same layout.
+Path own_libraries() { return std::filesystem::read_symlink("/proc/self/exe").parent_path().parent_path() / "lib"; }
+
+void require_program(const Command& program) {
+  if (program.empty()) refuse({}, "no program was given; put it and its arguments last, after --");
+}
+
 launchtune::Sizes sizes_of(const std::vector<std::string>& assignments) {
   launchtune::Sizes sizes;
   for (const std::string& assignment : assignments) {

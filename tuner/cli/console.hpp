@@ -39,6 +39,11 @@ void check_derived_output(const Path& output, const std::vector<Path>& inputs);
 // A result's own file, its spec and its journal.
 std::vector<Path> files_of(const Result& result, const Path& file);
 
+// The folder of the libraries that go into other programs.
+Path own_libraries();
+// Refuses a command line with nothing after its --.
+void require_program(const Command& program);
+
 // From the values of --size.
 launchtune::Sizes sizes_of(const std::vector<std::string>& assignments);
 std::vector<Rule> size_overrides(const Spec& spec, const std::vector<std::string>& assignments);

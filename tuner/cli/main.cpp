@@ -195,7 +195,9 @@ void add_merge(CLI::App& program) {
   add_required_path(app, "theirs", command.theirs, "The other");
 }
 
-bool runs_a_program(std::string_view command) { return command == "scan" || command == "capture"; }
+bool runs_a_program(std::string_view command) {
+  return command == "scan" || command == "capture" || command == "optimize" || command == "run";
+}
 
 // Takes the words after "--" off the command line. CLI11 would split one that looks like a list, such as "[1,2]".
 Command take_program_words(int& argc, char** argv) {
@@ -233,6 +235,28 @@ void add_capture(CLI::App& program, const Command& trace) {
   command.program = trace;
 }
 
+void add_optimize(CLI::App& program, const Command& words) {
+  const auto [app, command] =
+      add<OptimizeCommand>(program, "optimize", "Tune the kernels of the program after --, and write a plan",
+                           "optimize -o plan -- ./solver input.dat");
+  add_required_path(app, "-o,--output", command.output, "The plan's folder, which is made or added to");
+  app.add_option("--kernel", command.kernel,
+                 "Only the kernels of this name (default: those that take 95% of the time)");
+  app.add_option("--time-limit", command.time_limit_s, "Seconds for the whole command")
+      ->capture_default_str()
+      ->check(CLI::Range(1e-3, 1e8).description(""));
+  command.program = words;
+}
+
+void add_run(CLI::App& program, const Command& words) {
+  const auto [app, command] = add<RunCommand>(program, "run", "Run the program after -- with a plan's faster kernels",
+                                              "run plan -- ./solver other.dat");
+  add_required_path(app, "plan", command.plan, "The folder that `optimize` wrote");
+  app.add_flag("--stats", command.stats, "Say how many launches were swapped, and which guards failed")
+      ->excludes(app.add_flag("--env", command.env, "Print the variables that do the same, and run nothing"));
+  command.program = words;
+}
+
 [[noreturn]] void refuse_extra_word(const CLI::App& program) {
   const CLI::App& app = program.get_subcommands().empty() ? program : *program.get_subcommands().front();
   const std::string word = program.remaining(/*recurse=*/true).front();
@@ -266,6 +290,9 @@ int dispatch(int argc, char** argv) {
   program.require_subcommand(0, 1);
   program.footer(
       "Exit status: 0 done, 1 no correct config or a failed run, 2 bad input, 3 no usable GPU, 130 interrupted.");
+  const Command trace = take_program_words(argc, argv);
+  add_optimize(program, trace);
+  add_run(program, trace);
   add_init(program);
   add_check(program);
   add_tune(program);
@@ -277,7 +304,6 @@ int dispatch(int argc, char** argv) {
   add_import(program);
   add_export(program);
   add_merge(program);
-  const Command trace = take_program_words(argc, argv);
   add_scan(program, trace);
   add_capture(program, trace);
   try {

@@ -11,6 +11,7 @@
 #include "tuner/plugin/messages/kernels.hpp"
 #include "tuner/program/capture/capture.hpp"
 #include "tuner/program/scan.hpp"
+#include "tuner/report/program_summary.hpp"
 #include "tuner/report/table.hpp"
 #include "tuner/source/source.hpp"
 
@@ -19,22 +20,13 @@ namespace {
 
 using namespace plugin;
 
-// The build folder and an installation have the same layout.
-Path plugin_library() {
-  return std::filesystem::read_symlink("/proc/self/exe").parent_path().parent_path() / "lib/liblaunchtune_plugin.so";
-}
-
 ProgramTrace trace_and_warn(const Command& program, const Path& folder, const std::optional<CaptureRequest>& wanted,
                             ExitStatus& ending) {
-  ProgramTrace trace = trace_program(program, plugin_library(), folder, wanted);
+  ProgramTrace trace = trace_program(program, own_libraries() / plugin_file_name, folder, {{.wanted = wanted}});
   ending = trace.ending;
   std::signal(SIGPIPE, SIG_IGN);  // a reader that has left must not keep captured data from being removed
   for (const std::string& warning : trace.warnings) say("warning", warning);
   return trace;
-}
-
-void require_program(const Command& program) {
-  if (program.empty()) refuse({}, "no program was given; put it and its arguments last, after --");
 }
 
 // Where the program failed, this process ends as it did, whatever else went wrong. `work` cleans up first.
@@ -64,21 +56,6 @@ Document json_of(const std::vector<Scanned>& scan) {
     list.push(entry.set("varies", kernel.shapes.size() > 1).set("flags", flags));
   }
   return Document().set("kernels", list);
-}
-
-// Libraries have names of a thousand characters. Their scopes say least.
-std::string brief_name(const std::string& symbol) {
-  constexpr std::size_t most_bytes = 100;
-  std::string name = short_name(symbol);
-  if (name.size() <= most_bytes) return name;
-  const auto in_word = [](unsigned char c) { return std::isalnum(c) != 0 || c == '_'; };
-  for (std::size_t at = 0; (at = name.find("::", at)) != std::string::npos;) {
-    std::size_t start = at;
-    while (start > 0 && in_word(static_cast<unsigned char>(name[start - 1]))) --start;
-    if (start < at) name.erase(start, at + 2 - start);
-    at = start < at ? start : at + 2;
-  }
-  return name.size() > most_bytes ? fmt::format("{:.{}}…", name, most_bytes - 1) : name;
 }
 
 std::string in_words(std::string_view key) {

@@ -22,9 +22,20 @@ ReportData read_report(const ReportCommand& command) {
   return report_of(result, {});
 }
 
+void report_plan(const Path& folder, const ReportCommand& command) {
+  const plugin::Plan plan = plugin::read_plan(folder);
+  check_derived_output(command.output, {folder / plugin::plan_file_name});
+  replace_file(command.output, to_html(plan, std::filesystem::canonical(folder / ".").filename()));
+  if (command.json)
+    return print_json(Document().set("written", command.output.string()).set("kernels", plan.outcomes.size()));
+  print(fmt::format("Wrote {}, with {}.\n", command.output.string(), counted(plan.outcomes.size(), "kernel")));
+}
+
 }  // namespace
 
 void run(const ReportCommand& command) {
+  if (command.result.filename() == plugin::plan_file_name) return report_plan(command.result.parent_path(), command);
+  if (std::filesystem::is_directory(command.result)) return report_plan(command.result, command);
   const ReportData report = read_report(command);
   replace_file(command.output, to_html(report));
   std::size_t trials = 0;

@@ -1,11 +1,11 @@
-// The library that the driver loads into a program. It joins CUPTI to a Recorder, and decides nothing.
+// The library that the driver loads into a program. It joins CUPTI to the recorders, and decides nothing.
 #include <unistd.h>
 
 #include <csignal>
 #include <cstdlib>
 #include <thread>
 
-#include "tuner/plugin/recorder.hpp"
+#include "tuner/plugin/recorders.hpp"
 
 namespace lt::plugin {
 namespace {
@@ -15,14 +15,14 @@ constexpr std::chrono::milliseconds save_period{100};
 
 class Injection {
  public:
-  explicit Injection(const Path& folder) : recorder_(folder) {}
+  explicit Injection(const Path& folder) : recorders_(folder) {}
 
   void start() {
     step([this] {
-      const std::vector<std::string>& folders = recorder_.request().cupti_folders;
-      cuda::open_trace(std::vector<Path>(folders.begin(), folders.end()), recorder_);
+      const std::vector<std::string>& folders = recorders_.request().cupti_folders;
+      cuda::open_trace(std::vector<Path>(folders.begin(), folders.end()), recorders_);
       if (cuda::has_other_subscriber()) stop_for_other_client();
-      if (recorder_.awaits_a_launch()) cuda::hook_launches();
+      if (recorders_.watches_launches()) cuda::hook_launches();
       cuda::start_trace();
     });
   }
@@ -32,7 +32,7 @@ class Injection {
     // A forked child inherits this object and the handler for exit, but CUPTI's threads stay behind.
     if (getpid() != process_) return false;
     return step([&] {
-      if (!recorder_.watches_launches()) cuda::unhook_launches();
+      if (!recorders_.watches_launches()) cuda::unhook_launches();
       if (is_last ? cuda::has_other_subscriber() || !cuda::finish_trace() : !cuda::flush_trace())
         stop_for_other_client();
       is_over_ = is_last;
@@ -53,18 +53,18 @@ class Injection {
     try {
       work();
     } catch (const std::exception& error) {
-      recorder_.failed(error.what());
+      recorders_.failed(error.what());
       is_over_ = true;
     }
     try {
-      recorder_.save(is_over_);
+      recorders_.save(is_over_);
     } catch (const std::exception&) {
       is_over_ = true;  // launchtune is gone, or the disk is full
     }
     return !is_over_;
   }
 
-  Recorder recorder_;
+  Recorders recorders_;
   pid_t process_ = getpid();
   std::mutex mutex_;
   bool is_over_ = false;

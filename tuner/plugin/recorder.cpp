@@ -43,6 +43,7 @@ void Recorder::save(bool is_final) {
   for (const auto& [device, kernels] : totals_) {
     for (const auto& [symbol, total] : kernels) report_.kernels.emplace_back(total).gpu = gpus_[device];
   }
+  report_.samples = sampler_.samples();
   write_report(report_file_, report_);
 }
 
@@ -85,9 +86,10 @@ void Recorder::unloaded(std::uint64_t context, std::uint32_t module) {
 }
 
 void Recorder::given_ptx(std::string_view entry) {
-  if (!awaits_a_launch_ || exceeds_file_size_limit(entry.size())) return;
-  std::filesystem::create_directory(ptx_folder(folder_));
-  replace_file(ptx_folder(folder_) / Hash().add(entry).hex(), entry, /*durable=*/false);
+  if (!(awaits_a_launch_ || request_.samples_launches) || exceeds_file_size_limit(entry.size())) return;
+  const Path file = ptx_folder(folder_) / (Hash().add(entry).hex() + ".ptx");
+  std::filesystem::create_directory(file.parent_path());
+  if (!std::filesystem::exists(file)) replace_file(file, entry, /*durable=*/false);
 }
 
 // Nodes count only where no launch outside a graph came first.
@@ -116,7 +118,8 @@ void Recorder::note_launch(const cuda::LiveLaunch& launch, NameMatch match) {
 }
 
 bool Recorder::launching(const cuda::LiveLaunch& launch) {
-  const NameMatch match = watches_launches() ? match_to_wanted(launch.symbol()) : NameMatch::none;
+  if (request_.samples_launches) sampler_.add(launch);
+  const NameMatch match = request_.wanted && watches_launches() ? match_to_wanted(launch.symbol()) : NameMatch::none;
   if (match == NameMatch::none || launch.joins_a_graph()) return false;
   const bool is_claimed = awaits_a_launch_ && claim_launch(match, launch.is_graph_node());
   if (!is_claimed) {

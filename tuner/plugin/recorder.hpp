@@ -6,6 +6,7 @@
 #include <mutex>
 #include <string>
 
+#include "tuner/plugin/launch_sampler.hpp"
 #include "tuner/plugin/messages/messages.hpp"
 
 namespace lt::plugin {
@@ -19,7 +20,7 @@ class Recorder : public cuda::Observer {
   // A kernel that only some words fit may be bettered, so the wait goes on after its launch.
   bool awaits_a_launch() const { return awaits_a_launch_; }
   // The launches after the captured one show how the grid follows the arguments.
-  bool watches_launches() const { return awaits_a_launch_ || launches_to_watch_ > 0; }
+  bool watches_launches() const { return request_.samples_launches || awaits_a_launch_ || launches_to_watch_ > 0; }
   // Writes the report, if there is news.
   void save(bool is_final);
 
@@ -45,6 +46,7 @@ class Recorder : public cuda::Observer {
   Request request_;
   std::atomic<bool> awaits_a_launch_;
   std::atomic<int> launches_to_watch_;
+  LaunchSampler sampler_;
   std::array<Snapshot, 4> snapshots_;  // by fit; only the thread that claimed a launch touches its own
 
   // For all below. It is never held across a call to the driver, which may call back.

@@ -29,19 +29,22 @@ std::vector<std::string> warnings_of(const std::vector<Report>& reports) {
 
 }  // namespace
 
-ProgramTrace trace_program(const Command& program, const Path& library, const Path& folder,
-                           std::optional<CaptureRequest> wanted) {
+ProgramTrace trace_program(const Command& program, const Path& library, const Path& folder, TraceOptions options) {
   if (const char* other = std::getenv(injection_variable); other != nullptr && *other != '\0') {
     const std::string warning = fmt::format("another CUPTI client is active ({} is {}), so the plugin stepped aside",
                                             injection_variable, other);
-    return {.ending = run_in_foreground(program, {}), .warnings = {warning}, .tracing_failed = true};
+    return {.ending = run_in_foreground(program, options.variables, options.output),
+            .warnings = {warning},
+            .tracing_failed = true};
   }
   if (!std::filesystem::exists(library)) fail(Cause::failed, "the plugin {} is missing; install it", library.string());
 
   const std::vector<Path> folders = toolkit_library_folders();
-  write_request(folder, {{folders.begin(), folders.end()}, std::move(wanted)});
-  ProgramTrace trace{.ending = run_in_foreground(program, {{injection_variable, library},
-                                                           {folder_variable, std::filesystem::absolute(folder)}}),
+  options.request.cupti_folders = {folders.begin(), folders.end()};
+  write_request(folder, options.request);
+  options.variables.insert(options.variables.end(),
+                           {{injection_variable, library}, {folder_variable, std::filesystem::absolute(folder)}});
+  ProgramTrace trace{.ending = run_in_foreground(program, options.variables, options.output),
                      .reports = read_reports(folder)};
   trace.warnings = warnings_of(trace.reports);
   const auto tracing_failed = [](const Report& report) { return report.kernels.empty() && !report.warnings.empty(); };

@@ -9,6 +9,8 @@
 
 namespace lt::plugin {
 
+constexpr const char* plugin_file_name = "liblaunchtune_plugin.so";
+
 struct ProgramTrace {
   ExitStatus ending;
   std::vector<Report> reports;
@@ -16,8 +18,13 @@ struct ProgramTrace {
   bool tracing_failed = false;  // the plugin could not look, so finding nothing means nothing
 };
 
-// Runs a program to its end with the plugin `library` in it. `folder` is empty and private.
-ProgramTrace trace_program(const Command& program, const Path& library, const Path& folder,
-                           std::optional<CaptureRequest> wanted);
+struct TraceOptions {
+  Request request;  // its folders of CUPTI are filled in
+  Variables variables;
+  Path output;  // a file for all that the program prints, if not this process's streams
+};
+
+// Runs a program to its end with the plugin `library` in it. `folder` is private, and holds no report.
+ProgramTrace trace_program(const Command& program, const Path& library, const Path& folder, TraceOptions options);
 
 }  // namespace lt::plugin

@@ -32,6 +32,8 @@ struct TuneOptions {
   PoolOptions compiling;
   Command measuring_worker;  // empty: measure in this process
   std::shared_ptr<const LiveArguments> live;
+  // Takes away what is true of the spec's launch, but not of all the launches that the code must serve.
+  std::function<void(Assumptions&)> limit_assumptions = [](Assumptions&) {};
   MpiJob* mpi_job = nullptr;  // its other ranks do the compiling, and lend their GPUs
 };
 

@@ -47,7 +47,8 @@ void apply(const CUlaunchAttribute& attribute, LaunchFacts& facts) {
   }
 }
 
-// The other way to pass parameters: laid out in one buffer.
+}  // namespace
+
 std::string_view packed_parameters(void** extra) {
   const char* buffer = nullptr;
   std::size_t bytes = 0;
@@ -58,8 +59,6 @@ std::string_view packed_parameters(void** extra) {
   }
   return buffer != nullptr ? std::string_view(buffer, bytes) : "";
 }
-
-}  // namespace
 
 CUfunction DriverLaunch::function() const {
   CUmodule module = nullptr;
@@ -101,8 +100,8 @@ LaunchFacts DriverLaunch::facts() const {
   require_success(LT_DRIVER(cuDeviceGetUuid_v2)(&uuid, current_device()));
   LaunchFacts facts{.gpu_uuid = {std::data(uuid.bytes), std::size(uuid.bytes)},
                     .context = reinterpret_cast<std::uint64_t>(context),
-                    .launch = {.grid = {config.gridDimX, config.gridDimY, config.gridDimZ},
-                               .block = {config.blockDimX, config.blockDimY, config.blockDimZ},
+                    .launch = {.grid = grid_and_block().first,
+                               .block = grid_and_block().second,
                                .shared_bytes = config.sharedMemBytes,
                                .cooperative = call_.cooperative},
                     .registers = get(CU_FUNC_ATTRIBUTE_NUM_REGS),

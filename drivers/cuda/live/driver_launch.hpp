@@ -16,6 +16,9 @@ struct LaunchCall {
   void** extra = nullptr;
 };
 
+// The other way to pass parameters: laid out in one buffer, which a launch's `extra` names.
+std::string_view packed_parameters(void** extra);
+
 // Asks the driver that the program has loaded.
 class DriverLaunch : public LiveLaunch {
  public:
@@ -24,6 +27,11 @@ class DriverLaunch : public LiveLaunch {
   std::string_view symbol() const override { return call_.symbol; }
   bool joins_a_graph() const override;
   LaunchFacts facts() const override;
+  std::pair<Dim3, Dim3> grid_and_block() const override {
+    const CUlaunchConfig& config = call_.config;
+    return {{config.gridDimX, config.gridDimY, config.gridDimZ},
+            {config.blockDimX, config.blockDimY, config.blockDimZ}};
+  }
   std::optional<Allocation> allocation_at(std::uint64_t address) const override;
   std::optional<TextureFacts> texture(std::uint64_t handle) const override;
   std::string read_texture(std::uint64_t handle) const override;

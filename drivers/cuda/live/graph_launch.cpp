@@ -24,18 +24,29 @@ std::optional<LaunchCall> call_of(CUgraphNode node) {
   if (LT_DRIVER(cuGraphNodeGetType)(node, &type) != CUDA_SUCCESS || type != CU_GRAPH_NODE_TYPE_KERNEL ||
       LT_DRIVER(cuGraphKernelNodeGetParams)(node, &params) != CUDA_SUCCESS)
     return std::nullopt;
-  LaunchCall call{.function = params.func != nullptr ? params.func : reinterpret_cast<CUfunction>(params.kern),
-                  .config = {params.gridDimX, params.gridDimY, params.gridDimZ, params.blockDimX, params.blockDimY,
-                             params.blockDimZ, params.sharedMemBytes},
-                  .parameters = params.kernelParams,
-                  .extra = params.extra};
+  LaunchCall call = call_of_node(params);
   const bool is_named =
       LT_DRIVER(cuFuncGetName)(&call.symbol, call.function) == CUDA_SUCCESS ||
       LT_DRIVER(cuKernelGetName)(&call.symbol, reinterpret_cast<CUkernel>(call.function)) == CUDA_SUCCESS;
   return is_named ? std::optional(call) : std::nullopt;
 }
 
-void add_attributes(CUgraphNode node, Launch& launch) {
+}  // namespace
+
+std::vector<CUgraphNode> nodes_of(CUgraph graph) {
+  return nodes_from(
+      [&](CUgraphNode* nodes, std::size_t* count) { return LT_DRIVER(cuGraphGetNodes)(graph, nodes, count); });
+}
+
+LaunchCall call_of_node(const CUDA_KERNEL_NODE_PARAMS& params) {
+  return {.function = params.func != nullptr ? params.func : reinterpret_cast<CUfunction>(params.kern),
+          .config = {params.gridDimX, params.gridDimY, params.gridDimZ, params.blockDimX, params.blockDimY,
+                     params.blockDimZ, params.sharedMemBytes},
+          .parameters = params.kernelParams,
+          .extra = params.extra};
+}
+
+void add_node_attributes(CUgraphNode node, Launch& launch) {
   auto* const get = LT_DRIVER(cuGraphKernelNodeGetAttribute);
   CUlaunchAttributeValue value{};
   launch.cooperative = get(node, CU_LAUNCH_ATTRIBUTE_COOPERATIVE, &value) == CUDA_SUCCESS && value.cooperative != 0;
@@ -43,14 +54,9 @@ void add_attributes(CUgraphNode node, Launch& launch) {
     launch.cluster = {value.clusterDim.x, value.clusterDim.y, value.clusterDim.z};
 }
 
-}  // namespace
-
 std::unique_ptr<GraphLaunch> GraphLaunch::in_graph(CUgraph graph,
                                                    const std::function<bool(std::string_view)>& is_wanted) {
-  const auto all = [&](CUgraphNode* nodes, std::size_t* count) {
-    return LT_DRIVER(cuGraphGetNodes)(graph, nodes, count);
-  };
-  for (CUgraphNode node : nodes_from(all)) {
+  for (CUgraphNode node : nodes_of(graph)) {
     const std::optional<LaunchCall> call = call_of(node);
     if (call && is_wanted(call->symbol)) return std::make_unique<GraphLaunch>(*call, graph, node);
   }
@@ -59,7 +65,7 @@ std::unique_ptr<GraphLaunch> GraphLaunch::in_graph(CUgraph graph,
 
 GraphLaunch::GraphLaunch(const LaunchCall& call, CUgraph graph, CUgraphNode node)
     : DriverLaunch(call), facts_(DriverLaunch::facts()) {
-  add_attributes(node, facts_.launch);
+  add_node_attributes(node, facts_.launch);
   const auto neighbours = [&](auto* ask) {
     return nodes_from([&](CUgraphNode* nodes, std::size_t* count) {
       std::vector<CUgraphEdgeData> edges(*count);

@@ -7,6 +7,12 @@
 
 namespace lt::cuda {
 
+std::vector<CUgraphNode> nodes_of(CUgraph graph);
+// It has no symbol.
+LaunchCall call_of_node(const CUDA_KERNEL_NODE_PARAMS& params);
+// Whether it is cooperative, and its cluster.
+void add_node_attributes(CUgraphNode node, Launch& launch);
+
 // A kernel node of a graph. A graph cannot be stopped at a node, so it gets more nodes, which copy the allocations that
 // the kernel's arguments point into, before it and after it. They are taken out of the graph again once that is
 // instantiated, and their copies last as long as the process.

@@ -58,6 +58,8 @@ class LiveLaunch {
   // Whether it has run as a node of a graph, which made copies of its data.
   virtual bool is_graph_node() const { return false; }
   virtual LaunchFacts facts() const = 0;
+  // Far cheaper than those.
+  virtual std::pair<Dim3, Dim3> grid_and_block() const = 0;
 
   virtual std::optional<Allocation> allocation_at(std::uint64_t address) const = 0;
   virtual std::optional<TextureFacts> texture(std::uint64_t handle) const = 0;

@@ -15,14 +15,16 @@ LT_WIRE(TextureFacts, is_surface, resource, format, channels, width, height, dep
 namespace lt::plugin {
 
 LT_WIRE(CaptureRequest, kernel, launch, max_bytes)
-LT_WIRE(Request, cupti_folders, wanted)
+LT_WIRE(Request, cupti_folders, wanted, samples_launches, more_folders)
 LT_WIRE(LaunchShape, grid, block, registers, shared_bytes, carveout, time_ns)
 LT_WIRE(KernelTotal, symbol, gpu, launches, graph_launches, time_ns, shapes)
 LT_WIRE(Region, address, bytes, is_managed, changed, keeps_address, texture)
 LT_WIRE(TextureHandle, parameter, place)
 LT_WIRE(SeenLaunch, launch, parameters)
+LT_WIRE(SampledLaunch, number, seen)
+LT_WIRE(KernelSamples, symbol, library, launches)
 LT_WIRE(Snapshot, symbol, gpu_uuid, match, launch, parameters, constants, regions, textures, heap_bytes, stack_bytes)
-LT_WIRE(Report, process, is_final, warnings, kernels, match, wanted_launches, launches, snapshot, refusal)
+LT_WIRE(Report, process, is_final, warnings, kernels, match, wanted_launches, launches, snapshot, refusal, samples)
 // NOLINTEND(misc-use-internal-linkage)
 
 void write_request(const Path& folder, const Request& request) {

@@ -26,7 +26,9 @@ struct CaptureRequest {
 
 struct Request {
   std::vector<std::string> cupti_folders;
-  std::optional<CaptureRequest> wanted;  // absent: only scan
+  std::optional<CaptureRequest> wanted;   // absent: only scan
+  bool samples_launches = false;          // of every kernel, and saves the program's PTX
+  std::vector<std::string> more_folders;  // each with a request of its own, for the same run
 };
 
 // The launches of a kernel that look alike.
@@ -84,6 +86,18 @@ struct SeenLaunch {
   std::vector<std::string> parameters;
 };
 
+struct SampledLaunch {
+  std::uint64_t number = 0;  // as a request counts; 0 for one that joins a graph
+  SeenLaunch seen;
+};
+
+// The first launch of each shape, and others that are spread evenly over the run.
+struct KernelSamples {
+  std::string symbol;
+  std::string library;  // NVIDIA's, if one launches it
+  std::vector<SampledLaunch> launches;
+};
+
 struct Report {
   int process = 0;
   bool is_final = false;
@@ -94,6 +108,7 @@ struct Report {
   std::vector<SeenLaunch> launches;   // a few that differ
   std::optional<Snapshot> snapshot;
   std::string refusal;  // why the wanted launch gave no snapshot
+  std::vector<KernelSamples> samples;
 };
 
 void write_request(const Path& folder, const Request& request);

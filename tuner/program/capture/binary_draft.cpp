@@ -5,9 +5,12 @@
 #include "drivers/cuda/fatbin.hpp"
 #include "drivers/system/text.hpp"
 #include "tuner/compile/binary.hpp"
+#include "tuner/compile/compiler.hpp"
 #include "tuner/plugin/messages/kernels.hpp"
+#include "tuner/plugin/plan/plan.hpp"
 #include "tuner/program/capture/capture_draft.hpp"
 #include "tuner/ptx/analysis/flow.hpp"
+#include "tuner/ptx/rewrite/share_variables.hpp"
 
 // Drafts whose code comes out of the program.
 namespace lt::plugin {
@@ -63,16 +66,43 @@ int target_of(const std::string& ptx) {
   return arch;
 }
 
-// The one for the latest architecture that the GPU can take, as the driver would choose.
-std::string ptx_with(const std::string& symbol, int arch, const CaptureFolder& folder) {
-  std::string chosen;
+// Those for the latest architecture that the GPU can take, as the driver would choose.
+std::set<std::string> ptx_with(const std::string& symbol, int arch, const CaptureFolder& folder) {
+  std::map<int, std::set<std::string>> by_target;
   std::error_code ignored;
-  for (const Path& file : std::filesystem::directory_iterator(ptx_folder(folder.exchange()), ignored)) {
-    std::string text = ptx_text_of(read_file(file));
-    const bool has_kernel = text.find(".entry " + symbol + "(") != std::string::npos;
-    if (has_kernel && target_of(text) <= arch && target_of(text) > target_of(chosen)) chosen = std::move(text);
+  for (const Path& file : std::filesystem::recursive_directory_iterator(ptx_folder(folder.exchange()), ignored)) {
+    std::string text = file.extension() == ".ptx" ? ptx_text_of(read_file(file)) : "";
+    const int target = target_of(text);
+    if (text.find(".entry " + symbol + "(") != std::string::npos && target <= arch)
+      by_target[target].insert(std::move(text));
   }
-  return chosen;
+  if (by_target.empty()) {
+    throw UnusableCode(
+        fmt::format("the program holds no PTX for it; build it with -arch={}, which embeds PTX", arch_name(arch)));
+  }
+  return by_target.rbegin()->second;
+}
+
+// Templates and JIT compilers put one name into many modules. Another of them may well give the same output on this
+// data, so only the machine code can tell.
+std::string program_ptx(const std::string& symbol, const Cubin& cubin, CompilePool& pool, const CaptureFolder& folder) {
+  const std::set<std::string> texts = ptx_with(symbol, cubin.arch, folder);
+  if (texts.size() == 1) return *texts.begin();
+  const auto instructions_in = [&](const Cubin& each) {
+    const auto kernel = std::ranges::find(each.kernels, symbol, &CubinKernel::symbol);
+    return kernel != each.kernels.end() ? kernel->instructions_hash : "";
+  };
+  std::set<std::string> codes;
+  for (const std::string& text : texts) {
+    const Job job{Tool::ptxas,
+                  {.arch = cubin.arch,
+                   .files = {{"kernel.ptx", to_string(ptx::without_other_kernels(ptx::parse(text), symbol))}}}};
+    const CompileOutput output = run_on(pool, [&](const CompilePool::Compile& compile) { return compile(job); }).get();
+    if (*codes.insert(output.ok ? instructions_in(read_cubin(output.cubin)) : "").first == instructions_in(cubin))
+      return text;
+  }
+  if (codes.size() == 1) return *texts.begin();
+  throw UnusableCode(fmt::format("the program holds {} different kernels of that name as PTX", codes.size()));
 }
 
 // Where its name does not tell them. The PTX has no pointers, so a 64-bit integer may be a null pointer or a handle.
@@ -112,25 +142,24 @@ CaptureDraft draft_of_cubin(const Snapshot& snapshot, CaptureFolder& folder) {
   return draft;
 }
 
-CaptureDraft draft_of_ptx(const Snapshot& snapshot, CaptureFolder& folder) {
+CaptureDraft draft_of_ptx(const Snapshot& snapshot, const CaptureOptions& options, CompilePool& pool,
+                          CaptureFolder& folder) {
   const std::string file = "kernel.ptx";
   const Cubin cubin = cubin_of(snapshot, folder);
   CaptureDraft draft{.snapshot = snapshot, .spec = spec_of_binary(snapshot, cubin), .code = CodeKind::ptx};
   try {
-    const std::string text = ptx_with(snapshot.symbol, cubin.arch, folder);
-    if (text.empty()) {
-      throw UnusableCode(
-          fmt::format("the program holds no PTX for it; give --source, or build with -arch={}", arch_name(cubin.arch)));
-    }
-    const ptx::Module module = ptx::without_other_kernels(ptx::parse(text), snapshot.symbol);
+    const std::string text = program_ptx(snapshot.symbol, cubin, pool, folder);
+    draft.code_hashes.push_back(ptx_hash(text));
+    ptx::Module module = ptx::without_other_kernels(ptx::parse(text), snapshot.symbol);
     const ptx::Function* kernel = module.find(snapshot.symbol);
     if (kernel == nullptr) throw UnusableCode("the program's PTX only declares it");
     take_number_types(*kernel, draft.spec);
     keep_named_constants(module, *kernel, draft.spec);
+    if (options.is_for_swap) ptx::share_variables(module, snapshot.symbol, variable_address_prefix);
     folder.write(file, to_string(module));
   } catch (const Error& error) {
     if (error.cause() != Cause::bad_input) throw;
-    throw UnusableCode(fmt::format("the program's PTX cannot be read: {}", error.what()));
+    throw UnusableCode(fmt::format("the program's PTX cannot be used: {}", error.what()));
   }
   draft.kernel = {{"source", in_quotes(file), "the program's own PTX"}, {"name", in_quotes(draft.spec.kernel)}};
   complete_draft(draft, folder);

@@ -1,6 +1,7 @@
 #include "tuner/program/capture/capture.hpp"
 
 #include <algorithm>
+#include <ranges>
 
 #include "drivers/system/text.hpp"
 #include "tuner/formats/spec_file.hpp"
@@ -28,9 +29,11 @@ class Capturer {
     if (const auto reason = find_replayable_data(draft, options_, folder_, replayer)) give_up(draft, *reason);
     match_program_code(draft, folder_, replayer);
 
-    SizeEvidence evidence = express_in_sizes(draft, wanted_.others, replayer.device());
-    if (find_launch_rule(draft, replayer)) evidence = SizeEvidence::any_size;
-    settle_sizes(draft, wanted_.others, evidence, replayer);
+    if (!options_.is_for_swap) {
+      SizeEvidence evidence = express_in_sizes(draft, wanted_.others, replayer.device());
+      if (find_launch_rule(draft, replayer)) evidence = SizeEvidence::any_size;
+      settle_sizes(draft, wanted_.others, evidence, replayer);
+    }
 
     const Measurement last = replayer.probe(draft);
     if (last.status != Status::ok) give_up(draft, last.detail);
@@ -43,14 +46,16 @@ class Capturer {
             .code = code,
             .rule = fmt::format("{} = {}: {}", extent.key, extent.value, extent.remark),
             .notes = draft.notes,
-            .warnings = draft.warnings};
+            .warnings = draft.warnings,
+            .code_hashes = draft.code_hashes,
+            .is_verified = std::ranges::count(draft.checks | std::views::values, OutputCheck::none) == 0};
   }
 
  private:
   CaptureDraft first_draft(CodeKind code) {
     const Snapshot& snapshot = wanted_.snapshot;
     CaptureDraft draft = code == CodeKind::source ? draft_of_source(snapshot, options_, pool_, folder_)
-                         : code == CodeKind::ptx  ? draft_of_ptx(snapshot, folder_)
+                         : code == CodeKind::ptx  ? draft_of_ptx(snapshot, options_, pool_, folder_)
                                                   : draft_of_cubin(snapshot, folder_);
     draft.heading = fmt::format(
         "Launch {} of {}, captured from a running program.\nA config that gives the expected output is verified on "
@@ -106,21 +111,25 @@ Capture finish_capture(const ProgramTrace& trace, const CaptureOptions& options,
   if (trace.tracing_failed) fail(Cause::failed, "nothing was captured");
   Capturer capturer(find_wanted_launch(trace.reports, options.wanted), options, folder, checkpoint);
   std::vector<std::string> warnings;
-  std::vector<std::string> notes;
+  std::string why_no_ptx;
   for (CodeKind code = options.source ? CodeKind::source : CodeKind::ptx;;
        code = code == CodeKind::source ? CodeKind::ptx : CodeKind::cubin) {
     try {
       Capture capture = capturer.capture_with(code);
       capture.warnings.insert(capture.warnings.begin(), warnings.begin(), warnings.end());
-      capture.notes.insert(capture.notes.begin(), notes.begin(), notes.end());
+      capture.why_no_ptx = why_no_ptx;
+      if (code == CodeKind::cubin) {
+        capture.notes.insert(
+            capture.notes.begin(),
+            "the capture has only machine code, which tunes over blocks and carve-outs, since " + why_no_ptx);
+      }
       return capture;
     } catch (const UnusableCode& error) {
       if (code == CodeKind::cubin) throw;
       if (code == CodeKind::source) {
         warnings.push_back(fmt::format("the capture goes without --source, since {}", error.what()));
       } else {
-        notes.push_back(fmt::format(
-            "the capture has only machine code, which tunes over blocks and carve-outs, since {}", error.what()));
+        why_no_ptx = error.what();
       }
     }
   }

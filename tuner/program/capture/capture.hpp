@@ -19,6 +19,9 @@ struct CaptureOptions {
   BuildFlags flags;
   PoolOptions compiling;
   Command measuring_worker;
+  // The code is to run in the program's place: the spec keeps the launch as it is, and the PTX can use the program's
+  // variables.
+  bool is_for_swap = false;
 };
 
 // What a capture's kernel is compiled from. Each allows less than the one before.
@@ -34,6 +37,9 @@ struct Capture {
   std::string rule;  // of the grid, and how it was found
   std::vector<std::string> notes;
   std::vector<std::string> warnings;
+  std::vector<std::string> code_hashes;  // of the program's machine code, and of its PTX where that was used
+  std::string why_no_ptx;
+  bool is_verified = true;  // false where an output varies too much to be compared
 };
 
 // Writes the spec and its data, and runs it to see that it gives the program's output.

@@ -63,8 +63,10 @@ bool is_all_fields(const Variable& variable) {
 void complete_draft(CaptureDraft& draft, CaptureFolder& folder) {
   const std::string cubin = read_file(cubin_file(snapshot_folder(folder.exchange(), draft.snapshot.match)));
   folder.write(program_cubin_name, cubin);
+  const Cubin own = read_cubin(cubin);
+  draft.code_hashes.push_back(std::ranges::find(own.kernels, draft.snapshot.symbol, &CubinKernel::symbol)->code_hash);
   draft.has_default_code = draft.code != CodeKind::cubin;
-  if (draft.has_default_code) take_ptxas_options(read_cubin(cubin).ptxas_options, draft);
+  if (draft.has_default_code) take_ptxas_options(own.ptxas_options, draft);
 
   const auto& [grid, block, shared_bytes, cluster, cooperative, carveout, cache] = draft.snapshot.launch;
   if (carveout) draft.spec.default_knobs.push_back({"carveout", std::to_string(*carveout)});

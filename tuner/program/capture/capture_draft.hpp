@@ -50,6 +50,7 @@ struct CaptureDraft {
   std::vector<std::string> options;
   CudaCompiler compiler = CudaCompiler::nvrtc;
   bool has_default_code = false;
+  std::vector<std::string> code_hashes;
 
   std::map<std::string, OutputCheck> checks;  // by buffer
   std::set<std::string> random_buffers;
@@ -73,7 +74,8 @@ constexpr const char* program_cubin_name = "kernel.cubin";
 // The launch exactly as it was captured, with the program's own machine code as the default's. Saves the code.
 CaptureDraft draft_of_source(const Snapshot& snapshot, const CaptureOptions& options, CompilePool& pool,
                              CaptureFolder& folder);
-CaptureDraft draft_of_ptx(const Snapshot& snapshot, CaptureFolder& folder);
+CaptureDraft draft_of_ptx(const Snapshot& snapshot, const CaptureOptions& options, CompilePool& pool,
+                          CaptureFolder& folder);
 CaptureDraft draft_of_cubin(const Snapshot& snapshot, CaptureFolder& folder);
 // What those three share, once `spec` has its variables.
 void complete_draft(CaptureDraft& draft, CaptureFolder& folder);

@@ -197,10 +197,12 @@ std::string to_html(const ReportData& report) {
   const Html header =
       tag("h1", kernel) + (searches.size() > 1 ? tag(R"(select hidden aria-label="GPU and sizes")", options) : Html());
   const Html body = tag("header", header) + "\n" + articles + part("One config everywhere", one_for_all(searches));
-  const Html page =
-      tag("head", Html::verbatim(head) + tag("title", kernel + " · launchtune") + tag("style", Html::verbatim(style))) +
-      tag("body", tag("main", body) + tag("script", Html::verbatim(script)));
-  return "<!doctype html>\n" + tag("html lang=en", page).markup() + "\n";
+  return whole_page(kernel, tag("main", body) + tag("script", Html::verbatim(script)));
+}
+
+std::string whole_page(const std::string& title, const Html& body) {
+  const Html about = Html::verbatim(head) + tag("title", title + " · launchtune") + tag("style", Html::verbatim(style));
+  return "<!doctype html>\n" + tag("html lang=en", tag("head", about) + tag("body", body)).markup() + "\n";
 }
 
 }  // namespace lt

@@ -73,12 +73,13 @@ std::vector<Rewrites> RewriteProposals::first() const {
   }
   Rewrites full = assumed;
   full.specialise.insert(full.specialise.begin(), {"blockDim", "gridDim"});
-  if (plain_.resources.grid_unit) std::erase(full.specialise, "gridDim");
+  if (plain_.resources.grid_unit || !analysis_.assumptions.has_fixed_grid) std::erase(full.specialise, "gridDim");
   std::vector<Rewrites> all{full,
                             without(full, "specialise"),
                             without(full, "read_only"),
                             without(full, "align"),
                             {.specialise = {"blockDim"}}};
+  if (!analysis_.assumptions.has_fixed_grid) return allowed(std::move(all));
   // The old shapes are constants in these in any case.
   for (Rewrites grouping : analysis_.rewrite_errors.reshape ? groupings_of_blocks() : groupings_of_threads()) {
     grouping.specialise = assumed.specialise;

@@ -195,7 +195,8 @@ std::optional<Rewritten> rewrite_winner(const ProblemSpace& space, const Best& b
   const Code code =
       wait_for(context.compiler.compile(problem, best.config, /*keep_ptx=*/true), context.listener.checkpoint);
   const Candidate candidate = candidate_of(problem, best.config, code);
-  const KernelAnalysis analysis = analyse_kernel(problem.spec, code, candidate);
+  KernelAnalysis analysis = analyse_kernel(problem.spec, code, candidate);
+  context.options.limit_assumptions(analysis.assumptions);
   if (analysis.ptx_error) {
     context.listener.warn("nothing was rewritten, since " + *analysis.ptx_error +
                           "; tune the kernel's source or its PTX");

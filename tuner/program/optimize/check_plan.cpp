@@ -1,0 +1,169 @@
+#include "tuner/program/optimize/check_plan.hpp"
+
+#include <algorithm>
+
+#include "drivers/system/text.hpp"
+#include "tuner/plugin/plan/swap_counts.hpp"
+#include "tuner/program/plan_environment.hpp"
+#include "tuner/program/scan.hpp"
+
+namespace lt::plugin {
+namespace {
+
+// Less than this is within the noise between two runs.
+constexpr double least_gain_in_program = 1.02;
+
+using Kernels = std::vector<KernelTotal>;
+using ShapeFilter = std::function<bool(const LaunchShape&)>;
+
+// Of all the kernel's launches, or of those with such shapes.
+double time_us_in(const Kernels& kernels, const std::string& symbol, const std::string& gpu,
+                  const ShapeFilter& counts = {}) {
+  const auto kernel = std::ranges::find_if(
+      kernels, [&](const KernelTotal& each) { return each.symbol == symbol && each.gpu.name == gpu; });
+  if (kernel == kernels.end()) return 0;
+  std::uint64_t time_ns = counts ? 0 : kernel->time_ns;
+  for (const LaunchShape& shape : kernel->shapes) time_ns += counts && counts(shape) ? shape.time_ns : 0;
+  return static_cast<double>(time_ns) / 1e3;
+}
+
+std::optional<std::string> output_error(const Plan& plan, std::size_t swap, const SwapCounts& counts) {
+  using enum SwapEvent;
+  const std::uint64_t passed = counts.get(swap, same_output) + counts.get(swap, varying_output);
+  if (counts.get(swap, other_output) > 0) return "the tuned code wrote another output in the program";
+  if (counts.get(swap, check_started) > passed) return "the tuned code could not be run beside the program's own";
+  if (counts.get(swap, swapped) == 0) {
+    const auto misses = misses_of(plan, swap, counts);
+    return "no launch in the program could be swapped" + (misses.empty() ? "" : ", since " + misses.back().first);
+  }
+  if (passed == 0 && !plan.swaps[swap].cubin.empty()) return "its output could not be checked in the program";
+  return std::nullopt;
+}
+
+class PlanCheck {
+ public:
+  PlanCheck(Plan& plan, const ProgramRuns& runs, const ProgramRun& survey)
+      : plan_(plan), runs_(runs), surveyed_(kernels_of(survey.trace.reports)), walls_{survey.wall_s, survey.wall_s} {}
+
+  // Where the program fails, the swaps that had no chance get another without those that are to blame.
+  void check_outputs() {
+    for (bool has_failed = true; has_failed && !plan_.swaps.empty();) {
+      const Path file = runs_.work() / "counts";
+      std::filesystem::remove(file);
+      const Plan checked = plan_;
+      const SwapCounts counts(checked, file);
+      has_failed = run_with_plan({{counts_variable, file}, {check_variable, "1"}}).failure.has_value();
+      drop_swaps([&](std::size_t swap) {
+        return has_failed && counts.get(swap, SwapEvent::check_started) == 0 ? std::nullopt
+                                                                             : output_error(checked, swap, counts);
+      });
+      if (has_failed && plan_.swaps.size() == checked.swaps.size()) drop_all();
+    }
+  }
+
+  // The last run is one that is known to be right, so the files that the program writes are.
+  void check_times() {
+    std::optional<ProgramRun> after = time_plan();
+    const ProgramRun before = runs_.run_or_fail("timing", {});
+    before_ = kernels_of(before.trace.reports);
+    walls_ = {before.wall_s, before.wall_s};
+    while (after) {
+      after_ = kernels_of(after->trace.reports);
+      const Plan timed = plan_;
+      drop_swaps([&](std::size_t swap) { return time_error(timed.swaps[swap]); });
+      if (plan_.swaps.size() == timed.swaps.size()) break;
+      after = time_plan();
+    }
+    if (after) walls_.after_s = after->wall_s;
+  }
+
+  WallTimes finish() {
+    for (KernelOutcome& outcome : plan_.outcomes) {
+      std::vector<std::string> changes;
+      for (const Swap& swap : plan_.swaps) {
+        if (swap.symbol == outcome.symbol && swap.gpu == outcome.gpu && std::ranges::count(changes, swap.changes) == 0)
+          changes.push_back(swap.changes);
+      }
+      outcome.is_changed = !changes.empty();
+      if (outcome.is_changed) outcome.account = join(changes, "; ");
+      outcome.before_us = before_us(outcome.symbol, outcome.gpu);
+      outcome.after_us = outcome.is_changed ? time_us_in(after_, outcome.symbol, outcome.gpu) : outcome.before_us;
+    }
+    return walls_;
+  }
+
+ private:
+  ProgramRun run_with_plan(Variables variables) const {
+    const Path folder = runs_.work() / "plan";
+    std::filesystem::create_directory(folder);
+    write_plan(plan_, folder);
+    std::ranges::copy(plan_environment(folder, runs_.libraries()), std::back_inserter(variables));
+    return runs_.run("timing", {.variables = variables});
+  }
+
+  std::optional<ProgramRun> time_plan() {
+    if (plan_.swaps.empty()) return std::nullopt;
+    ProgramRun run = run_with_plan({});
+    if (!run.failure) return run;
+    drop_all();
+    return std::nullopt;
+  }
+
+  // The faster of two runs, so that a slow one cannot make a gain.
+  double before_us(const std::string& symbol, const std::string& gpu, const ShapeFilter& counts = {}) const {
+    const double first_us = time_us_in(surveyed_, symbol, gpu, counts);
+    const double second_us = time_us_in(before_, symbol, gpu, counts);
+    return second_us > 0 ? std::min(first_us, second_us) : first_us;
+  }
+
+  std::optional<std::string> time_error(const Swap& swap) const {
+    const ShapeFilter is_its = [&](const LaunchShape& shape) {
+      return (shape.block == swap.range.block && swap.range.has_grid(shape.grid)) ||
+             (swap.launch && shape.block == swap.launch->block && shape.grid == swap.launch->grid);
+    };
+    for (const ShapeFilter& counts : {is_its, ShapeFilter()}) {
+      const double own_us = before_us(swap.symbol, swap.gpu, counts);
+      const double swapped_us = time_us_in(after_, swap.symbol, swap.gpu, counts);
+      if (swapped_us > 0 && own_us >= (counts ? least_gain_in_program : 1) * swapped_us) continue;
+      return fmt::format("the tuned code gained alone, but in the program it took {} against {}", time_text(swapped_us),
+                         time_text(own_us));
+    }
+    return std::nullopt;
+  }
+
+  void drop_swaps(const std::function<std::optional<std::string>(std::size_t swap)>& error_of) {
+    std::vector<Swap> kept;
+    for (std::size_t index = 0; index < plan_.swaps.size(); ++index) {
+      const std::optional<std::string> error = error_of(index);
+      if (!error) kept.push_back(plan_.swaps[index]);
+      if (error) std::ranges::find(plan_.outcomes, plan_.swaps[index].symbol, &KernelOutcome::symbol)->account = *error;
+    }
+    plan_.swaps = std::move(kept);
+  }
+
+  void drop_all() {
+    drop_swaps([](std::size_t) { return "the program failed with the tuned code in it"; });
+  }
+
+  Plan& plan_;
+  const ProgramRuns& runs_;
+  Kernels surveyed_;
+  Kernels before_;
+  Kernels after_;
+  WallTimes walls_;
+};
+
+}  // namespace
+
+WallTimes check_in_program(Plan& plan, const ProgramRuns& runs, const ProgramRun& survey,
+                           const std::function<void(const std::string&)>& announce) {
+  PlanCheck check(plan, runs, survey);
+  if (plan.swaps.empty()) return check.finish();
+  announce("the outputs of the tuned code, inside the program");
+  check.check_outputs();
+  announce("the program's times, with and without the plan");
+  check.check_times();
+  return check.finish();
+}
+
+}  // namespace lt::plugin
