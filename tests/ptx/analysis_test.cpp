@@ -42,6 +42,13 @@ TEST(BlockIndependence, IsRefusedWithItsReason) {
       {R"(float x; asm("ld .volatile.global.f32 %0, [%1];" : "=f"(x) : "l"(b)); a[i] = x;)", "wait for each other"},
       {"a[i] = atomicAdd(b, 1);", "result of an atomic"},
       {"while (*(volatile float*)b == 0) {}", "wait for each other"},
+      {"atomicAdd_block(a + i / 256, 1);", "only within a block"},
+      {R"(asm volatile("st.relaxed.gpu.f32 [%0], %1;" :: "l"(a), "f"(b[i]));)", "order of the threads"},
+      {R"(float x; asm("ldu.global.f32 %0, [%1];" : "=f"(x) : "l"(b + i / 32)); a[i] = x;)", "warp operation"},
+      {R"(float x = b[i]; a[i] = x;
+          asm("{ .reg .pred p; setp.lt.s32 p, %1, 32; @p bra.uni END; neg.f32 %0, %0; END: }" : "+f"(x) : "r"(i));
+          b[i] = x;)",
+       "warp operation"},
       {R"(asm volatile("pmevent 1;");)", "cannot tell what pmevent does"}};
   for (const auto& [body, reason] : reasons) EXPECT_THAT(why(with_body(body)), HasSubstr(reason)) << body;
 }
@@ -57,6 +64,15 @@ TEST(BlockIndependence, DoesNotCancelTwoValuesOfOneRegister) {
   EXPECT_EQ(why_with(""), "");
   EXPECT_NE(why_with("mov.u32 %r0, 2;"), "");
   EXPECT_EQ(why_with("{ .reg .b32 %r0; mov.u32 %r0, 2; }"), "") << "that is another register";
+}
+
+TEST(BlockIndependence, SeesTheOuterRegistersThatAnInnerScopeDoesNotHide) {
+  const auto why_with = [](const std::string& scope) {
+    return why(ptx::parse(".version 9.0\n.entry k() { .reg .b32 %r<9>; mov.u32 %r5, %tid.x; {" + scope + "} }"));
+  };
+  EXPECT_EQ(why_with(".reg .b32 %r<6>; st.global.u32 [0], %r5;"), "");
+  EXPECT_NE(why_with(".reg .b32 %r<5>; st.global.u32 [0], %r5;"), "");
+  EXPECT_NE(why_with("st.global.u32 [0], %r5; .reg .b32 %r5;"), "");
 }
 
 TEST(BlockIndependence, OfRandomKernelsIsWhatTheyWereBuiltWith) {
@@ -81,6 +97,20 @@ TEST(ArgumentUse, FollowsPointersAndScalars) {
   EXPECT_EQ(use_in("float x = b[i];\n#pragma unroll 1\ndo x *= x; while (--n); a[i] = x;"), "b/a//n/");
   EXPECT_EQ(use_in("atomicAdd(a + int(b[i]), 1);"), "ab/a///");
   EXPECT_EQ(use_in("(i % 2 ? a : b)[i] = 1;"), "/ab///");
+}
+
+TEST(ArgumentUse, FollowsScalarsIntoCalleesAndThroughLocalMemory) {
+  EXPECT_EQ(use_in("clear(a + n);"), "/abt/n//");
+  EXPECT_EQ(use_in("int keep[9] = {}; keep[i % 9] = m; if (keep[i % 7] > 0) a[i] = 1;"), "/a///m");
+}
+
+TEST(ArgumentUse, DoesNotTraceAPointerThatACalleeGetsInARegister) {
+  const ptx::Module module = ptx::parse(R"(.version 9.0
+    .global .u32 spare;
+    .func set(.reg .b64 p) { .reg .b64 q; .reg .pred is_null;
+      setp.eq.u64 is_null, p, 0; mov.u64 q, spare; @!is_null mov.u64 q, p; st.global.u32 [q], 1; }
+    .entry k(.param .u64 a) { .reg .b64 p; ld.param.u64 p, [a]; call set, (p); })");
+  EXPECT_EQ(ptx::argument_use({module, kernel_of(module)}, {{0}}).writes, ptx::Slots{{0}});
 }
 
 TEST(ArgumentUse, TakesAWriteThatItCannotTraceForOneThroughEveryPointer) {

@@ -6,6 +6,7 @@
 #include "tests/ptx/kernels.hpp"
 #include "tests/support/random_kernel.hpp"
 #include "tuner/ptx/analysis/constants.hpp"
+#include "tuner/ptx/rewrite/interleave.hpp"
 
 namespace lt::testing {
 namespace {
@@ -29,6 +30,12 @@ TEST(ReadOnly, LeavesALoadThatMayGoThroughAWrittenPointer) {
   ptx::mark_read_only(module, kernel_in(module), {{0}, {1}, {2}}, {{1}});
   EXPECT_EQ(count_of(module, "ld.global.nc.f32"), 1);
   EXPECT_EQ(count_of(module, "ld.global.f32"), 1);
+}
+
+TEST(ReadOnly, LeavesAKernelThatMayWaitForAnotherToWriteItsInput) {
+  ptx::Module module = with_body("while (*(volatile float*)a == 0) {} __threadfence(); a[i] = b[i];");
+  ptx::mark_read_only(module, kernel_in(module), {{0}, {1}, {2}}, {{1}});
+  EXPECT_EQ(count_of(module, "ld.global.nc"), 0);
 }
 
 TEST(Reshape, OfRandomKernelsAssembles) {
@@ -64,6 +71,27 @@ TEST(Coarsen, LoadsAVectorOnlyWhereItIsProvedToBeWholeAndAligned) {
   EXPECT_EQ(vectors_in("a[i] = b[i];", 8), 0);
   EXPECT_EQ(vectors_in("int j = i; if (a[i] > 0) { j += 4; a[0] = 0; } a[i] = sinf(b[j]);"), 0)
       << "some copies may have moved on";
+  EXPECT_EQ(vectors_in(R"(int j = i;
+      asm("{ .reg .pred p; setp.gt.f32 p, %1, 0.0; @p bra END; add.s32 %0, %0, 4; END: }" : "+r"(j) : "f"(a[i]));
+      a[i] = b[j];)"),
+            0)
+      << "or have done so in inline assembly";
+}
+
+TEST(Coarsen, LetsTheCopiesPartAtABranchOnACarry) {
+  ptx::Module module = with_body(R"(unsigned carry;
+      asm("{ .reg .u32 low; add.cc.u32 low, %1, %2; addc.u32 %0, 0, 0; }" : "=r"(carry) : "r"(i), "r"(n));
+      if (carry) a[i] = 1;)");
+  ptx::reshape(module, kernel_in(module), {.old_grid = {64}, .old_block = {256}, .block = {128}, .coarsening = 2});
+  EXPECT_EQ(count_of(module, "$lt_part_"), 1);
+  expect_to_assemble(module);
+}
+
+TEST(Coarsen, IsRefusedWhereTheCopiesWouldShareTheArgumentOfACall) {
+  const ptx::Module module = ptx::parse(R"(.version 9.0
+    .func f(.param .b32 x) { ret; }
+    .entry k() { .reg .b32 t; .param .b32 x; mov.u32 t, %tid.x; st.param.b32 [x], t; call f, (x); })");
+  EXPECT_NE(ptx::interleave_error({module, kernel_of(module)}), std::nullopt);
 }
 
 TEST(RegroupBlocks, OfRandomKernelsAssembles) {
@@ -92,6 +120,23 @@ TEST(RegroupBlocks, IsRefusedWhereABarrierCouldBeMissed) {
   EXPECT_EQ(errors_of("int count = 1; if (i < n) { count = 2; b[i] = 0; } for (int j = 0; j < count * m; ++j)"),
             std::pair(true, true));
   EXPECT_EQ(errors_of("while (*(volatile float*)b == 0) {}"), std::pair(true, true));
+}
+
+TEST(RegroupBlocks, IsRefusedWhereSharedMemoryWouldLoseItsAlignment) {
+  const auto error_with = [](const std::string& array) {
+    const ptx::Module module = with_body(array + "; s[threadIdx.x] = b[i]; __syncthreads(); a[i] = s[n];");
+    return ptx::merge_blocks_error({module, kernel_of(module)}, {64}).value_or("");
+  };
+  EXPECT_EQ(error_with("__shared__ __align__(128) float s[96]"), "");
+  EXPECT_EQ(error_with("extern __shared__ float s[]"), "");
+  EXPECT_THAT(error_with("__shared__ __align__(256) float s[96]"), HasSubstr("aligned to 256 bytes"));
+  EXPECT_THAT(error_with("extern __shared__ __align__(1024) float s[]"), HasSubstr("aligned to 1024 bytes"));
+}
+
+TEST(RegroupBlocks, DoesNotLetOneThreadWaitForTheLocksOfTwoBlocks) {
+  const ptx::Module module = with_body(
+      "__shared__ int lock; lock = 0; __syncthreads(); while (atomicExch(&lock, 1)) {} *a += 1; atomicExch(&lock, 0);");
+  EXPECT_THAT(ptx::coarsen_blocks_error({module, kernel_of(module)}).value_or(""), HasSubstr("exch"));
 }
 
 // Runs the code that stands in for a division, by folding it.

@@ -60,7 +60,8 @@ struct ArgumentUse {
   Slots addresses;
   Slots loop_counts;
   Slots branches;
-  // The plain global loads whose address is traced, with the pointers that it may come from.
+  // The plain global loads whose address is traced, with the pointers that it may come from. There are none
+  // where a fence may make them see what is written from outside the launch.
   std::map<const Statement*, Slots> loads;
 };
 ArgumentUse argument_use(const KernelFlows& flows, const Slots& pointers);

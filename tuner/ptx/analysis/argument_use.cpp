@@ -17,6 +17,7 @@ struct Origin {
   bool may_be_loaded_pointer = false;
   bool may_lack_base = false;  // it may be built on no pointer or variable that is known
   bool may_be_variable = false;
+  bool may_be_passed = false;  // it may come from a call's argument or result, or from local memory
 
   bool operator==(const Origin&) const = default;
 };
@@ -26,15 +27,32 @@ bool is_private(const Statement& statement) {
          statement.has_modifier("const");
 }
 
+// Whether the loads after it may have to see what another kernel, or the host, has written during the launch.
+bool may_acquire(const Instruction& instruction) {
+  const Statement& statement = *instruction.statement;
+  if (instruction.effect == Effect::none || statement.has_modifier("cta") || statement.has_modifier("shared"))
+    return false;
+  return statement.is("fence") || statement.is("membar") || statement.has_modifier("acquire") ||
+         statement.has_modifier("acq_rel");
+}
+
+bool reads_passed_value(const Instruction& instruction) {
+  return instruction.effect == Effect::call ||
+         (instruction.effect == Effect::load && instruction.statement->has_modifier("local"));
+}
+
 // Follows values through one function, in whatever order its instructions run.
 class OriginTracker {
  public:
-  OriginTracker(const Flow& flow, bool is_kernel, const Slots& pointers)
-      : flow_(flow), is_kernel_(is_kernel), pointers_(pointers), origins_(flow.names().size()) {
+  OriginTracker(const Flow& flow, bool is_kernel, const Slots& pointers, Slots& passed)
+      : flow_(flow), is_kernel_(is_kernel), pointers_(pointers), passed_(passed), origins_(flow.names().size()) {
     for (NameId id = 0; id < origins_.size(); ++id) {
       const Name::Kind kind = flow.names()[id].kind;
-      origins_[id] = {.may_lack_base = kind == Name::Kind::special_register || kind == Name::Kind::other,
-                      .may_be_variable = kind == Name::Kind::variable};
+      const bool is_argument = kind == Name::Kind::parameter && !is_kernel;
+      origins_[id] = {.may_be_loaded_pointer = is_argument,
+                      .may_lack_base = is_argument || kind == Name::Kind::special_register || kind == Name::Kind::other,
+                      .may_be_variable = kind == Name::Kind::variable,
+                      .may_be_passed = is_argument};
     }
     std::deque<std::size_t> waiting(flow.in_dominator_order().begin(), flow.in_dominator_order().end());
     std::vector<bool> is_waiting(flow.instructions().size(), true);
@@ -50,6 +68,13 @@ class OriginTracker {
   }
 
   void add_to(ArgumentUse& use) const {
+    for (const Instruction& instruction : flow_.instructions()) {
+      const bool passes = instruction.effect == Effect::call ||
+                          (instruction.effect == Effect::store && (instruction.statement->has_modifier("param") ||
+                                                                   instruction.statement->has_modifier("local")));
+      if (!passes) continue;
+      for (const Operand operand : instruction.inputs()) add_scalars({origin_of(operand).values}, passed_);
+    }
     for (const std::size_t index : flow_.in_dominator_order()) {
       const Instruction& instruction = flow_.instructions()[index];
       if (instruction.guard)
@@ -71,9 +96,12 @@ class OriginTracker {
   }
 
   static void merge(Origin& into, const Origin& more) {
-    into = {into.values | more.values, into.pointers | more.pointers,
-            into.may_be_loaded_pointer || more.may_be_loaded_pointer, into.may_lack_base || more.may_lack_base,
-            into.may_be_variable || more.may_be_variable};
+    into = {into.values | more.values,
+            into.pointers | more.pointers,
+            into.may_be_loaded_pointer || more.may_be_loaded_pointer,
+            into.may_lack_base || more.may_lack_base,
+            into.may_be_variable || more.may_be_variable,
+            into.may_be_passed || more.may_be_passed};
   }
 
   Origin of_slot(const ParameterSlot& slot, std::size_t bytes) {
@@ -97,7 +125,10 @@ class OriginTracker {
       return origin.may_lack_base || (origin.pointers.none() && !origin.may_be_variable);
     };
     if (instruction.effect != Effect::none || (opcode == "mov" && inputs.size() == 1 && inputs.front().size() > 1))
-      return {.values = result.values, .may_be_loaded_pointer = true, .may_lack_base = true};
+      return {.values = result.values,
+              .may_be_loaded_pointer = true,
+              .may_lack_base = true,
+              .may_be_passed = result.may_be_passed || reads_passed_value(instruction)};
     if (opcode == "mov" || opcode == "cvta") return result;
     if (opcode == "selp" && inputs.size() == 3) {
       result.may_lack_base = origin_of(inputs[0]).may_lack_base || origin_of(inputs[1]).may_lack_base;
@@ -148,12 +179,14 @@ class OriginTracker {
     for (const ParameterSlot& slot : slots_in(origin.values)) {
       if (!pointers_.contains(slot)) scalars.insert(slot);
     }
+    if (origin.may_be_passed) scalars.insert(passed_.begin(), passed_.end());
   }
 
   void add_access(const Instruction& instruction, std::size_t operand, ArgumentUse& use) const {
     const Statement& statement = *instruction.statement;
     const Origin address = origin_of(instruction.operands[operand]);
-    add_scalars(address, use.addresses);
+    // The name of a call's argument stands for its value, and is no address that was computed from it.
+    add_scalars(statement.has_modifier("param") ? Origin{address.values} : address, use.addresses);
     const bool is_copy = statement.opcode() == "cp";
     if (is_copy ? operand == 0 : is_private(statement)) return;
     // A texture's handle stands beside its coordinates.
@@ -176,6 +209,7 @@ class OriginTracker {
   const Flow& flow_;
   bool is_kernel_;
   const Slots& pointers_;
+  Slots& passed_;  // the scalars that the kernel hands to a call or keeps in local memory
   std::vector<ParameterSlot> slots_;
   std::vector<Origin> origins_;
 };
@@ -211,9 +245,12 @@ std::set<std::pair<ParameterSlot, std::size_t>> slots_read_by(const Flow& kernel
 
 ArgumentUse argument_use(const KernelFlows& flows, const Slots& pointers) {
   ArgumentUse use;
+  Slots passed;
+  bool acquires = false;
   for (const Flow& flow : flows.functions) {
-    OriginTracker(flow, &flow == &flows.kernel(), pointers).add_to(use);
+    OriginTracker(flow, &flow == &flows.kernel(), pointers, passed).add_to(use);
     for (const Instruction& instruction : flow.instructions()) {
+      acquires |= may_acquire(instruction);
       const std::string_view callee = instruction.effect == Effect::call ? callee_of(*instruction.statement) : "";
       const bool is_foreign =
           !callee.empty() && callee != "vprintf" && callee != "__assertfail" && flows.module.find(callee) == nullptr;
@@ -222,6 +259,7 @@ ArgumentUse argument_use(const KernelFlows& flows, const Slots& pointers) {
       use.has_untraced_write = true;
     }
   }
+  if (acquires) use.loads.clear();
   return use;
 }
 

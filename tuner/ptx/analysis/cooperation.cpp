@@ -32,13 +32,21 @@ Why why_order_matters(const Flow& flow, const Instruction& instruction) {
   if (instruction.effect == Effect::fence || statement.has_modifier("volatile") || statement.has_modifier("acquire") ||
       (instruction.effect == Effect::load && (statement.has_modifier("relaxed") || statement.has_modifier("cv"))))
     return fmt::format("its threads may wait for each other ({})", statement.head);
-  if (instruction.effect != Effect::atomic) return std::nullopt;
+  const bool is_atomic_store =
+      instruction.effect == Effect::store && (statement.has_modifier("relaxed") || statement.has_modifier("release"));
+  if (instruction.effect != Effect::atomic && !is_atomic_store) return std::nullopt;
   if (std::ranges::any_of(instruction.results(), [&](NameId name) { return !flow.users_of(name).empty(); }))
     return fmt::format("it uses the result of an atomic, which depends on the order of the threads ({})",
                        statement.head);
-  if (statement.has_modifier("exch") || statement.has_modifier("cas"))
+  if (is_atomic_store || statement.has_modifier("exch") || statement.has_modifier("cas"))
     return fmt::format("the order of the threads decides what {} leaves", statement.head);
   return std::nullopt;
+}
+
+// Whether it promises that all threads of a warp have the same address, or take the same way.
+bool assumes_uniform_warp(const Instruction& instruction) {
+  const Statement& statement = *instruction.statement;
+  return statement.is("ldu") || ((instruction.guard || statement.is("brx")) && statement.has_modifier("uni"));
 }
 
 Why why_threads_meet(const Flow& flow, const Instruction& instruction) {
@@ -46,7 +54,10 @@ Why why_threads_meet(const Flow& flow, const Instruction& instruction) {
   const Statement& statement = *instruction.statement;
   if (statement.is("bar") || statement.is("barrier")) return fmt::format("it has a barrier ({})", statement.head);
   if (statement.has_modifier("shared")) return "it uses shared memory";
-  if (instruction.effect == Effect::cooperation) return fmt::format("it has a warp operation ({})", statement.head);
+  if (instruction.effect == Effect::cooperation || assumes_uniform_warp(instruction))
+    return fmt::format("it has a warp operation ({})", statement.head);
+  if (instruction.effect == Effect::atomic && statement.has_modifier("cta"))
+    return fmt::format("it has an operation that is atomic only within a block ({})", statement.head);
   return why_order_matters(flow, instruction);
 }
 

@@ -52,7 +52,8 @@ std::vector<BranchRegion> divergent_regions(const Flow& flow, const std::functio
     if (name_differs(flow.names()[id])) mark(id);
   }
   for (const Instruction& instruction : flow.instructions()) {
-    if (result_differs(instruction)) std::ranges::for_each(instruction.results(), mark);
+    if (result_differs(instruction) || reads_carry(*instruction.statement))
+      std::ranges::for_each(instruction.results(), mark);
   }
 
   const DominatorTree tree = post_dominators(flow);

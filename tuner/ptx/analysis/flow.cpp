@@ -1,6 +1,7 @@
 #include "tuner/ptx/analysis/flow.hpp"
 
 #include <algorithm>
+#include <cstdlib>
 #include <deque>
 #include <map>
 #include <numeric>
@@ -57,6 +58,12 @@ bool has_result(const Statement& statement, Effect effect) {
   return opcode == "bar" || opcode == "barrier" ? statement.has_modifier("red") : effect != Effect::fence;
 }
 
+std::size_t alignment_of(const Variable& variable) {
+  constexpr std::string_view directive = ".align";
+  const std::size_t at = variable.declaration.find(directive);
+  return at == std::string::npos ? 0 : std::strtoull(&variable.declaration[at + directive.size()], nullptr, 0);
+}
+
 // The names of one function, in the pairs of braces that declare them.
 class Scopes {
  public:
@@ -75,8 +82,10 @@ class Scopes {
 
   void declare(std::size_t scope, const Statement& statement) {
     for (const Variable& variable : declared_by(statement)) {
-      if (variable.name.ends_with('>')) {
-        scopes_[scope].families[variable.name.substr(0, variable.name.find('<'))].bytes = variable.bytes;
+      if (const std::size_t open = variable.name.find('<'); open != std::string::npos) {
+        Family& family = scopes_[scope].families[variable.name.substr(0, open)];
+        family.bytes = variable.bytes;
+        family.count = integer_in(variable.name.substr(open + 1, variable.name.size() - open - 2)).value_or(UINT64_MAX);
         continue;
       }
       const std::string_view text =
@@ -84,7 +93,7 @@ class Scopes {
       // The arguments of a call are passed like registers.
       const bool is_register = variable.is_in("reg") || variable.is_in("param");
       add(scope, {is_register ? Name::Kind::reg : Name::Kind::variable, text, variable.bytes, 0,
-                  variable.is_in("shared"), variable.is_in("local")});
+                  variable.is_in("shared"), variable.is_in("local"), alignment_of(variable)});
     }
   }
 
@@ -94,14 +103,17 @@ class Scopes {
     for (std::size_t index = innermost;; index = parent_of(index)) {
       Scope& scope = scopes_[index];
       if (const auto found = scope.names.find(text); found != scope.names.end()) return found->second;
-      if (const auto found = scope.families.find(family); found != scope.families.end() && family != text)
-        return member_of(found->second, text, family.size(), index);
+      if (const auto found = scope.families.find(family); found != scope.families.end()) {
+        const std::optional<std::uint64_t> number = integer_in(text.substr(family.size()));
+        if (number && *number < found->second.count) return member_of(found->second, text, *number, index);
+      }
       if (index == 0) break;
     }
     if (const auto found = scopes_.front().names.find(written); found != scopes_.front().names.end())
       return found->second;
     if (const Variable* variable = module_.find_variable(text))
-      return add(0, {Name::Kind::variable, text, variable->bytes, 0, variable->is_in("shared")});
+      return add(0, {Name::Kind::variable, text, variable->bytes, 0, variable->is_in("shared"),
+                     variable->is_in("local"), alignment_of(*variable)});
     return add(0, {written.starts_with('%') ? Name::Kind::special_register : Name::Kind::other, written});
   }
 
@@ -109,14 +121,14 @@ class Scopes {
   // Such as "%r", for "%r<9>".
   struct Family {
     std::size_t bytes = 0;
+    std::uint64_t count = 0;
     std::vector<std::optional<NameId>> members;  // by number
   };
 
-  NameId member_of(Family& family, std::string_view text, std::size_t digits_at, std::size_t scope) {
+  NameId member_of(Family& family, std::string_view text, std::uint64_t number, std::size_t scope) {
     constexpr std::uint64_t most_members = 1 << 20;
     const Name name{Name::Kind::reg, text, family.bytes};
-    const std::uint64_t number = scope == 0 ? integer_in(text.substr(digits_at)).value_or(most_members) : most_members;
-    if (number >= most_members) return add(scope, name);
+    if (scope > 0 || number >= most_members) return add(scope, name);
     if (number >= family.members.size()) family.members.resize(number + 1);
     if (!family.members[number]) {
       family.members[number] = names_.size();
@@ -142,6 +154,10 @@ bool reads_constant_memory(const Instruction& instruction) {
   const Statement& statement = *instruction.statement;
   return instruction.effect == Effect::load &&
          (statement.has_modifier("nc") || statement.has_modifier("const") || statement.has_modifier("param"));
+}
+
+bool reads_carry(const Statement& statement) {
+  return statement.is("addc") || statement.is("subc") || statement.is("madc");
 }
 
 std::string_view callee_of(const Statement& call) {
@@ -184,24 +200,24 @@ void Flow::resolve_names(const Module& module, const Function& function) {
   for (std::size_t index = 0; const Variable& parameter : function.parameters)
     scopes.add(0, {Name::Kind::parameter, parameter.name, parameter.bytes, index++});
 
-  // A label may be used before it stands, so all declarations come first.
-  std::vector<std::size_t> scope_of_instruction;
+  // A label may be used before it stands. Any other name hides an outer one only from its declaration on.
+  std::vector<std::size_t> scope_of_statement;
   instructions_.reserve(function.body.size());
   for (std::size_t scope = 0; const Statement& statement : function.body) {
-    switch (statement.kind) {
-      case Statement::Kind::open_scope: scope = scopes.open(scope); break;
-      case Statement::Kind::close_scope: scope = scopes.parent_of(scope); break;
-      case Statement::Kind::label:
-        scopes.add(scope, {Name::Kind::label, statement.head, 0, instructions_.size()});
-        break;
-      case Statement::Kind::directive: scopes.declare(scope, statement); break;
-      case Statement::Kind::instruction: instructions_.push_back({&statement}); scope_of_instruction.push_back(scope);
-    }
+    if (statement.kind == Statement::Kind::open_scope) scope = scopes.open(scope);
+    if (statement.kind == Statement::Kind::close_scope) scope = scopes.parent_of(scope);
+    if (statement.kind == Statement::Kind::label)
+      scopes.add(scope, {Name::Kind::label, statement.head, 0, instructions_.size()});
+    if (statement.kind == Statement::Kind::instruction) instructions_.push_back({&statement});
+    scope_of_statement.push_back(scope);
   }
   std::vector<std::size_t> ends;
-  for (std::size_t index = 0; Instruction& instruction : instructions_) {
-    const Statement& statement = *instruction.statement;
-    const std::size_t scope = scope_of_instruction[index++];
+  auto next = instructions_.begin();
+  for (std::size_t index = 0; const Statement& statement : function.body) {
+    const std::size_t scope = scope_of_statement[index++];
+    if (statement.kind == Statement::Kind::directive) scopes.declare(scope, statement);
+    if (statement.kind != Statement::Kind::instruction) continue;
+    Instruction& instruction = *next++;
     instruction.effect = effect_of(statement);
     instruction.has_result = has_result(statement, instruction.effect);
     for (const std::string_view name : names_in(statement.guard)) instruction.guard = scopes.resolve(name, scope);

@@ -20,6 +20,7 @@ struct Name {
   std::size_t position = 0;  // of a parameter among its function's; of a label among the instructions
   bool is_shared = false;
   bool is_local = false;
+  std::size_t alignment_bytes = 0;  // 0 where the declaration does not say
 };
 
 // What an instruction does, beyond computing its result.
@@ -117,6 +118,9 @@ struct KernelFlows {
 
 // Whether it is a load from memory that stays the same during a launch.
 bool reads_constant_memory(const Instruction& instruction);
+
+// The carry flag is an input that no operand names.
+bool reads_carry(const Statement& statement);
 
 // The function that a call names, or the register of an indirect one.
 std::string_view callee_of(const Statement& call);

@@ -126,8 +126,7 @@ class StrideTracker {
     if ((instruction.effect != Effect::none && !reads_constant_memory(instruction)) ||
         (instruction.guard && !is_common(*instruction.guard)))
       return std::nullopt;
-    const Statement& statement = *instruction.statement;
-    if (statement.is("addc") || statement.is("subc") || statement.is("madc")) return std::nullopt;
+    if (reads_carry(*instruction.statement)) return std::nullopt;
     if (const MaybeStride stride = of_arithmetic(instruction)) return stride;
     const auto has_only_common = [&](Operand names) {
       return std::ranges::all_of(names, [&](NameId name) { return is_common(name); });

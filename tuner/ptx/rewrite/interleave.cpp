@@ -50,8 +50,8 @@ class Interleaver {
       }
     }
     choose_regions(regions_that_part_copies(flow, [](const Name& name) { return name.text == copy_register; }));
-    std::vector<BranchRegion> extents(regions_.size());
-    std::ranges::transform(regions_, extents.begin(), &Region::extent);
+    std::vector<BranchRegion> extents = inner_regions_;
+    std::ranges::transform(regions_, std::back_inserter(extents), &Region::extent);
     strides_ = strides_of(flow, copies, extents);
   }
 
@@ -79,7 +79,10 @@ class Interleaver {
         own_branches.insert(unit.position);
     }
     for (const BranchRegion& own : all) {
-      if (!own_branches.contains(own.branch)) continue;
+      if (!own_branches.contains(own.branch)) {
+        if (flow_.instructions()[own.branch].statement->is("bra")) inner_regions_.push_back(own);
+        continue;
+      }
       auto outer = std::ranges::find_if(regions_, [&](const Region& region) {
         return region.extent.contains[own.branch] && is_short(region.extent) == is_short(own);
       });
@@ -230,6 +233,7 @@ class Interleaver {
   std::set<std::string, std::less<>> labels_;
   std::set<std::string, std::less<>> own_names_;  // the registers, their families and the local variables
   std::vector<Region> regions_;
+  std::vector<BranchRegion> inner_regions_;  // of the branches within a unit, which each copy takes by itself
   std::set<std::size_t> parting_branches_;
   std::vector<std::optional<Stride>> strides_;
   std::vector<Statement> body_;
@@ -252,7 +256,7 @@ bool can_repeat(const Unit& unit) {
 bool keeps_its_carry(const Unit& unit) {
   bool has_carry = false;
   for (const Statement& statement : unit.statements) {
-    if (!has_carry && (statement.is("addc") || statement.is("subc") || statement.is("madc"))) return false;
+    if (!has_carry && reads_carry(statement)) return false;
     has_carry |= statement.kind == Statement::Kind::instruction && statement.has_modifier("cc");
   }
   return true;
@@ -283,6 +287,8 @@ std::optional<std::string> interleave_error(const KernelFlows& flows) {
   const std::vector<Unit> units = units_of(flows.kernel().function());
   if (!std::ranges::all_of(units, can_repeat) || !std::ranges::all_of(units, keeps_its_carry))
     return "its inline assembly cannot be interleaved";
+  if (std::ranges::any_of(units, [](const Unit& unit) { return unit.first().head.starts_with(".param"); }))
+    return "the arguments of a call have no scope of their own";
   return std::nullopt;
 }
 

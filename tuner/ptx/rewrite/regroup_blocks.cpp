@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <utility>
 
 #include "tuner/ptx/rewrite/interleave.hpp"
 #include "tuner/ptx/rewrite/prologue.hpp"
@@ -11,8 +12,9 @@ constexpr std::int64_t warp_size = 32;
 
 std::int64_t rounded_up(std::int64_t number, std::int64_t step) { return (number + step - 1) / step * step; }
 
-// Each old block's share keeps the alignment, and with it the banks.
-std::int64_t shared_stride(std::int64_t bytes) { return rounded_up(bytes, bytes > 64 ? 128 : 16); }
+// Of each old block's share of an array, which so keeps its banks.
+std::int64_t shared_alignment(std::int64_t bytes) { return bytes > 64 ? 128 : 16; }
+std::int64_t shared_stride(std::int64_t bytes) { return rounded_up(bytes, shared_alignment(bytes)); }
 
 bool is_block_barrier(const Statement& statement) {
   return (statement.is("bar") || statement.is("barrier")) && !statement.has_modifier("warp");
@@ -40,6 +42,11 @@ std::optional<std::string> regroup_error(const KernelFlows& flows) {
     if (std::ranges::any_of(flow.names(), is_namesake)) return "two of its shared arrays have one name";
     if (is_callee && std::ranges::any_of(flow.names(), &Name::is_shared))
       return "a function that it calls has shared memory";
+    for (const Name& name : flow.names()) {
+      if (name.is_shared &&
+          std::cmp_greater(name.alignment_bytes, shared_alignment(static_cast<std::int64_t>(name.bytes))))
+        return fmt::format("its shared memory is aligned to {} bytes", name.alignment_bytes);
+    }
     for (const Instruction& instruction : flow.instructions()) {
       const Statement& statement = *instruction.statement;
       if (is_callee && (instruction.effect == Effect::cooperation || statement.is("exit")))
@@ -61,7 +68,7 @@ void split_shared_memory(const Module& module, Function& kernel, std::int64_t dy
     const std::int64_t stride = shared_stride(name.bytes > 0 ? static_cast<std::int64_t>(name.bytes) : dynamic_bytes);
     const std::string array = name.bytes > 0 ? fmt::format("lt_shared_{}", id) : std::string(name.text);
     if (name.bytes > 0)
-      prologue.declare(fmt::format(".shared .align {} .b8 {}[{}]", stride > 64 ? 128 : 16, array, stride * count));
+      prologue.declare(fmt::format(".shared .align {} .b8 {}[{}]", shared_alignment(stride), array, stride * count));
     const std::string address = prologue.multiply_add(part, stride, prologue.read(array));
     prologue.replace(std::string(name.text), address);
     wide_addresses[std::string(name.text)] = prologue.compute("b64", "cvt.u64.u32", address);
@@ -166,8 +173,10 @@ std::optional<std::string> coarsen_blocks_error(const KernelFlows& flows) {
     if (statement.is("activemask") || statement.is("cp")) return fmt::format("it has {}", statement.head);
   }
   const auto meets_others = [](const Instruction& instruction) {
-    return instruction.effect == Effect::cooperation || instruction.statement->has_modifier("volatile") ||
-           instruction.statement->has_modifier("cas");
+    const auto has = [&](const char* modifier) { return instruction.statement->has_modifier(modifier); };
+    return instruction.effect == Effect::cooperation ||
+           std::ranges::any_of(std::array{"volatile", "cas", "exch", "acquire"}, has) ||
+           (instruction.effect == Effect::load && has("relaxed"));
   };
   const auto differs = [](const Name& name) { return is_vector(name, "%ctaid") || name.is_shared; };
   if (const Instruction* found = find_in(kernel, regions_that_part_copies(kernel, differs), meets_others))
