@@ -230,7 +230,7 @@ std::vector<Finding> findings_of(const Best& best, const std::deque<Trial>& tria
   if (best.why_block_matters) {
     findings.push_back(
         {Topic::not_tuned, fmt::format("The kernel's PTX shows why its block matters: {}.", *best.why_block_matters),
-         best.rewrites_tried.empty() ? "--rewrite can regroup its threads without changing what they compute." : ""});
+         best.rewrites_tried.empty() ? "--rewrite may regroup its threads without changing what they compute." : ""});
   }
   for (const auto rule : {difference_from_default, small_grid, last_wave, divergence, uncoalesced, bank_conflicts,
                           spills, low_occupancy, memory_bound}) {
