@@ -86,6 +86,18 @@ TEST(Samples, OfFormatTwoAreReadAndWrittenUnchanged) {
   EXPECT_EQ(text_of(journal), sample("journal_2.jsonl"));
 }
 
+TEST(Samples, AResultWithRewritesIsReadAndWrittenUnchanged) {
+  const Result result = parse_result(sample("result_2_rewritten.toml"), "r.toml");
+  const Best& plain = result.best.at(0);
+  EXPECT_EQ(plain.time_us, 100);
+  EXPECT_EQ(plain.config.rewrites, Rewrites());
+  const Rewritten& rewritten = plain.rewritten.value();
+  EXPECT_EQ(rewritten.time_us, 50);
+  EXPECT_EQ(rewritten.rewrites.coarsen, 4);
+  EXPECT_EQ(rewritten.guards.at(2).bits, UINT64_MAX - 2);
+  EXPECT_EQ(to_toml(result), sample("result_2_rewritten.toml"));
+}
+
 TEST(Samples, ALaterFormatIsRefused) {
   EXPECT_THAT(error_of([] { parse_result(edited(sample("result_1.toml"), "format = 1", "format = 3"), "r"); }),
               HasSubstr("upgrade launchtune"));

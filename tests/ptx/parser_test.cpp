@@ -2,7 +2,9 @@
 
 #include "drivers/cuda/cubin.hpp"
 #include "drivers/cuda/nvrtc.hpp"
+#include "drivers/system/process.hpp"
 #include "tests/support/errors.hpp"
+#include "tests/support/scratch.hpp"
 #include "tuner/ptx/rewrite/delay_blocks.hpp"
 
 namespace lt::ptx {
@@ -44,6 +46,29 @@ TEST(PtxParser, PrintsWhatAssemblesToTheSameMachineCode) {
     const std::string ptx = ptx_of(options);
     ASSERT_THAT(machine_code_of(ptx), ::testing::Not(HasSubstr("error")));
     EXPECT_EQ(machine_code_of(to_string(parse(ptx))), machine_code_of(ptx));
+  }
+}
+
+TEST(PtxParser, PrintsClangsPtxSoThatItAssemblesToTheSameMachineCode) {
+  const testing::Scratch folder;
+  const auto source = folder.write("k.cu", R"cu(
+    struct Pair { const float* in; int n; };
+    __attribute__((constant)) float weights[3] = {1, 2, 1};
+    __attribute__((device, noinline)) float twice(float x) { return 2 * x; }
+    extern "C" __attribute__((global)) void k(float* out, Pair pair) {
+      __attribute__((shared)) float s[256];
+      int i = __nvvm_read_ptx_sreg_tid_x();
+      for (int j = 0; j < pair.n; ++j) s[i] += weights[j % 3] * pair.in[i + j];
+      __syncthreads();
+      asm volatile("{ .reg .pred p; setp.gt.s32 p, %0, 9; @p sub.s32 %0, %0, 9; }" : "+r"(i));
+      out[i] = twice(s[i ^ 1]);
+    })cu");
+  for (const char* option : {"-O0", "-O3", "-gline-tables-only"}) {
+    const ProcessOutput clang = run_program({"clang++", "--cuda-device-only", "--cuda-gpu-arch=sm_60", "-nocudainc",
+                                             "-nocudalib", "-w", "-O2", option, "-S", "-o", "-", source});
+    ASSERT_EQ(clang.exit_status, 0) << clang.err;
+    ASSERT_THAT(machine_code_of(clang.out), ::testing::Not(HasSubstr("error"))) << option;
+    EXPECT_EQ(machine_code_of(to_string(parse(clang.out))), machine_code_of(clang.out)) << option;
   }
 }
 

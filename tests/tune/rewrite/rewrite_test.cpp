@@ -91,5 +91,19 @@ TEST(Guards, FailForAnotherValueAndForBuffersThatOverlap) {
   EXPECT_FALSE(hold(1000, 1110, 8));
 }
 
+TEST(Guards, FailForANumberThatIsNoMultipleAndForAPointerThatIsNotAligned) {
+  using launchtune_runtime::GuardKind;
+  const std::array<launchtune_runtime::Guard, 2> guards{
+      {{GuardKind::aligned, 0, 0, 8, 16}, {GuardKind::multiple, 1, 4, 4, 4}}};
+  const auto hold = [&](std::uint64_t pointer, int second_field) {
+    std::array<int, 2> fields{1, second_field};
+    const std::array<void*, 2> arguments{&pointer, fields.data()};
+    return guards_hold(guards.begin(), guards.end(), arguments.data());
+  };
+  for (const int number : {0, 4, 100, -8}) EXPECT_TRUE(hold(0x7f00'0000'0010, number)) << number;
+  for (const int number : {1, 2, 103, -6}) EXPECT_FALSE(hold(0x7f00'0000'0010, number)) << number;
+  for (const unsigned skip_bytes : {1U, 4U, 8U}) EXPECT_FALSE(hold(0x7f00'0000'0010U + skip_bytes, 4)) << skip_bytes;
+}
+
 }  // namespace
 }  // namespace lt::testing
