@@ -24,7 +24,7 @@ class Plugin : public GpuTest {
   static Path program(const std::string& name = "launches", Command options = {"-arch=native"},
                       const std::string& suffix = "") {
     Path built = programs_folder() / (name + suffix);
-    const Descriptor lock = lock_file(programs_folder() / "programs.lock");
+    const Descriptor lock = lock_file(built.string() + ".lock");
     if (std::filesystem::exists(built) && last_write_time(built) >= last_write_time(source(name))) return built;
     options.insert(options.begin(), {*find_toolkit_program("nvcc"), "-std=c++20", source(name), "-o", built});
     const ProcessOutput nvcc = run_program(options);

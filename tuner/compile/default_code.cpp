@@ -60,6 +60,7 @@ void leave_out_hopeless_blocks(const Problem& problem, const KernelSource& kerne
   if (count == 0) return;
   std::vector<Dim3>& blocks = default_code.blocks;
   if (std::ranges::count(blocks, config.block) == 0) blocks.push_back(config.block);
+  default_code.has_hopeless_blocks = true;
   default_code.keeps_block = blocks.size() == 1;
   default_code.notes.push_back(
       fmt::format("{} not tried, since {}", counted(count, "block"),

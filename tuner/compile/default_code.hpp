@@ -16,7 +16,8 @@ struct DefaultCode {
   bool derives_carveouts = false;
   std::vector<std::string> notes;
   std::optional<BlockUse> block_use;
-  bool keeps_block = false;  // the code rules out every other block of "auto"
+  bool has_hopeless_blocks = false;  // which `blocks` leaves out
+  bool keeps_block = false;          // the code rules out every other block of "auto"
 };
 
 // The configs that are likely to be tried first, given the source and the default.

@@ -8,6 +8,7 @@ ProblemSpace::ProblemSpace(const Problem& tuned, DefaultCode compiled_default)
     : problem(tuned), default_code(std::move(compiled_default)), configs(problem, default_code.blocks) {
   require_a_config(problem, configs.space());
   occupancy_api = occupancy_api_config(problem, configs, default_config(), default_code.candidate.resources);
+  if (occupancy_api && default_code.has_hopeless_blocks && !allows(*occupancy_api)) occupancy_api.reset();
 }
 
 bool ProblemSpace::allows(const Config& config) const {

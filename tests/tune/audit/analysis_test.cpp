@@ -23,9 +23,7 @@ class Indexed : public Project {
 std::int64_t widest_block_tried(const Project& project) {
   std::int64_t widest = 0;
   const Journal journal = project.journal();
-  for (const Entry& entry : journal.back().entries) {
-    if (entry.stage == Stage::trial) widest = std::max(widest, entry.trial.config.block.x);
-  }
+  for (const Entry& entry : journal.back().entries) widest = std::max(widest, entry.trial.config.block.x);
   return widest;
 }
 
