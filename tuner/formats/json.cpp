@@ -94,6 +94,7 @@ class Builder {
   Location here() { return location_.line > 0 ? location_ : Location{location_.file, cursor_.line()}; }
 
   bool holds_records() const {
+    if (take_ && open_.size() == 1) return open_.back().document.kind() == Document::Kind::array;
     return take_ && open_.size() == 2 && (open_.back().key == "results" || open_.back().key == "cache");
   }
 
@@ -209,6 +210,13 @@ JsonFile::JsonFile(std::string_view bytes, std::string name)
 
 void JsonFile::read_records(const std::function<void(const Document&)>& take) const {
   Builder(text_, {name_}, take).build();
+}
+
+void read_json_list(std::string_view bytes, const std::string& name, const std::function<void(const Document&)>& take) {
+  Builder builder(read_text(bytes, name), {name}, take);
+  const std::optional<Document> list = builder.build();
+  if (!builder.error.empty()) refuse({name}, "not valid JSON: {:.300}", builder.error);
+  if (!list || list->kind() != Document::Kind::array) refuse({name}, "this JSON is not a list");
 }
 
 bool looks_like_json(std::string_view bytes) {

@@ -27,6 +27,9 @@ class JsonFile {
   bool is_cut_off_ = false;
 };
 
+// Reads a file that is one list, of any length, an item at a time.
+void read_json_list(std::string_view bytes, const std::string& name, const std::function<void(const Document&)>& take);
+
 // Whether these bytes start as such a file does, and as no TOML can.
 bool looks_like_json(std::string_view bytes);
 
