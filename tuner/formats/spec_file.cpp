@@ -142,15 +142,6 @@ std::vector<std::string> read_rewrite_names(const Document& part) {
   return part.texts();
 }
 
-void check_option_names(const Document& kernel, const Spec& spec) {
-  Bindings parameters;
-  for (const Rule& parameter : spec.parameters) parameters.push_back({parameter.name, {std::string("-")}});
-  for (const std::string& option : spec.kernel.options) {
-    if (option.starts_with('{') && option_words_in(option, parameters).front().starts_with('{'))
-      refuse(kernel.at("options").location(), "the option '{}' names no parameter", option);
-  }
-}
-
 ReferenceRules read_reference(const Document& part, const Spec& spec) {
   ReferenceRules reference{.kernel = spec.kernel};
   reference.kernel.default_code.clear();
@@ -230,10 +221,12 @@ Spec read_spec(const Document& root, const Path& path) {
               path, spec.kernel);
   root.at("kernel").read("rewrite", spec.kernel.rewrites, read_rewrite_names);
   root.at("kernel").read("compiler", spec.kernel.compiler, &Document::word<CudaCompiler>);
-  if (const Document* cubin = root.at("kernel").find("default_code"))
+  if (const Document* cubin = root.at("kernel").find("default_code")) {
+    if (!cubin->text().ends_with(".cubin")) cubin->wrong_type("the path of a .cubin file");
     spec.kernel.default_code = beside(path, cubin->text());
+  }
   root.read("parameters", spec.parameters, read_parameters);
-  check_option_names(root.at("kernel"), spec);
+  if (const Document* options = root.at("kernel").find("options")) check_option_parameters(*options, spec);
   spec.launch = read_launch(
       root.at("launch").only({"threads", "grid", "block", "shared_bytes", "cluster", "cooperative", "max_registers",
                               "carveout", "cache", "load_cache", "where", "valid_if", "heap_bytes", "stack_bytes"}));

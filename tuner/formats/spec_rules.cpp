@@ -5,20 +5,43 @@
 #include <cctype>
 #include <sstream>
 
+#include "tuner/model/spec/problem.hpp"
+
 namespace lt {
 namespace {
 
 // Their value is itself an option.
 constexpr auto flags_for_other_tools =
     std::to_array<std::string_view>({"-Xptxas", "--ptxas-options", "-Xcompiler", "--compiler-options"});
-constexpr auto flags_with_values = std::to_array<std::string_view>(
-    {"-D", "--define-macro", "-U", "--undefine-macro", "-I", "--include-path", "-include", "--pre-include", "-std",
-     "--std", "-arch", "--gpu-architecture", "-maxrregcount", "--maxrregcount", "-diag-suppress", "--diag-suppress"});
+constexpr auto flags_with_values = std::to_array<std::string_view>({"-D",
+                                                                    "--define-macro",
+                                                                    "-U",
+                                                                    "--undefine-macro",
+                                                                    "-I",
+                                                                    "--include-path",
+                                                                    "-include",
+                                                                    "--pre-include",
+                                                                    "-std",
+                                                                    "--std",
+                                                                    "-arch",
+                                                                    "--gpu-architecture",
+                                                                    "-maxrregcount",
+                                                                    "--maxrregcount",
+                                                                    "-diag-suppress",
+                                                                    "--diag-suppress",
+                                                                    "-ftz",
+                                                                    "--ftz",
+                                                                    "-fmad",
+                                                                    "--fmad",
+                                                                    "-prec-div",
+                                                                    "--prec-div",
+                                                                    "-prec-sqrt",
+                                                                    "--prec-sqrt"});
 
 // What the compiler read that way would be in no hash, so a change to it would go unseen.
 bool names_a_file(const std::string& option) {
   const auto is_in = [&](const char* flag) { return option.find(flag) != std::string::npos; };
-  return option.starts_with("-include=") || option.starts_with("--pre-include") ||
+  return option == "-include" || option.starts_with("-include=") || option.starts_with("--pre-include") ||
          (!option.starts_with("-D") && std::ranges::any_of(std::array{"-use-pch", "-options-file", "-optf"}, is_in));
 }
 
@@ -42,6 +65,25 @@ bool is_identifier(std::string_view name) {
   const auto in_word = [](unsigned char c) { return std::isalnum(c) != 0 || c == '_'; };
   return !name.empty() && std::isdigit(static_cast<unsigned char>(name.front())) == 0 &&
          std::ranges::all_of(name, in_word);
+}
+
+// "name", of each "{name}" in an option.
+std::vector<std::string> placeholders_in(std::string_view option) {
+  std::vector<std::string> names;
+  for (std::size_t at = option.find('{'); at != std::string_view::npos; at = option.find('{', at + 1)) {
+    const std::size_t end = option.find('}', at);
+    if (const std::string_view name = option.substr(at + 1, end - at - 1); end < option.size() && is_identifier(name))
+      names.emplace_back(name);
+  }
+  return names;
+}
+
+void refuse_if_it_names_a_file(const std::string& option, const Location& location) {
+  if (!names_a_file(option)) return;
+  refuse(location,
+         "the option '{}' names a file whose changes would go unseen; #include a header from the source, and list "
+         "options here",
+         option);
 }
 
 NumberType read_type(const Document& part) {
@@ -223,7 +265,9 @@ std::vector<std::string> read_option_words(const Document& part) {
     std::istringstream stream(item.text());
     for (std::string word; stream >> word;) {
       const bool is_open = !options.empty() && std::ranges::count(flags_for_other_tools, options.back()) > 0;
-      if ((is_flag(word) || (word.starts_with('{') && (options.empty() || item.text().starts_with('{')))) && !is_open) {
+      const bool stands_for_options =
+          word.starts_with('{') && !placeholders_in(word).empty() && (options.empty() || !lacks_value(options.back()));
+      if ((is_flag(word) && !is_open) || stands_for_options) {
         options.push_back(word);
       } else if (options.empty()) {
         refuse(item.location(), "'{}' is not a compiler option, for those start with '-'", word);
@@ -234,13 +278,27 @@ std::vector<std::string> read_option_words(const Document& part) {
   }
   if (const auto open = std::ranges::find_if(options, lacks_value); open != options.end())
     refuse(part.location(), "the option '{}' lacks its value; write that right after it", *open);
-  if (const auto reading = std::ranges::find_if(options, names_a_file); reading != options.end()) {
-    refuse(part.location(),
-           "the option '{}' names a file whose changes would go unseen; #include a header from the "
-           "source, and list options here",
-           *reading);
-  }
+  for (const std::string& option : options) refuse_if_it_names_a_file(option, part.location());
   return options;
+}
+
+void check_option_parameters(const Document& part, const Spec& spec) {
+  std::vector<std::string> names;
+  names.reserve(spec.parameters.size());
+  for (const Rule& parameter : spec.parameters) names.push_back(parameter.name);
+  for (const std::string& option : spec.kernel.options) {
+    if (option.starts_with("-D") || option.starts_with("--define-macro")) continue;
+    for (const std::string& name : placeholders_in(option)) {
+      const Expression* values = find(spec.parameters, name);
+      if (values == nullptr)
+        refuse(part.location(), "'{}' in the option '{}' is no parameter{}", name, option, did_you_mean(name, names));
+      if (!values->names().empty()) continue;
+      for (const Value& value : values_of({name, *values}, {})) {
+        for (const std::string& word : option_words_in(option, {{name, value}}))
+          refuse_if_it_names_a_file(word, values->location());
+      }
+    }
+  }
 }
 
 const std::string& read_identifier(const Document& entry) {

@@ -23,6 +23,9 @@ ShapeRule read_shape(const Document& part);
 // Refuses one that lacks its value, since a compiler would take the next option for that.
 std::vector<std::string> read_option_words(const Document& part);
 
+// Refuses a "{name}" in `kernel.options` that is no parameter, or whose values are not fit to be options.
+void check_option_parameters(const Document& part, const Spec& spec);
+
 // The key of an entry that declares a name.
 const std::string& read_identifier(const Document& entry);
 
