@@ -75,6 +75,24 @@ TEST_F(Drafting, OffersUndefinedNamesAsParameters) {
   EXPECT_EQ(kernel.arguments.buffers.at(0).scalar, Scalar::float32);
 }
 
+TEST_F(Drafting, DividesTheThreadsOfAKernelForKernelTunerByTheWorkOfEach) {
+  const Candidate kernel = drafted(R"(__global__ void f(float* y, int n) {
+    const int first = (blockIdx.x * block_size_x + threadIdx.x) * per_thread;
+    for (int j = 0; j < per_thread; ++j) if (first + j < n) y[first + j] = 1; })");
+  EXPECT_EQ(values("per_thread"), "[2, 4, 8]");
+  EXPECT_EQ(threads_of(kernel), size("n") / 4);
+}
+
+TEST_F(Drafting, TakesTemplatesThatDifferOnlyInTheirConstraints) {
+  const Candidate kernel = drafted(R"(#include <type_traits>
+    template <class T, typename std::enable_if<std::is_same<T, int>::value, int>::type = 0>
+    __global__ void f(T* y) { y[threadIdx.x] <<= 1; }
+    template <class T, typename std::enable_if<!std::is_same<T, int>::value, int>::type = 0>
+    __global__ void f(T* y) { y[threadIdx.x] *= 2; })",
+                                   "f");
+  EXPECT_EQ(kernel.arguments.buffers.at(0).scalar, Scalar::float32);
+}
+
 TEST_F(Drafting, TakesOneBranchOfParametersUnderAnIf) {
   write_draft(scratch.write("k.cu", R"(__global__ void f(
     #ifdef PRECISE

@@ -73,7 +73,13 @@ KernelDeclaration choose_kernel(const Source& source, const std::optional<std::s
     std::erase_if(fitting,
                   [&](const KernelDeclaration& kernel) { return !has_parameters(kernel, *wanted.parameters); });
   }
-  if (fitting.size() == 1) return fitting.front();
+  // No name tells apart templates that differ only in their constraints. The compiler picks by the template arguments.
+  const auto is_like_first = [&](const KernelDeclaration& kernel) {
+    return !kernel.template_parameters.empty() && kernel.name == fitting.front().name &&
+           std::ranges::equal(kernel.parameters, fitting.front().parameters, {}, &DeclaredParameter::type,
+                              &DeclaredParameter::type);
+  };
+  if (fitting.size() == 1 || (!fitting.empty() && std::ranges::all_of(fitting, is_like_first))) return fitting.front();
   refuse(file, R"-('{}' fits {} of these; name one in full, as in --kernel "{}({})":{})-", *name,
          fitting.empty() ? "none" : "more than one", namesakes.front().name,
          join(namesakes.front().parameters, ", ", &DeclaredParameter::type), listing(namesakes));

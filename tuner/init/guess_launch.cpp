@@ -100,7 +100,8 @@ Line shared_line(cxx::Tokens declaration, const SpecDraft& draft) {
 std::optional<std::string> factor_after(const std::string& start, const SourceHints& hints, const SpecDraft& draft) {
   const std::size_t length = cxx::split_words(start).size();
   for (const cxx::Tokens found : hints.find(start + " *")) {
-    const cxx::Tokens factors = found.slice(length + 1, found.find("+ - ; , ) ]"));
+    const cxx::Tokens rest = found.slice(length + 1);
+    const cxx::Tokens factors = rest.slice(0, rest.find("+ - ; , ) ]"));
     const std::optional<std::string> rule = hints.rule_of(cxx::spell(factors), draft.spellings());
     if (integer_of(rule, draft.defaults()) > 0) return rule;
   }

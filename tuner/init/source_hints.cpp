@@ -97,6 +97,11 @@ void SourceHints::gather() {
 void SourceHints::transcribe(Tokens tokens, const Unit* owner) {
   const auto built_in = [](Tokens at) { return fmt::format("{}_{}", at[0].text, at[2].text); };
   std::map<std::string_view, std::string> copies;
+  // Kernel Tuner's names for the block, which each launch gives a value.
+  for (const auto& [name, meaning] :
+       {std::pair{"block_size_x", "blockDim_x"}, {"block_size_y", "blockDim_y"}, {"block_size_z", "blockDim_z"}}) {
+    if (code_.program.defines_of(name).empty() && !declares(name)) copies[name] = meaning;
+  }
   for (const Declarator& local : owner != nullptr ? std::span(owner->locals) : std::span<const Declarator>()) {
     if (local.value.size() == 3 && local.value[0].is_any(built_in_vectors) && local.scope_end == tokens.end() - 1) {
       copies[local.name->text] = built_in(local.value);
