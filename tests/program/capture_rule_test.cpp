@@ -147,6 +147,14 @@ TEST_F(CaptureRule, TakesTheSizesFromTheLaunchSite) {
   EXPECT_THAT(spec(), AllOf(HasSubstr(R"(value = "n")"), Not(HasSubstr("valid_if"))));
 }
 
+TEST_F(CaptureRule, DoesNotTrustALaunchSiteThatAnotherLaunchContradicts) {
+  load(by_thread);
+  run(4, {250});
+  run(37, {100});
+  const std::string site = "\nvoid f(float* y, int count) { k<<<(count + 63) / 64, 64>>>(y, count); }";
+  EXPECT_TRUE(ends_with(capture(with_source(by_thread + site), needs_all_threads), 0, {"only where n == 250"}));
+}
+
 TEST_F(CaptureRule, TakesTheSizesFromOtherLaunches) {
   load(by_thread);
   run(4, {250});
@@ -170,6 +178,52 @@ TEST_F(CaptureRule, ItsHeaderRefusesSizesThatNothingConfirms) {
     static_assert(!k::select({90, ""}, {245}).shape({1000}).is_valid);)");
   EXPECT_TRUE(ends_with(
       run_program({"c++", "-std=c++17", "-fsyntax-only", "-I", toolkit_include_folders().front(), user}), 0, {}));
+}
+
+TEST_F(CaptureRule, AdmitsSizesThatVaryTogetherOnlyAsTheProgramCombinedThem) {
+  load(R"(__global__ void k(float* y, int rows, int columns) {
+    const int i = blockIdx.x * blockDim.x + threadIdx.x;
+    if (i < rows * columns) y[i] += 1;
+  })");
+  run(4, {8, 32});
+  run(4, {32, 8});
+  ASSERT_TRUE(ends_with(capture(), 0, {}));
+  const auto check_at = [&](const std::string& rows, const std::string& columns) {
+    return launchtune(
+        {"check", folder, "--no-compile", "--size", "argument_2=" + rows, "--size", "argument_3=" + columns});
+  };
+  EXPECT_TRUE(ends_with(check_at("32", "8"), 0, {}));
+  EXPECT_TRUE(ends_with(check_at("32", "32"), 2, {"no config meets"}));
+}
+
+TEST_F(CaptureRule, SaysThatItsGridIsAConstantWhereNoArgumentIsASize) {
+  load("__global__ void k(float* y) { y[blockIdx.x * blockDim.x + threadIdx.x] += 1; }");
+  run(4);
+  EXPECT_TRUE(ends_with(capture(), 0, {"no argument tells the size"}));
+}
+
+TEST_F(CaptureRule, TakesTheSourceOfAKernelThatNoOtherFileCanName) {
+  const std::string user = "\n__device__ void (*keep)(float*, int) = k;";
+  for (const std::string& text : {"namespace {" + by_thread + "}" + user, "static " + by_thread + user}) {
+    start_afresh();
+    load(text);
+    run(4, {250});
+    const ProcessOutput finished = capture(with_source(text, {"--json"}));
+    ASSERT_TRUE(ends_with(finished, 0, {}));
+    EXPECT_EQ(field(json_of(finished), "code"), R"("source")") << finished.err;
+  }
+}
+
+TEST_F(CaptureRule, AddsItsOptionsToTheSpec) {
+  load("__global__ void k(float* y) { *y += 12; }");
+  run(1);
+  const std::string text = "__global__ void k(float* y) { *y += sizeof(NAME) * sizeof(TYPE); }";
+  ASSERT_TRUE(ends_with(
+      capture(with_source(text, {"--options", R"(-DNAME=\"ab\" "-DTYPE=unsigned int" -Xptxas -v,-O3 -std=gnu++17)"})),
+      0, {}));
+  EXPECT_EQ(load_spec(folder).kernel.options,
+            (Words{R"(-DNAME="ab")", "-DTYPE=unsigned int", "-Xptxas=-O3", "--std=c++17"}));
+  EXPECT_THAT(spec(), Not(HasSubstr("default_code")));
 }
 
 TEST_F(CaptureRule, FindsFastMathFromTheMachineCode) {
@@ -231,6 +285,19 @@ TEST_F(Capture, SavesOnlyThePartOfAPoolThatTheKernelReaches) {
 
   fs::remove_all(folder);
   EXPECT_GT(std::stol(field(json_of(capture({"--json"}, "'ok' if bytes > 2**20 else 'crashed'")), "bytes")), 16 << 20);
+}
+
+TEST_F(Capture, KeepsATensorThatStartsWhereTheStretchOfAnotherEnds) {
+  constexpr std::uint64_t pool = first + (1 << 28);
+  constexpr std::size_t tensor_bytes = 1 << 16;
+  gpu.memory[pool] = std::string(8 << 20, 'p');
+  want("scale", 1, 1 << 30);
+  launch("scale", {bytes_of(pool), bytes_of(pool + 2 * tensor_bytes), bytes_of(1.0F), bytes_of(9)},
+         [&] { ++gpu.memory[pool][tensor_bytes - 1]; });
+  ASSERT_TRUE(ends_with(capture(), 0, {}));
+  const Arguments arguments = replayed().arguments;
+  const Pointer input = arguments.parameters[1].pointers.at(0);
+  EXPECT_EQ(arguments.buffers.at(input.buffer).bytes() - input.skip_bytes, 2 * tensor_bytes);
 }
 
 }  // namespace

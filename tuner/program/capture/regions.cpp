@@ -79,8 +79,10 @@ void trim_region(std::size_t index, const std::map<std::size_t, std::size_t>& st
     const std::size_t bytes = stretch.second - first;
     const std::string_view old_data = before.bytes().substr(first, bytes);
     const std::string_view new_data = after.bytes().substr(first, bytes);
+    // A pointer to its end belongs to the next stretch, unless the region ends there.
+    const std::size_t places = bytes + (stretch.second == whole.bytes ? 1 : 0);
     for_each_pointer(snapshot, [&](Pointer& pointer) {
-      if (pointer.buffer == index && pointer.skip_bytes - first <= bytes)
+      if (pointer.buffer == index && pointer.skip_bytes - first < places)
         pointer = {pointer.offset, snapshot.regions.size(), pointer.skip_bytes - first};
     });
     add_region({whole.address + first, bytes, whole.is_managed, old_data != new_data}, old_data, new_data, captured,

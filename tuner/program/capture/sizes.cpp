@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <ranges>
 
 #include "drivers/system/text.hpp"
 #include "tuner/program/capture/replayer.hpp"
@@ -82,8 +83,12 @@ bool take_site(CaptureDraft& draft, const std::vector<Observation>& observations
   for (std::size_t axis = 0; axis < rule.grid.size(); ++axis) rule.grid[axis] = *on_axis(site.grid, axis);
   take_site_block(site, captured, rule);
   rule.findings.push_back(origin);
+  // A launch that no site gives shows that the sites were misread, or that the kernel has others.
+  const bool gives_all = std::ranges::all_of(observations, [&](const Observation& seen) {
+    return std::ranges::any_of(draft.sites, [&](const LaunchSite& each) { return gives_grid(each, seen); });
+  });
   // A site with only numbers says nothing about other sizes.
-  return gives_shared && reads_a_size(join(rule.grid, " + ") + " + " + join(rule.block, " + "), draft);
+  return gives_all && gives_shared && reads_a_size(join(rule.grid, " + ") + " + " + join(rule.block, " + "), draft);
 }
 
 // The usual ways to cover `items` with blocks of `threads`.
@@ -132,19 +137,44 @@ std::vector<Observation> explained(std::vector<Observation> observations, const 
   return observations;
 }
 
-// A size that no rule reads may hold what the launches have shown, and no more.
-std::string condition_on(const std::string& size, const std::vector<std::string>& read,
-                         const std::vector<Observation>& observations) {
-  std::vector<std::int64_t> values;
-  values.reserve(observations.size());
-  for (const Observation& seen : observations) values.push_back(seen.value_of(size));
-  const auto [low, high] = std::ranges::minmax(values);
-  if (low == high) return fmt::format("{} == {}", size, low);
-  for (const std::string& other : read) {
-    const auto is_equal = [&](const Observation& seen) { return seen.value_of(size) == seen.value_of(other); };
-    if (std::ranges::all_of(observations, is_equal)) return fmt::format("{} == {}", size, other);
+// Each of them holds one of the launches' combinations. A range for each would also admit the largest of all together.
+std::string seen_together(const std::vector<std::string>& sizes, const std::vector<Observation>& observations) {
+  constexpr std::size_t most_combinations = 4;
+  std::vector<std::string> combinations;
+  for (const Observation& seen : observations) {
+    const auto is_as_seen = [&](const std::string& size) { return fmt::format("{} == {}", size, seen.value_of(size)); };
+    const std::string all = "(" + join(sizes, " and ", is_as_seen) + ")";
+    if (combinations.size() < most_combinations && std::ranges::count(combinations, all) == 0)
+      combinations.push_back(all);
   }
-  return fmt::format("{} <= {} <= {}", low, size, high);
+  return "(" + join(combinations, " or ") + ")";
+}
+
+// Sizes that no rule reads may hold what the launches have shown, and no more.
+std::vector<std::string> conditions_on(const std::vector<std::string>& sizes, std::vector<std::string> known,
+                                       const std::vector<Observation>& observations) {
+  std::vector<std::string> conditions;
+  std::vector<std::string> varying;
+  std::string range;
+  for (const std::string& size : sizes) {
+    const auto value_in = [&](const Observation& seen) { return seen.value_of(size); };
+    const auto [low, high] = std::ranges::minmax(observations | std::views::transform(value_in));
+    const auto twin = std::ranges::find_if(known, [&](const std::string& other) {
+      return std::ranges::all_of(observations,
+                                 [&](const Observation& seen) { return value_in(seen) == seen.value_of(other); });
+    });
+    if (low == high) {
+      conditions.push_back(fmt::format("{} == {}", size, low));
+    } else if (twin != known.end()) {
+      conditions.push_back(fmt::format("{} == {}", size, *twin));
+    } else {
+      range = fmt::format("{} <= {} <= {}", low, size, high);
+      varying.push_back(size);
+      known.push_back(size);
+    }
+  }
+  if (!varying.empty()) conditions.push_back(varying.size() == 1 ? range : seen_together(varying, observations));
+  return conditions;
 }
 
 }  // namespace
@@ -192,16 +222,17 @@ void settle_sizes(CaptureDraft& draft, const std::vector<SeenLaunch>& others, Si
   if (evidence == SizeEvidence::any_size) return;
 
   std::vector<std::string> confirmed;
+  std::vector<std::string> unconfirmed;
   for (const Size& size : draft.spec.sizes) {
-    if (evidence == SizeEvidence::other_launches && reads(join(rule.grid, " + "), size.name))
-      confirmed.push_back(size.name);
+    const bool is_confirmed = evidence == SizeEvidence::other_launches && reads(join(rule.grid, " + "), size.name);
+    (is_confirmed ? confirmed : unconfirmed).push_back(size.name);
   }
-  for (const Size& size : draft.spec.sizes) {
-    if (std::ranges::count(confirmed, size.name) == 0)
-      draft.valid_if.push_back(condition_on(size.name, confirmed, observations));
-  }
+  draft.valid_if = conditions_on(unconfirmed, confirmed, observations);
   if (!draft.valid_if.empty())
     draft.notes.push_back("a header will launch it only where " + join(draft.valid_if, " and "));
+  if (draft.spec.sizes.empty())
+    draft.notes.emplace_back(
+        "no argument tells the size of the problem, so a header's grid fits only the captured one");
 }
 
 }  // namespace lt::plugin
