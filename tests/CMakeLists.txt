@@ -53,6 +53,17 @@ target_compile_options(fake_driver PRIVATE $<$<CXX_COMPILER_ID:Clang>:-fno-sanit
 set_target_properties(fake_driver PROPERTIES OUTPUT_NAME cuda SUFFIX .so.1
                       LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/fake-driver)
 
+add_library(stand_in_driver SHARED program/swap/stand_in_driver.cpp)
+add_executable(stand_in_program program/swap/stand_in_program.cpp)
+foreach(target stand_in_driver stand_in_program)
+  target_link_libraries(${target} PRIVATE launchtune_settings CUDA::toolkit ${CMAKE_DL_LIBS})
+endforeach()
+set_target_properties(stand_in_driver PROPERTIES OUTPUT_NAME cuda SUFFIX .so.1
+                      LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/stand-in-driver)
+target_link_libraries(stand_in_program PRIVATE stand_in_driver)
+target_link_options(stand_in_program PRIVATE LINKER:--disable-new-dtags)  # so that a real driver cannot come first
+add_dependencies(program_tests stand_in_program)
+
 launchtune_tests(fuzz fuzz_targets)
 add_library(fuzz_targets STATIC fuzz/targets.cpp)
 target_link_libraries(fuzz_targets PRIVATE launchtune_init launchtune_workers test_settings)

@@ -2,7 +2,7 @@
 
     python3 tests/benchmarks/captures.py PROGRAMS [--with-source] [--launchtune build/bin/launchtune]
 
-Each line of PROGRAMS is a command that runs a program, whose sources lie beside it. docs/plugin.md has the figures.
+Each line of PROGRAMS is a command that runs a program, whose sources lie beside it. docs/capture.md has the figures.
 """
 
 import argparse

@@ -92,7 +92,7 @@ TEST_F(CaptureRule, DividesTheGridWhereAWarpTakesARow) {
 TEST_F(CaptureRule, NeverLaunchesLessWhereTheDataCannotShowMissingWork) {
   load(by_block, /*has_ptx=*/false);
   run(4, {10});
-  ASSERT_TRUE(ends_with(capture(), 0, {"only machine code", "build with -arch=sm_90"}));
+  ASSERT_TRUE(ends_with(capture(), 0, {"only machine code", "build it with -arch=sm_90"}));
   EXPECT_EQ(launch_at(256).grid.x, 4);
   EXPECT_EQ(launch_at(32).grid.x, 8);
 }

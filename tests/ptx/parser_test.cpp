@@ -97,6 +97,7 @@ TEST(PtxParser, RefusesOtherTextByItsLine) {
   EXPECT_THAT(testing::error_of([] { parse("int main() {}"); }), HasSubstr("PTX starts with .version"));
   EXPECT_THAT(testing::error_of([] { parse(".version 9.0\n.entry k() {\nret;\nadd.s32 a, b\n"); }), HasSubstr("PTX:4"));
   EXPECT_THAT(testing::error_of([] { parse(".version 9.0\n.entry k() { { ret; }"); }), HasSubstr("never closed"));
+  EXPECT_THAT(testing::error_of([] { parse(".version 9.0\n.entry k() {\n.loc 1 2 3 trap;\n}"); }), HasSubstr(".loc"));
 }
 
 TEST(DelayBlocks, GivesOtherMachineCode) {

@@ -210,7 +210,11 @@ class Parser {
   }
 
   Statement statement() {
-    if (text_[at_] == '.' && ends_with_its_line(word())) return {Statement::Kind::directive, std::string(take_line())};
+    if (text_[at_] == '.' && ends_with_its_line(word())) {
+      const std::string_view line = take_line();
+      if (line.find(';') != std::string_view::npos) stop("an instruction shares its line with a .loc");
+      return {Statement::Kind::directive, std::string(line)};
+    }
     Statement found;
     if (text_[at_] == '.') {
       found = {Statement::Kind::directive, std::string(take_until(";"))};

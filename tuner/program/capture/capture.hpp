@@ -10,7 +10,7 @@
 #include "tuner/program/capture/folder.hpp"
 #include "tuner/program/trace_program.hpp"
 
-// From what the plugin left behind to a folder that `tune` takes. See docs/plugin.md.
+// From what the plugin left behind to a folder that `tune` takes. See docs/capture.md.
 namespace lt::plugin {
 
 struct CaptureOptions {

@@ -38,6 +38,12 @@ void add_block_lines(const CaptureDraft& draft, std::vector<Line>& lines) {
   if (!has_free_axis(rule)) return lines.push_back({"block", shape_text(rule.block)});
   std::vector<std::string> conditions;
   for (std::size_t axis = 0; axis < rule.block.size(); ++axis) {
+    // A grid that rounds down leaves the rest out, which the program's own block may be meant to.
+    const std::string block = block_name(axis);
+    if (rule.is_free.at(axis) && rule.grid[axis].ends_with(" // " + block)) {
+      const std::string dividend = rule.grid[axis].substr(0, rule.grid[axis].rfind(" // "));
+      conditions.push_back(fmt::format("{0} == {1} or ({2}) % {0} == 0", block, rule.block[axis], dividend));
+    }
     if (rule.is_free.at(axis)) continue;
     if (axis == 0 || rule.block[axis] != "1") return lines.push_back({"block", listed_blocks(draft)});
     conditions.push_back(block_name(axis) + " == 1");
