@@ -194,4 +194,25 @@ CompileOutput compile_with_nvcc(const Path& nvcc, const CompileRequest& request)
   return output;
 }
 
+CompileOutput assemble_with_ptxas(const Path& ptxas, const CompileRequest& request) {
+  constexpr std::string_view prefix = "-Xptxas=";
+  const TemporaryFolder folder;
+  const SourceFile& ptx = request.files.front();
+  const Path input = folder.path() / "kernels.ptx";
+  const Path cubin = folder.path() / "kernels.cubin";
+  Command command{ptxas, input, "-o", cubin, "-v", "-arch=" + ptx_target_for(request)};
+  for (const std::string& option : request.options) {
+    if (!option.starts_with(prefix)) continue;
+    if (!is_safe_for_nvcc(option))
+      return {.log = fmt::format("error: ptxas is given only plain options, and not '{}'\n", option)};
+    std::istringstream words(option.substr(prefix.size()));
+    for (std::string word; std::getline(words, word, ',');) command.push_back(word);
+  }
+  replace_file(input, ptx.text, false);
+  const ProcessOutput finished = run_program(command);
+  const std::string log = replace_all(finished.out + finished.err, input.string(), ptx.name);
+  if (finished.exit_status != 0) return {.log = log};
+  return {.ok = true, .log = log, .cubin = read_file(cubin), .ptx = ptx.text};
+}
+
 }  // namespace lt

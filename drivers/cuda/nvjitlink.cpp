@@ -47,8 +47,25 @@ std::string fetch(const Linker& linker, const std::string& output) {
   return bytes;
 }
 
-// PTX for sm_90a or sm_100f assembles only for a target with that suffix.
-std::string target_for(const CompileRequest& request) {
+Linker create_linker(const CompileRequest& request) {
+  // A linker that refuses its options cannot be asked why, or even destroyed.
+  if (std::ranges::count(supported_archs(), request.arch) == 0) {
+    refuse({}, "CUDA {} cannot compile for sm_{}", version_text(nvrtc_version()), request.arch);
+  }
+  // Without -no-cache it starts the driver, to use the driver's cache.
+  std::vector<std::string> options{"-arch=" + ptx_target_for(request), "-no-cache", "-Xptxas=-v"};
+  std::ranges::copy_if(request.options, std::back_inserter(options),
+                       [](const std::string& option) { return option.starts_with("-Xptxas="); });
+  std::vector<const char*> words(options.size());
+  std::ranges::transform(options, words.begin(), &std::string::c_str);
+  nvJitLinkHandle linker = nullptr;
+  check(jit_link().create(&linker, static_cast<std::uint32_t>(words.size()), words.data()));
+  return Linker(linker);
+}
+
+}  // namespace
+
+std::string ptx_target_for(const CompileRequest& request) {
   std::string target = fmt::format("sm_{}", request.arch);
   std::istringstream lines(request.files.front().text);
   for (std::string line; std::getline(lines, line);) {
@@ -61,24 +78,6 @@ std::string target_for(const CompileRequest& request) {
   }
   return target;
 }
-
-Linker create_linker(const CompileRequest& request) {
-  // A linker that refuses its options cannot be asked why, or even destroyed.
-  if (std::ranges::count(supported_archs(), request.arch) == 0) {
-    refuse({}, "CUDA {} cannot compile for sm_{}", version_text(nvrtc_version()), request.arch);
-  }
-  // Without -no-cache it starts the driver, to use the driver's cache.
-  std::vector<std::string> options{"-arch=" + target_for(request), "-no-cache", "-Xptxas=-v"};
-  std::ranges::copy_if(request.options, std::back_inserter(options),
-                       [](const std::string& option) { return option.starts_with("-Xptxas="); });
-  std::vector<const char*> words(options.size());
-  std::ranges::transform(options, words.begin(), &std::string::c_str);
-  nvJitLinkHandle linker = nullptr;
-  check(jit_link().create(&linker, static_cast<std::uint32_t>(words.size()), words.data()));
-  return Linker(linker);
-}
-
-}  // namespace
 
 CompileOutput assemble_ptx(const CompileRequest& request) {
   const SourceFile& ptx = request.files.front();

@@ -48,5 +48,7 @@ CompileOutput compile_with_nvrtc(const CompileRequest& request);
 // with "-Xptxas=" apply. It takes no names. nvJitLink compiles each function alone and then links, so a kernel that
 // calls one that is not inlined may get more registers than ptxas would give it.
 CompileOutput assemble_ptx(const CompileRequest& request);
+// "sm_90". PTX for sm_90a or sm_100f assembles only for a target with that suffix.
+std::string ptx_target_for(const CompileRequest& request);
 
 }  // namespace lt

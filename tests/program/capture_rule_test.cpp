@@ -61,9 +61,10 @@ class CaptureRule : public Capture {
 };
 
 TEST_F(CaptureRule, TunesTheProgramsPtxAndKeepsTheThreadsOfAKernelThatIsProvedIndependent) {
-  load(replace_all(by_thread, "/ n", "* n"));  // the linker lays a division's slow path out in its own way
+  load(by_thread);
   run(4, {250});
   EXPECT_EQ(field(json_of(capture({"--json"})), "code"), R"("ptx")");
+  if (!find_toolkit_program("ptxas")) GTEST_SKIP() << "only ptxas gives the program's machine code";
   EXPECT_THAT(spec(), AllOf(HasSubstr("kernel.ptx"), HasSubstr("threads = [256]"), Not(HasSubstr("default_code"))));
   EXPECT_FALSE(fs::exists(folder / "kernel.cubin"));
 }

@@ -64,8 +64,8 @@ Code build_binary(const KernelSource& kernel_source, const Variant& variant, con
   const SourceFile& file = kernel_source.source.files.front();
   CompileOutput output{.ok = true, .cubin = file.text};
   if (kernel_source.method == CompileMethod::ptx) {
-    output =
-        compile({.tool = Tool::ptxas, .request = {.arch = variant.arch, .files = {file}, .options = variant.options}});
+    const Tool tool = kernel_source.spec.kernel.compiler == CudaCompiler::nvcc ? Tool::ptxas : Tool::nvjitlink;
+    output = compile({.tool = tool, .request = {.arch = variant.arch, .files = {file}, .options = variant.options}});
     if (!output.ok) return {.output = std::move(output)};
     output.ptx = file.text;
   }

@@ -93,7 +93,7 @@ std::shared_future<std::string> Compiler::compile_with_delayed_blocks(const Prob
                                      fmt::format("-Xptxas=--maxrregcount={}", std::max(code.resources.registers, 24))};
     std::ranges::copy_if(variant.options, std::back_inserter(options),
                          [](const std::string& option) { return option.starts_with("-Xptxas=-dlcm"); });
-    return compile({Tool::ptxas,
+    return compile({Tool::nvjitlink,
                     {.arch = variant.arch,
                      .files = {{"delayed.ptx", to_string(without_other_kernels(std::move(module), code.symbol))}},
                      .options = options}})

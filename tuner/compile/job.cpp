@@ -14,16 +14,18 @@
 namespace lt {
 namespace {
 
-Path nvcc() {
-  const std::optional<Path> program = find_toolkit_program("nvcc");
-  if (!program) fail(Cause::failed, "nvcc is not installed");
+Path program_of(Tool tool) {
+  const char* const name = tool == Tool::nvcc ? "nvcc" : "ptxas";
+  const std::optional<Path> program = find_toolkit_program(name);
+  if (!program) fail(Cause::failed, "{} is not installed", name);
   return *program;
 }
 
 CompileOutput run_tool(const Job& job) {
   switch (job.tool) {
-    case Tool::nvcc: return compile_with_nvcc(nvcc(), job.request);
-    case Tool::ptxas: return assemble_ptx(job.request);
+    case Tool::nvcc: return compile_with_nvcc(program_of(job.tool), job.request);
+    case Tool::ptxas: return assemble_with_ptxas(program_of(job.tool), job.request);
+    case Tool::nvjitlink: return assemble_ptx(job.request);
     case Tool::nvrtc: break;
   }
   return compile_with_nvrtc(job.request);
@@ -36,6 +38,11 @@ bool reports_error(std::string_view line) {
 }
 
 }  // namespace
+
+Tool best_assembler() {
+  static const Tool tool = find_toolkit_program("ptxas") ? Tool::ptxas : Tool::nvjitlink;
+  return tool;
+}
 
 std::string failure_log(std::string log) {
   // NVRTC leaves a zero byte between the reports of ptxas.
@@ -55,8 +62,11 @@ std::string content_hash(const Job& job) {
   constexpr std::string_view log_form = "errors first";  // the cache holds failures, with their logs
   hash.add(log_form).add(nvrtc).add(wire::encode(job.tool, job.request));
   if (job.tool == Tool::nvcc) {
-    static const std::string nvcc_version = run_program({nvcc(), "--version"}).out;
+    static const std::string nvcc_version = run_program({program_of(job.tool), "--version"}).out;
     hash.add(nvcc_version);
+  } else if (job.tool == Tool::ptxas) {
+    static const std::string ptxas_version = run_program({program_of(job.tool), "--version"}).out;
+    hash.add(ptxas_version);
   }
   return hash.hex();
 }

@@ -8,8 +8,11 @@
 
 namespace lt {
 
-enum class Tool : std::uint8_t { nvrtc, nvcc, ptxas };
+enum class Tool : std::uint8_t { nvrtc, nvcc, nvjitlink, ptxas };
 constexpr bool is_enumerator(Tool tool) { return tool <= Tool::ptxas; }
+
+// ptxas where it is installed, since its code is that of a program's own build, and else nvJitLink.
+Tool best_assembler();
 
 // One run of a compiler, with all that it reads.
 struct Job {

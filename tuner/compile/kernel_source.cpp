@@ -216,10 +216,10 @@ KernelSource read_kernel_source(const Problem& problem) {
                                        : extension == ".cubin" ? CompileMethod::cubin
                                                                : CompileMethod::device_code};
   (kernel_source.method == CompileMethod::device_code ? read_cuda : read_binary)(kernel_source, problem);
-  if (kernel.compiler == CudaCompiler::nvcc && kernel_source.method == CompileMethod::device_code) {
-    if (!find_toolkit_program("nvcc"))
+  if (kernel.compiler == CudaCompiler::nvcc && kernel_source.method != CompileMethod::cubin) {
+    if (!find_toolkit_program(kernel_source.method == CompileMethod::ptx ? "ptxas" : "nvcc"))
       refuse(kernel.source_location, R"(kernel.compiler is "nvcc", which is not installed)");
-    kernel_source.method = CompileMethod::nvcc;
+    if (kernel_source.method == CompileMethod::device_code) kernel_source.method = CompileMethod::nvcc;
   }
   if (!kernel.default_code.empty()) read_default_code(kernel_source, problem);
   kernel_source.fingerprint = fingerprint(kernel_source.spec, kernel_source.source_hash);

@@ -85,8 +85,8 @@ Code rewrite(const Code& plain, const Variant& variant, const CompilePool::Compi
   std::vector<std::string> options = variant.options;
   if (std::ranges::any_of(options, [](const std::string& option) { return option.ends_with("fmad=false"); }))
     options.emplace_back("-Xptxas=--fmad=false");
-  CompileOutput output =
-      compile({Tool::ptxas, {.arch = variant.arch, .files = {{"rewritten.ptx", std::move(text)}}, .options = options}});
+  CompileOutput output = compile(
+      {best_assembler(), {.arch = variant.arch, .files = {{"rewritten.ptx", std::move(text)}}, .options = options}});
   if (!output.ok) return {.output = std::move(output)};
   const Cubin cubin = read_cubin(output.cubin);
   const auto found = std::ranges::find(cubin.kernels, plain.symbol, &CubinKernel::symbol);

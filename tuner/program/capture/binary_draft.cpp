@@ -94,7 +94,7 @@ std::string program_ptx(const std::string& symbol, const Cubin& cubin, CompilePo
   };
   std::set<std::string> codes;
   for (const std::string& text : texts) {
-    const Job job{Tool::ptxas,
+    const Job job{best_assembler(),
                   {.arch = cubin.arch,
                    .files = {{"kernel.ptx", to_string(ptx::without_other_kernels(ptx::parse(text), symbol))}}}};
     const CompileOutput output = run_on(pool, [&](const CompilePool::Compile& compile) { return compile(job); }).get();
@@ -161,6 +161,7 @@ CaptureDraft draft_of_ptx(const Snapshot& snapshot, const CaptureOptions& option
     if (error.cause() != Cause::bad_input) throw;
     throw UnusableCode(fmt::format("the program's PTX cannot be used: {}", error.what()));
   }
+  if (best_assembler() == Tool::ptxas) draft.compiler = CudaCompiler::nvcc;
   draft.kernel = {{"source", in_quotes(file), "the program's own PTX"}, {"name", in_quotes(draft.spec.kernel)}};
   complete_draft(draft, folder);
   return draft;

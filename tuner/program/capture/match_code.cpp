@@ -89,7 +89,7 @@ void match_program_code(CaptureDraft& draft, CaptureFolder& folder, Replayer& re
   draft = *match;
   folder.remove(program_cubin_name);
   std::vector<std::string> found(draft.options.begin() + std::ssize(plain.options), draft.options.end());
-  if (draft.compiler == CudaCompiler::nvcc) found.insert(found.begin(), "nvcc");
+  if (draft.compiler != plain.compiler) found.insert(found.begin(), "nvcc");
   if (!found.empty())
     draft.notes.push_back(fmt::format("the source gives the program's machine code with {}", join(found, " ")));
 }

@@ -83,7 +83,7 @@ std::vector<Line> code_lines(const CaptureDraft& draft) {
   std::vector<Line> lines = draft.kernel;
   if (!draft.options.empty()) lines.push_back({"options", "[" + join(draft.options, ", ", in_quotes) + "]"});
   if (draft.compiler == CudaCompiler::nvcc)
-    lines.push_back({"compiler", in_quotes("nvcc"), "NVRTC does not give the program's machine code"});
+    lines.push_back({"compiler", in_quotes("nvcc"), "it gives the program's own machine code"});
   if (draft.has_default_code)
     lines.push_back({"default_code", in_quotes(program_cubin_name), "the program's own machine code is the baseline"});
   return lines;
