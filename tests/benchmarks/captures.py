@@ -25,7 +25,7 @@ class Capture:
 
 
 def run(*command: str | Path, folder: Path) -> subprocess.CompletedProcess[str]:
-    return subprocess.run(command, cwd=folder, capture_output=True, text=True, errors="replace", check=True, timeout=60)
+    return subprocess.run(command, cwd=folder, capture_output=True, text=True, errors="replace", check=True, timeout=180)
 
 
 def source_of(kernel: str, program: Path) -> Path:

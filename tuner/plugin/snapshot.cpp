@@ -74,8 +74,14 @@ class PointerFinder {
   PointerFinder(const cuda::LiveLaunch& launch, Snapshot& snapshot) : launch_(launch), snapshot_(snapshot) {}
 
   void add_variables(std::string_view cubin) {
-    for (const ElfSymbol& symbol : read_elf(cubin).symbols) {
+    // A pointer to a function is its offset in the code, or that of its place in a kernel's own constant bank.
+    const Elf elf = read_elf(cubin);
+    for (const ElfSymbol& symbol : elf.symbols) {
       if (ELF64_ST_TYPE(symbol.entry.st_info) == STT_FUNC) function_offsets_.insert(symbol.entry.st_value);
+    }
+    for (const ElfSection& section : elf.sections) {
+      const std::size_t bytes = section.name.starts_with(".nv.constant2.") ? section.bytes.size() : 0;
+      for (std::size_t offset = 0; offset < bytes; offset += word_bytes) function_offsets_.insert(offset);
     }
     for (const CubinVariable& variable : read_cubin(cubin).variables) {
       const std::optional<std::uint64_t> address = launch_.variable(variable.symbol);

@@ -5,7 +5,7 @@
 
 namespace lt::plugin {
 
-Variables plan_environment(const Path& plan, const Path& libraries) {
+Variables::value_type preload_variable(const Path& libraries) {
   const std::string library = libraries / "liblaunchtune_preload.so";
   if (!std::filesystem::exists(library)) fail(Cause::failed, "{} is missing; install it", library);
   if (library.find_first_of(" :") != std::string::npos)
@@ -14,7 +14,11 @@ Variables plan_environment(const Path& plan, const Path& libraries) {
   std::string preload = given != nullptr ? given : "";
   // Last, since a sanitizer's runtime must come first.
   if (preload.find(library) == std::string::npos) preload += (preload.empty() ? "" : ":") + library;
-  return {{"LD_PRELOAD", preload}, {plan_variable, std::filesystem::canonical(plan)}};
+  return {"LD_PRELOAD", preload};
+}
+
+Variables plan_environment(const Path& plan, const Path& libraries) {
+  return {preload_variable(libraries), {plan_variable, std::filesystem::canonical(plan)}};
 }
 
 }  // namespace lt::plugin

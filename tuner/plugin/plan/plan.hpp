@@ -7,11 +7,11 @@
 #include "drivers/cuda/guard.hpp"
 #include "drivers/cuda/launch.hpp"
 #include "drivers/system/files.hpp"
+#include "tuner/plugin/plan/variables.hpp"
 
 // What `optimize` writes and `run` applies. docs/optimize.md describes the file.
 namespace lt::plugin {
 
-constexpr const char* plan_variable = "LAUNCHTUNE_PLAN";
 constexpr const char* plan_file_name = "plan.toml";
 // With this before its name, a constant of a plan's cubin takes the address of the program's own variable.
 constexpr std::string_view variable_address_prefix = "lt_address_of_";

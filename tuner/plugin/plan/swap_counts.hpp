@@ -6,10 +6,6 @@
 
 namespace lt::plugin {
 
-constexpr const char* counts_variable = "LAUNCHTUNE_PLAN_COUNTS";
-// Where this is set too, some launches run both codes, and their outputs are compared.
-constexpr const char* check_variable = "LAUNCHTUNE_PLAN_CHECK";
-
 // What became of a launch. Of the reasons against a swap, a later one means that the launch came nearer to it.
 enum class SwapEvent : std::uint8_t {
   swapped,

@@ -11,21 +11,13 @@
 #include <cstring>
 
 #include "tuner/plugin/swap/hooked_calls.hpp"
+#include "tuner/plugin/swap/preload_nvrtc.hpp"
 
 #define LT_EXPORT extern "C" __attribute__((visibility("default")))
 
 namespace {
 
-using Dlsym = void*(void*, const char*) noexcept;
-
-Dlsym* real_dlsym() {
-  static std::atomic<Dlsym*> real;
-  // The last two are the first versions on x86-64 and on AArch64.
-  for (const char* version : {"GLIBC_2.34", "GLIBC_2.2.5", "GLIBC_2.17"}) {
-    if (real == nullptr) real = reinterpret_cast<Dlsym*>(dlvsym(RTLD_NEXT, "dlsym", version));
-  }
-  return real;
-}
+using lt::plugin::real_dlsym;
 
 bool is_hooked(const char* name) {
 #define LT_IS(function, count) || std::strcmp(name, #function) == 0
@@ -77,7 +69,9 @@ int forward(std::atomic<void*>& target, const char* name, Words... words) {
 // The C library looks at the return address to see who asks, so the call to it must stay a jump.
 // NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name)
 LT_EXPORT void* dlsym(void* handle, const char* name) noexcept {
-  if (handle != RTLD_NEXT && handle != RTLD_DEFAULT && is_hooked(name)) return find_hooked(handle, name);
+  const bool names_a_library = handle != RTLD_NEXT && handle != RTLD_DEFAULT;
+  if (names_a_library && is_hooked(name)) return find_hooked(handle, name);
+  if (names_a_library && std::strcmp(name, "nvrtcGetCUBIN") == 0) return lt::plugin::find_get_cubin(handle);
   return real_dlsym()(handle, name);
 }
 

@@ -6,6 +6,7 @@
 #include "drivers/system/text.hpp"
 #include "tuner/plugin/messages/kernels.hpp"
 #include "tuner/program/optimize/tune_group.hpp"
+#include "tuner/program/plan_environment.hpp"
 
 namespace lt::plugin {
 namespace {
@@ -76,7 +77,7 @@ class Optimizer {
   }
 
  private:
-  Path ptx() const { return ptx_folder(work_ / "survey"); }
+  Path ptx() const { return ptx_folder(work_); }
   Path outcome_file(std::size_t group) const { return work_ / fmt::format("{}.tuned", group); }
 
   ProgramRun survey_program() const {
@@ -86,13 +87,16 @@ class Optimizer {
       return {{.reports = read_reports(work_ / "survey")}, wire::decode<double>(read_file(wall_file))};
     }
     options_.say("scanning", join(options_.program, " ", shell_word));
-    // CuPy and Triton give the driver only machine code. With these, they show the PTX that it comes from.
-    const Variables variables{{"CUPY_COMPILE_WITH_PTX", "1"},
+    // JIT compilers give the driver only machine code. With these, they show the PTX that it comes from.
+    const Variables variables{preload_variable(options_.libraries),
+                              {ptx_folder_variable, ptx()},
+                              {"CUPY_COMPILE_WITH_PTX", "1"},
                               {"CUPY_CACHE_DIR", work_ / "survey/cupy"},
                               {"TRITON_CACHE_DIR", ptx() / "triton"}};
+    fs::remove_all(ptx());
+    fs::create_directory(ptx());
     ProgramRun survey = runs_.run_or_fail("survey", {{.samples_launches = true}, variables});
     for (const std::string& warning : survey.trace.warnings) options_.say("warning", warning);
-    fs::create_directory(ptx());
     replace_file(wall_file, wire::encode(survey.wall_s));
     return survey;
   }

@@ -19,6 +19,7 @@ ProgramRun ProgramRuns::run(const std::string& name, TraceOptions options) const
   const Path folder = work_ / name;
   std::filesystem::remove_all(folder);
   std::filesystem::create_directory(folder);
+  std::filesystem::create_directory_symlink(ptx_folder(work_), ptx_folder(folder));
   if (input_start_ >= 0) lseek(STDIN_FILENO, input_start_, SEEK_SET);
   const Path output = options.output = work_ / "output";
   const Clock::time_point start = Clock::now();

@@ -16,7 +16,8 @@ class ProgramRuns {
   // `work` is a private folder.
   ProgramRuns(Command program, Path libraries, Path work);
 
-  // The plugin's files go to a new folder of that name in `work`. Throws if the user interrupts the program.
+  // The plugin's files go to a new folder of that name in `work`, and PTX to the one of `work` itself. Throws if the
+  // user interrupts the program.
   ProgramRun run(const std::string& name, TraceOptions options) const;
   // Likewise, and fails where the program does.
   ProgramRun run_or_fail(const std::string& name, TraceOptions options) const;
