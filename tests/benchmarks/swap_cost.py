@@ -6,6 +6,7 @@ SWAPS is tests/gpu/programs/swaps.cu, built with PTX. docs/optimize.md has the f
 """
 
 import argparse
+import os
 import statistics
 import tempfile
 import time
@@ -34,6 +35,7 @@ def main() -> None:
         folder = Path(root)
         print(run(options.launchtune, "optimize", "-o", "plan", "--", options.swaps, "plain", folder=folder).stdout)
         print((folder / "plan/plan.toml").read_text().count("kind ="), "guards")
+        os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})  # cores differ by more than what is measured
         ways = {"alone": [], "under run": [options.launchtune, "run", "plan", "--"]}
         rounds = [[times_of(*prefix, options.swaps, folder=folder) for prefix in ways.values()] for _ in range(options.rounds)]
     for way, samples in zip(ways, zip(*rounds, strict=True), strict=True):

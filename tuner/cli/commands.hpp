@@ -138,7 +138,7 @@ struct OptimizeCommand {
   Command program;
   Path output;
   std::optional<std::string> kernel;
-  double time_limit_s = 240;
+  std::optional<double> time_limit_s;
   bool json = false;
 };
 void run(const OptimizeCommand& command);

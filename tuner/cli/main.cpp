@@ -242,8 +242,8 @@ void add_optimize(CLI::App& program, const Command& words) {
   add_required_path(app, "-o,--output", command.output, "The plan's folder, which is made or added to");
   app.add_option("--kernel", command.kernel,
                  "Only the kernels of this name (default: those that take 95% of the time)");
-  app.add_option("--time-limit", command.time_limit_s, "Seconds for the whole command")
-      ->capture_default_str()
+  app.add_option("--time-limit", command.time_limit_s,
+                 "Seconds for the whole command (default: 240, or more for a program that runs long)")
       ->check(CLI::Range(1e-3, 1e8).description(""));
   command.program = words;
 }

@@ -12,7 +12,13 @@ namespace {
 
 // disturbances.cuh has this kernel.
 constexpr std::string_view known_race = "launchtune_known_race";
-constexpr Seconds racecheck_limit{5};
+
+// The worker first has to fill the buffers.
+Seconds racecheck_limit_for(const Candidate& candidate) {
+  std::size_t bytes = 0;
+  for (const Buffer& buffer : candidate.arguments.buffers) bytes += buffer.bytes();
+  return Seconds(static_cast<double>(5 + (bytes >> 28)));
+}
 
 struct RacecheckRequest {
   std::string harness_cubin;
@@ -70,6 +76,7 @@ RacecheckReport Racecheck::give_up(std::string error) {
 RacecheckReport Racecheck::run(const Candidate& candidate, const std::string& harness_cubin,
                                const Checkpoint& checkpoint) {
   constexpr Seconds poll_period{0.005};
+  const Seconds racecheck_limit = racecheck_limit_for(candidate);
   start();
   child_->channel().send(wire::encode(RacecheckRequest{harness_cubin, candidate}));
   const Path log_file = folder_->path() / "log";

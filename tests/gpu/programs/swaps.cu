@@ -132,7 +132,12 @@ void launch_staged() {
   for (int round = 0; round < 100; ++round) staged<<<n / 256 - 40 * round, 256, bytes>>>(y, divisor, round);
 }
 
-// For a benchmark. The queue never fills, so this is the CPU's time alone.
+__global__ void wait_for_cycles(long long cycles) {
+  for (const long long begun = clock64(); clock64() - begun < cycles;) {
+  }
+}
+
+// For a benchmark. The queue neither fills nor drains, so this is the CPU's time alone, however long a kernel takes.
 void time_launches() {
   using Clock = std::chrono::steady_clock;
   cudaStream_t stream;
@@ -140,6 +145,7 @@ void time_launches() {
   std::vector<double> times_us;
   for (const int launches : {1, 100}) {
     for (int round = 0; round < launches; ++round) {
+      if (launches > 1) wait_for_cycles<<<1, 1, 0, stream>>>(1'000'000);
       const Clock::time_point begun = Clock::now();
       for (int each = 0; each < launches; ++each) launch(y, x, stream);
       times_us.push_back(std::chrono::duration<double, std::micro>(Clock::now() - begun).count() / launches);
@@ -147,7 +153,7 @@ void time_launches() {
     }
   }
   const double first_us = times_us.front();
-  std::ranges::sort(times_us);
+  std::sort(times_us.begin(), times_us.end());
   std::printf("%f %f\n", first_us, times_us[times_us.size() / 4]);
 }
 

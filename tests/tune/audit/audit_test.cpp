@@ -203,6 +203,19 @@ exec sleep 20
                 {"block=32, which has a race, by compute-sanitizer's racecheck: one warp's read and another's write"}));
   EXPECT_EQ(project.winner(), 64);
 
+  // It answers the first kernel with a race and the default with none, and then gives up.
+  project.write("sanitizer", R"(#!/bin/sh
+[ -e "$0.ran" ] && exit
+touch "$0.ran"
+while [ "$1" != --log-file ]; do shift; done
+end='========= Error: Race reported between Write access at launchtune_known_race+0x20\n========= \n'
+printf "========= Error: Race reported between Read access at scale+0x30\n========= \n$end$end" >"$2"
+exec sleep 1
+)");
+  std::filesystem::permissions(project / "sanitizer", std::filesystem::perms::owner_all);
+  EXPECT_TRUE(ends_with(project.tune({"--fresh"}), 0, {"other configs do, and this one could not be checked"}));
+  EXPECT_EQ(project.winner(), 256);
+
   project.environment["LAUNCHTUNE_SANITIZER"] = "false";
   EXPECT_TRUE(ends_with(project.tune({"--fresh"}), 0, {"the audit went without compute-sanitizer"}));
   EXPECT_EQ(project.winner(), 32);

@@ -59,9 +59,10 @@ class Optimizer {
       plan.outcomes.push_back(kernel.outcome);
       std::ranges::copy(kernel.groups, std::back_inserter(groups_));
     }
+    // The program's own runs must not use up the default.
+    const double time_limit_s = options_.time_limit_s.value_or(std::max(240.0, 120 + 6 * survey.wall_s));
     // The check takes three runs, and more where it drops something.
-    tune_groups(start_ +
-                std::chrono::duration_cast<Clock::duration>(Seconds(options_.time_limit_s - 3.5 * survey.wall_s)));
+    tune_groups(start_ + std::chrono::duration_cast<Clock::duration>(Seconds(time_limit_s - 3.5 * survey.wall_s)));
     for (std::size_t index = 0; index < groups_.size(); ++index) {
       const TunedGroup tuned = fs::exists(outcome_file(index))
                                    ? wire::decode<TunedGroup>(read_file(outcome_file(index)))

@@ -10,7 +10,7 @@ struct OptimizeOptions {
   Command program;
   Path output;
   std::optional<std::string> kernel;
-  double time_limit_s = 0;
+  std::optional<double> time_limit_s;
   Path libraries;  // launchtune's own
   PoolOptions compiling;
   Command measuring_worker;

@@ -67,6 +67,13 @@ bool Auditor::is_excused(const Check& check) {
   return true;
 }
 
+bool Auditor::has_rejected_another(const Check& check) const {
+  return !has_same_source_and_block(winner_.config, space_.default_config()) &&
+         std::ranges::any_of(recorder_.evaluator().trials(), [&](const Trial& trial) {
+           return !trial.ok() && trial.audit && trial.audit->name == check.name;
+         });
+}
+
 void Auditor::reject(const Check& check, const Trial& source, const Measurement& fault) {
   const std::string detail = describe(check, fault) + (check.advice.empty() ? "" : "; " + check.advice);
   Evaluator& evaluator = recorder_.evaluator();
@@ -115,6 +122,10 @@ void Auditor::reject_others(const Check& check) {
 CheckResult Auditor::require(const Check& check) {
   if (has_rejected_) return not_run("the winner is rejected");
   CheckResult result = result_of(check, winner_);
+  // Once a check has found a fault in this kernel, a config needs to pass it. Not failing it is no longer enough.
+  if (result.outcome == AuditOutcome::not_run && has_rejected_another(check)) {
+    result = failed("other configs do, and this one could not be checked: " + result.measurement.detail);
+  }
   if (result.outcome != AuditOutcome::failed) return result;
   if (!is_excused(check)) {
     context_.listener.note(

@@ -24,6 +24,7 @@ class Auditor {
  private:
   CheckResult result_of(const Check& check, const Trial& trial, Stage stage = Stage::audit);
   bool is_excused(const Check& check);
+  bool has_rejected_another(const Check& check) const;
   void reject(const Check& check, const Trial& source, const Measurement& fault);
   void reject_others(const Check& check);
 
