@@ -80,7 +80,7 @@ TEST(Manual, AndHelpAgreeOnCommandsAndOptionsAndEachCommandHasAnExample) {
     for (const std::string& option : pieces_after(help, "  --", " \n"))
       EXPECT_GT(times_said(manual, "--" + option), 0) << name << " --" << option;
     for (const std::string& use : pieces_after(manual, "launchtune " + name + " ", "`\n")) {
-      for (const std::string& option : pieces_after(use.substr(0, use.find("-- ")), " --", " "))
+      for (const std::string& option : pieces_after(use.substr(0, use.find("-- ")), " --", " )"))
         EXPECT_THAT(help, HasSubstr("--" + option + " ")) << name << " " << use;
     }
   }

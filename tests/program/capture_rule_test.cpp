@@ -272,6 +272,14 @@ TEST_F(CaptureRule, FillsAnOutputThatTheLaunchLeftAsItWas) {
   EXPECT_EQ(std::tuple(output.file, output.bytes()), std::tuple("", allocation_bytes));
 }
 
+TEST_F(CaptureRule, FillsABufferThatIsChangedInPlaceAndWasAtAFixedPoint) {
+  load("__global__ void k(float* y) { y[threadIdx.x] *= y[threadIdx.x]; }");
+  launch("k", {bytes_of(first)}, [] {});
+  EXPECT_TRUE(ends_with(capture(), 0, {"fills argument_1 with random numbers"}));
+  fs::remove_all(folder);
+  EXPECT_TRUE(ends_with(capture({}, "'crashed'"), 1, {"changes none of the memory"}));
+}
+
 TEST_F(Capture, SavesOnlyThePartOfAPoolThatTheKernelReaches) {
   constexpr std::uint64_t pool = first + (1 << 28);
   gpu.memory[pool] = std::string(8 << 20, 'p');

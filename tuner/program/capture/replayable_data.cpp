@@ -40,8 +40,7 @@ class DataFinder {
 
     const Measurement first = replay(whole);
     if (first.status == Status::ok) return std::nullopt;
-    if (!whole.random_buffers.empty() && first.detail.find("changes no buffer") != std::string::npos)
-      refuse_unchanged();
+    if (!whole.random_buffers.empty() && first.differences.empty()) refuse_unchanged();
     if (!first.differences.empty() && allows_for_variation(whole, first)) return std::nullopt;
     CaptureDraft untextured = whole;
     untextured.snapshot.textures.clear();
@@ -95,12 +94,14 @@ class DataFinder {
   }
 
   // The launch wrote what was there already. Other numbers in a buffer that it never reads show whether it is written.
+  // A kernel that works in place on one buffer gets other inputs there.
   void fill_outputs_at_random(CaptureDraft& whole) const {
     const std::string as_captured = spec_text(whole);
     const KernelAnalysis analysis = replayer_.analysis();
     for (const std::string& name : analysis.writes) {
       if (std::ranges::count(analysis.reads, name) == 0) whole.random_buffers.insert(name);
     }
+    if (analysis.writes.size() == 1 && whole.code != CodeKind::cubin) whole.random_buffers.insert(analysis.writes[0]);
     if (spec_text(whole) == as_captured) refuse_unchanged();
     whole.warnings.push_back(fmt::format(
         "the launch changed no memory, so the spec fills {} with random numbers first; another --launch may test more",
