@@ -26,7 +26,7 @@ include(cmake/Folders.cmake)
 # One target for each folder, with what it uses. docs/architecture.md explains the table.
 launchtune_folder(drivers/system LIBRARIES fmt::fmt PkgConfig::xxhash PkgConfig::decompressors ZLIB::ZLIB
                   Threads::Threads ${CMAKE_DL_LIBS})
-launchtune_folder(drivers/cuda USES system LIBRARIES launchtune_nvrtc)
+launchtune_folder(drivers/cuda USES system LIBRARIES CUDA::toolkit)
 launchtune_folder(tuner/expression USES system)
 launchtune_folder(tuner/model USES cuda expression)
 launchtune_folder(tuner/formats USES model LIBRARIES PkgConfig::tomlplusplus nlohmann_json::nlohmann_json)
@@ -50,6 +50,8 @@ launchtune_folder(tuner/api USES tune header report)
 # Unoptimised, Eigen makes each suggestion take a good part of a second.
 target_compile_options(launchtune_search PRIVATE $<$<CONFIG:,Debug>:-O1>)
 set_target_properties(launchtune_search PROPERTIES DISABLE_PRECOMPILE_HEADERS ON)
+set_source_files_properties(drivers/cuda/find_toolkits.cpp PROPERTIES SKIP_PRECOMPILE_HEADERS ON
+                            COMPILE_DEFINITIONS LAUNCHTUNE_BUILD_TOOLKIT="${CUDAToolkit_TARGET_DIR}")
 set_source_files_properties(tuner/api/workers.cpp PROPERTIES
                             COMPILE_DEFINITIONS LAUNCHTUNE_PROGRAM_FROM_LIBRARY="../bin/launchtune")
 

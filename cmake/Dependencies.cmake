@@ -10,10 +10,3 @@ pkg_check_modules(nlopt REQUIRED IMPORTED_TARGET nlopt)
 pkg_check_modules(tomlplusplus REQUIRED IMPORTED_TARGET tomlplusplus)
 pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
 pkg_check_modules(decompressors REQUIRED IMPORTED_TARGET libzstd liblz4)
-
-# Open MPI is optional, and loaded at run time.
-pkg_check_modules(ompi ompi-c)
-if(ompi_FOUND)
-  list(TRANSFORM ompi_INCLUDE_DIRS PREPEND -isystem OUTPUT_VARIABLE ompi_options)
-  set_source_files_properties(drivers/system/mpi.cpp PROPERTIES COMPILE_OPTIONS "${ompi_options};-DLAUNCHTUNE_HAS_OPEN_MPI")
-endif()

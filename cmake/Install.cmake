@@ -1,33 +1,22 @@
 # The library finds the program at ../bin, so the layout is the same everywhere and not that of GNUInstallDirs.
 set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME launchtune)
 
-# Where the loader looks for NVRTC, after LD_LIBRARY_PATH. The toolkit's other parts are found from there.
 set(cuda_major ${CUDAToolkit_VERSION_MAJOR})
-set(cuda_release ${cuda_major}.${CUDAToolkit_VERSION_MINOR})
-set(search_path $ORIGIN/../lib $ORIGIN/../lib/launchtune/nvidia/cu${cuda_major}/lib)
-cmake_path(IS_PREFIX PROJECT_BINARY_DIR ${CUDAToolkit_LIBRARY_DIR} toolkit_was_fetched)
-if(toolkit_was_fetched)
-  # It would go with the build folder, so an installation takes a copy. The packages do not: it is NVIDIA's to hand out.
-  install(DIRECTORY ${CUDAToolkit_TARGET_DIR} DESTINATION lib/launchtune/nvidia USE_SOURCE_PERMISSIONS
-          MESSAGE_NEVER COMPONENT cuda)
-  file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/lib/launchtune/nvidia)
-  file(CREATE_LINK ${CUDAToolkit_TARGET_DIR} ${PROJECT_BINARY_DIR}/lib/launchtune/nvidia/cu${cuda_major} SYMBOLIC)
-else()
-  list(APPEND search_path ${CUDAToolkit_LIBRARY_DIR})
-endif()
-list(APPEND search_path /usr/local/cuda-${cuda_release}/lib64 /usr/local/cuda-${cuda_major}/lib64
-                        /usr/local/cuda/lib64 /opt/cuda/lib64)
+# What bootstrap has fetched would go with the build folder, so an installation takes a copy. The packages do not: it is
+# NVIDIA's to hand out.
+install(DIRECTORY ${PROJECT_BINARY_DIR}/cuda/nvidia DESTINATION lib/launchtune USE_SOURCE_PERMISSIONS
+        MESSAGE_NEVER OPTIONAL COMPONENT cuda)
 
 set(installed launchtune_cli launchtune)
 # The build folder has the same layout. A path of its own would be padded with empty entries, which mean "look here".
-set_target_properties(${installed} PROPERTIES INSTALL_RPATH "${search_path}" BUILD_WITH_INSTALL_RPATH ON)
+set_target_properties(${installed} PROPERTIES INSTALL_RPATH $ORIGIN/../lib BUILD_WITH_INSTALL_RPATH ON)
 install(TARGETS ${installed} EXPORT launchtuneTargets RUNTIME DESTINATION bin LIBRARY DESTINATION lib
         INCLUDES DESTINATION include)
 install(TARGETS ${launchtune_modules} LIBRARY DESTINATION lib)
 install(DIRECTORY tuner/api/include/ DESTINATION include)
 install(FILES LICENSE README.md DESTINATION share/doc/launchtune)
 install(DIRECTORY docs DESTINATION share/doc/launchtune)
-install(FILES cmake/cuda-requirements.txt DESTINATION share/launchtune)
+install(FILES cmake/cuda-requirements.txt cmake/cuda-12-requirements.txt DESTINATION share/launchtune)
 
 include(CMakePackageConfigHelpers)
 write_basic_package_version_file(launchtuneConfigVersion.cmake COMPATIBILITY SameMinorVersion)
@@ -49,14 +38,13 @@ set(CPACK_PACKAGE_FILE_NAME launchtune-${PROJECT_VERSION}-cuda${cuda_major}-linu
 set(CPACK_PACKAGE_CONTACT "The launchtune authors")
 set(CPACK_PACKAGE_DESCRIPTION "launchtune finds the fastest correct way to launch a CUDA kernel, and hands
 it to a build as a header, or to a program through a library.
-It needs CUDA ${cuda_major}, from NVIDIA's packages or from elsewhere.")
+It needs CUDA 12 or 13, from NVIDIA's packages or from elsewhere.")
 set(CPACK_STRIP_FILES ON)
 
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION devel)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON)
-set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS_PRIVATE_DIRS ${CUDAToolkit_LIBRARY_DIR})
 # Only recommended: a toolkit often comes from NVIDIA's installer or from PyPI, and dpkg knows of neither.
 set(cuda_packages cuda-nvrtc cuda-cupti libnvjitlink cuda-cudart-dev cuda-crt cuda-cccl)
 list(TRANSFORM cuda_packages APPEND -${cuda_major}-${CUDAToolkit_VERSION_MINOR})

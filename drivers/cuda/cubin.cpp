@@ -126,7 +126,8 @@ bool is_internal(const std::string& symbol) {
   if (std::ranges::any_of(std::array{"__", "_ZZ", "_ZT", "_ZGV"}, starts)) return true;
   std::string name = demangle(symbol);
   if (name.starts_with("_INTERNAL_")) name.erase(0, name.find("::") + 2);
-  return name.starts_with("cuda::") || name.starts_with("thrust::") || name.starts_with("cub::");
+  return name.starts_with("cuda::") || name.starts_with("thrust::") || name.starts_with("cub::") ||
+         name.starts_with("nv::target::");
 }
 
 std::vector<CubinVariable> variables_of(const Elf& elf) {
@@ -179,6 +180,16 @@ Cubin read_cubin(std::string_view bytes) {
 
 // ptxas info    : Function properties for saxpy
 //     24 bytes stack frame, 20 bytes spill stores, 28 bytes spill loads
+Target target_of(const Cubin& cubin, std::string_view ptx) {
+  for (const char suffix : {'a', 'f'}) {
+    const std::string name = fmt::format(" sm_{}{}", cubin.arch, suffix);
+    if (cubin.ptxas_options.find("-arch" + name) != std::string::npos ||
+        ptx.find(".target" + name) != std::string::npos)
+      return {cubin.arch, suffix};
+  }
+  return {cubin.arch};
+}
+
 int spill_bytes_in(std::string_view log, std::string_view symbol) {
   const std::size_t heading = log.find(fmt::format("Function properties for {}\n", symbol));
   const std::size_t end = log.find(" bytes spill stores", heading);

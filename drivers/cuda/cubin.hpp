@@ -8,6 +8,7 @@
 
 #include "drivers/cuda/elf.hpp"
 #include "drivers/cuda/launch.hpp"
+#include "drivers/cuda/runtime/target.hpp"
 #include "drivers/system/hash.hpp"
 
 namespace lt {
@@ -56,6 +57,11 @@ struct Cubin {
 
 // Damaged bytes are bad input, and never crash.
 Cubin read_cubin(std::string_view bytes);
+
+using launchtune_runtime::runs_on;
+using launchtune_runtime::Target;
+// Older cubins do not record the suffix, so `ptx` is what it was assembled from, where that is known.
+Target target_of(const Cubin& cubin, std::string_view ptx);
 
 // The bytes of spill stores that the log of `ptxas -v` reports for a kernel. They are not in the cubin.
 int spill_bytes_in(std::string_view log, std::string_view symbol);

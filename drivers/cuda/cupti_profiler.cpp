@@ -4,6 +4,7 @@
 #include <cupti_profiler_target.h>
 #include <cupti_range_profiler.h>
 #include <cupti_target.h>
+#include <cupti_version.h>
 
 #include <algorithm>
 #include <array>
@@ -19,16 +20,30 @@
 namespace lt::cuda {
 namespace {
 
+SharedLibrary load_cupti() {
+  try {
+    // CUPTI asks the loader for this by name, and the loader does not look beside CUPTI.
+    const SharedLibrary metrics("libnvperf_host.so", toolkit_library_folders());
+    return SharedLibrary(fmt::format("libcupti.so.{}", nvrtc_version() / 1000), toolkit_library_folders());
+  } catch (const Error& error) {
+    fail(Cause::failed, "CUPTI is not installed ({}); install it, or add its folder to LD_LIBRARY_PATH", error.what());
+  }
+}
+
 const SharedLibrary& library() {
   static const SharedLibrary cupti = [] {
-    try {
-      // CUPTI asks the loader for this by name, and the loader does not look beside CUPTI.
-      const SharedLibrary metrics("libnvperf_host.so", toolkit_library_folders());
-      return SharedLibrary(fmt::format("libcupti.so.{}", CUDA_VERSION / 1000), toolkit_library_folders());
-    } catch (const Error& error) {
-      fail(Cause::failed, "CUPTI is not installed ({}); install it, or add its folder to LD_LIBRARY_PATH",
-           error.what());
-    }
+    // CUPTI counted its versions one by one until CUDA 13.
+    constexpr std::uint32_t of_cuda_12_6 = 24;
+    constexpr std::uint32_t of_cuda_13_2 = 130'200;
+    SharedLibrary loaded = load_cupti();
+    std::uint32_t version = 0;
+    loaded.find<decltype(cuptiGetVersion)>("cuptiGetVersion")(&version);
+    if (version < of_cuda_12_6)
+      fail(Cause::failed, "counters need CUDA 12.6 or later, and the toolkit is {}", version_text(nvrtc_version()));
+    // Without one, some releases crash.
+    if (version >= of_cuda_13_2 && !installed_driver_version())
+      fail(Cause::failed, "from CUDA 13.2 on, CUPTI needs a driver");
+    return loaded;
   }();
   return cupti;
 }
@@ -99,6 +114,7 @@ const char* chip_of(int arch) {
                                                                      {100, "GB100"},
                                                                      {101, "GB10B"},
                                                                      {103, "GB110"},
+                                                                     {107, "GR100"},
                                                                      {110, "GB10B"},
                                                                      {120, "GB202"},
                                                                      {121, "GB20B"}});
@@ -158,9 +174,13 @@ std::vector<std::string> MetricCatalog::bases() const {
 std::vector<std::string> MetricCatalog::suffixes_of(const std::string& base) const {
   const auto type = types_.find(base);
   if (type == types_.end()) return {};
+  // CUDA 12 refuses a base alone.
+  const std::string any = base + (type->second == CUPTI_METRIC_TYPE_COUNTER ? ".sum"
+                                  : type->second == CUPTI_METRIC_TYPE_RATIO ? ".ratio"
+                                                                            : ".avg.pct_of_peak_sustained_elapsed");
   const auto listed =
       LT_CUPTI(cuptiProfilerHostGetSubMetrics, CUpti_Profiler_Host_GetSubMetrics_Params, .pHostObject = host_.get(),
-               .metricType = static_cast<CUpti_MetricType>(type->second), .pMetricName = base.c_str());
+               .metricType = static_cast<CUpti_MetricType>(type->second), .pMetricName = any.c_str());
   return {listed.ppSubMetrics, listed.ppSubMetrics + listed.numOfSubmetrics};
 }
 

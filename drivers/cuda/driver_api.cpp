@@ -35,7 +35,9 @@ Api load() {
       fmt::format("driver: CUDA {}, toolkit: CUDA {}", version_text(functions.driver_version), toolkit);
   // A driver runs the machine code of any toolkit of its own major version.
   if (functions.driver_version / 1000 < nvrtc_version() / 1000) {
-    fail(Cause::no_gpu, "the NVIDIA driver is too old for the toolkit ({}); update the driver, or use an older toolkit",
+    fail(Cause::no_gpu,
+         "the NVIDIA driver is too old for the toolkit ({}); update the driver, or install a toolkit of its major "
+         "version",
          versions);
   }
 

@@ -42,7 +42,8 @@ std::vector<std::string> kernel_hashes_in(std::string_view image, std::string_vi
   const auto rank = [&](std::string_view entry) {
     const auto header = record_at<FatbinEntry>(entry, 0);
     const auto own = static_cast<int>(header.arch);
-    const bool runs = own <= arch && (header.kind == 1 || (header.kind == 2 && own / 10 == arch / 10));
+    const bool runs =
+        (header.kind == 1 || header.kind == 2) && runs_on({.arch = own, .is_ptx = header.kind == 1}, arch);
     return std::pair(runs ? header.kind : 0, own);
   };
   const auto best = rank(std::ranges::max(entries, {}, rank));

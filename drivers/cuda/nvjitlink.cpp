@@ -16,10 +16,16 @@ namespace {
 struct JitLink {
   SharedLibrary library{fmt::format("libnvJitLink.so.{}", nvrtc_version() / 1000), toolkit_library_folders()};
 
-  decltype(&nvJitLinkCreate) create = library.find<decltype(nvJitLinkCreate)>("nvJitLinkCreate");
-  decltype(&nvJitLinkDestroy) destroy = library.find<decltype(nvJitLinkDestroy)>("nvJitLinkDestroy");
-  decltype(&nvJitLinkAddData) add_data = library.find<decltype(nvJitLinkAddData)>("nvJitLinkAddData");
-  decltype(&nvJitLinkComplete) complete = library.find<decltype(nvJitLinkComplete)>("nvJitLinkComplete");
+  // Before 12.4 the functions have only these longer names, which all of CUDA 12 keeps.
+  template <class Function>
+  Function* find(const std::string& name) const {
+    return library.find<Function>((nvrtc_version() < 13'000 ? "__" + name + "_12_0" : name).c_str());
+  }
+
+  decltype(&nvJitLinkCreate) create = find<decltype(nvJitLinkCreate)>("nvJitLinkCreate");
+  decltype(&nvJitLinkDestroy) destroy = find<decltype(nvJitLinkDestroy)>("nvJitLinkDestroy");
+  decltype(&nvJitLinkAddData) add_data = find<decltype(nvJitLinkAddData)>("nvJitLinkAddData");
+  decltype(&nvJitLinkComplete) complete = find<decltype(nvJitLinkComplete)>("nvJitLinkComplete");
 };
 
 const JitLink& jit_link() {
@@ -38,12 +44,11 @@ void check(nvJitLinkResult result) {
 
 // Every output has a pair of calls: nvJitLinkGetInfoLogSize and nvJitLinkGetInfoLog, for one.
 std::string fetch(const Linker& linker, const std::string& output) {
-  const SharedLibrary& library = jit_link().library;
   const std::string getter = "nvJitLinkGet" + output;
   std::size_t size = 0;
-  check(library.find<decltype(nvJitLinkGetInfoLogSize)>((getter + "Size").c_str())(linker.get(), &size));
+  check(jit_link().find<decltype(nvJitLinkGetInfoLogSize)>(getter + "Size")(linker.get(), &size));
   std::string bytes(size, '\0');
-  if (size > 0) check(library.find<decltype(nvJitLinkGetInfoLog)>(getter.c_str())(linker.get(), bytes.data()));
+  if (size > 0) check(jit_link().find<decltype(nvJitLinkGetInfoLog)>(getter)(linker.get(), bytes.data()));
   return bytes;
 }
 
@@ -52,8 +57,8 @@ Linker create_linker(const CompileRequest& request) {
   if (std::ranges::count(supported_archs(), request.arch) == 0) {
     refuse({}, "CUDA {} cannot compile for sm_{}", version_text(nvrtc_version()), request.arch);
   }
-  // Without -no-cache it starts the driver, to use the driver's cache.
-  std::vector<std::string> options{"-arch=" + ptx_target_for(request), "-no-cache", "-Xptxas=-v"};
+  std::vector<std::string> options{"-arch=" + ptx_target_for(request), "-Xptxas=-v"};
+  if (nvrtc_version() >= 12'080) options.emplace_back("-no-cache");  // else it starts the driver, to use its cache
   std::ranges::copy_if(request.options, std::back_inserter(options),
                        [](const std::string& option) { return option.starts_with("-Xptxas="); });
   std::vector<const char*> words(options.size());

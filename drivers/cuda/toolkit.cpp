@@ -1,83 +1,147 @@
 #include "drivers/cuda/toolkit.hpp"
 
+#include <cuda.h>
 #include <dlfcn.h>
-#include <fmt/core.h>
 #include <nvrtc.h>
 #include <unistd.h>
 
+#include <algorithm>
+#include <atomic>
+#include <climits>
 #include <cstdlib>
-#include <sstream>
+
+#include "drivers/system/error.hpp"
+#include "drivers/system/process.hpp"
 
 namespace lt {
 namespace {
 
-Path library_of(const void* function) {
-  Dl_info library{};
-  dladdr(function, &library);
-  return std::filesystem::canonical(library.dli_fname);
+constexpr const char* toolkit_variable = "LAUNCHTUNE_CUDA";
+
+std::atomic<int> oldest_wanted_arch = INT_MAX;
+
+Path& parents_nvrtc() {
+  static Path nvrtc;
+  return nvrtc;
 }
 
-Path nvrtc_library() { return library_of(dlsym(RTLD_DEFAULT, "nvrtcVersion")); }
-
-Path nvrtc_folder() { return nvrtc_library().parent_path(); }
-
-// NVRTC lies in ROOT/lib, ROOT/lib64, ROOT/lib/TRIPLE or ROOT/targets/TARGET/lib.
-std::vector<Path> toolkit_folders(std::string_view name) {
-  std::vector<Path> folders;
-  Path root = nvrtc_folder();
-  for (int level = 0; level < 3; ++level) {
-    root = root.parent_path();
-    if (std::filesystem::is_directory(root / name)) folders.push_back(root / name);
+// Starting the driver takes a while, so this is asked only where the answer decides.
+std::optional<int> oldest_arch_here() {
+  if (oldest_wanted_arch < INT_MAX) return oldest_wanted_arch;
+  if (!installed_driver_version()) return std::nullopt;
+  const SharedLibrary driver("libcuda.so.1");
+  int count = 0;
+  if (driver.find<decltype(cuInit)>("cuInit")(0) == CUDA_SUCCESS)
+    driver.find<decltype(cuDeviceGetCount)>("cuDeviceGetCount")(&count);
+  std::optional<int> oldest;
+  for (int index = 0; index < count; ++index) {
+    const auto get = [&](CUdevice_attribute attribute) {
+      int value = 0;
+      driver.find<decltype(cuDeviceGetAttribute)>("cuDeviceGetAttribute")(&value, attribute, index);
+      return value;
+    };
+    const int arch =
+        10 * get(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) + get(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
+    oldest = std::min(arch, oldest.value_or(arch));
   }
-  return folders;
+  return oldest;
+}
+
+ToolkitChoice choose_for_this_machine(const std::vector<Toolkit>& toolkits) {
+  const auto [oldest, newest] = std::ranges::minmax(toolkits, {}, &Toolkit::version);
+  if (oldest.version / 1000 == newest.version / 1000) return choose_toolkit(toolkits, {});
+  return choose_toolkit(toolkits, {installed_driver_version(), oldest_arch_here()});
+}
+
+ToolkitChoice find_choice() {
+  if (const Path& nvrtc = parents_nvrtc(); !nvrtc.empty()) {
+    for (const Toolkit& toolkit : toolkits_in_library_folder(nvrtc.parent_path())) {
+      if (toolkit.nvrtc == nvrtc) return {toolkit};
+    }
+  }
+  if (const char* named = std::getenv(toolkit_variable); named != nullptr && *named != '\0') {
+    const std::vector<Toolkit> toolkits = toolkits_under(named);
+    if (toolkits.empty()) {
+      refuse({toolkit_variable},
+             "{} holds no NVRTC of CUDA 12 or 13; name a toolkit's root, or a folder that NVIDIA's wheels were "
+             "installed into",
+             named);
+    }
+    return {choose_for_this_machine(toolkits).toolkit, fmt::format("{} names it", toolkit_variable)};
+  }
+  const std::vector<Toolkit> toolkits = installed_toolkits();
+  if (toolkits.empty()) {
+    fail(Cause::no_gpu, "found no CUDA toolkit 12 or 13 with NVRTC; install one, or name its folder in {}",
+         toolkit_variable);
+  }
+  return choose_for_this_machine(toolkits);
+}
+
+// PTX may be too new for another ptxas, and machine code for the driver that this toolkit was chosen for.
+bool is_of_another_version(const Path& program) {
+  const std::vector<Toolkit> owners = toolkits_under(canonical(program).parent_path().parent_path());
+  const int step = program.filename() == "ptxas" ? 1 : 1000;
+  return !owners.empty() && std::ranges::none_of(owners, [&](const Toolkit& each) {
+    return each.version / step == nvrtc_version() / step;
+  });
 }
 
 }  // namespace
 
-int nvrtc_version() {
-  int major = 0;
-  int minor = 0;
-  nvrtcVersion(&major, &minor);
-  return major * 1000 + minor * 10;
+const ToolkitChoice& chosen_toolkit() {
+  static const ToolkitChoice choice = find_choice();
+  return choice;
 }
 
-std::string version_text(int version) { return fmt::format("{}.{}", version / 1000, version % 1000 / 10); }
+void prefer_toolkit_for(int arch) { oldest_wanted_arch = std::min(arch, oldest_wanted_arch.load()); }
 
-std::string nvrtc_build() { return fmt::format("{} {}", nvrtc_version(), std::filesystem::file_size(nvrtc_library())); }
+void use_toolkit_of(const Path& nvrtc) { parents_nvrtc() = nvrtc; }
+
+const SharedLibrary& nvrtc_library() {
+  static const SharedLibrary library(chosen_toolkit().toolkit.nvrtc);
+  return library;
+}
+
+int nvrtc_version() { return chosen_toolkit().toolkit.version; }
+
+std::optional<int> installed_driver_version() {
+  try {
+    int version = 0;
+    const auto ask = SharedLibrary("libcuda.so.1").find<decltype(cuDriverGetVersion)>("cuDriverGetVersion");
+    return ask(&version) == CUDA_SUCCESS ? std::optional(version) : std::nullopt;
+  } catch (const Error&) {
+    return std::nullopt;
+  }
+}
+
+std::string nvrtc_build() { return fmt::format("{} {}", nvrtc_version(), file_size(chosen_toolkit().toolkit.nvrtc)); }
 
 std::string build_of_library(const void* function) {
-  const Path library = library_of(function);
-  return fmt::format("{} {}", library.filename().string(), std::filesystem::file_size(library));
+  Dl_info found{};
+  dladdr(function, &found);
+  const Path library = std::filesystem::canonical(found.dli_fname);
+  return fmt::format("{} {}", library.filename().string(), file_size(library));
 }
 
 std::vector<int> supported_archs() {
   int count = 0;
-  nvrtcGetNumSupportedArchs(&count);
+  nvrtc_library().find<decltype(nvrtcGetNumSupportedArchs)>("nvrtcGetNumSupportedArchs")(&count);
   std::vector<int> archs(static_cast<std::size_t>(count));
-  nvrtcGetSupportedArchs(archs.data());
+  nvrtc_library().find<decltype(nvrtcGetSupportedArchs)>("nvrtcGetSupportedArchs")(archs.data());
   return archs;
 }
 
-std::vector<Path> toolkit_include_folders() {
-  for (const Path& folder : toolkit_folders("include")) {
-    if (std::filesystem::exists(folder / "cuda_fp16.h")) return {folder, folder / "cccl"};
-  }
-  return {};
-}
+std::vector<Path> toolkit_include_folders() { return chosen_toolkit().toolkit.includes; }
 
-std::vector<Path> toolkit_library_folders() {
-  std::vector<Path> folders = toolkit_folders("extras/CUPTI/lib64");
-  folders.insert(folders.begin(), nvrtc_folder());
-  return folders;
-}
+std::vector<Path> toolkit_library_folders() { return chosen_toolkit().toolkit.libraries; }
 
 std::optional<Path> find_toolkit_program(std::string_view name) {
-  std::vector<Path> folders = toolkit_folders("bin");
-  const char* search_path = std::getenv("PATH");
-  std::istringstream entries(search_path != nullptr ? search_path : "");
-  for (std::string entry; std::getline(entries, entry, ':');) folders.emplace_back(entry);
-  for (const Path& folder : folders) {
-    if (access((folder / name).c_str(), X_OK) == 0) return folder / name;
+  const bool makes_code = name == "nvcc" || name == "ptxas";
+  for (const std::vector<Path>& folders : {chosen_toolkit().toolkit.programs, folders_in_variable("PATH")}) {
+    for (const Path& folder : folders) {
+      const Path program = folder / name;
+      if (access(program.c_str(), X_OK) == 0 && !(makes_code && is_of_another_version(program))) return program;
+    }
   }
   return std::nullopt;
 }

@@ -7,8 +7,8 @@
 
 namespace lt {
 
-// This process's part in an MPI job, from MPI_Init to MPI_Finalize. Open MPI is loaded at run time, so all else works
-// without it. Any one thread at a time may use this, and no call waits for another rank.
+// This process's part in an MPI job, from MPI_Init to MPI_Finalize. The library is loaded at run time, so all else
+// works without it. Any one thread at a time may use this, and no call waits for another rank.
 class Mpi {
  public:
   Mpi();

@@ -13,6 +13,7 @@
 #include <csignal>
 #include <cstdint>
 #include <cstring>
+#include <sstream>
 #include <thread>
 #include <utility>
 
@@ -136,6 +137,16 @@ std::string Child::stop() {
   const int status = wait_for(std::exchange(pid_, 0));
   if (WIFEXITED(status)) return fmt::format("exit status {}", WEXITSTATUS(status));
   return fmt::format("signal {} ({})", WTERMSIG(status), strsignal(WTERMSIG(status)));
+}
+
+std::vector<Path> folders_in_variable(const char* name) {
+  const char* const value = std::getenv(name);
+  std::istringstream entries(value != nullptr ? value : "");
+  std::vector<Path> folders;
+  for (std::string entry; std::getline(entries, entry, ':');) {
+    if (!entry.empty()) folders.emplace_back(entry);
+  }
+  return folders;
 }
 
 Channel channel_to_parent() {

@@ -65,6 +65,9 @@ class Timeout {
   Clock::time_point asked_ = Clock::now();
 };
 
+// Of a variable such as PATH, without the empty ones.
+std::vector<Path> folders_in_variable(const char* name);
+
 // Whether such an end came from outside, as when the system runs out of memory, and says nothing of the child's work.
 bool was_killed(std::string_view end);
 

@@ -17,6 +17,10 @@ SharedLibrary::SharedLibrary(const std::string& name, std::span<const Path> fold
   if (handle_ == nullptr) throw Error(Cause::failed, dlerror());
 }
 
+bool SharedLibrary::is_loaded(const std::string& name) {
+  return dlopen(name.c_str(), RTLD_NOW | RTLD_NOLOAD) != nullptr;
+}
+
 void* SharedLibrary::address_of(const char* symbol) const {
   void* address = dlsym(handle_, symbol);
   if (address == nullptr) throw Error(Cause::failed, dlerror());

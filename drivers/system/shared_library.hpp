@@ -13,6 +13,8 @@ class SharedLibrary {
   // Takes the one that is loaded, else looks in `folders`, then where the system does. Fails with the loader's reason.
   explicit SharedLibrary(const std::string& name, std::span<const Path> folders = {});
 
+  static bool is_loaded(const std::string& name);
+
   template <class Function>
   Function* find(const char* symbol) const {
     return reinterpret_cast<Function*>(address_of(symbol));

@@ -238,6 +238,7 @@ int main(int argc, char** argv) {
   const rlimit no_core_files{};
   setrlimit(RLIMIT_CORE, &no_core_files);
   lt::Channel channel = lt::channel_to_parent();
+  if (argc == 4) lt::use_toolkit_of(argv[2]);
   if (std::string_view(argv[argc - 1]) == "compile") {
     lt::testing::relay_compiles(channel);
   } else if (std::string_view(argv[argc - 1]) == "about") {

@@ -5,6 +5,7 @@
 
 #include <cstdlib>
 
+#include "drivers/cuda/toolkit.hpp"
 #include "drivers/system/resource_limits.hpp"
 
 namespace lt {
@@ -38,7 +39,7 @@ std::optional<double> number_in(const char* variable) {
 
 Command worker_command(const std::string& kind) {
   const char* other = std::getenv("LAUNCHTUNE_WORKER");
-  return {other != nullptr ? other : program, "worker", kind};
+  return {other != nullptr ? other : program, "worker", chosen_toolkit().toolkit.nvrtc, kind};
 }
 
 PoolOptions usual_pool_options() {

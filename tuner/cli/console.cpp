@@ -8,6 +8,7 @@
 #include <csignal>
 #include <cstdio>
 
+#include "drivers/cuda/toolkit.hpp"
 #include "tuner/api/boundary.hpp"
 
 namespace lt::cli {
@@ -116,6 +117,9 @@ std::vector<Rule> size_overrides(const Spec& spec, const std::vector<std::string
   return launchtune::detail::rules_of(sizes_of(assignments), spec);
 }
 
-Device device_for(const std::string& arch) { return typical_device(parse_arch(arch)); }
+Device device_for(const std::string& arch) {
+  prefer_toolkit_for(parse_arch(arch));
+  return typical_device(parse_arch(arch));
+}
 
 }  // namespace lt::cli

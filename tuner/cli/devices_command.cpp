@@ -25,14 +25,18 @@ std::string text_of(int index, const Device& device, const std::optional<std::st
 }  // namespace
 
 void run(const DevicesCommand& command) {
-  const std::string nvrtc = version_text(nvrtc_version());
   Document json;
+  Document versions;
   Document devices(Document::Kind::array);
   std::string text;
+  if (const std::optional<int> driver = installed_driver_version()) versions.set("driver", version_text(*driver));
   try {
-    const Versions versions{version_text(cuda::api().driver_version), nvrtc};
-    json.set("versions", to_document(versions));
-    text = fmt::format("driver: CUDA {}, toolkit: CUDA {}\n", versions.driver, nvrtc);
+    const auto& [toolkit, reason] = chosen_toolkit();
+    const std::string folder = toolkit.nvrtc.parent_path();
+    versions.set("nvrtc", version_text(toolkit.version)).set("toolkit", folder).set("toolkit_reason", reason);
+    text = fmt::format("The toolkit is CUDA {} in {}, since {}.\n", version_text(toolkit.version), folder, reason);
+    text += fmt::format("driver: CUDA {}, toolkit: CUDA {}\n", version_text(cuda::api().driver_version),
+                        version_text(toolkit.version));
     for (int index = 0; index < cuda::device_count(); ++index) {
       const Device device = query_device(index);
       const std::optional<std::string> no_counters = device_counters_error(index);
@@ -42,10 +46,10 @@ void run(const DevicesCommand& command) {
     }
   } catch (const Error& error) {
     if (error.cause() != Cause::no_gpu) throw;
-    json.set("versions", Document().set("nvrtc", nvrtc)).set("error", error.what());
-    text = fmt::format("No usable GPU: {}\n", error.what());
+    json.set("error", error.what());
+    text += fmt::format("No usable GPU: {}\n", error.what());
   }
-  if (command.json) return print_json(json.set("devices", devices));
+  if (command.json) return print_json(json.set("versions", versions).set("devices", devices));
   print(text);
 }
 

@@ -1,3 +1,4 @@
+#include "drivers/cuda/toolkit.hpp"
 #include "tuner/cli/commands.hpp"
 #include "tuner/cli/console.hpp"
 #include "tuner/formats/result_file.hpp"
@@ -14,6 +15,7 @@ void run(const HeaderCommand& command) {
 
   catch_interrupts();
   const Result result = parse_result(read_file(command.result), command.result);
+  for (const Best& best : result.best) prefer_toolkit_for(best.device.arch);
   const HeaderModel model = build_header_model(
       result, command.result, {command.embed, command.allow_stale, usual_pool_options()}, stop_if_interrupted);
   const std::string text = (is_fortran ? fortran_module : cpp_header)(model, options);

@@ -1,5 +1,6 @@
 #include <CLI/CLI.hpp>
 
+#include "drivers/cuda/toolkit.hpp"
 #include "tuner/cli/commands.hpp"
 #include "tuner/cli/console.hpp"
 #include "tuner/search/strategy.hpp"
@@ -283,7 +284,10 @@ void serve(std::string_view kind) {
 }
 
 int dispatch(int argc, char** argv) {
-  if (argc == 3 && std::string_view(argv[1]) == "worker") return serve(argv[2]), 0;
+  if (argc > 2 && std::string_view(argv[1]) == "worker") {
+    if (argc == 4) use_toolkit_of(argv[2]);
+    return serve(argv[argc - 1]), 0;
+  }
 
   CLI::App program("Finds the fastest correct way to launch a CUDA kernel.", "launchtune");
   program.set_version_flag("--version", "launchtune " LAUNCHTUNE_VERSION);

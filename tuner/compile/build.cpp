@@ -40,7 +40,9 @@ Cubin read_cubin_for(const KernelSource& kernel_source, const std::string& bytes
   }
 }
 
-bool runs_on(const Cubin& cubin, int arch) { return cubin.arch / 10 == arch / 10 && cubin.arch <= arch; }
+std::string name_of(const Target& target) {
+  return arch_name(target.arch) + (target.suffix != 0 ? std::string(1, target.suffix) : "");
+}
 
 // An -arch among the user's options takes the place of the target's.
 Cubin runnable_cubin(const KernelSource& kernel_source, const Variant& variant, const CompileOutput& output) {
@@ -51,12 +53,8 @@ Cubin runnable_cubin(const KernelSource& kernel_source, const Variant& variant, 
   };
   if (output.cubin.empty()) refuse_options("no machine code");
   Cubin cubin = read_cubin_for(kernel_source, output.cubin);
-  const std::string specific = arch_name(cubin.arch) + "a";
-  const bool is_specific = output.ptx.find(".target " + specific) != std::string::npos;
-  if (!runs_on(cubin, variant.arch) || (is_specific && cubin.arch != variant.arch)) {
-    refuse_options(fmt::format("code for {}, which does not run on {}", is_specific ? specific : arch_name(cubin.arch),
-                               arch_name(variant.arch)));
-  }
+  if (const Target target = target_of(cubin, output.ptx); !runs_on(target, variant.arch))
+    refuse_options(fmt::format("code for {}, which does not run on {}", name_of(target), arch_name(variant.arch)));
   return cubin;
 }
 
@@ -70,7 +68,7 @@ Code build_binary(const KernelSource& kernel_source, const Variant& variant, con
     output.ptx = file.text;
   }
   const Cubin cubin = read_cubin_for(kernel_source, output.cubin);
-  if (!runs_on(cubin, variant.arch)) {
+  if (!runs_on(target_of(cubin, ""), variant.arch)) {
     refuse(kernel_source.spec.kernel.source_location, "{} is built for {}, and does not run on {}", file.name,
            arch_name(cubin.arch), arch_name(variant.arch));
   }
@@ -102,7 +100,7 @@ bool has_default_code(const KernelSource& kernel_source, Variant variant) {
   if (kernel_source.default_cubin.empty()) return false;
   variant.keep_ptx = false;
   return wire::encode(variant) == wire::encode(kernel_source.default_variant) &&
-         runs_on(read_cubin(kernel_source.default_cubin), variant.arch);
+         runs_on(target_of(read_cubin(kernel_source.default_cubin), ""), variant.arch);
 }
 
 // It keeps the types, and the PTX, of what was compiled.

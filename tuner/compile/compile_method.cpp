@@ -53,7 +53,7 @@ class MethodFinder {
     const bool lacks_instruction = log.find(fmt::format("not supported on .target '{}'", target)) != std::string::npos;
     if (!lacks_instruction || names_arch(kernel_source.spec.kernel.options)) return std::nullopt;
     KernelSource specific = kernel_source;
-    specific.spec.kernel.options.push_back(fmt::format("-arch={}a", target));
+    specific.specific_arch = problem_.device.arch;
     Code code = build_with(specific);
     if (!code.output.ok) return std::nullopt;
     specific.notes.push_back(

@@ -31,6 +31,19 @@ CompileOutput run_tool(const Job& job) {
   return compile_with_nvrtc(job.request);
 }
 
+// A program may come from a newer toolkit than this one. Its PTX seldom needs the newer version that it names.
+CompileOutput run_with_known_ptx_version(Job job) {
+  constexpr std::string_view mark = "; current version is '";
+  CompileOutput output = run_tool(job);
+  const std::size_t found = output.log.find(mark);
+  std::string& text = job.request.files.front().text;
+  const std::size_t line = text.find(".version ");
+  if (output.ok || found == std::string::npos || line == std::string::npos) return output;
+  const std::string rest = output.log.substr(found + mark.size());
+  text.replace(line, text.find('\n', line) - line, ".version " + rest.substr(0, rest.find('\'')));
+  return run_tool(job);
+}
+
 bool reports_error(std::string_view line) {
   const auto has = [&](std::string_view words) { return line.find(words) != std::string_view::npos; };
   // A line that starts with a space quotes the source.
@@ -80,7 +93,7 @@ void serve_compiles(Channel& channel) {
     const auto job = wire::decode<Job>(*message);
     std::variant<CompileOutput, std::string> answer;
     try {
-      CompileOutput output = run_tool(job);
+      CompileOutput output = run_with_known_ptx_version(job);
       if (!output.ok) output.log = failure_log(std::move(output.log));
       answer = std::move(output);
     } catch (const std::exception& error) {

@@ -232,6 +232,7 @@ Variant variant_of(const KernelSource& kernel_source, const Problem& problem, co
   Variant variant{.arch = problem.device.arch, .kernel = kernel_name_in(kernel.name, scope)};
   for (const std::string& option : kernel.options)
     std::ranges::copy(option_words_in(option, config.parameters), std::back_inserter(variant.options));
+  if (variant.arch == kernel_source.specific_arch) variant.options.push_back(fmt::format("-arch=sm_{}a", variant.arch));
   const auto is_folder = [](const std::string& option) {
     return option.starts_with("-I") || option.starts_with("--include-path");
   };
@@ -245,7 +246,7 @@ Variant variant_of(const KernelSource& kernel_source, const Problem& problem, co
   if (config.max_registers) {
     // Given to ptxas, a cap makes the same code as __maxnreg__ does. The override lets it beat the source's own.
     variant.options.push_back(fmt::format("-Xptxas=--maxrregcount={}", *config.max_registers));
-    variant.options.emplace_back("-Xptxas=--override-directive-values");
+    if (nvrtc_version() >= 12'040) variant.options.emplace_back("-Xptxas=--override-directive-values");
   }
   if (config.load_cache != LoadCache::unset)
     variant.options.push_back(fmt::format("-Xptxas=-dlcm={}", to_string(config.load_cache)));

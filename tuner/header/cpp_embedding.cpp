@@ -28,7 +28,7 @@ inline constexpr std::uint64_t words_{0}[] = {{{4}
 }};
 
 )",
-                     index, binary.is_ptx ? "The default's PTX" : "Machine code", arch_name(binary.arch),
+                     index, binary.target.is_ptx ? "The default's PTX" : "Machine code", arch_name(binary.target.arch),
                      join(binary.symbols, ", ", string_literal), words_of(binary.bytes));
 }
 
@@ -89,8 +89,9 @@ std::string kernel_struct(Names& names) {
   std::string images;
   for (std::size_t index = 0; index < model.binaries.size(); ++index) {
     const Binary& binary = model.binaries[index];
-    images += fmt::format("      {{{0}, {1}, {2}, words_{3}, symbols_{3}}},\n", binary.code, binary.arch, binary.is_ptx,
-                          index);
+    const auto [arch, suffix, is_ptx] = binary.target;
+    images += fmt::format("      {{{0}, {{{1}, {2}, {3}}}, words_{4}, symbols_{4}}},\n", binary.code, arch,
+                          suffix != 0 ? fmt::format("'{}'", suffix) : "0", is_ptx, index);
   }
   std::string fixed;
   std::string constants;

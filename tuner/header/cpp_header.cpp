@@ -41,6 +41,10 @@ constexpr std::array runtime_parts{Part{
 #include "tuner/header/runtime/arguments.hpp.inc"
                                    },
                                    Part{
+                                       "target",
+#include "drivers/cuda/runtime/target.hpp.inc"
+                                   },
+                                   Part{
                                        "modules",
 #include "tuner/header/runtime/modules.hpp.inc"
                                    },
@@ -144,7 +148,7 @@ std::string cpp_header(const HeaderModel& model, const HeaderOptions& options) {
   if (body.find("runtime::generate(") != std::string::npos || body.find("runtime::range(") != std::string::npos)
     runtime.add("lists");
   runtime.add("runtime_api", with_runtime_api);
-  for (const char* part : {"arguments", "modules", "guards", "launcher"}) {
+  for (const char* part : {"arguments", "target", "modules", "guards", "launcher"}) {
     if (is_embedded) runtime.add(part);
   }
 

@@ -77,7 +77,7 @@ class ModelBuilder {
     codes.reserve(winners.size());
     for (std::size_t index = 0; index < winners.size(); ++index) {
       const HeaderEntry& entry = model_.entries[index];
-      codes.push_back(compiler(entry.problem).compile(entry.problem, entry.config));
+      codes.push_back(compiler(entry.problem).compile(entry.problem, entry.config, /*keep_ptx=*/true));
     }
     for (std::size_t index = 0; index < winners.size(); ++index) {
       embed_cubin(model_.entries[index], winners[index], wait_for(codes[index], checkpoint_));
@@ -110,14 +110,15 @@ class ModelBuilder {
              types_of(model_.signature), types_of(code.signature));
     }
     if (has_binary(entry.code, arch, is_ptx)) return;
-    Binary binary{entry.code, arch, is_ptx, is_ptx ? code.output.ptx : code.output.cubin, {code.symbol}};
+    const char suffix = target_of(read_cubin(code.output.cubin), code.output.ptx).suffix;
+    Binary binary{entry.code, {arch, suffix, is_ptx}, is_ptx ? code.output.ptx : code.output.cubin, {code.symbol}};
     for (const Type& constant : code.signature.constants) binary.symbols.push_back(constant.symbol);
     model_.binaries.push_back(std::move(binary));
   }
 
   bool has_binary(int code, int arch, bool is_ptx) const {
     return std::ranges::any_of(model_.binaries, [&](const Binary& binary) {
-      return binary.code == code && binary.arch == arch && binary.is_ptx == is_ptx;
+      return binary.code == code && binary.target.arch == arch && binary.target.is_ptx == is_ptx;
     });
   }
 
@@ -153,7 +154,7 @@ class ModelBuilder {
          best.rewritten->guards});
   }
 
-  // Code for an older generation may lack what `#if __CUDA_ARCH__` keeps from it, so each generation gets its own PTX.
+  // Code for an older generation may lack what `#if __CUDA_ARCH__` keeps from it, so each generation gets its own.
   void embed_portable_code(const HeaderEntry& entry) {
     const int tuned = entry.problem.device.arch;
     const std::vector<int> supported = supported_archs();
@@ -167,7 +168,9 @@ class ModelBuilder {
       problem.device.arch = arch;
       try {
         const Code code = wait_for(compiler(entry.problem).compile(problem, entry.config, true), checkpoint_);
-        if (code.output.ok) add(entry, arch, method != CompileMethod::cubin, code);
+        if (!code.output.ok) continue;
+        add(entry, arch, false, code);
+        if (method != CompileMethod::cubin) add(entry, arch, true, code);
       } catch (const Error& error) {
         if (arch == tuned || error.cause() != Cause::bad_input) throw;  // else the kernel needs a newer GPU
       }

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "drivers/cuda/cubin.hpp"
 #include "tuner/compile/compiler.hpp"
 #include "tuner/model/result/result.hpp"
 
@@ -36,8 +37,7 @@ struct CodeVariant {
 // Machine code or PTX.
 struct Binary {
   int code = 0;
-  int arch = 0;
-  bool is_ptx = false;
+  Target target;
   std::string bytes;
   std::vector<std::string> symbols;  // the kernel's, then each constant's
 };

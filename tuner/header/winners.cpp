@@ -170,7 +170,7 @@ Winners winners_of(const Result& result, const Path& file, const KernelSource& k
   for (Best best : result.best) {
     const std::string entry =
         fmt::format("{}: the entry for {}", file.string(), gpu_and_sizes_text(best.device, best.sizes));
-    Device device = typical_device(best.device.arch);
+    Device device = nearest_typical_device(best.device.arch);
     device.name = best.device.name;
     device.sm_count = best.device.sm_count;
     device.warp_size = best.device.warp_size;

@@ -70,6 +70,8 @@ class Bench {
 
   // A bench of several GPUs measures several candidates at once. Any other has finished by the time `start` returns.
   virtual std::size_t gpu_count() const { return 1; }
+  // Of GPUs that were lost while the others went on.
+  virtual std::vector<std::string> take_warnings() { return {}; }
   virtual bool can_start() const { return true; }
   virtual std::shared_future<Measurement> start(const Candidate& candidate, const SamplingPolicy& policy) {
     return ready_future(measure(candidate, policy));

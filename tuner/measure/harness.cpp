@@ -74,6 +74,8 @@ void Harness::evict(cuda::Span zeroed) const { run("evict", words_in(zeroed), ze
 
 void Harness::gate(harness::GateFlags* flags, std::uint64_t timeout_ns) const { run("gate", 1, flags, timeout_ns); }
 
+void Harness::delay(std::int64_t cycles) const { run("delay", 1, cycles); }
+
 void Harness::poison_shared(std::uint32_t pattern) const {
   const int bytes = device_.max_shared_bytes;
   launch("poison_shared", {.grid = {device_.sm_count}, .block = {256}, .shared_bytes = bytes}, stream_, pattern,

@@ -273,6 +273,12 @@ __global__ void gate(volatile GateFlags* flags, Bits timeout_ns) {
   }
 }
 
+// By cycles, since the global timer may tick as slowly as events do.
+__global__ void delay(long long cycles) {
+  for (const long long start = clock64(); clock64() - start < cycles;) {
+  }
+}
+
 }  // extern "C"
 
 #include "disturbances.cuh"

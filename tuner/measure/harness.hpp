@@ -41,6 +41,8 @@ class Harness {
   void sort(const View& view) const;
   void evict(cuda::Span zeroed) const;
   void gate(harness::GateFlags* flags, std::uint64_t timeout_ns) const;
+  // Holds the stream for so many cycles of an SM.
+  void delay(std::int64_t cycles) const;
 
   void poison_shared(std::uint32_t pattern) const;
   // For some milliseconds, beside whatever the stream runs next. Each round starves other warps.

@@ -5,6 +5,7 @@
 #include <cstdlib>
 #include <thread>
 
+#include "drivers/cuda/live/program_driver.hpp"
 #include "tuner/plugin/recorders.hpp"
 
 namespace lt::plugin {
@@ -20,9 +21,12 @@ class Injection {
   void start() {
     step([this] {
       const std::vector<std::string>& folders = recorders_.request().cupti_folders;
-      cuda::open_trace(std::vector<Path>(folders.begin(), folders.end()), recorders_);
+      cuda::open_trace(recorders_.request().cuda_major, std::vector<Path>(folders.begin(), folders.end()), recorders_);
       if (cuda::has_other_subscriber()) stop_for_other_client();
-      if (recorders_.watches_launches()) cuda::hook_launches();
+      if (recorders_.watches_launches()) {
+        cuda::require_driver_for_capture();
+        cuda::hook_launches();
+      }
       cuda::start_trace();
     });
   }

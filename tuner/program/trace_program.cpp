@@ -41,6 +41,7 @@ ProgramTrace trace_program(const Command& program, const Path& library, const Pa
 
   const std::vector<Path> folders = toolkit_library_folders();
   options.request.cupti_folders = {folders.begin(), folders.end()};
+  options.request.cuda_major = nvrtc_version() / 1000;
   write_request(folder, options.request);
   options.variables.insert(options.variables.end(),
                            {{injection_variable, library}, {folder_variable, std::filesystem::absolute(folder)}});

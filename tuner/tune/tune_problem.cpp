@@ -107,7 +107,10 @@ TunedProblem tune_problem(const Problem& problem, TuneContext& context, const Re
   listener.started(problem, recorder.run().measured);
   std::ranges::for_each(space.default_code.notes, listener.note);
   try {
-    return run_stages(space, recorder, context, hints, {context.options.budget.value_or(SIZE_MAX), deadline});
+    TunedProblem tuned =
+        run_stages(space, recorder, context, hints, {context.options.budget.value_or(SIZE_MAX), deadline});
+    std::ranges::for_each(context.bench.take_warnings(), listener.warn);
+    return tuned;
   } catch (const ReferenceFailed& failure) {
     return {.problem = problem, .measured = recorder.run().measured, .failure = failure.what()};
   } catch (const BenchLost& lost) {

@@ -1,6 +1,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <mutex>
 
 #include "tuner/workers/worker_bench.hpp"
 
@@ -35,13 +36,20 @@ class MultiGpuBench : public Bench {
   }
   MultiGpuBench(const MultiGpuBench&) = delete;
   MultiGpuBench& operator=(const MultiGpuBench&) = delete;
-  ~MultiGpuBench() override { is_stopping_ = true; }
+  ~MultiGpuBench() override {
+    is_stopping_ = true;
+    for (const GpuWorker& gpu : gpus_) {
+      if (gpu.job.valid()) gpu.job.wait();
+    }
+  }
 
   Gpu gpu() override { return gpu_; }
 
   // A GPU on which the reference does not run, for lack of memory say, sits this problem out.
   Reference prepare(const Setup& setup) override {
     std::vector<std::pair<GpuWorker*, std::shared_future<Reference>>> references;
+    for (GpuWorker& gpu : gpus_) wait_until_idle(gpu);
+    setup_ = setup;
     for (GpuWorker& gpu : gpus_) {
       if (gpu.is_open())
         references.emplace_back(&gpu, assign(gpu, [&gpu, setup] { return gpu.bench->prepare(setup); }));
@@ -55,9 +63,10 @@ class MultiGpuBench : public Bench {
         if (!good) good = reference;
       });
     }
+    if (references.empty()) throw BenchLost(Cause::failed, "every GPU was lost");
     if (!good) return references.front().second.get();
     for (const GpuWorker& gpu : gpus_) {
-      if (gpu.error_text)
+      if (gpu.error_text && !gpu.is_lost)
         good->warnings.push_back(
             fmt::format("GPU {} of rank {} is left out: {}", gpu.slot.index, gpu.slot.host.rank, *gpu.error_text));
     }
@@ -70,6 +79,7 @@ class MultiGpuBench : public Bench {
   }
 
   GpuLoad gpu_load() override {
+    for (GpuWorker& gpu : gpus_) wait_until_idle(gpu);
     std::vector<std::shared_future<GpuLoad>> loads;
     for (GpuWorker& gpu : gpus_) {
       if (gpu.is_usable()) loads.push_back(assign(gpu, [&gpu] { return gpu.bench->gpu_load(); }));
@@ -92,8 +102,16 @@ class MultiGpuBench : public Bench {
     return ask_primary([candidates, extra](Bench& bench) { return bench.count(candidates, extra); });
   }
 
+  std::vector<std::string> take_warnings() override {
+    const std::scoped_lock lock(losses_mutex_);
+    return std::exchange(losses_, {});
+  }
+
   std::size_t gpu_count() const override { return gpus_.size(); }
-  bool can_start() const override { return std::ranges::any_of(gpus_, &GpuWorker::is_free); }
+  // With none that is usable, the primary one tries, and fails if it is lost.
+  bool can_start() const override {
+    return std::ranges::any_of(gpus_, &GpuWorker::is_free) || std::ranges::none_of(gpus_, &GpuWorker::is_usable);
+  }
 
   std::shared_future<Measurement> start(const Candidate& candidate, const SamplingPolicy& policy) override {
     const auto free = std::ranges::find_if(gpus_, &GpuWorker::is_free);
@@ -107,17 +125,23 @@ class MultiGpuBench : public Bench {
     std::optional<std::string> error_text;
     bool lags = false;        // behind the fastest, at the last control
     bool has_worked = false;  // since the control before
-    std::future<void> job;    // last, so that it ends before the bench does
+    std::atomic<bool> is_lost = false;
+    std::mutex in_use;  // its own thread is not the only one: a lost GPU's passes its candidate on
+    std::future<void> job;
 
-    bool is_open() const { return bench != nullptr; }
-    bool is_usable() const { return !error_text && !lags; }
+    bool is_open() const { return bench != nullptr && !is_lost; }
+    bool is_usable() const { return !error_text && !lags && !is_lost; }
     bool is_free() const { return is_usable() && job.wait_for(Seconds(0)) == std::future_status::ready; }
   };
+
+  void wait_until_idle(const GpuWorker& gpu) const {
+    while (gpu.job.valid() && gpu.job.wait_for(Seconds(0.02)) != std::future_status::ready) checkpoint_();
+  }
 
   // On a thread of its own, once the member's earlier job is done.
   template <class Work>
   std::shared_future<std::invoke_result_t<Work>> assign(GpuWorker& gpu, Work work) {
-    while (gpu.job.valid() && gpu.job.wait_for(Seconds(0.02)) != std::future_status::ready) checkpoint_();
+    wait_until_idle(gpu);
     std::packaged_task<std::invoke_result_t<Work>()> task(std::move(work));
     auto outcome = task.get_future().share();
     gpu.job = std::async(std::launch::async, std::move(task));
@@ -130,16 +154,51 @@ class MultiGpuBench : public Bench {
       gpu.has_worked = true;
     }
     is_after_control_ = policy.stage == Stage::control;
-    return assign(gpu, [&gpu, candidate, policy] { return gpu.bench->measure(candidate, policy); });
+    return assign(gpu, [this, &gpu, candidate, policy] { return measure_or_pass_on(gpu, candidate, policy); });
+  }
+
+  // A crash or a hang is the candidate's fault only if the reference still runs afterwards.
+  Measurement measure_on(GpuWorker& gpu, const Candidate& candidate, const SamplingPolicy& policy) {
+    const auto has_lost_the_worker = [](const Measurement& measurement) {
+      return measurement.status == Status::crashed || measurement.status == Status::timed_out;
+    };
+    const std::scoped_lock lock(gpu.in_use);
+    Measurement measurement = gpu.bench->measure(candidate, policy);
+    if (!has_lost_the_worker(measurement) || !setup_.audit_check.empty()) return measurement;
+    const Measurement control =
+        gpu.bench->measure(setup_.reference, {.stage = Stage::control, .timeout_s = setup_.timeout_s});
+    if (has_lost_the_worker(control)) throw BenchLost(Cause::failed, "the reference no longer runs: " + control.detail);
+    return measurement;
+  }
+
+  Measurement measure_or_pass_on(GpuWorker& gpu, const Candidate& candidate, const SamplingPolicy& policy) {
+    try {
+      return measure_on(gpu, candidate, policy);
+    } catch (const BenchLost& lost) {
+      // In the audit, it may be the reference that fails on some data, and it would on any GPU.
+      const auto other = std::ranges::find_if(
+          gpus_, [&](const GpuWorker& each) { return &each != &gpu && each.is_open() && !each.error_text; });
+      if (other == gpus_.end() || !setup_.audit_check.empty()) throw;
+      if (const std::scoped_lock lock(losses_mutex_); !gpu.is_lost.exchange(true)) {
+        losses_.push_back(fmt::format("GPU {} of rank {} was lost, and the others went on: {}", gpu.slot.index,
+                                      gpu.slot.host.rank, lost.what()));
+      }
+      return measure_or_pass_on(*other, candidate, policy);
+    }
   }
 
   GpuWorker& primary() {
     const auto fit = std::ranges::find_if(gpus_, &GpuWorker::is_usable);
-    return fit != gpus_.end() ? *fit : *std::ranges::find_if(gpus_, &GpuWorker::is_open);
+    if (fit != gpus_.end()) return *fit;
+    const auto open = std::ranges::max_element(
+        gpus_, {}, [](const GpuWorker& gpu) { return std::pair(gpu.is_open(), !gpu.error_text); });
+    if (!open->is_open()) throw BenchLost(Cause::failed, "every GPU was lost");
+    return *open;
   }
 
   template <class Question>
   std::invoke_result_t<Question, Bench&> ask_primary(const Question& question) {
+    for (GpuWorker& gpu : gpus_) wait_until_idle(gpu);
     GpuWorker& first = primary();
     return wait_for(assign(first, [&first, question] { return question(*first.bench); }), checkpoint_);
   }
@@ -149,8 +208,9 @@ class MultiGpuBench : public Bench {
   Measurement time_control_on_all(const Candidate& candidate, const SamplingPolicy& policy) {
     std::vector<std::pair<GpuWorker*, std::shared_future<Measurement>>> controls;
     for (GpuWorker& gpu : gpus_) {
-      if (!gpu.error_text) controls.emplace_back(&gpu, start_on(gpu, candidate, policy));
+      if (!gpu.error_text && !gpu.is_lost) controls.emplace_back(&gpu, start_on(gpu, candidate, policy));
     }
+    if (controls.empty()) controls.emplace_back(&primary(), start_on(primary(), candidate, policy));
     const auto timing = [this](const auto& control) {
       return timing_of(wait_for(control.second, checkpoint_).samples_us);
     };
@@ -175,6 +235,9 @@ class MultiGpuBench : public Bench {
   Checkpoint checkpoint_;
   std::atomic<bool> is_stopping_ = false;
   Gpu gpu_;
+  Setup setup_;
+  std::mutex losses_mutex_;
+  std::vector<std::string> losses_;
   bool is_after_control_ = false;
   std::vector<GpuWorker> gpus_;
 };

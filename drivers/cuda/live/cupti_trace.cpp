@@ -120,10 +120,13 @@ void on_callback(void*, CUpti_CallbackDomain domain, CUpti_CallbackId id, const 
 
 }  // namespace
 
-void open_trace(std::span<const Path> cupti_folders, Observer& observer) {
+void open_trace(int cuda_major, std::span<const Path> cupti_folders, Observer& observer) {
   the_observer = &observer;
+  // A second CUPTI beside the program's own would not see it as a client.
+  const std::string own = fmt::format("libcupti.so.{}", cuda_major);
+  const std::string other = fmt::format("libcupti.so.{}", cuda_major == 12 ? 13 : 12);
   try {
-    cupti.emplace(fmt::format("libcupti.so.{}", CUDA_VERSION / 1000), cupti_folders);
+    cupti.emplace(SharedLibrary::is_loaded(other) ? other : own, cupti_folders);
   } catch (const Error& error) {
     fail(Cause::failed, "CUPTI is not installed ({}); install it, or add its folder to LD_LIBRARY_PATH", error.what());
   }

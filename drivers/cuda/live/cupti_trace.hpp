@@ -56,7 +56,7 @@ class Observer {
 };
 
 // `observer` must outlive the process's last thread.
-void open_trace(std::span<const Path> cupti_folders, Observer& observer);
+void open_trace(int cuda_major, std::span<const Path> cupti_folders, Observer& observer);
 
 // CUPTI has room for one subscriber, and holding the hooks takes that room. So does asking, for a moment: ask only
 // while the program starts CUDA or exits, when it will not subscribe itself.

@@ -17,6 +17,13 @@ inline const SharedLibrary& program_driver() {
 #define LT_TEXT(name) #name
 #define LT_DRIVER(function) program_driver().find<decltype(function)>(LT_TEXT(function))
 
+// The calls that tell a kernel's name and parameters are newer than the rest.
+inline void require_driver_for_capture() {
+  int version = 0;
+  LT_DRIVER(cuDriverGetVersion)(&version);
+  if (version < 12'040) fail(Cause::failed, "capture and optimize need a driver for CUDA 12.4 or later");
+}
+
 inline void require_success(CUresult code) {
   if (code == CUDA_SUCCESS) return;
   const char* text = "an unknown error";

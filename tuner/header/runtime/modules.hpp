@@ -8,6 +8,7 @@
 #include <tuple>
 #include <vector>
 
+#include "drivers/cuda/runtime/target.hpp"
 #include "tuner/header/runtime/arguments.hpp"
 #include "tuner/header/runtime/config.hpp"
 
@@ -17,8 +18,7 @@ namespace launchtune_runtime {
 
 struct Image {
   int code = 0;
-  int arch = 0;
-  bool is_ptx = false;
+  Target target;
   const std::uint64_t* words = nullptr;
   const char* const* symbols = nullptr;  // the kernel's, then each constant's
 };
@@ -98,14 +98,13 @@ struct Module {
   std::vector<Patch> constants;  // those that follow from rules
 };
 
-// The measured cubin where there is one, else the newest PTX that the GPU can take.
+// The newest that the GPU can take, and a cubin before PTX, which a driver older than the toolkit refuses.
 template <class Images>
 const Image* image_for(const Images& images, int code, int arch) {
   const Image* chosen = nullptr;
+  const auto rank = [](const Image& image) { return std::tuple(image.target.arch, !image.target.is_ptx); };
   for (const Image& image : images) {
-    const bool runs = image.code == code && image.arch <= arch && (image.is_ptx || image.arch / 10 == arch / 10);
-    if (runs &&
-        (chosen == nullptr || std::tuple(image.arch, !image.is_ptx) > std::tuple(chosen->arch, !chosen->is_ptx)))
+    if (image.code == code && runs_on(image.target, arch) && (chosen == nullptr || rank(image) > rank(*chosen)))
       chosen = &image;
   }
   return chosen;
@@ -117,8 +116,8 @@ inline CUresult load(const Image& image, const Knobs& knobs, Module& module) {
   void* registers = reinterpret_cast<void*>(static_cast<std::uintptr_t>(knobs.max_registers));
   Status status;
   module.symbols = image.symbols;
-  if (status(cuModuleLoadDataEx(&module.handle, image.words, image.is_ptx && knobs.max_registers > 0 ? 1 : 0, &cap,
-                                &registers))) {
+  if (status(cuModuleLoadDataEx(&module.handle, image.words, image.target.is_ptx && knobs.max_registers > 0 ? 1 : 0,
+                                &cap, &registers))) {
     status(cuModuleGetFunction(&module.function, module.handle, image.symbols[0]));
   }
   if (status && knobs.carveout >= 0)

@@ -64,6 +64,7 @@ std::vector<Counter> make_counters() {
        highest},
       {"shared_throughput", hardware, {of_peak("l1tex__data_pipe_lsu_wavefronts_mem_shared")}},
       {"l2_throughput", hardware, {of_peak("lts__t_sectors"), of_peak("lts__lts2xbar_cycles_active")}, highest},
+      // Orin, Thor and GB10 lack it, and go without.
       {"dram_throughput", one_pass, {of_peak("dram__throughput")}},
       {"l1_hit_rate", hardware, {"l1tex__t_sector_hit_rate.pct", "l1tex__t_sectors.sum"}, first_if_counted},
       {"l2_hit_rate", hardware, {"lts__t_sector_hit_rate.pct"}},

@@ -1,6 +1,7 @@
 #include "tuner/measure/timing/sampling.hpp"
 
 #include <algorithm>
+#include <numeric>
 
 namespace lt {
 namespace {
@@ -31,6 +32,37 @@ Samples sample_until_gated(std::size_t count, const TakeSamples& take) {
   Samples samples{.is_gated = false};
   for (int attempt = 0; attempt < most_attempts && !samples.is_gated; ++attempt) samples = take(count);
   return samples;
+}
+
+double coarse_tick_us(std::vector<double> readings_us) {
+  constexpr double least_coarse_us = 0.3;
+  std::ranges::sort(readings_us);
+  // Some readings lie between the ticks, and a few far out. So this is the gap that covers most of their middle.
+  std::vector<double> gaps_us;
+  const std::size_t ignored = readings_us.size() / 10;
+  for (std::size_t at = ignored + 1; at < readings_us.size() - ignored; ++at)
+    gaps_us.push_back(readings_us[at] - readings_us[at - 1]);
+  std::ranges::sort(gaps_us);
+  double left_us = std::reduce(gaps_us.begin(), gaps_us.end()) / 2;
+  const auto middle = std::ranges::find_if(gaps_us, [&](double gap_us) { return (left_us -= gap_us) <= 0; });
+  return middle != gaps_us.end() && *middle >= least_coarse_us ? *middle : 0;
+}
+
+Samples sample_through_tick(std::size_t count, double tick_us, const TakeSamples& take_readings) {
+  constexpr double most_readings = 16;
+  Samples sums = take_readings(count);
+  if (tick_us == 0 || count == 1) return sums;  // a lone launch is for its output
+  const double time_us = std::max(timing_of(sums.times_us).time_us, tick_us);
+  const auto readings = static_cast<std::size_t>(std::min(std::ceil(160 * tick_us / time_us), most_readings));
+  // The queue behind the gate has room for some hundred launches.
+  const std::size_t rounds_in_batch = std::max<std::size_t>(48 / count, 1);
+  for (std::size_t done = 1; done < readings; done += rounds_in_batch) {
+    const Samples more = take_readings(count * std::min(rounds_in_batch, readings - done));
+    for (std::size_t at = 0; at < more.times_us.size(); ++at) sums.times_us[at % count] += more.times_us[at];
+    sums.is_gated &= more.is_gated;
+  }
+  for (double& sum_us : sums.times_us) sum_us /= static_cast<double>(readings);
+  return sums;
 }
 
 double launch_time_us(double reading_us, double overhead_us) {

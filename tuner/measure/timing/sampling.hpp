@@ -40,6 +40,14 @@ Samples sample_after_first(double first_us, const SamplingPolicy& policy, const 
 // Repeats a batch that was not gated, a few times at most. The last one says so if it was not gated either.
 Samples sample_until_gated(std::size_t count, const TakeSamples& take);
 
+// Events tick every 0.032 µs on Hopper, and every 1.024 µs on an A100. Given readings of intervals that are spread
+// evenly over some microseconds, this gives the coarse tick, or 0 for one too fine to matter.
+double coarse_tick_us(std::vector<double> readings_us);
+
+// Samples whose readings have that tick. A reading is rounded up or down by where it starts within a tick, so the mean
+// of several that start at random is right. Each sample is the mean of enough of them to tell 1% apart.
+Samples sample_through_tick(std::size_t count, double tick_us, const TakeSamples& take_readings);
+
 // A launch's time, from what its two events read and what two read with nothing between them.
 double launch_time_us(double reading_us, double overhead_us);
 

@@ -41,6 +41,7 @@ constexpr auto architectures = std::to_array<Architecture>({
     {100, 2048, 32, 228, 148, 129024, 180},  // B200
     {101, 1536, 24, 228, 20, 32768, 128},    // Jetson Thor, as CUDA 12 numbers it
     {103, 2048, 32, 228, 148, 129024, 270},  // B300
+    {107, 1024, 16, 228, 148, 129024, 270},  // the last three are estimates
     {110, 1536, 24, 228, 20, 32768, 128},    // Jetson Thor
     {120, 1536, 24, 100, 170, 98304, 32},    // RTX 5090
     {121, 1536, 24, 100, 48, 24576, 128},    // GB10
@@ -90,6 +91,13 @@ Device typical_device(int arch) {
           .reserved_shared_bytes = reserved_bytes,
           .l2_bytes = known->l2_kib * kib,
           .memory_bytes = known->memory_gib * kib * kib * kib};
+}
+
+Device nearest_typical_device(int arch) {
+  const auto* const later = std::ranges::upper_bound(architectures, arch, {}, &Architecture::arch);
+  Device device = typical_device(later != architectures.begin() ? (later - 1)->arch : arch);
+  device.name = arch_name(device.arch = arch);
+  return device;
 }
 
 }  // namespace lt

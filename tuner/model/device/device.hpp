@@ -40,5 +40,7 @@ int parse_arch(std::string_view text);
 
 // A typical GPU of an architecture, for work without one. It is named after the architecture.
 Device typical_device(int arch);
+// For a GPU that exists. One that is newer than the table gets the limits of the last before it.
+Device nearest_typical_device(int arch);
 
 }  // namespace lt

@@ -72,7 +72,7 @@ int blocks_by_shared_memory(const Device& device, const BlockResources& block_re
 
 int blocks_by_barriers(const Device& device, const BlockResources& block_resources) {
   if (device.arch < 90 || block_resources.barriers <= 0) return unlimited;
-  const int barriers_per_slot = device.arch < 110 && device.arch != 101 ? 2 : 1;
+  const int barriers_per_slot = device.arch <= 100 ? 2 : 1;
   return device.max_blocks_per_sm * barriers_per_slot / block_resources.barriers;
 }
 

@@ -39,6 +39,8 @@ std::optional<std::string> cluster_error(const Device& device, const Dim3& grid,
                        arch_name(device.arch));
   }
   if (is_empty(cluster)) return fmt::format("cluster {} is empty", to_string(cluster));
+  if (constexpr std::int64_t most = 16; exceeds(cluster, {most, most, most}) || cluster.volume() > most)
+    return fmt::format("cluster {} has more than {} blocks", to_string(cluster), most);
   if (rounded_up(grid, cluster) != grid) {
     return fmt::format("grid {} is no multiple of cluster {}", to_string(grid), to_string(cluster));
   }

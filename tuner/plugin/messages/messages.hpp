@@ -25,6 +25,7 @@ struct CaptureRequest {
 };
 
 struct Request {
+  int cuda_major = 13;
   std::vector<std::string> cupti_folders;
   std::optional<CaptureRequest> wanted;   // absent: only scan
   bool samples_launches = false;          // of every kernel, and saves the program's PTX

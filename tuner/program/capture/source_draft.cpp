@@ -114,7 +114,7 @@ CaptureDraft draft_with(const Snapshot& snapshot, const Path& file, DraftOptions
 CaptureDraft draft_of_source(const Snapshot& snapshot, const CaptureOptions& options, CompilePool& pool,
                              CaptureFolder& folder) {
   const int arch = read_cubin(read_file(cubin_file(snapshot_folder(folder.exchange(), snapshot.match)))).arch;
-  DraftOptions drafting{folder.path(), options.flags.include, typical_device(arch), options.flags.options};
+  DraftOptions drafting{folder.path(), options.flags.include, nearest_typical_device(arch), options.flags.options};
   while (true) {
     CaptureDraft draft = draft_with(snapshot, *options.source, drafting, pool, folder);
     if (draft.spec.compiles) {
