@@ -19,10 +19,18 @@ bool is_shareable(const Variable* variable) {
          !variable->name.starts_with("__unnamed") && !variable->name.starts_with("__const_$");
 }
 
+// The program's other kernels would call the copy in this module, which has its own variables.
+bool takes_a_functions_address(const Module& module, const Statement& statement) {
+  return !statement.is("call") && std::ranges::any_of(statement.operands, [&](const std::string& operand) {
+    return module.find(operand) != nullptr;
+  });
+}
+
 VariableNames shareable_variables(const Module& module, const Flow& flow) {
   for (const Instruction& instruction : flow.instructions()) {
     const Statement& statement = *instruction.statement;
     if (statement.is("call") && callee_of(statement).starts_with('%')) refuse({}, "it calls through a pointer");
+    if (takes_a_functions_address(module, statement)) refuse({}, "it takes the address of a function");
     if (statement.is("isspacep") && statement.has_modifier("const")) refuse({}, "it asks what is constant memory");
   }
   VariableNames names;
