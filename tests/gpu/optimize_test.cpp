@@ -52,7 +52,7 @@ TEST_F(RealOptimize, SwapsEveryKindOfLaunchWhoseGuardsHold) {
         << build;
 
   stats_of({swaps(), "in_place"});
-  EXPECT_THAT(stats_of({swaps(), "plain", "1048576", "9"}), HasSubstr("argument 4 has the bits 0x7"));
+  EXPECT_THAT(stats_of({swaps(), "plain", "1048576", "9"}), HasSubstr("argument 4 is 7"));
   EXPECT_THAT(stats_of({swaps(), "plain", "1001"}), HasSubstr("the grid is not 131072"));
   EXPECT_THAT(stats_of({swaps("_rebuilt", {"-DOFFSET=2"}), "plain"}), HasSubstr("not what was optimised"));
 

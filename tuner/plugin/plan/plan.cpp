@@ -12,6 +12,11 @@ bool serves_the_same(const Swap& a, const Swap& b) {
          wire::encode(a.guards) == wire::encode(b.guards);
 }
 
+// A guard does not know its argument's type. As a floating-point number, bits this low would be subnormal.
+bool is_plainly_an_integer(const Guard& guard) {
+  return guard.bits >> (guard.bytes == 8 ? 52 : guard.bytes == 4 ? 23 : 7) == 0;
+}
+
 }  // namespace
 
 void add_to_plan(Plan& plan, const Plan& more) {
@@ -39,7 +44,9 @@ std::string guard_text(const Guard& guard) {
   const std::string name = fmt::format("argument {}{}", guard.argument + 1,
                                        guard.offset > 0 ? fmt::format(" at byte {}", guard.offset) : "");
   switch (guard.kind) {
-    case GuardKind::equal: return fmt::format("{} has the bits {:#x}", name, guard.bits);
+    case GuardKind::equal:
+      return is_plainly_an_integer(guard) ? fmt::format("{} is {}", name, guard.bits)
+                                          : fmt::format("{} has the bits {:#x}", name, guard.bits);
     case GuardKind::multiple: return fmt::format("{} is a multiple of {}", name, guard.bits);
     case GuardKind::aligned: return fmt::format("{} is aligned to {} bytes", name, guard.bits);
     default: return name + " shares no allocation with an argument that is only read";

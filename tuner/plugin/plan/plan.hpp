@@ -69,7 +69,7 @@ void write_plan(const Plan& plan, const Path& folder);
 // Those of `more` take the place of any for the same launches.
 void add_to_plan(Plan& plan, const Plan& more);
 
-// "argument 3 == 1024"
+// "argument 3 is 1024"
 std::string guard_text(const Guard& guard);
 
 // These two are stored, so they must never change.

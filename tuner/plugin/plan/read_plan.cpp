@@ -17,7 +17,7 @@ class PlanTable {
   template <class... Args>
   [[noreturn]] void refuse_damage(fmt::format_string<Args...> reason, Args&&... args) const {
     refuse({file_, static_cast<int>(table_->source().begin.line)},
-           "the plan is damaged: {}; restore it, or remove its folder and run `launchtune optimize` again",
+           "the plan is damaged: {}; restore it, or run `launchtune optimize` with a new folder",
            fmt::format(reason, std::forward<Args>(args)...));
   }
 
@@ -88,7 +88,8 @@ Swap swap_in(const PlanTable& table, const Path& folder) {
     swap.launch = {table.shape("new_grid"), table.shape("new_block"), table.get<std::int64_t>("new_shared_bytes")};
   if (const auto name = table.find<std::string>("cubin")) {
     const Path file = folder / Path(*name).filename();
-    if (!std::filesystem::is_regular_file(file)) table.refuse_damage("{} is missing", *name);
+    if (std::error_code ignored; !std::filesystem::is_regular_file(file, ignored))
+      table.refuse_damage("{} is missing", *name);
     swap.cubin = read_file(file);
     if (cubin_name(swap.cubin) != *name) table.refuse_damage("{} was changed", *name);
   }

@@ -44,7 +44,7 @@ std::vector<std::pair<std::string, std::uint64_t>> misses_of(const Plan& plan, s
       own.range.grid ? "the grid is not " + to_string(*own.range.grid) : "the grid is outside the range that was tuned",
       fmt::format("the dynamic shared memory is not {} bytes", own.range.shared_bytes.value_or(0)),
       "the driver refused the swapped launch"};
-  for (const Guard& guard : own.guards) reasons.push_back("a guard failed: " + guard_text(guard));
+  for (const Guard& guard : own.guards) reasons.push_back("the plan assumes that " + guard_text(guard));
   std::vector<std::pair<std::string, std::uint64_t>> misses;
   for (std::size_t index = 0; index < reasons.size(); ++index) {
     if (const std::uint64_t count = counts.get(swap, index_of(SwapEvent::other_gpu) + index); count > 0)
