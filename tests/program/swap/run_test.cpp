@@ -33,7 +33,7 @@ class RunPlan : public ::testing::Test {
 
   void save() const {
     std::filesystem::create_directory(folder);
-    write_plan({{swap}, {{"k", "GPU 1", 3, 100, 50, true, "reshape <b>"}}}, folder);
+    write_plan({{swap}, {{"k", "GPU 1", 3, 100, 50, true, swap.changes}}}, folder);
   }
 
   ProcessOutput run(Words steps, const Words& options = {}, const Environment& environment = {}) const {
@@ -80,8 +80,8 @@ TEST_F(RunPlan, SwapsALaunchHoweverTheProgramReachesTheDriver) {
 }
 
 TEST_F(RunPlan, RunsTheProgramsCodeWhereAGuardFailsAndSaysWhich) {
-  expect_own_code({"n=999", "launch"}, "argument 3 has the bits 0x3e8");
-  expect_own_code({"n=999", "packed"}, "argument 3 has the bits 0x3e8");
+  expect_own_code({"n=999", "launch"}, "the plan assumes that argument 3 is 1000");
+  expect_own_code({"n=999", "packed"}, "the plan assumes that argument 3 is 1000");
   expect_own_code({"x=200004", "launch"}, "argument 2 is aligned to 16 bytes");
   expect_own_code({"x=1ffff0", "launch"}, "argument 1 shares no allocation");
   expect_own_code({"blocks=33", "launch"}, "the grid is not 32");
@@ -128,9 +128,25 @@ TEST_F(RunPlan, GivesTheSwappedCodeTheProgramsVariablesAndAttributes) {
             "launch code 2 <<<4, 256>>> shared 70000 carveout 25 variable of code 1\nunload code 2\n");
 }
 
+TEST_F(RunPlan, SharesAVariableWithADollarSignInItsName) {
+  const std::string ptx = compiled(kernel_with("*lt_address_of_scale", "__constant__ float* lt_address_of_scale;")).ptx;
+  swap.cubin = assemble_ptx({.arch = 90, .files = {{"k.ptx", replace_all(ptx, "_scale", "_scale_$_1")}}}).cubin;
+  EXPECT_EQ(run({"launch"}).out, "launch code 2 <<<4, 256>>> variable of code 1\n");
+}
+
 TEST_F(RunPlan, SetsACarveOutOnTheProgramsOwnCode) {
   swap = {"k", "GPU 1", swap.code_hashes, {.block = {32}}, {}, "carveout 0", "", {}, 0};
   EXPECT_EQ(run({"blocks=7", "launch"}).out, "launch code 1 <<<7, 32>>> carveout 0\n");
+}
+
+TEST_F(RunPlan, GivesTheProgramsOwnCodeTheFirstCarveOutAndOtherCodeNone) {
+  const auto carving = [&](std::int64_t threads, int carveout) {
+    return Swap{"k", "GPU 1", swap.code_hashes, {.block = {threads}}, {}, "carveout", "", {}, carveout};
+  };
+  std::filesystem::create_directory(folder);
+  write_plan({{carving(64, 25), carving(128, 50), swap}}, folder);
+  EXPECT_EQ(run({"threads=64", "launch", "shared=1", "threads=32", "launch"}).out,
+            "launch code 1 <<<32, 64>>> carveout 25\nlaunch code 2 <<<4, 256>>> shared 1\n");
 }
 
 TEST_F(RunPlan, SwapsWhatIsInstantiatedAndNeverTheGraph) {
@@ -184,6 +200,8 @@ TEST_F(RunPlan, RefusesADamagedPlanBeforeTheProgramStarts) {
     replace_file(file, replace_all(text, from, to));
     expect_refusal(phrase);
   }
+  replace_file(file, replace_all(text, ".cubin", std::string(300, 'x')));
+  expect_refusal("xxx is missing");
   replace_file(folder / cubin_name(swap.cubin), swap.cubin.substr(0, 100));
   expect_refusal(".cubin was changed");
   std::filesystem::remove(folder / cubin_name(swap.cubin));
@@ -199,10 +217,11 @@ TEST_F(RunPlan, TakesAPlanThatAnEditorOnWindowsSaved) {
 }
 
 TEST_F(RunPlan, APlanHasAPage) {
+  swap.changes = "reshape <b>";
   save();
   ASSERT_TRUE(ends_with(launchtune({"report", folder, "-o", scratch / "plan.html"}), 0, {}));
   EXPECT_THAT(read_file(scratch / "plan.html"),
-              AllOf(HasSubstr("2.00× faster"), HasSubstr("reshape &lt;b&gt;"), HasSubstr("the grid is 32")));
+              AllOf(HasSubstr("2.00× faster"), HasSubstr("reshape &lt;b&gt;"), HasSubstr("32, argument 3 is 1000, ")));
 }
 
 TEST_F(RunPlan, AnotherOptimizeAddsToAPlanAndReplacesOnlyItsOwnSwaps) {

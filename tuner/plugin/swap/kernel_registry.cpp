@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "drivers/cuda/elf.hpp"
 #include "drivers/cuda/fatbin.hpp"
 #include "drivers/cuda/live/program_driver.hpp"
 
@@ -151,10 +152,12 @@ void KernelRegistry::load(OwnKernel& kernel, CUfunction own, LoadedSwap& loaded)
     containers_.erase(library);  // the hooks took it for the program's
   }
   loaded.function = function_in(kernel.libraries[loaded.index], swap.symbol);
-  for (const CubinVariable& variable : cubin.variables) {
-    if (!variable.symbol.starts_with(variable_address_prefix)) continue;
-    loaded.variables.push_back(address_in_module_of(own, variable.symbol.substr(variable_address_prefix.size())));
-    store_address(address_in_module_of(loaded.function, variable.symbol), loaded.variables.back());
+  // `cubin.variables` leaves out names with a dollar sign, which LLVM gives to variables that can change too.
+  for (const Elf elf = read_elf(swap.cubin); const ElfSymbol& symbol : elf.symbols) {
+    if (!symbol.name.starts_with(variable_address_prefix)) continue;
+    const std::string constant(symbol.name);
+    loaded.variables.push_back(address_in_module_of(own, constant.substr(variable_address_prefix.size())));
+    store_address(address_in_module_of(loaded.function, constant), loaded.variables.back());
   }
 }
 
@@ -188,14 +191,27 @@ KernelInContext KernelRegistry::load_swaps(OwnKernel& kernel) {
 
 // Where one of these fails and matters, so does the launch, and the program's own code runs.
 void KernelRegistry::apply_settings(const OwnKernel& kernel, LoadedSwap& loaded) {
-  if (loaded.refusal) return;
-  for (const auto& [attribute, value] : kernel.attributes) {
-    if (attribute == CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_WIDTH) loaded.refusal = SwapEvent::launch_attribute;
+  if (!loaded.refusal && kernel.attributes.contains(CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_WIDTH))
+    loaded.refusal = SwapEvent::launch_attribute;
+  // The program's own function has its settings already, and these may be those of another GPU.
+  if (loaded.refusal || loaded.swap->cubin.empty()) return;
+  for (const auto& [attribute, value] : kernel.attributes)
     LT_DRIVER(cuFuncSetAttribute)(loaded.function, attribute, value);
-  }
   if (kernel.cache) LT_DRIVER(cuFuncSetCacheConfig)(loaded.function, *kernel.cache);
   if (const std::optional<int> carveout = loaded.swap->carveout)
     LT_DRIVER(cuFuncSetAttribute)(loaded.function, CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT, *carveout);
+}
+
+// A function has one carve-out for all its launches, so the first swap that has no code decides it.
+void KernelRegistry::set_own_carveout(OwnKernel& kernel, const std::vector<LoadedSwap>& swaps) {
+  const auto first = std::ranges::find_if(
+      swaps, [](const LoadedSwap& each) { return !each.refusal && each.swap->cubin.empty() && each.swap->carveout; });
+  if (first == swaps.end()) return;
+  // The hooks take the call for the program's, and would pass the setting on to the other swaps.
+  const std::pair settings(kernel.attributes, kernel.settings_version);
+  LT_DRIVER(cuFuncSetAttribute)(first->function, CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT,
+                                *first->swap->carveout);
+  std::tie(kernel.attributes, kernel.settings_version) = settings;
 }
 
 const KernelInContext& KernelRegistry::in_context(OwnKernel& kernel, unsigned long long context) {
@@ -203,6 +219,7 @@ const KernelInContext& KernelRegistry::in_context(OwnKernel& kernel, unsigned lo
   KernelInContext& result = kernel.contexts[context];
   if (result.settings_version != kernel.settings_version) {
     for (LoadedSwap& loaded : result.swaps) apply_settings(kernel, loaded);
+    set_own_carveout(kernel, result.swaps);
     result.settings_version = kernel.settings_version;
   }
   return result;

@@ -75,6 +75,7 @@ class KernelRegistry {
   KernelInContext load_swaps(OwnKernel& kernel);
   void load(OwnKernel& kernel, CUfunction own, LoadedSwap& loaded);
   static void apply_settings(const OwnKernel& kernel, LoadedSwap& loaded);
+  static void set_own_carveout(OwnKernel& kernel, const std::vector<LoadedSwap>& swaps);
 
   const Plan& plan_;
   // Each thread remembers what `find` gave, until this changes.
