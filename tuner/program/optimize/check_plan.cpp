@@ -40,6 +40,12 @@ std::optional<std::string> output_error(const Plan& plan, std::size_t swap, cons
   return std::nullopt;
 }
 
+// Before it is swapped, or after.
+bool is_launch_of(const Swap& swap, const LaunchShape& shape) {
+  return (shape.block == swap.range.block && swap.range.has_grid(shape.grid)) ||
+         (swap.launch && shape.block == swap.launch->block && shape.grid == swap.launch->grid);
+}
+
 class PlanCheck {
  public:
   PlanCheck(Plan& plan, const ProgramRuns& runs, const ProgramRun& survey)
@@ -72,7 +78,9 @@ class PlanCheck {
       const Plan timed = plan_;
       drop_swaps([&](std::size_t swap) { return time_error(timed.swaps[swap]); });
       if (plan_.swaps.size() == timed.swaps.size()) break;
+      const bool runs_again = !plan_.swaps.empty();
       after = time_plan();
+      if (runs_again && !after) runs_.run_or_fail("timing", {});
     }
     if (after) walls_.after_s = after->wall_s;
   }
@@ -117,14 +125,18 @@ class PlanCheck {
   }
 
   std::optional<std::string> time_error(const Swap& swap) const {
+    // A swap for one grid comes first, and its gain must not count for a range that includes that grid.
     const ShapeFilter is_its = [&](const LaunchShape& shape) {
-      return (shape.block == swap.range.block && swap.range.has_grid(shape.grid)) ||
-             (swap.launch && shape.block == swap.launch->block && shape.grid == swap.launch->grid);
+      const auto takes_it_first = [&](const Swap& other) {
+        return other.symbol == swap.symbol && other.range.grid && is_launch_of(other, shape);
+      };
+      return is_launch_of(swap, shape) && (swap.range.grid || std::ranges::none_of(plan_.swaps, takes_it_first));
     };
     for (const ShapeFilter& counts : {is_its, ShapeFilter()}) {
       const double own_us = before_us(swap.symbol, swap.gpu, counts);
       const double swapped_us = time_us_in(after_, swap.symbol, swap.gpu, counts);
-      if (swapped_us > 0 && own_us >= (counts ? least_gain_in_program : 1) * swapped_us) continue;
+      if (swapped_us == 0) return "the tuned code could not be timed in the program";
+      if (own_us >= (counts ? least_gain_in_program : 1) * swapped_us) continue;
       return fmt::format("the tuned code gained alone, but in the program it took {} against {}", time_text(swapped_us),
                          time_text(own_us));
     }
