@@ -158,8 +158,10 @@ std::vector<SurveyedKernel> survey_kernels(const std::vector<Report>& reports, c
     std::string why = why_left_alone(samples);
     if (why.empty() && name && !is_called(kernel.symbol, *name)) why = "--kernel leaves it out";
     if (why.empty() && !name && taken_ns >= share_to_take * all_ns) why = "it is among the last 5% of the time";
-    if (std::ranges::any_of(survey, [&](const SurveyedKernel& each) { return each.outcome.symbol == kernel.symbol; }))
-      why = "it also runs on another model of GPU; optimise with only this one in CUDA_VISIBLE_DEVICES";
+    if (why.empty() &&
+        std::ranges::any_of(survey, [&](const SurveyedKernel& each) { return each.outcome.symbol == kernel.symbol; }))
+      why = fmt::format("it takes longer on another model of GPU; optimise with only the {} in CUDA_VISIBLE_DEVICES",
+                        kernel.gpu.name);
     taken_ns += static_cast<double>(kernel.time_ns);
     const double time_us = static_cast<double>(kernel.time_ns) / 1e3;
     survey.push_back(

@@ -73,7 +73,8 @@ TunedGroup tune_group(const LaunchGroup& group, const CaptureOptions& options, C
   const ProgramTrace trace{.reports = read_reports(folder.exchange())};
   const Snapshot snapshot = find_wanted_launch(trace.reports, options.wanted).snapshot;
   if (snapshot.launch.block != group.range.block || !group.range.has_grid(snapshot.launch.grid))
-    return {.why_none = "its launches differ from one run of the program to the next"};
+    return {.why_none =
+                "the captured launch has another shape, as happens in graphs and where runs of the program differ"};
   const Capture capture = finish_capture(trace, options, folder, checkpoint);
   if (!capture.is_verified) return {.why_none = "its output differs from run to run, so no other code can be verified"};
 
