@@ -1,3 +1,6 @@
+#include <cmath>
+#include <cstdlib>
+
 #include "drivers/cuda/cubin.hpp"
 #include "drivers/system/text.hpp"
 #include "tuner/cli/commands.hpp"
@@ -62,6 +65,9 @@ ExitStatus run_and_count(const Command& program, const Plan& plan, Variables var
 
 void run(const OptimizeCommand& command) {
   require_program(command.program);
+  if (std::isnan(command.time_limit_s.value_or(1))) refuse({"--time-limit"}, "give a number of seconds above 0");
+  // In a shell that took the variables of `run --env`, the program and the workers would not run their own code.
+  unsetenv(plan_variable);
   catch_interrupts();
   const auto checkpoint = [] {
     if (is_interrupted()) fail(Cause::interrupted, "interrupted. The same command resumes.");

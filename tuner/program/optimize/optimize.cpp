@@ -1,12 +1,14 @@
 #include "tuner/program/optimize/optimize.hpp"
 
 #include <deque>
+#include <set>
 
 #include "drivers/system/hash.hpp"
 #include "drivers/system/text.hpp"
 #include "tuner/plugin/messages/kernels.hpp"
 #include "tuner/program/optimize/tune_group.hpp"
 #include "tuner/program/plan_environment.hpp"
+#include "tuner/program/scan.hpp"
 
 namespace lt::plugin {
 namespace {
@@ -37,12 +39,32 @@ Path work_folder_for(const OptimizeOptions& options) {
     std::error_code ignored;
     hash.add(std::to_string(fs::last_write_time(program, ignored).time_since_epoch().count()));
   }
-  const Path folder = fs::absolute(options.compiling.cache_folder / "optimize" / hash.hex());
-  std::error_code error;
-  fs::create_directories(folder, error);
-  if (error) fail(Cause::failed, "cannot make {}: {}; set LAUNCHTUNE_CACHE_DIR", folder.string(), error.message());
-  fs::permissions(folder, fs::perms::owner_all);
-  return folder;
+  return fs::absolute(options.compiling.cache_folder / "optimize" / hash.hex());
+}
+
+// Makes the folder. The same command in another process may hold it, and removes it when it ends.
+Descriptor lock_work_folder(const Path& folder) {
+  for (;;) {
+    std::error_code error;
+    fs::create_directories(folder, error);
+    if (error) fail(Cause::failed, "cannot make {}: {}; set LAUNCHTUNE_CACHE_DIR", folder.string(), error.message());
+    fs::permissions(folder, fs::perms::owner_all);
+    if (Descriptor lock = lock_file(folder / "lock"); fs::exists(folder / "lock")) return lock;
+  }
+}
+
+Path tuned_folder(const Path& work) { return work / "tuned"; }
+
+// It changes with a script or a library of the program, or with the GPU, none of which the command shows.
+std::string hash_of_kernels(const std::vector<Report>& reports, const Path& ptx) {
+  std::set<std::string> parts;
+  for (const KernelTotal& kernel : kernels_of(reports)) parts.insert(kernel.symbol + " " + kernel.gpu.name);
+  for (const Path& file : fs::recursive_directory_iterator(ptx)) {
+    if (file.extension() == ".ptx") parts.insert(Hash().add(read_file(file)).hex());
+  }
+  Hash hash;
+  for (const std::string& part : parts) hash.add(part);
+  return hash.hex();
 }
 
 class Optimizer {
@@ -52,7 +74,7 @@ class Optimizer {
 
   Optimized run() {
     const ProgramRun survey = survey_program();
-    const std::vector<SurveyedKernel> kernels = survey_kernels(survey.trace.reports, options_.kernel);
+    const std::vector<SurveyedKernel> kernels = survey_kernels(reports_to_group(survey), options_.kernel);
     require_kernels(kernels);
     Plan plan;
     for (const SurveyedKernel& kernel : kernels) {
@@ -79,14 +101,9 @@ class Optimizer {
 
  private:
   Path ptx() const { return ptx_folder(work_); }
-  Path outcome_file(std::size_t group) const { return work_ / fmt::format("{}.tuned", group); }
+  Path outcome_file(std::size_t group) const { return tuned_folder(work_) / std::to_string(group); }
 
   ProgramRun survey_program() const {
-    const Path wall_file = work_ / "survey.done";
-    if (fs::exists(wall_file)) {
-      options_.say("resuming", "an earlier run of this command");
-      return {{.reports = read_reports(work_ / "survey")}, wire::decode<double>(read_file(wall_file))};
-    }
     options_.say("scanning", join(options_.program, " ", shell_word));
     // JIT compilers give the driver only machine code. With these, they show the PTX that it comes from.
     const Variables variables{preload_variable(options_.libraries),
@@ -98,8 +115,23 @@ class Optimizer {
     fs::create_directory(ptx());
     ProgramRun survey = runs_.run_or_fail("survey", {{.samples_launches = true}, variables});
     for (const std::string& warning : survey.trace.warnings) options_.say("warning", warning);
-    replace_file(wall_file, wire::encode(survey.wall_s));
     return survey;
+  }
+
+  // Groups follow the measured times, so what was tuned is of use only with the reports that it was grouped by.
+  std::vector<Report> reports_to_group(const ProgramRun& survey) const {
+    const Path kept = work_ / "first_survey";
+    const Path hash_file = work_ / "kernels.hash";
+    const std::string hash = hash_of_kernels(survey.trace.reports, ptx());
+    if (fs::exists(hash_file) && read_file(hash_file) == hash) {
+      options_.say("resuming", "an earlier run of this command");
+      return read_reports(kept);
+    }
+    for (const Path& stale : {hash_file, kept, tuned_folder(work_)}) fs::remove_all(stale);
+    fs::rename(work_ / "survey", kept);
+    fs::create_directory(tuned_folder(work_));
+    replace_file(hash_file, hash);
+    return survey.trace.reports;
   }
 
   void require_kernels(const std::vector<SurveyedKernel>& kernels) const {
@@ -194,7 +226,9 @@ class Optimizer {
 void save_plan(const Plan& more, const Path& folder, const Path& cache) {
   const Descriptor lock = lock_file(cache / "optimize/plans.lock");
   fs::create_directory(folder);
-  Plan plan = has_plan(folder) ? read_plan(folder) : Plan();
+  // A kill must not leave only cubins, since such a folder is refused.
+  if (!has_plan(folder)) write_plan({}, folder);
+  Plan plan = read_plan(folder);
   add_to_plan(plan, more);
   write_plan(plan, folder);
 }
@@ -204,15 +238,17 @@ void save_plan(const Plan& more, const Path& folder, const Path& cache) {
 Optimized optimize(const OptimizeOptions& options) {
   check_plan_folder(options.output);
   const Path work = work_folder_for(options);
-  const Descriptor lock = lock_file(work / "lock");
+  const Descriptor lock = lock_work_folder(work);
   try {
     Optimized optimized = Optimizer(options, work).run();
     save_plan(optimized.plan, options.output, options.compiling.cache_folder);
     fs::remove_all(work);
     return optimized;
-  } catch (const Error& error) {
+  } catch (const std::exception&) {
     // Only what was tuned is worth keeping.
-    fs::remove_all(error.cause() == Cause::interrupted || fs::exists(work / "0.tuned") ? work / "captures" : work);
+    std::error_code error;
+    const bool has_tuned = !fs::is_empty(tuned_folder(work), error) && !error;
+    fs::remove_all(has_tuned ? work / "captures" : work, error);
     throw;
   }
 }

@@ -27,9 +27,6 @@ ProgramRun ProgramRuns::run(const std::string& name, TraceOptions options) const
   run.wall_s = Seconds(Clock::now() - start).count();
 
   const auto& [status, signal] = run.trace.ending;
-  for (const int interrupt : {SIGINT, SIGTERM, SIGHUP}) {
-    if (status == 128 + interrupt) fail(Cause::interrupted, "interrupted. The same command resumes.");
-  }
   if (status != 0) {
     const MappedFile printed(output);
     const std::string_view all = printed.bytes();
@@ -38,6 +35,9 @@ ProgramRun ProgramRuns::run(const std::string& name, TraceOptions options) const
                               all.substr(all.size() - std::min(all.size(), most_quoted_bytes)));
   }
   std::filesystem::remove(output);
+  for (const int interrupt : {SIGINT, SIGTERM, SIGHUP}) {
+    if (status == 128 + interrupt) fail(Cause::interrupted, "interrupted. The same command resumes.");
+  }
   return run;
 }
 
