@@ -66,7 +66,7 @@ add_dependencies(program_tests stand_in_program)
 
 launchtune_tests(fuzz fuzz_targets)
 add_library(fuzz_targets STATIC fuzz/targets.cpp)
-target_link_libraries(fuzz_targets PRIVATE launchtune_init launchtune_workers test_settings)
+target_link_libraries(fuzz_targets PRIVATE launchtune_init launchtune_plan launchtune_workers test_settings)
 launchtune_use_precompiled(fuzz_targets test)
 
 # Only `./bootstrap fuzz` builds this, since it needs clang.

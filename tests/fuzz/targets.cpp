@@ -2,6 +2,7 @@
 
 #include "drivers/cuda/cpp_names.hpp"
 #include "drivers/cuda/cubin.hpp"
+#include "drivers/system/text.hpp"
 #include "tuner/compile/code.hpp"
 #include "tuner/compile/job.hpp"
 #include "tuner/compile/variable_use.hpp"
@@ -15,6 +16,7 @@
 #include "tuner/init/init.hpp"
 #include "tuner/init/source_hints.hpp"
 #include "tuner/model/spec/problem.hpp"
+#include "tuner/plugin/plan/plan.hpp"
 #include "tuner/ptx/rewrite/interleave.hpp"
 #include "tuner/ptx/rewrite/rewrites.hpp"
 #include "tuner/source/lookup.hpp"
@@ -153,6 +155,23 @@ void read_other_results(std::string_view bytes) { export_journal(import_results(
 
 void read_csv(std::string_view bytes) { space_of(parse_recording_csv(bytes, "in.csv")); }
 
+// Its folder has no cubins, so the seed names none.
+void read_plan_text(std::string_view bytes) {
+  static const TemporaryFolder folder;
+  replace_file(folder.path() / plugin::plan_file_name, bytes, /*durable=*/false);
+  plugin::Plan plan;
+  add_to_plan(plan, plugin::read_plan(folder.path()));
+  for (const plugin::Swap& swap : plan.swaps) join(swap.guards, "", plugin::guard_text);
+}
+
+std::string plan_without_cubins(const Path& sample) {
+  plugin::Plan plan = plugin::read_plan(sample);
+  for (plugin::Swap& swap : plan.swaps) swap.cubin.clear();
+  const TemporaryFolder folder;
+  write_plan(plan, folder.path());
+  return read_file(folder.path() / plugin::plan_file_name);
+}
+
 void read_ptx(std::string_view bytes) {
   const ptx::Module module = ptx::parse(bytes);
   to_string(module);
@@ -245,6 +264,7 @@ std::vector<FuzzTarget> fuzz_targets(const Path& checkout) {
       {"result", read_result, {file("tests/samples/result_1.toml"), file("tests/samples/result_2.toml")}},
       {"journal", read_journal, {journal, file("tests/samples/journal_2.jsonl")}},
       {"other_results", read_other_results, {some_cache, to_t4(settled(parse_journal(journal, "in.jsonl")))}},
+      {"plan", read_plan_text, {plan_without_cubins(checkout / "tests/samples/plan_1")}},
       {"csv", read_csv, {"a,b,status,time_ms\n1,\"[32, 4]\",ok,1.5\r\n0.5,\"x,\"\"y\",crashed,\n"}},
   };
 }
