@@ -79,8 +79,9 @@ TEST(LaunchGroups, CutAShrinkingGridIntoRangesThatCoverEveryGridOnce) {
 }
 
 TEST(LaunchGroups, TakeTheLongestShapeWhereNoBlockHasAFifthOfTheTime) {
-  std::vector<LaunchShape> shapes{shape_taking(15, 4, 512)};
-  for (std::int64_t threads = 1; threads < 10; ++threads) shapes.push_back(shape_taking(10, 4, threads));
+  std::vector<LaunchShape> shapes(9, shape_taking(10));
+  for (std::int64_t threads = 0; LaunchShape& shape : shapes) shape.block.x = ++threads;
+  shapes.push_back(shape_taking(15, 4, 512));
   const auto groups = groups_for(shapes);
   ASSERT_EQ(groups.size(), 1U);
   EXPECT_EQ(groups[0].range, (LaunchRange{.block = {512}, .grid = Dim3{4}}));
@@ -103,8 +104,8 @@ class LimitToGroup : public ::testing::Test {
   std::vector<GuardKind> kinds_kept(std::vector<Guard> guards) {
     assumptions.guards = std::move(guards);
     limit_to_group(assumptions, group, captured);
-    std::vector<GuardKind> kinds;
-    for (const Guard& guard : assumptions.guards) kinds.push_back(guard.kind);
+    std::vector<GuardKind> kinds(assumptions.guards.size());
+    std::ranges::transform(assumptions.guards, kinds.begin(), &Guard::kind);
     return kinds;
   }
 
