@@ -138,7 +138,9 @@ std::optional<std::string> take_symbol(std::string& ptx, const std::string& func
 Command command_for(const Path& nvcc, const Path& input, const Path& output, const CompileRequest& request) {
   Command command{"env", "TMPDIR=" + input.parent_path().string(), nvcc, input, "-o", output};
   // Programs often need the two extensions, and they change no code that compiles without them.
-  command.insert(command.end(), {"--expt-relaxed-constexpr", "--extended-lambda", "--frandom-seed=1", "-Xptxas=-v"});
+  command.insert(command.end(), {"--expt-relaxed-constexpr", "--extended-lambda", "-Xptxas=-v"});
+  static const bool takes_a_seed = run_program({nvcc, "--help"}).out.find("--frandom-seed") != std::string::npos;
+  if (takes_a_seed) command.emplace_back("--frandom-seed=1");
   if (!names_arch(request.options)) command.push_back(fmt::format("-arch=sm_{}", request.arch));
   std::ranges::copy_if(request.options, std::back_inserter(command), goes_to_command);
   const bool stops_at_ptx = output.extension() == ".ptx";

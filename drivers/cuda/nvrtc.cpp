@@ -42,7 +42,6 @@ std::vector<std::string> options_for(const CompileRequest& request) {
   // have no cache, and their own headers need to find each other by relative paths.
   if (nvrtc_version() >= 12'090)
     options.insert(options.end(), {"--no-cache", "--frandom-seed=1", "--no-source-include"});
-  if (nvrtc_version() < 12'080) options.emplace_back("-D__CHAR_BIT__=8");  // for CUB
   if (!names_arch(request.options)) options.push_back(fmt::format("-arch=sm_{}", request.arch));
   options.insert(options.end(), request.options.begin(), request.options.end());
   for (const Path& folder : toolkit_include_folders()) options.push_back("-I" + folder.string());

@@ -182,7 +182,8 @@ TEST(Header, EmbedsEachCodeOnceAndGivesTheSameBytesAnywhere) {
   const ProcessOutput made = header(project, {"--embed"});
   EXPECT_EQ(made.err, "");
   const std::string text = read_file(project / "tuned.hpp");
-  EXPECT_EQ(times_said(text, "// Machine code for sm_90"), 2);
+  EXPECT_EQ(times_said(text, "// Machine code for sm_90"), 3);  // two winners and the default
+  EXPECT_EQ(times_said(text, "// Machine code for sm_80"), 1);
   EXPECT_EQ(times_said(text, "// The default's PTX for sm_80"), 1);
 
   Project moved;

@@ -148,7 +148,8 @@ TEST(HeaderRule, RefusesWhatItCouldOnlyGetWrong) {
 }
 
 TEST(HeaderImage, IsTheMeasuredCubinElseTheNewestPtxThatRuns) {
-  const std::vector<launchtune_runtime::Image> images{{0, 75, true}, {0, 90, true}, {0, 90, false}, {1, 80, false}};
+  const std::vector<launchtune_runtime::Image> images{
+      {0, {75, 0, true}}, {0, {90, 0, true}}, {0, {90}}, {1, {80}}, {0, {100, 'a', true}}};
   const auto place_for = [&](int code, int arch) {
     const auto* image = image_for(images, code, arch);
     return image != nullptr ? image - images.data() : -1;

@@ -2,6 +2,8 @@
 
 #include <gmock/gmock.h>
 
+#include <random>
+
 namespace lt {
 namespace {
 
@@ -16,6 +18,53 @@ std::vector<std::size_t> batches_for(double time_us, const SamplingPolicy& polic
     return Samples{std::vector(count, time_us)};
   });
   return batches;
+}
+
+// Readings of a clock with an A100's tick, which start anywhere within a tick.
+struct CoarseClock {
+  static constexpr double tick_us = 1.024;
+  double read(double time_us) { return tick_us * std::floor(time_us / tick_us + phase(random)); }
+  // As a final round takes it.
+  Timing timing(double time_us) {
+    const TakeSamples take = [&](std::size_t count) {
+      Samples samples{std::vector<double>(count)};
+      for (double& reading : samples.times_us) reading = read(time_us + noise_us(random));
+      return samples;
+    };
+    std::vector<double> turns_us(31);
+    for (double& turn : turns_us) turn = timing_of(sample_through_tick(3, tick_us, take).times_us).time_us;
+    return timing_of(turns_us);
+  }
+
+  std::mt19937 random{1};  // NOLINT(bugprone-random-generator-seed): the same cases on every run
+  std::uniform_real_distribution<> phase;
+  std::normal_distribution<> noise_us{0, 0.05};
+};
+
+TEST(Sampling, FindsACoarseTickAndIgnoresAFineOne) {
+  CoarseClock clock;
+  std::vector<double> fine_us;
+  std::vector<double> coarse_us;
+  for (int step = 0; step < 64; ++step) {
+    fine_us.push_back(step == 7 ? 900 : 0.032 * std::round(100 + 1.6 * step));
+    coarse_us.push_back(step == 7 ? 900 : clock.read(3.2 + 0.05 * step));
+  }
+  EXPECT_EQ(coarse_tick_us(fine_us), 0);
+  EXPECT_NEAR(coarse_tick_us(coarse_us), CoarseClock::tick_us, 1e-6);
+}
+
+TEST(Sampling, TellsATieFromAGainOfFivePercentThroughACoarseTick) {
+  CoarseClock clock;
+  int false_wins = 0;
+  int gains_found = 0;
+  for (int round = 0; round < 500; ++round) {
+    const double time_us = 9.5 + round / 500.0;
+    const Timing standard = clock.timing(time_us);
+    false_wins += clearly_faster(clock.timing(time_us), standard) ? 1 : 0;
+    gains_found += clearly_faster(clock.timing(time_us / 1.05), standard) ? 1 : 0;
+  }
+  EXPECT_LE(false_wins, 5);
+  EXPECT_GE(gains_found, 490);
 }
 
 TEST(Sampling, GivesAClearLoserNoMoreLaunches) {

@@ -19,9 +19,22 @@ using ::testing::IsEmpty;
 std::vector<Device> all_devices() {
   std::vector<int> archs = supported_archs();
   archs.insert(archs.end(), {50, 52, 53, 60, 61, 62, 70, 72, 101});
+  std::erase(archs, 103);  // NVIDIA corrected its barriers after CUDA 13.0
   std::vector<Device> devices(archs.size());
   std::ranges::transform(archs, devices.begin(), typical_device);
   return devices;
+}
+
+TEST(Occupancy, GivesSm103AndSm107OneBarrierForEachBlockSlot) {
+  const auto blocks_on = [](int arch) {
+    return occupancy(typical_device(arch), {.threads = 32, .barriers = 4}).blocks_per_sm;
+  };
+  EXPECT_THAT((std::array{blocks_on(100), blocks_on(103), blocks_on(107)}), ElementsAre(16, 8, 4));
+}
+
+TEST(Occupancy, OfAGpuNewerThanTheTableFollowsTheLastBeforeIt) {
+  const Device device = nearest_typical_device(150);
+  EXPECT_EQ(std::pair(device.arch, device.max_threads_per_sm), std::pair(150, typical_device(121).max_threads_per_sm));
 }
 
 // A device and a kernel in the terms of cuda_occupancy.h.

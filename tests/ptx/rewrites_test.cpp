@@ -158,7 +158,7 @@ void expect_exact_division(const std::string& type, Integer number, Integer divi
 template <class Integer>
 void expect_exact_divisions(const std::string& type) {
   using Limits = std::numeric_limits<Integer>;
-  std::mt19937_64 random(sizeof(Integer));
+  std::mt19937_64 random(sizeof(Integer));  // NOLINT(bugprone-random-generator-seed): a failure must repeat
   for (unsigned turn = 1; turn < 120; ++turn) {
     const auto divisor =
         static_cast<Integer>(turn < 30 ? turn : random() >> (65 - 8 * sizeof(Integer) + turn % 28) | 1);

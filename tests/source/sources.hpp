@@ -21,7 +21,7 @@ inline Source sample_program(const std::string& name) {
 inline CompileOutput compile_device_code(const Source& source, const std::vector<Macro>& macros = {},
                                          const std::string& epilogue = "") {
   std::vector<SourceFile> files = instantiate(without_host_code(source), macros, epilogue);
-  files.insert(files.end(), stand_in_headers().begin(), stand_in_headers().end());
+  add_stand_in_headers(files);
   return compile_with_nvrtc({.arch = 90, .files = files, .options = {"-default-device"}});
 }
 

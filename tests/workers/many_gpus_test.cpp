@@ -60,6 +60,23 @@ TEST(ManyGpus, MeasureEqualLaunchesOnceAndGoOnWithoutOneThatCannotRunTheReferenc
   EXPECT_THAT(project.requests("trial"), SizeIs(2));
 }
 
+TEST(ManyGpus, GoOnWithoutOneThatIsLostAndBlameNoConfigForIt) {
+  for (const char* lost : {"0", "1"}) {
+    Project project(twelve_configs);
+    project.script = {
+        .time_us = bowl,
+        .fate = fmt::format("'abort' if gpu == {} and stage != 'reference' else 'slow' if stage == 'trial' else 'ok'",
+                            lost),
+        .device = "A|A"};
+    const ProcessOutput finished = project.tune({"--device", "all", "--json"});
+    ASSERT_TRUE(ends_with(finished, 0, {fmt::format("GPU {} of rank 0 was lost", lost)}));
+    EXPECT_EQ(field(json_of(finished), "trials.ok") + field(json_of(finished), "best.0.parameters"), R"(12{"tile":4})");
+  }
+  Project project(twelve_configs);
+  project.script = {.fate = "'ok' if stage == 'reference' else 'abort'", .device = "A|A"};
+  EXPECT_TRUE(ends_with(project.tune({"--device", "all"}), 1, {"the same command resumes"}));
+}
+
 TEST(ManyGpus, RestOneThatLags) {
   Project project(twelve_configs);
   project.script = {.time_us = "(" + bowl + ") * (1.5 if gpu == 0 else 1)",
@@ -87,7 +104,7 @@ class Ranks : public ::testing::Test {
   // Each rank runs `script` in a shell first. RANK is its number.
   void under_mpirun(int ranks, const std::string& script = ":") {
     project.environment["LAUNCHTUNE_CACHE_DIR"] = project / "cache";
-    project.launcher = {"mpirun",
+    project.launcher = {exists(Path("/usr/bin/mpirun.openmpi")) ? "mpirun.openmpi" : "mpirun",
                         "--allow-run-as-root",
                         "--oversubscribe",
                         "--bind-to",
@@ -150,6 +167,19 @@ TEST_F(Ranks, RepeatNoFinishedTrialAfterTheJobIsKilled) {
 TEST_F(Ranks, AreRefusedByNameWhereTheirNvrtcDiffers) {
   under_mpirun(3, "[ $RANK = 2 ] && export SCRIPT_NVRTC=12.9");
   EXPECT_TRUE(ends_with(project.tune({"--mpi"}), 2, {"rank 2 on ", " has 12.9"}));
+}
+
+TEST_F(Ranks, WorkUnderMpichToo) {
+  if (run_program({"sh", "-c", "command -v mpirun.mpich"}).exit_status != 0) GTEST_SKIP() << "there is no MPICH";
+  project.environment["LAUNCHTUNE_CACHE_DIR"] = project / "cache";
+  project.launcher = {"mpirun.mpich", "-n", "3"};
+  EXPECT_EQ(field(project.tuned({"--mpi"}), "best.0.parameters"), R"({"tile":4})");
+  EXPECT_THAT(project.requests("trial"), SizeIs(12));
+}
+
+TEST_F(Ranks, AreRefusedWhereEachWouldTakeItselfForTheFirst) {
+  project.environment["SLURM_STEP_NUM_TASKS"] = "4";
+  EXPECT_TRUE(ends_with(project.tune({"--mpi"}), 2, {"started 4 processes, but MPI sees each alone"}));
 }
 
 TEST_F(Ranks, ReportBadInputOnce) {

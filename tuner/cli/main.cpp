@@ -3,6 +3,7 @@
 #include "drivers/cuda/toolkit.hpp"
 #include "tuner/cli/commands.hpp"
 #include "tuner/cli/console.hpp"
+#include "tuner/plugin/plan/variables.hpp"
 #include "tuner/search/strategy.hpp"
 #include "tuner/workers/racecheck.hpp"
 #include "tuner/workers/worker_bench.hpp"
@@ -286,6 +287,7 @@ void serve(std::string_view kind) {
 int dispatch(int argc, char** argv) {
   if (argc > 2 && std::string_view(argv[1]) == "worker") {
     if (argc == 4) use_toolkit_of(argv[2]);
+    unsetenv(plugin::plan_variable);  // else it would swap the very kernel that it measures
     return serve(argv[argc - 1]), 0;
   }
 

@@ -27,7 +27,7 @@ Job job_of(const KernelSource& kernel_source, const Variant& variant, const Prob
     for (std::string& option : job.request.options) {
       if (option == "-std=c++11" || option == "--std=c++11") option = "--std=c++14";
     }
-    files.insert(files.end(), stand_in_headers().begin(), stand_in_headers().end());
+    add_stand_in_headers(files);
   }
   return job;
 }

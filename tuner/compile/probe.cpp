@@ -15,7 +15,7 @@ constexpr std::string_view templates =
 
 // A field that the struct lacks must not fail the compile, so that the error can name the spec's line.
 constexpr std::string_view field_probe = R"(
-template <class LtOwner> LtFactsOf<decltype(LtOwner::{field}), __INTADDR__(&(((LtOwner*)0)->{field}))> lt_field{id}(int);
+template <class LtOwner> LtFactsOf<decltype(LtOwner::{field}), LT_PROBE_OFFSET(&(((LtOwner*)0)->{field}))> lt_field{id}(int);
 template <class LtOwner> LtMissing lt_field{id}(...);
 using LtField{id} = decltype(lt_field{id}<{owner}::lt_type>(0));)";
 

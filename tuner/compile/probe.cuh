@@ -2,6 +2,13 @@
 // host reads them from that variable's symbol. It includes nothing, and every name has a prefix that no macro will
 // take.
 // Numbers are enumerators, since NVRTC would put a constexpr variable into the cubin.
+
+#if defined(__CUDACC_RTC__) && __CUDACC_VER_MAJOR__ == 12 && __CUDACC_VER_MINOR__ < 4
+#define LT_PROBE_OFFSET(address) (int)(unsigned long)address
+#else
+#define LT_PROBE_OFFSET(address) __INTADDR__(address)
+#endif
+
 namespace launchtune_probe {
 
 template <class... LtItems>

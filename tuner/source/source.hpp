@@ -60,5 +60,7 @@ std::vector<SourceFile> instantiate(const Source& source, std::span<const Macro>
 
 // Stand-ins for the standard and runtime headers that NVRTC lacks. They go after `instantiate`'s files.
 const std::vector<SourceFile>& stand_in_headers();
+// To the files of a request for NVRTC.
+void add_stand_in_headers(std::vector<SourceFile>& files);
 
 }  // namespace lt

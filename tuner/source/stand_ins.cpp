@@ -35,7 +35,11 @@ constexpr std::string_view host_types =
 #include "tuner/source/stand_ins/host_types.cuh.inc"
     ;
 constexpr std::string_view cub =
+#include "drivers/system/text.hpp"
 #include "tuner/source/stand_ins/cub.cuh.inc"
+    ;
+constexpr std::string_view std_from_libcudacxx =
+#include "tuner/source/stand_ins/std_from_libcudacxx.cuh.inc"
     ;
 
 // The prelude has given what these hold before the user's first line, so they are empty.
@@ -49,6 +53,7 @@ constexpr std::string_view standard_headers =
 void add_toolkit_forwarders(std::vector<SourceFile>& files) {
   const auto forward = [&](const Path& name, const Path& header) {
     files.push_back({name.string(), fmt::format("#include <{}>\n", header.string())});
+#include <algorithm>
   };
   forward("mma.hpp", "crt/mma.hpp");
   forward("../cooperative_groups.h", "cooperative_groups.h");
@@ -60,6 +65,26 @@ void add_toolkit_forwarders(std::vector<SourceFile>& files) {
       forward("details" / header.filename(), details / header.filename());
     }
   }
+}
+
+// Before CUDA 12.6, libcu++ includes its own "climits" and the like by relative paths, and NVRTC gives it the stand-ins
+// of those names. So these lead back to its own, and the user's files name another one that is empty.
+void adapt_to_old_libcudacxx(std::vector<SourceFile>& users, std::vector<SourceFile>& headers) {
+  constexpr std::string_view names =
+      "algorithm array bit climits cmath complex concepts cstddef cstdint cstdlib ctime functional initializer_list "
+      "iterator limits numeric tuple type_traits utility version";
+  for (const std::string_view name : cxx::split_words(names)) {
+    for (SourceFile& file : users) {
+      for (const char* form : {"include <{}>", "include<{}>", "include \"{}\""})
+        file.text = replace_all(std::move(file.text), fmt::format(fmt::runtime(form), name), "include <stddef.h>");
+    }
+    std::erase_if(headers, [&](const SourceFile& header) { return header.name == name; });
+    headers.push_back(
+        {std::string(name),
+         fmt::format("#ifdef __cuda_std__\n#include <cuda/std/detail/libcxx/include/{}>\n#endif\n", name)});
+  }
+  // The CUB of those versions uses the host's library, and includes this first.
+  headers.push_back({"iostream", std::string(std_from_libcudacxx)});
 }
 
 }  // namespace
@@ -100,6 +125,12 @@ const std::vector<SourceFile>& stand_in_headers() {
     return files;
   }();
   return headers;
+}
+
+void add_stand_in_headers(std::vector<SourceFile>& files) {
+  std::vector<SourceFile> headers = stand_in_headers();
+  if (nvrtc_version() < 12'060) adapt_to_old_libcudacxx(files, headers);
+  files.insert(files.end(), headers.begin(), headers.end());
 }
 
 }  // namespace lt

@@ -11,12 +11,12 @@ using ::testing::HasSubstr;
 using ::testing::IsSupersetOf;
 
 TEST(Toolkit, CountsVersionsAsTheDriverDoes) {
-  EXPECT_GE(nvrtc_version(), 12090);
+  EXPECT_GE(nvrtc_version(), 12000);
   EXPECT_EQ(version_text(12090), "12.9");
   EXPECT_EQ(version_text(13000), "13.0");
 }
 
-TEST(Toolkit, ListsItsArchitectures) { EXPECT_THAT(supported_archs(), IsSupersetOf({75, 80, 90, 100, 120})); }
+TEST(Toolkit, ListsItsArchitectures) { EXPECT_THAT(supported_archs(), IsSupersetOf({75, 80, 90})); }
 
 TEST(Toolkit, LooksForProgramsInThePathToo) {
   EXPECT_EQ(find_toolkit_program("sh").value_or("").filename(), "sh");

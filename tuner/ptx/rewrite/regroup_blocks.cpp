@@ -29,6 +29,25 @@ bool is_for_whole_block(const Statement& barrier) {
   return barrier.operands.size() == 2 * at + 1 && barrier.operands[at] == "0" && barrier.guard.empty();
 }
 
+std::optional<std::string> function_error(const Flow& flow, bool is_callee) {
+  std::set<std::string_view> arrays;
+  for (const Name& name : flow.names()) {
+    if (!name.is_shared) continue;
+    if (!arrays.insert(name.text).second) return "two of its shared arrays have one name";
+    if (is_callee) return "a function that it calls has shared memory";
+    if (std::cmp_greater(name.alignment_bytes, shared_alignment(static_cast<std::int64_t>(name.bytes))))
+      return fmt::format("its shared memory is aligned to {} bytes", name.alignment_bytes);
+  }
+  for (const Instruction& instruction : flow.instructions()) {
+    const Statement& statement = *instruction.statement;
+    if (is_callee && (instruction.effect == Effect::cooperation || statement.is("exit")))
+      return fmt::format("a function that it calls has {}", statement.head);
+    if (statement.is("mbarrier") || (is_block_barrier(statement) && !is_for_whole_block(statement)))
+      return "it has barriers for parts of a block";
+  }
+  return std::nullopt;
+}
+
 std::optional<std::string> regroup_error(const KernelFlows& flows) {
   constexpr std::size_t most_instructions = 20'000;
   if (flows.kernel().instructions().size() > most_instructions)
@@ -36,24 +55,7 @@ std::optional<std::string> regroup_error(const KernelFlows& flows) {
   if (auto why = why_blocks_cooperate(flows)) return why;
   if (auto why = prologue_error(flows)) return why;
   for (const Flow& flow : flows.functions) {
-    const bool is_callee = &flow != &flows.kernel();
-    std::set<std::string_view> arrays;
-    const auto is_namesake = [&](const Name& name) { return name.is_shared && !arrays.insert(name.text).second; };
-    if (std::ranges::any_of(flow.names(), is_namesake)) return "two of its shared arrays have one name";
-    if (is_callee && std::ranges::any_of(flow.names(), &Name::is_shared))
-      return "a function that it calls has shared memory";
-    for (const Name& name : flow.names()) {
-      if (name.is_shared &&
-          std::cmp_greater(name.alignment_bytes, shared_alignment(static_cast<std::int64_t>(name.bytes))))
-        return fmt::format("its shared memory is aligned to {} bytes", name.alignment_bytes);
-    }
-    for (const Instruction& instruction : flow.instructions()) {
-      const Statement& statement = *instruction.statement;
-      if (is_callee && (instruction.effect == Effect::cooperation || statement.is("exit")))
-        return fmt::format("a function that it calls has {}", statement.head);
-      if (statement.is("mbarrier") || (is_block_barrier(statement) && !is_for_whole_block(statement)))
-        return "it has barriers for parts of a block";
-    }
+    if (auto why = function_error(flow, &flow != &flows.kernel())) return why;
   }
   return std::nullopt;
 }

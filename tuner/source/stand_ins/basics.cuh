@@ -119,7 +119,11 @@ typedef uint64_t uint_least64_t, uint_fast64_t, uintptr_t, uintmax_t;
 #define M_SQRT2 1.4142135623730951
 #define M_SQRT1_2 0.7071067811865476
 
+#if __CUDACC_VER_MAJOR__ == 12 && __CUDACC_VER_MINOR__ < 4
+#define offsetof(type, member) ((::size_t)&((type*)0)->member)
+#else
 #define offsetof(type, member) ((::size_t)__INTADDR__(&((type*)0)->member))
+#endif
 #define _Static_assert static_assert
 
 namespace std {
