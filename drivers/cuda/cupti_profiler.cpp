@@ -4,7 +4,6 @@
 #include <cupti_profiler_target.h>
 #include <cupti_range_profiler.h>
 #include <cupti_target.h>
-#include <cupti_version.h>
 
 #include <algorithm>
 #include <array>
@@ -32,18 +31,12 @@ SharedLibrary load_cupti() {
 
 const SharedLibrary& library() {
   static const SharedLibrary cupti = [] {
-    // CUPTI counted its versions one by one until CUDA 13.
-    constexpr std::uint32_t of_cuda_12_6 = 24;
-    constexpr std::uint32_t of_cuda_13_2 = 130'200;
-    SharedLibrary loaded = load_cupti();
-    std::uint32_t version = 0;
-    loaded.find<decltype(cuptiGetVersion)>("cuptiGetVersion")(&version);
-    if (version < of_cuda_12_6)
+    if (nvrtc_version() < 12'060)
       fail(Cause::failed, "counters need CUDA 12.6 or later, and the toolkit is {}", version_text(nvrtc_version()));
     // Without one, some releases crash.
-    if (version >= of_cuda_13_2 && !installed_driver_version())
+    if (nvrtc_version() >= 13'020 && !installed_driver_version())
       fail(Cause::failed, "from CUDA 13.2 on, CUPTI needs a driver");
-    return loaded;
+    return load_cupti();
   }();
   return cupti;
 }

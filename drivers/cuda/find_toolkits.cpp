@@ -67,8 +67,10 @@ std::vector<Path> includes_beside(const Path& library_folder) {
 
 Toolkit toolkit_of(const Path& nvrtc, int version) {
   const Path folder = nvrtc.parent_path();
-  Toolkit toolkit{nvrtc, version, {folder}, includes_beside(folder), folders_beside(folder, "targets/*/bin")};
-  extend(toolkit.programs, folders_beside(folder, "bin"));  // second, since conda's nvcc finds no header from there
+  Toolkit toolkit{nvrtc, version, {folder}, includes_beside(folder), folders_beside(folder, "bin")};
+  // Conda has a link to nvcc there, through which it finds no header.
+  std::erase_if(toolkit.programs,
+                [](const Path& each) { return each.parent_path().parent_path().filename() == "targets"; });
   for (const char* name : {"extras/CUPTI/lib64", "lib"}) extend(toolkit.libraries, folders_beside(folder, name));
   return toolkit;
 }
