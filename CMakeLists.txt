@@ -3,6 +3,7 @@ project(launchtune VERSION 0.1.0 DESCRIPTION "An autotuner for CUDA launch confi
 
 option(LAUNCHTUNE_TESTS "Build the tests and benchmarks" ${PROJECT_IS_TOP_LEVEL})
 option(LAUNCHTUNE_INSTALL "Add the install rules" ${PROJECT_IS_TOP_LEVEL})
+option(LAUNCHTUNE_PYTHON "Build the module of the Python package, which needs nanobind" OFF)
 option(LAUNCHTUNE_WERROR "Treat compiler warnings as errors" OFF)
 
 set(CMAKE_CXX_STANDARD 20)
@@ -95,6 +96,10 @@ target_compile_definitions(launchtune_cli PRIVATE LAUNCHTUNE_VERSION="${PROJECT_
 set_target_properties(launchtune_cli PROPERTIES OUTPUT_NAME launchtune EXPORT_NAME cli)
 launchtune_use_precompiled(launchtune_cli model)
 add_dependencies(launchtune launchtune_cli)  # its workers
+
+if(LAUNCHTUNE_PYTHON)
+  include(cmake/Python.cmake)
+endif()
 
 if(LAUNCHTUNE_INSTALL OR LAUNCHTUNE_TESTS)
   include(cmake/Install.cmake)

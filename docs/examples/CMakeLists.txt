@@ -9,7 +9,7 @@ find_package(CUDAToolkit REQUIRED)
 set(CMAKE_CUDA_COMPILER ${CUDAToolkit_NVCC_EXECUTABLE})
 set(CMAKE_CUDA_ARCHITECTURES 90)
 set(CMAKE_CUDA_STANDARD 17)
-enable_language(CUDA)
+enable_language(C CUDA)
 
 add_executable(example_constants constants.cu)
 launchtune_add_header(example_constants RESULT ../../configs/convolution.tuned.toml MACROS sm_90)
@@ -21,3 +21,6 @@ launchtune_add_header(example_embedded RESULT ../../configs/convolution.tuned.to
 
 add_executable(example_library library.cpp)
 target_link_libraries(example_library PRIVATE launchtune::launchtune CUDA::cuda_driver)
+
+add_executable(example_library_c library.c)
+target_link_libraries(example_library_c PRIVATE launchtune::launchtune CUDA::cuda_driver)

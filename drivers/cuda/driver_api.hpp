@@ -30,6 +30,7 @@
   X(memory_allocate_managed, cuMemAllocManaged, 6000)                 \
   X(memory_free, cuMemFree, 3020)                                     \
   X(memory_range, cuMemGetAddressRange, 3020)                         \
+  X(pointer_attribute, cuPointerGetAttribute, 4000)                   \
   X(address_reserve, cuMemAddressReserve, 10020)                      \
   X(address_free, cuMemAddressFree, 10020)                            \
   X(memory_granularity, cuMemGetAllocationGranularity, 10020)         \

@@ -35,6 +35,7 @@ const std::map<std::string, Folders> uses{
     {"tuner/plugin", {"tuner/plugin/messages"}},
     {"tuner/program", {"tuner/plugin/messages", "tuner/plugin/plan", "tuner/init", "tuner/tune"}},
     {"tuner/api", {"tuner/tune", "tuner/header", "tuner/report"}},
+    {"tuner/python", {"tuner/api"}},
     {"tuner/cli", {"tuner/api", "tuner/program"}},
 };
 

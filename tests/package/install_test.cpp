@@ -139,7 +139,7 @@ TEST(Library, ExportsOnlyItsPublicInterface) {
       {"nm", "--dynamic", "--defined-only", "--demangle", "--just-symbols", build_folder() / "lib/liblaunchtune.so"}));
   std::size_t seen = 0;
   for (std::string symbol; std::getline(symbols, symbol); ++seen) {
-    EXPECT_THAT(symbol, ContainsRegex("^((typeinfo|typeinfo name|vtable) for )?launchtune::"));
+    EXPECT_THAT(symbol, ContainsRegex("^((typeinfo|typeinfo name|vtable) for )?launchtune(::|_)"));
     EXPECT_THAT(symbol, Not(ContainsRegex("\\blt::|launchtune::detail::\\w+::")));
   }
   EXPECT_GT(seen, 0);

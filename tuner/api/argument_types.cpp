@@ -52,11 +52,14 @@ ArgumentTypes::ArgumentTypes(const lt::Spec& spec, const lt::Signature& signatur
   names_.resize(wanted_.size());
 }
 
+void ArgumentTypes::check_count(std::size_t given) const {
+  if (given == wanted_.size()) return;
+  lt::refuse({}, "{} takes {}, not {}: ({})", signature_.kernel, lt::counted(wanted_.size(), "argument"), given,
+             lt::join(signature_.parameters, ", ", &lt::Type::name));
+}
+
 void ArgumentTypes::check(std::span<const Type> given) const {
-  if (given.size() != wanted_.size()) {
-    lt::refuse({}, "{} takes {}, not {}: ({})", signature_.kernel, lt::counted(wanted_.size(), "argument"),
-               given.size(), lt::join(signature_.parameters, ", ", &lt::Type::name));
-  }
+  check_count(given.size());
   for (std::size_t index = 0; index < given.size(); ++index) {
     if (fits(given[index], wanted_[index])) continue;
     lt::refuse({}, "argument {} '{}' is {} here, but {} takes {}", index + 1, names_[index], text_of(given[index]),

@@ -15,6 +15,8 @@ class ArgumentTypes {
   ArgumentTypes(const lt::Spec& spec, const lt::Signature& signature);
   // Refuses others. It allocates only to do that.
   void check(std::span<const Type> given) const;
+  void check_count(std::size_t given) const;
+  std::size_t bytes_of(std::size_t argument) const { return signature_.parameters.at(argument).bytes; }
 
  private:
   lt::Signature signature_;

@@ -15,6 +15,10 @@ struct Parsed {
 struct Access {
   static const lt::Spec& spec_of(const Spec& spec) { return spec.parsed_->spec; }
 
+  static const Outcome& outcome_of(const Result& result) { return *result.outcome_; }
+  static const PreparedLaunch& prepared_of(const Launch& launch) { return *launch.prepared_; }
+  static Tuner& tuner_of(const Kernel& kernel) { return *kernel.tuner_; }
+
   template <class Public, class Inner>
   static Public wrap(std::shared_ptr<Inner> inner) {
     return Public(std::move(inner));

@@ -24,6 +24,7 @@ struct PointerRange {
   CUdeviceptr address = 0;
   CUdeviceptr begin = 0;
   CUdeviceptr end = 0;
+  const std::string* expected = nullptr;
 };
 
 // Neither a texture's handle nor the pointers in a buffer can leave the process, and a buffer that grows with the
@@ -67,17 +68,26 @@ void copy_group(std::span<const PointerRange> group, CUdeviceptr end, const lt::
   buffer.count = static_cast<std::int64_t>(data.size() / bytes_of(buffer.scalar));
   buffer.file = folder / fmt::format("{}.npy", live.buffers.size());
   buffer.expected.clear();
-  // NumPy has no bfloat16, so those travel as their bits.
-  const lt::Scalar stored = buffer.scalar == lt::Scalar::bfloat16 ? lt::Scalar::uint16 : buffer.scalar;
+  const lt::Scalar stored = lt::npy_scalar(buffer.scalar);
   lt::replace_file(buffer.file, lt::to_npy({stored, {buffer.count}, data}), /*durable=*/false);
+  for (const PointerRange& range : group) {
+    if (range.expected == nullptr) continue;
+    const std::string_view truth = std::string_view(*range.expected).substr(0, range.end - range.address);
+    data.replace(range.address - begin, truth.size(), truth);
+    hash.add(truth);
+    buffer.expected = folder / fmt::format("{}.expected.npy", live.buffers.size());
+  }
+  if (!buffer.expected.empty())
+    lt::replace_file(buffer.expected, lt::to_npy({stored, {buffer.count}, data}), /*durable=*/false);
   live.buffers.push_back(std::move(buffer));
 }
 
 }  // namespace
 
 lt::LiveArguments copy_arguments(const lt::Spec& spec, const lt::Candidate& default_candidate,
-                                 const lt::Signature& signature, void** values,
-                                 const std::map<std::size_t, std::string>& constants, const lt::Path& folder) {
+                                 const lt::Signature& signature, void* const* values,
+                                 const std::map<std::size_t, std::string>& constants,
+                                 const std::map<std::size_t, std::string>& expected, const lt::Path& folder) {
   lt::LiveArguments live{.constants = constants};
   std::vector<PointerRange> ranges;
   for (std::size_t index = 0; index < default_candidate.arguments.parameters.size(); ++index) {
@@ -95,6 +105,7 @@ lt::LiveArguments copy_arguments(const lt::Spec& spec, const lt::Candidate& defa
         live.kept.push_back({index, pointer.offset, sizeof range.address});
       } else if (range.address != 0) {
         require_gpu_memory(range);
+        if (expected.contains(index)) range.expected = &expected.at(index);
         ranges.push_back(range);
       }
     }

@@ -4,6 +4,7 @@
 #include "drivers/system/text.hpp"
 #include "tuner/api/boundary.hpp"
 #include "tuner/api/prepared_launch.hpp"
+#include "tuner/api/untyped.hpp"
 #include "tuner/api/workers.hpp"
 #include "tuner/compile/default_code.hpp"
 #include "tuner/compile/rewrite.hpp"
@@ -109,8 +110,9 @@ class Tuner {
                                                   : std::nullopt}));
   }
 
-  Result tune(Stream stream, const Sizes& sizes, std::span<const Type> types, void** values) {
-    Options options = options_;
+  Result tune(Stream stream, const Sizes& sizes, std::optional<std::span<const Type>> types,
+              std::span<void* const> values, const LiveTuning& tuning) {
+    Options options = tuning.options.value_or(options_);
     const lt::TemporaryFolder folder;
     std::unique_lock lock(mutex_);
     const lt::Spec spec = without_expected_files(*spec_);
@@ -122,7 +124,8 @@ class Tuner {
     lt::Problem problem = load_problem(spec, wanted, device);
     set_lengths(problem, lengths);
     const auto [config, code, max_threads] = compile_default(problem);
-    ArgumentTypes(*spec_, code.signature).check(types);
+    const ArgumentTypes wanted_types(*spec_, code.signature);
+    types ? wanted_types.check(*types) : wanted_types.check_count(values.size());
     require_room(code.signature);
     const auto live = std::make_shared<lt::LiveArguments>();
     {
@@ -131,8 +134,8 @@ class Tuner {
       lt::cuda::check(lt::cuda::api().stream_is_capturing(stream, &capture));
       if (capture != CU_STREAM_CAPTURE_STATUS_NONE) lt::refuse({}, "cannot tune while the stream is being captured");
       lt::cuda::check(lt::cuda::api().stream_synchronize(stream));
-      *live =
-          copy_arguments(*spec_, candidate_of(problem, config, code), code.signature, values, settings_, folder.path());
+      *live = copy_arguments(*spec_, candidate_of(problem, config, code), code.signature, values.data(), settings_,
+                             tuning.expected, folder.path());
     }
     live->lengths = lengths;
     // Other threads go on launching meanwhile, and a callback may call this kernel.
@@ -282,6 +285,11 @@ class Tuner {
   std::map<std::size_t, std::string> settings_;
 };
 
+Result tune_untyped(const Kernel& kernel, Stream stream, const Sizes& sizes, std::span<void* const> arguments,
+                    const LiveTuning& tuning) {
+  return Access::tuner_of(kernel).tune(stream, sizes, std::nullopt, arguments, tuning);
+}
+
 }  // namespace detail
 
 using detail::guarded;
@@ -295,7 +303,7 @@ Launch Kernel::select(const Sizes& sizes) const {
 }
 
 Result Kernel::tune_on(Stream stream, const Sizes& sizes, std::span<const detail::Type> types, void** values) {
-  return guarded([&] { return tuner_->tune(stream, sizes, types, values); });
+  return guarded([&] { return tuner_->tune(stream, sizes, types, {values, types.size()}, {}); });
 }
 
 void Kernel::set_constant(std::string_view name, const void* data, std::size_t bytes) {

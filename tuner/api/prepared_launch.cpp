@@ -6,6 +6,7 @@
 
 #include "drivers/system/text.hpp"
 #include "tuner/api/boundary.hpp"
+#include "tuner/api/untyped.hpp"
 #include "tuner/measure/loaded_kernel.hpp"
 
 namespace launchtune {
@@ -86,26 +87,39 @@ std::size_t constant_index(const lt::Spec& spec, std::string_view name) {
   return static_cast<std::size_t>(found - names.begin());
 }
 
+void PreparedLaunch::start(Stream stream, void** values) const {
+  for (const auto& [index, offset, bytes] : arguments)
+    std::memcpy(static_cast<char*>(values[index]) + offset, bytes.data(), bytes.size());
+  if (launch.grid.volume() == 0) return;
+  const bool is_rewritten =
+      rewritten && guards_hold(rewritten->guards.data(), rewritten->guards.data() + rewritten->guards.size(), values);
+  CUfunction function = (is_rewritten ? rewritten->module : module)->function();
+  const lt::Launch& chosen = is_rewritten ? rewritten->launch : launch;
+  const CUresult status = lt::start(function, chosen, stream, values);
+  if (status != CUDA_ERROR_INVALID_CONTEXT && status != CUDA_ERROR_INVALID_HANDLE) return check(status);
+  // The default stream is that of the current context. A new thread has none, and another GPU's may be current.
+  const ScopedContext scoped(module->place());
+  check(lt::start(function, chosen, stream, values));
+}
+
+void start_untyped(const Launch& launch, Stream stream, std::span<void* const> arguments) {
+  const PreparedLaunch& prepared = Access::prepared_of(launch);
+  prepared.types.check_count(arguments.size());
+  if (prepared.arguments.empty()) return prepared.start(stream, const_cast<void**>(arguments.data()));
+  std::vector<std::string> copies(arguments.size());
+  std::vector<void*> values(arguments.size());
+  for (std::size_t index = 0; index < arguments.size(); ++index)
+    values[index] =
+        copies[index].assign(static_cast<const char*>(arguments[index]), prepared.types.bytes_of(index)).data();
+  prepared.start(stream, values.data());
+}
+
 }  // namespace detail
 
 void Launch::start(Stream stream, std::span<const detail::Type> types, void** values) const {
   detail::guarded([&] {
-    const detail::PreparedLaunch& prepared = *prepared_;
-    prepared.types.check(types);
-    for (const auto& [index, offset, bytes] : prepared.arguments) {
-      std::memcpy(static_cast<char*>(values[index]) + offset, bytes.data(), bytes.size());
-    }
-    if (prepared.launch.grid.volume() == 0) return;
-    const std::optional<detail::RewrittenLaunch>& rewritten = prepared.rewritten;
-    const bool is_rewritten =
-        rewritten && guards_hold(rewritten->guards.data(), rewritten->guards.data() + rewritten->guards.size(), values);
-    CUfunction function = (is_rewritten ? rewritten->module : prepared.module)->function();
-    const lt::Launch& launch = is_rewritten ? rewritten->launch : prepared.launch;
-    const CUresult status = lt::start(function, launch, stream, values);
-    if (status != CUDA_ERROR_INVALID_CONTEXT) return check(status);
-    // A new thread has no context, and without one the default stream means nothing.
-    const detail::ScopedContext scoped(prepared.module->place());
-    check(lt::start(function, launch, stream, values));
+    prepared_->types.check(types);
+    prepared_->start(stream, values);
   });
 }
 

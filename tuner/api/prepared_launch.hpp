@@ -74,6 +74,9 @@ struct RewrittenLaunch {
 };
 
 struct PreparedLaunch {
+  // It writes to the arguments whose values follow the config.
+  void start(Stream stream, void** values) const;
+
   std::shared_ptr<const lt::Spec> spec;
   lt::Bindings scope;
   Match match;
@@ -92,7 +95,8 @@ std::size_t constant_index(const lt::Spec& spec, std::string_view name);
 // default with the spec's own data, and tells where the pointers are and how far each reaches. The context must be
 // current.
 lt::LiveArguments copy_arguments(const lt::Spec& spec, const lt::Candidate& default_candidate,
-                                 const lt::Signature& signature, void** values,
-                                 const std::map<std::size_t, std::string>& constants, const lt::Path& folder);
+                                 const lt::Signature& signature, void* const* values,
+                                 const std::map<std::size_t, std::string>& constants,
+                                 const std::map<std::size_t, std::string>& expected, const lt::Path& folder);
 
 }  // namespace launchtune::detail

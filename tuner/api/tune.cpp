@@ -1,6 +1,7 @@
 
 #include "drivers/system/text.hpp"
 #include "tuner/api/boundary.hpp"
+#include "tuner/api/untyped.hpp"
 #include "tuner/api/workers.hpp"
 #include "tuner/formats/result_file.hpp"
 #include "tuner/formats/spec_file.hpp"
@@ -39,6 +40,25 @@ Best to_public(const lt::Best& best) {
              .faster = best.rewritten || best.verdict == lt::Verdict::faster};
   for (const auto& [name, value] : best.sizes) shown.sizes.emplace_back(name, 0).value = to_public(value);
   return shown;
+}
+
+lt::Document record_of(const lt::Problem& problem, const lt::Trial& trial) {
+  const lt::Config& config = trial.config;
+  lt::Bindings named = problem.sizes;
+  named.insert(named.end(), config.parameters.begin(), config.parameters.end());
+  assign_shape(named, "block", config.block);
+  lt::Document record(named);
+  const auto set = [&](const char* key, const auto& value) {
+    if (record.find(key) == nullptr) record.set(key, value);  // else a parameter has that name
+  };
+  set("max_registers", config.max_registers);
+  set("carveout", config.carveout);
+  set("status", trial.measurement.status);
+  set("detail", trial.measurement.detail);
+  set("time_us", trial.ok() ? std::optional(trial.time_us()) : std::nullopt);
+  set("samples_us", trial.measurement.samples_us);
+  set("registers", trial.usage ? std::optional(trial.usage->registers) : std::nullopt);
+  return record;
 }
 
 std::optional<lt::Path> path_if_any(const lt::Path& path) { return path.empty() ? std::nullopt : std::optional(path); }
@@ -162,6 +182,18 @@ Result tune(const lt::Spec& spec, const Options& options, const std::function<vo
   const std::string failures = failures_of(*outcome, listener);
   if (!failures.empty()) throw NoWinner(failures, Access::wrap<Result>(outcome));
   return Access::wrap<Result>(outcome);
+}
+
+Result tune_with_rewrites(const Spec& spec, const Options& options) {
+  return tune(Access::spec_of(spec), options, [](lt::TuneOptions& inner) { inner.rewrite = true; });
+}
+
+std::string trials_json(const Result& result) {
+  lt::Document records(lt::Document::Kind::array);
+  for (const lt::TunedProblem& tuned : Access::outcome_of(result).report.problems) {
+    for (const lt::Trial& trial : tuned.trials) records.push(record_of(tuned.problem, trial));
+  }
+  return to_json(records, 0);
 }
 
 }  // namespace detail

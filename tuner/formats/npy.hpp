@@ -21,6 +21,11 @@ struct NpyArray {
 // Refuses what a kernel cannot take as it is, and says how to save it instead. `file` names it in errors.
 NpyArray parse_npy(std::string_view bytes, const std::string& file);
 
+// NumPy has no bfloat16 and no fp8, so those are saved as their bits.
+inline Scalar npy_scalar(Scalar scalar) {
+  return scalar == Scalar::bfloat16 ? Scalar::uint16 : is_float8(scalar) ? Scalar::uint8 : scalar;
+}
+
 std::string to_npy(const NpyArray& array);
 
 }  // namespace lt

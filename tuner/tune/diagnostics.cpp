@@ -6,6 +6,7 @@
 
 #include "drivers/system/text.hpp"
 #include "tuner/model/space/config_space.hpp"
+#include "tuner/model/spec/live_arguments.hpp"
 
 namespace lt {
 namespace {
@@ -78,14 +79,17 @@ std::string ungated_warning(std::string_view what) {
       what);
 }
 
-bool has_expected_output(const Spec& spec) {
-  return std::ranges::any_of(all_arguments(spec),
+bool has_expected_output(const Problem& problem) {
+  if (problem.live)
+    return std::ranges::any_of(problem.live->buffers, [](const Buffer& each) { return !each.expected.empty(); });
+  return std::ranges::any_of(all_arguments(problem.spec),
                              [](const NamedArgument& named) { return !named.argument->expected.empty(); });
 }
 
-bool default_is_doubted(const Spec& spec, const Config& default_config, const Trials& trials) {
+bool default_is_doubted(const Problem& problem, const Config& default_config, const Trials& trials) {
+  const Spec& spec = problem.spec;
   const bool guessed = spec.default_block.empty() && (!block_follows_parameters(spec) || spec.defaults.empty());
-  if (!guessed || spec.reference || has_expected_output(spec)) return false;
+  if (!guessed || spec.reference || has_expected_output(problem)) return false;
   if (std::ranges::none_of(trials, &Trial::ok)) return false;
   bool disagreed = false;
   for (const Trial& trial : trials) {
@@ -96,11 +100,11 @@ bool default_is_doubted(const Spec& spec, const Config& default_config, const Tr
   return disagreed;
 }
 
-std::vector<std::string> diagnostics_of(const KernelSource& kernel_source, const Config& default_config,
-                                        const Trials& trials) {
+std::vector<std::string> diagnostics_of(const Problem& problem, const KernelSource& kernel_source,
+                                        const Config& default_config, const Trials& trials) {
   const Spec& spec = kernel_source.spec;
   std::vector<std::string> warnings;
-  if (default_is_doubted(spec, default_config, trials)) {
+  if (default_is_doubted(problem, default_config, trials)) {
     warnings.push_back(
         fmt::format("no other block gives the output of block {}, which was only a guess; if the kernel "
                     "needs one block, set default.block to it",

@@ -9,13 +9,13 @@
 // What the trials, taken together, say that no one of them does.
 namespace lt {
 
-bool has_expected_output(const Spec& spec);
+bool has_expected_output(const Problem& problem);
 
 // The default's block was a guess, its output was the truth, and every other block that ran disagreed with it.
-bool default_is_doubted(const Spec& spec, const Config& default_config, const Trials& trials);
+bool default_is_doubted(const Problem& problem, const Config& default_config, const Trials& trials);
 
-std::vector<std::string> diagnostics_of(const KernelSource& kernel_source, const Config& default_config,
-                                        const Trials& trials);
+std::vector<std::string> diagnostics_of(const Problem& problem, const KernelSource& kernel_source,
+                                        const Config& default_config, const Trials& trials);
 
 std::string ungated_warning(std::string_view what);
 

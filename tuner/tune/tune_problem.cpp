@@ -20,7 +20,7 @@ std::string failure_text(const Trials& trials, bool stopped_early) {
 }
 
 void note_limits_of_winner(const ProblemSpace& space, const Best& best, const Listener& listener) {
-  if (best.config.block != space.default_config().block && has_expected_output(space.problem.spec))
+  if (best.config.block != space.default_config().block && has_expected_output(space.problem))
     listener.note(fmt::format("block {} was verified on this input only", to_string(best.config.block)));
   std::size_t bytes = 0;
   for (const Buffer& buffer : space.default_code.candidate.arguments.buffers) bytes += buffer.bytes();
@@ -45,7 +45,8 @@ TunedProblem outcome_of(const ProblemSpace& space, const Search& search, Decisio
                      .best = std::move(decision.best),
                      .saved = decision.is_saved,
                      .unchanged = decision.is_unchanged};
-  std::ranges::for_each(diagnostics_of(kernel_source, space.default_config(), tuned.trials), context.listener.warn);
+  std::ranges::for_each(diagnostics_of(space.problem, kernel_source, space.default_config(), tuned.trials),
+                        context.listener.warn);
   if (!tuned.best) {
     tuned.failure = failure_text(tuned.trials, stopped_early);
     return tuned;

@@ -64,7 +64,7 @@ Best describe_winner(const ProblemSpace& space, const FinalRound& round, const F
           .other_sizes = are_all_free,
           .free_sizes = are_all_free ? std::vector<std::string>() : clearance.free_sizes,
           .cleared_where = conditions,
-          .default_doubted = default_is_doubted(problem.spec, space.default_config(), recorder.evaluator().trials()),
+          .default_doubted = default_is_doubted(problem, space.default_config(), recorder.evaluator().trials()),
           .drift = drift > 0 ? std::optional(100 * drift) : std::nullopt,
           .contended = is_contended(round),
           .l2 = run.l2,

@@ -9,11 +9,6 @@
 namespace lt::plugin {
 namespace {
 
-// NumPy has no such types, so their bits are saved.
-Scalar npy_scalar(Scalar scalar) {
-  return scalar == Scalar::bfloat16 ? Scalar::uint16 : is_float8(scalar) ? Scalar::uint8 : scalar;
-}
-
 // A small integer may equal the handle of a texture that another kernel uses.
 bool may_use_textures(const std::string& ptx) {
   const auto has = [&](std::string_view opcode) { return ptx.find(opcode) != std::string::npos; };

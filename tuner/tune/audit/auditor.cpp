@@ -57,7 +57,7 @@ bool Auditor::is_excused(const Check& check) {
   };
   const Spec& spec = space_.problem.spec;
   if (default_trial.ok() && !fails(default_trial)) return false;
-  if (default_trial.ok() && (check.is_excused_by_default || (!spec.reference && !has_expected_output(spec))))
+  if (default_trial.ok() && (check.is_excused_by_default || (!spec.reference && !has_expected_output(space_.problem))))
     return true;
   if (check.is_excused_by_default) return false;
   const std::vector<const Trial*> ranking = evaluator.ranking();

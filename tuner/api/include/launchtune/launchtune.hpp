@@ -273,6 +273,7 @@ class Kernel {
   std::vector<std::string> warnings() const;
 
  private:
+  friend detail::Access;
   Result tune_on(Stream stream, const Sizes& sizes, std::span<const detail::Type> types, void** values);
   std::shared_ptr<detail::Tuner> tuner_;
 };

@@ -1,0 +1,93 @@
+"""What a `Kernel` does before it needs a GPU."""
+
+import subprocess
+
+import launchtune
+import numpy
+import pytest
+from launchtune._arguments import Parameter, convert
+from launchtune._arrays import describe
+from launchtune._result import PROGRAM
+
+SOURCE = """
+__global__ void blend(float* y, const float4* x, void* scratch, float a, int rows, int columns, short seed) {
+  y[blockIdx.x * columns + threadIdx.x] = a * x[TILE].x + rows + seed;
+}"""
+
+
+@pytest.fixture
+def blend(tmp_path):
+    return launchtune.Kernel(SOURCE, "blend", grid="rows", parameters={"TILE": range(1, 3)}, result=tmp_path / "blend.tuned.toml")
+
+
+@pytest.fixture
+def good():
+    return [numpy.zeros((6, 6), "float32"), numpy.zeros(36, "float32"), numpy.zeros(5, "int64"), 2, 6, numpy.int64(6), 7]
+
+
+@pytest.mark.parametrize(
+    ("place", "value", "words"),
+    [
+        (0, numpy.zeros(36), "'y' .* needs the dtype float32, and got float64"),
+        (0, numpy.zeros(36, ">f4"), "'y' .* needs the dtype float32"),
+        (0, numpy.zeros((6, 6), "float32").T, "'y' .* is not contiguous"),
+        (1, [1.0], "'x' .* needs an array, and got list"),
+        (3, 1e39, "'a' .* cannot hold"),
+        (3, "2", "'a' .* needs a number"),
+        (4, 6.0, "'rows' .* needs an integer, and got float"),
+        (6, 2**15, "'seed' .* cannot hold 32768"),
+    ],
+)
+def test_a_wrong_argument_is_named(blend, good, place, value, words):
+    good[place] = value
+    for call in (blend, blend.tune):
+        with pytest.raises(launchtune.ArgumentError, match=words):
+            call(*good)
+
+
+def test_a_launch_needs_all_arguments_and_arrays_on_the_gpu(blend, good):
+    with pytest.raises(TypeError, match="takes 7 arguments, and got 6"):
+        blend(*good[1:])
+    with pytest.raises(TypeError, match="'y' .* is in the host's memory"):
+        blend(*good)
+
+
+def test_the_truth_must_fit_an_output(blend, good):
+    for expected, words in [(good[0], "say which"), ({"x": good[1]}, "none of the arrays"), (lambda *_: {"y": good[1][1:]}, "needs 36")]:
+        with pytest.raises(launchtune.InputError, match=words):
+            blend.tune(*good, expected=expected)
+
+
+def test_it_writes_a_spec_whose_counts_follow_the_sizes(blend, good, tmp_path):
+    try:
+        blend.tune(*good, budget=1)
+    except launchtune.NoGpuError:
+        pass
+    spec = (tmp_path / "blend.kernel.toml").read_text()
+    assert "[sizes]\nscratch_count = 5\nrows = 6\ncolumns = 6\n\n" in spec
+    assert 'count = "rows * columns"' in spec
+    subprocess.run([PROGRAM, "check", tmp_path / "blend.kernel.toml"], check=True)
+
+
+def test_a_source_that_does_not_compile_says_why():
+    with pytest.raises(launchtune.InputError, match='"lost" is undefined'):
+        launchtune.Kernel("__global__ void k(int n) { lost = n; }", "k", threads="n")(1)
+
+
+@pytest.mark.parametrize(
+    ("scalar", "size", "value", "digits"),
+    [("bfloat16", 2, 1.00390625, "803f"), ("float16", 2, 1, "003c"), ("bool", 1, True, "01"), ("int16", 4, (1, -1), "0100ffff")],
+)
+def test_scalars_become_the_kernels_own_types(scalar, size, value, digits):
+    assert convert(Parameter("p", "T", False, False, scalar, size, size), value).data.hex() == digits
+
+
+def test_any_array_with_dlpack_is_read():
+    class Foreign:
+        def __init__(self, array):
+            self.__dlpack__, self.__dlpack_device__ = array.__dlpack__, array.__dlpack_device__
+
+    values = numpy.zeros((2, 3), "int16")
+    array = describe(Foreign(values))
+    assert (array.address, array.count, array.dtype, array.is_contiguous) == (values.ctypes.data, 6, "int16", True)
+    assert not describe(Foreign(values.T)).is_contiguous

@@ -1,0 +1,89 @@
+import io
+import os
+import signal
+import subprocess
+import sys
+import threading
+import time
+from pathlib import Path
+
+import launchtune
+import pandas
+import pytest
+
+
+@pytest.fixture
+def replayed(configs, tmp_path):
+    def tune(**options):
+        return launchtune.tune(configs / "sketch.toml", replay=configs / "sketch.recorded.jsonl", output=tmp_path / "r.toml", **options)
+
+    return tune
+
+
+def test_a_replay_gives_the_recorded_winner_its_trials_and_its_page(replayed):
+    result = replayed()
+    assert (result.best[0].block, result.best[0].time_us, result.best[0].device.arch) == ([1024, 1, 1], 321.92, "sm_90")
+    assert "6.82× faster" in repr(result)
+    trials = pandas.DataFrame(result.trials)
+    assert len(trials) == 62
+    assert trials.loc[trials.time_us.idxmin()].block_x == 1024
+    assert result._repr_html_().startswith('<iframe srcdoc="&lt;!')
+
+
+def test_options_are_those_of_the_command(replayed):
+    assert len(replayed(budget=5, strategy="random", sizes={"n": [2**25]}).trials) == 5
+    for options, words in [({"budget": -1}, "budget"), ({"metrics": "some"}, "winner, all, none"), ({"strategy": "best"}, "best")]:
+        with pytest.raises(launchtune.InputError, match=words):
+            replayed(**options)
+    with pytest.raises(ValueError, match="absent.toml"):
+        launchtune.tune("absent.toml")
+
+
+def test_no_winner_still_gives_the_trials(scripted, configs, tmp_path):
+    scripted(fate="'ok' if stage == 'reference' else 'wrong'")
+    with pytest.raises(launchtune.NoWinner) as raised:
+        launchtune.tune(configs / "saxpy.toml", output=tmp_path / "r.toml", budget=3)
+    assert {(trial["status"], trial["time_us"]) for trial in raised.value.result.trials} == {("wrong", None)}
+
+
+def test_other_threads_run_meanwhile_and_ctrl_c_stops_it(scripted, configs, tmp_path):
+    scripted(fate="'hang' if stage == 'reference' else 'ok'")
+
+    def interrupt_once_it_hangs():
+        while not (tmp_path / "reference").exists():
+            time.sleep(0.01)
+        os.kill(os.getpid(), signal.SIGINT)
+
+    threading.Thread(target=interrupt_once_it_hangs, daemon=True).start()
+    with pytest.raises(KeyboardInterrupt):
+        launchtune.tune(configs / "saxpy.toml", output=tmp_path / "r.toml")
+
+
+def test_progress_shows_in_a_terminal_unless_it_is_quiet(replayed, monkeypatch):
+    class Terminal(io.StringIO):
+        def isatty(self):
+            return True
+
+    monkeypatch.setattr(sys, "stderr", Terminal())
+    replayed(quiet=True)
+    assert sys.stderr.getvalue() == ""
+    replayed(fresh=True)
+    assert "configs, best" in sys.stderr.getvalue()
+
+
+def test_the_command_and_the_demo_are_installed(tmp_path):
+    command = Path(sys.executable).with_name("launchtune")
+    assert subprocess.run([command, "tune", "absent.toml"], check=False).returncode == 2
+    demo = subprocess.run([sys.executable, "-m", "launchtune.demo"], cwd=tmp_path, capture_output=True, text=True, check=True)
+    assert "faster than the default" in demo.stdout
+
+
+def test_commands_that_run_a_program_give_records_or_raise(tmp_path, capsys):
+    assert launchtune.scan(["echo", "its own words"]).kernels == []
+    assert capsys.readouterr().out == "its own words\n"
+    with pytest.raises(launchtune.Error, match="status 7"):
+        launchtune.scan(["sh", "-c", "exit 7"])
+    with pytest.raises(launchtune.Error, match="no launch"):
+        launchtune.optimize(["true"], output=tmp_path / "plan")
+    with pytest.raises(launchtune.InputError, match="in use"):
+        launchtune.capture(["true"], kernel="k", output=Path(__file__).parent)

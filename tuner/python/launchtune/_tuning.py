@@ -1,0 +1,89 @@
+"""`tune`, and what it shares with `Kernel.tune`."""
+
+import os
+import sys
+import time
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Literal
+
+from ._result import NoWinner, Result
+from .lib import _core
+
+PathName = str | os.PathLike[str]
+Metrics = Literal["winner", "all", "none"]
+
+
+class Console:
+    """Shows notes, and in a terminal or a notebook one line of progress that is written over."""
+
+    def __init__(self, quiet: bool) -> None:
+        self._quiet = quiet
+        self._shows_progress = not quiet and (sys.stderr.isatty() or "ipykernel" in sys.modules)
+        self._width = 0
+        self._shown_at = 0.0
+
+    def progress(self, done: int, planned: int, best: str, best_us: float) -> None:
+        if self._shows_progress and time.monotonic() - self._shown_at > 0.1:
+            self._shown_at = time.monotonic()
+            self._overwrite(f"{done} of {planned} configs" + (f", best {best_us:.1f} µs with {best}" if best else ""))
+
+    def message(self, kind: str, text: bytes) -> None:
+        if not self._quiet:
+            self.clear()
+            print(f"{kind}: {text.decode(errors='replace')}", file=sys.stderr, flush=True)
+
+    def clear(self) -> None:
+        if self._width > 0:
+            self._overwrite("")
+
+    def _overwrite(self, line: str) -> None:
+        print(f"\r{line[:79]:{self._width}}\r", end="", file=sys.stderr, flush=True)
+        self._width = len(line[:79])
+
+
+def settings_of(**options: object) -> list[tuple[str, str]]:
+    """As the command's flags."""
+    texts = {name: str(value).lower() if isinstance(value, bool) else str(value) for name, value in options.items() if value is not None}
+    return [(name.replace("_", "-"), text) for name, text in texts.items()]
+
+
+def run_tuning(work: Callable[[Console], tuple[str, str, str, bytes]], output: Path, quiet: bool) -> Result:
+    console = Console(quiet)
+    try:
+        outcome, summary, trials, failure = work(console)
+    finally:
+        console.clear()
+    result = Result(outcome, summary, trials, output.absolute())
+    if failure:
+        raise NoWinner(failure.decode(errors="replace"), result)
+    return result
+
+
+def tune(
+    spec: PathName,
+    *,
+    output: PathName | None = None,
+    strategy: str = "auto",
+    budget: int | None = None,
+    time_limit: float | None = None,
+    seed: int = 0,
+    jobs: int | None = None,
+    device: int = 0,
+    sizes: Mapping[str, float | str | Sequence[int]] | None = None,
+    metrics: Metrics = "winner",
+    rewrite: bool = False,
+    fresh: bool = False,
+    warm_start: PathName | None = None,
+    replay: PathName | None = None,
+    quiet: bool = False,
+) -> Result:
+    """Does what `launchtune tune` does. The result goes to `output`, by default NAME.tuned.toml beside the spec."""
+    file = Path(spec) / "spec.toml" if Path(spec).is_dir() else Path(spec)
+    loaded = _core.Spec.load(file)
+    result = Path(output) if output is not None else file.with_suffix(".tuned.toml")
+    settings = settings_of(output=result, strategy=strategy, budget=budget, time_limit=time_limit, seed=seed, jobs=jobs, device=device)
+    settings += settings_of(metrics=metrics, fresh=fresh, warm_start=warm_start, replay=replay)
+    for name, value in (sizes or {}).items():
+        settings.append(("size", f"{name}={value if isinstance(value, str) or not isinstance(value, Sequence) else [int(each) for each in value]}"))
+    return run_tuning(lambda console: loaded.tune(rewrite, settings, console), result, quiet)

@@ -1,0 +1,1 @@
+"""A sample kernel, which `python -m launchtune.demo` tunes."""
