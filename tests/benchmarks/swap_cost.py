@@ -15,14 +15,13 @@ from pathlib import Path
 from captures import run
 
 
-def times_of(*command: str | Path, folder: Path) -> tuple[float, float, float]:
-    """In µs: of the command around a program that does nothing, of the first launch, and of a later one."""
+def times_of(*command: str | Path, folder: Path) -> tuple[float, ...]:
+    """In µs: of the command around a program that does nothing, the first launch, a later one, and one of a twin with no plan."""
     *prefix, _ = command
     start = time.perf_counter()
     run(*prefix, "true", folder=folder)
     empty_us = 1e6 * (time.perf_counter() - start)
-    first_us, launch_us = map(float, run(*command, "timed", folder=folder).stdout.split()[:2])
-    return empty_us, first_us, launch_us
+    return empty_us, *map(float, run(*command, "timed", folder=folder).stdout.split()[:3])
 
 
 def main() -> None:
@@ -39,8 +38,8 @@ def main() -> None:
         ways = {"alone": [], "under run": [options.launchtune, "run", "plan", "--"]}
         rounds = [[times_of(*prefix, options.swaps, folder=folder) for prefix in ways.values()] for _ in range(options.rounds)]
     for way, samples in zip(ways, zip(*rounds, strict=True), strict=True):
-        empty_us, first_us, launch_us = map(statistics.median, zip(*samples, strict=True))
-        print(f"{way}: {empty_us / 1e3:.1f} ms to start, {first_us / 1e3:.1f} ms for the first launch, then {launch_us:.3f} µs")
+        empty_us, first_us, launch_us, twin_us = map(statistics.median, zip(*samples, strict=True))
+        print(f"{way}: {empty_us / 1e3:.1f} ms to start, {first_us / 1e3:.1f} ms for the first launch, then {launch_us:.3f} µs; the twin {twin_us:.3f} µs")
 
 
 if __name__ == "__main__":

@@ -15,7 +15,7 @@ __constant__ unsigned weights[4];
 __device__ unsigned first_result;
 
 // Its blocks are too small, and it divides by an argument.
-__global__ void mix(unsigned* y, const unsigned* x, int n, unsigned divisor) {
+__device__ __forceinline__ void mix_one(unsigned* y, const unsigned* x, int n, unsigned divisor) {
   const int i = blockIdx.x * blockDim.x + threadIdx.x;
   if (i >= n) return;
   unsigned value = x[i] + i;
@@ -23,6 +23,10 @@ __global__ void mix(unsigned* y, const unsigned* x, int n, unsigned divisor) {
   y[i] = value;
   if (i == 0) first_result = value;
 }
+
+__global__ void mix(unsigned* y, const unsigned* x, int n, unsigned divisor) { mix_one(y, x, n, divisor); }
+// No plan names this one.
+__global__ void twin(unsigned* y, const unsigned* x, int n, unsigned divisor) { mix_one(y, x, n, divisor); }
 
 // It needs the attribute that allows more than 48 KiB, and its grid shrinks from launch to launch.
 __global__ void staged(unsigned* y, unsigned divisor, int round) {
@@ -142,19 +146,24 @@ void time_launches() {
   using Clock = std::chrono::steady_clock;
   cudaStream_t stream;
   cudaStreamCreate(&stream);
-  std::vector<double> times_us;
-  for (const int launches : {1, 100}) {
-    for (int round = 0; round < launches; ++round) {
-      if (launches > 1) wait_for_cycles<<<1, 1, 0, stream>>>(1'000'000);
-      const Clock::time_point begun = Clock::now();
-      for (int each = 0; each < launches; ++each) launch(y, x, stream);
-      times_us.push_back(std::chrono::duration<double, std::micro>(Clock::now() - begun).count() / launches);
-      cudaStreamSynchronize(stream);
-    }
+  const auto time_us = [&](auto kernel, int launches) {
+    if (launches > 1) wait_for_cycles<<<1, 1, 0, stream>>>(500'000);
+    const Clock::time_point begun = Clock::now();
+    for (int each = 0; each < launches; ++each) kernel<<<n / block, block, 0, stream>>>(y, x, n, divisor);
+    const std::chrono::duration<double, std::micro> elapsed = Clock::now() - begun;
+    cudaStreamSynchronize(stream);
+    return elapsed.count() / launches;
+  };
+  const double first_us = time_us(mix, 1);
+  std::vector<double> mix_us;
+  std::vector<double> twin_us;
+  for (int round = 0; round < 41; ++round) {
+    mix_us.push_back(time_us(mix, 50));
+    twin_us.push_back(time_us(twin, 50));
   }
-  const double first_us = times_us.front();
-  std::sort(times_us.begin(), times_us.end());
-  std::printf("%f %f\n", first_us, times_us[times_us.size() / 4]);
+  std::sort(mix_us.begin(), mix_us.end());
+  std::sort(twin_us.begin(), twin_us.end());
+  std::printf("%f %f %f\n", first_us, mix_us[mix_us.size() / 2], twin_us[twin_us.size() / 2]);
 }
 
 int main(int argc, char** argv) {
