@@ -23,10 +23,11 @@ struct Script {
   std::string time_us = "100";
   // A status to report, or: 'dissent' (wrong, all in the same way), 'rounding' (slightly wrong), 'dispute' (ok, but the
   // driver's occupancy differs), 'slow' (ok after 0.1 s), 'ungated' (ok, with the host's delays), 'abort', 'exit',
-  // 'hang', 'garbage', 'killed' (by SIGKILL), 'crowded' (out of memory). These signal the coordinator: 'suspend'
-  // (for 2.5 s, and then ok), 'interrupt' (as Ctrl-C does), 'nudge' (the same, and then ok), 'terminate', 'kill'.
+  // 'hang', 'garbage', 'killed' (by SIGKILL), 'crowded' (out of memory), 'lost' (the GPU, for good). These signal the
+  // coordinator: 'suspend' (for 2.5 s, and then ok), 'interrupt' (as Ctrl-C does), 'nudge' (the same, and then ok),
+  // 'terminate', 'kill'.
   std::string fate = "'ok'";
-  std::string device = "Scripted GPU";  // each an sm_90; several as "A|B"
+  std::string device = "Scripted GPU";  // an sm_90, unless named as "sm_80" is; several as "A|B"
   std::string compiler_dies_on;         // any job that holds this text
   // In the audit, where `stage` is 'audit', 'ragged' or 'audit_reference', and `check`, `seed` and the first buffer's
   // `count` are known too. A fate as above, or: 'other_bits' (ok), 'noisy' (slightly wrong), 'low' or 'high' (ok, with

@@ -77,6 +77,18 @@ TEST(ManyGpus, GoOnWithoutOneThatIsLostAndBlameNoConfigForIt) {
   EXPECT_TRUE(ends_with(project.tune({"--device", "all"}), 1, {"the same command resumes"}));
 }
 
+TEST(ManyGpus, GoOnWithoutOneThatIsLostInTheAuditOrWhileItReadsCounters) {
+  for (const char* stage : {"final", "audit", "counters"}) {
+    Project project(twelve_configs);
+    const std::string fate = fmt::format("'lost' if gpu == 0 and stage == '{}' else 'ok'", stage);
+    project.script = {.time_us = bowl, .fate = fate, .device = "A|A", .audit = fate};
+    const ProcessOutput finished = project.tune({"--device", "all", "--json"});
+    ASSERT_TRUE(ends_with(finished, 0, {"GPU 0 of rank 0 was lost"})) << stage;
+    EXPECT_EQ(field(json_of(finished), "best.0.parameters"), R"({"tile":4})") << stage;
+    EXPECT_THAT(project.requests("gpu-of-counters"), ::testing::Contains("1")) << stage;
+  }
+}
+
 TEST(ManyGpus, RestOneThatLags) {
   Project project(twelve_configs);
   project.script = {.time_us = "(" + bowl + ") * (1.5 if gpu == 0 else 1)",

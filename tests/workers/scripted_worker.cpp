@@ -54,8 +54,10 @@ class ScriptedBench : public Bench {
       : channel_(channel), index_(index), deadline_(std::move(deadline)) {}
 
   Gpu gpu() override {
-    Device device = typical_device(90);
-    device.name = gpus().at(static_cast<std::size_t>(index_)).name;
+    if (exists(mark_of_loss())) fail(Cause::no_gpu, "the GPU has fallen off the bus");
+    const std::string name = gpus().at(static_cast<std::size_t>(index_)).name;
+    Device device = nearest_typical_device(name.starts_with("sm_") ? parse_arch(name) : 90);
+    device.name = name;
     return {.device = device, .driver_version = "99.9", .driver_build = setting_or("SCRIPT_DRIVER_BUILD", "")};
   }
 
@@ -103,6 +105,8 @@ class ScriptedBench : public Bench {
   }
 
  private:
+  Path mark_of_loss() const { return folder_ / fmt::format("lost-{}", index_); }
+
   Bindings scope_for(const Config& config, const std::string& stage) const {
     Bindings scope = scope_of({.sizes = sizes_}, config);
     for (const std::string& knob : knob_names()) assign(scope, knob, knob_of(config, knob));
@@ -174,7 +178,8 @@ class ScriptedBench : public Bench {
   }
 
   void misbehave(const std::string& fate) {
-    if (fate == "abort") std::abort();
+    if (fate == "lost") replace_file(mark_of_loss(), "", /*durable=*/false);
+    if (fate == "abort" || fate == "lost") std::abort();
     if (fate == "exit") _exit(7);
     if (fate == "garbage") channel_.send("not a reply");
     if (fate == "slow") std::this_thread::sleep_for(Seconds(0.1));

@@ -1,4 +1,3 @@
-
 #include <algorithm>
 #include <atomic>
 #include <mutex>
@@ -82,7 +81,7 @@ class MultiGpuBench : public Bench {
     for (GpuWorker& gpu : gpus_) wait_until_idle(gpu);
     std::vector<std::shared_future<GpuLoad>> loads;
     for (GpuWorker& gpu : gpus_) {
-      if (gpu.is_usable()) loads.push_back(assign(gpu, [&gpu] { return gpu.bench->gpu_load(); }));
+      if (gpu.is_usable()) loads.push_back(assign_or_pass_on(gpu, [](Bench& bench) { return bench.gpu_load(); }));
     }
     GpuLoad worst{.other_processes = 0};
     for (const std::shared_future<GpuLoad>& each : loads) {
@@ -123,10 +122,10 @@ class MultiGpuBench : public Bench {
     GpuSlot slot;
     std::unique_ptr<Bench> bench;
     std::optional<std::string> error_text;
-    bool lags = false;        // behind the fastest, at the last control
-    bool has_worked = false;  // since the control before
+    std::atomic<bool> lags = false;  // behind the fastest, at the last control
+    bool has_worked = false;         // since the control before
     std::atomic<bool> is_lost = false;
-    std::mutex in_use;  // its own thread is not the only one: a lost GPU's passes its candidate on
+    std::mutex in_use;  // its own thread is not the only one: a lost GPU's passes its work on
     std::future<void> job;
 
     bool is_open() const { return bench != nullptr && !is_lost; }
@@ -148,43 +147,64 @@ class MultiGpuBench : public Bench {
     return outcome;
   }
 
+  // `work` takes a GPU's bench. If that GPU turns out to be lost, another one does the work.
+  template <class Work>
+  std::shared_future<std::invoke_result_t<Work, Bench&>> assign_or_pass_on(GpuWorker& first, Work work) {
+    return assign(first, [this, &first, work = std::move(work)] {
+      std::vector<GpuWorker*> tried{&first};
+      while (true) {
+        try {
+          const std::scoped_lock lock(tried.back()->in_use);
+          return work(*tried.back()->bench);
+        } catch (const BenchLost& lost) {
+          GpuWorker* const other = substitute_for(tried);
+          if (other == nullptr) throw;
+          // In the audit, it may be the reference that fails on some data. The next `prepare` tells.
+          if (setup_.audit_check.empty() || lost.cause() == Cause::no_gpu) retire(*tried.back(), lost);
+          tried.push_back(other);
+        }
+      }
+    });
+  }
+
+  // One that lags comes last, since nothing would put its timing in doubt.
+  GpuWorker* substitute_for(const std::vector<GpuWorker*>& tried) {
+    GpuWorker* found = nullptr;
+    for (GpuWorker& gpu : gpus_) {
+      if (!gpu.is_open() || gpu.error_text || std::ranges::count(tried, &gpu) > 0) continue;
+      if (found == nullptr || found->lags) found = &gpu;
+    }
+    return found;
+  }
+
+  void retire(GpuWorker& gpu, const BenchLost& lost) {
+    const std::scoped_lock lock(losses_mutex_);
+    if (gpu.is_lost.exchange(true)) return;
+    losses_.push_back(fmt::format("GPU {} of rank {} was lost, and the others went on: {}", gpu.slot.index,
+                                  gpu.slot.host.rank, lost.what()));
+  }
+
   std::shared_future<Measurement> start_on(GpuWorker& gpu, const Candidate& candidate, const SamplingPolicy& policy) {
     if (policy.stage != Stage::control) {
       for (GpuWorker& each : gpus_) each.has_worked &= !is_after_control_;
       gpu.has_worked = true;
     }
     is_after_control_ = policy.stage == Stage::control;
-    return assign(gpu, [this, &gpu, candidate, policy] { return measure_or_pass_on(gpu, candidate, policy); });
+    return assign_or_pass_on(gpu,
+                             [this, candidate, policy](Bench& bench) { return measure_on(bench, candidate, policy); });
   }
 
   // A crash or a hang is the candidate's fault only if the reference still runs afterwards.
-  Measurement measure_on(GpuWorker& gpu, const Candidate& candidate, const SamplingPolicy& policy) {
+  Measurement measure_on(Bench& bench, const Candidate& candidate, const SamplingPolicy& policy) const {
     const auto has_lost_the_worker = [](const Measurement& measurement) {
       return measurement.status == Status::crashed || measurement.status == Status::timed_out;
     };
-    const std::scoped_lock lock(gpu.in_use);
-    Measurement measurement = gpu.bench->measure(candidate, policy);
-    if (!has_lost_the_worker(measurement) || !setup_.audit_check.empty()) return measurement;
+    Measurement measurement = bench.measure(candidate, policy);
+    if (!has_lost_the_worker(measurement)) return measurement;
     const Measurement control =
-        gpu.bench->measure(setup_.reference, {.stage = Stage::control, .timeout_s = setup_.timeout_s});
+        bench.measure(setup_.reference, {.stage = Stage::control, .timeout_s = setup_.timeout_s});
     if (has_lost_the_worker(control)) throw BenchLost(Cause::failed, "the reference no longer runs: " + control.detail);
     return measurement;
-  }
-
-  Measurement measure_or_pass_on(GpuWorker& gpu, const Candidate& candidate, const SamplingPolicy& policy) {
-    try {
-      return measure_on(gpu, candidate, policy);
-    } catch (const BenchLost& lost) {
-      // In the audit, it may be the reference that fails on some data, and it would on any GPU.
-      const auto other = std::ranges::find_if(
-          gpus_, [&](const GpuWorker& each) { return &each != &gpu && each.is_open() && !each.error_text; });
-      if (other == gpus_.end() || !setup_.audit_check.empty()) throw;
-      if (const std::scoped_lock lock(losses_mutex_); !gpu.is_lost.exchange(true)) {
-        losses_.push_back(fmt::format("GPU {} of rank {} was lost, and the others went on: {}", gpu.slot.index,
-                                      gpu.slot.host.rank, lost.what()));
-      }
-      return measure_or_pass_on(*other, candidate, policy);
-    }
   }
 
   GpuWorker& primary() {
@@ -199,8 +219,7 @@ class MultiGpuBench : public Bench {
   template <class Question>
   std::invoke_result_t<Question, Bench&> ask_primary(const Question& question) {
     for (GpuWorker& gpu : gpus_) wait_until_idle(gpu);
-    GpuWorker& first = primary();
-    return wait_for(assign(first, [&first, question] { return question(*first.bench); }), checkpoint_);
+    return wait_for(assign_or_pass_on(primary(), question), checkpoint_);
   }
 
   // Times the control on every GPU, and rests those that lag. It gives the slowest of those that have been at work, so
