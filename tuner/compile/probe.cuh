@@ -11,6 +11,10 @@
 
 namespace launchtune_probe {
 
+// The compiler names an unnamed namespace after a definition such as this. With none, NVRTC before 12.9 takes the time
+// and the process's id, and equal sources give other symbols. Nothing calls it, so it leaves no code.
+__device__ void lt_anchor() {}
+
 template <class... LtItems>
 struct LtList {};
 
