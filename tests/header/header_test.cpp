@@ -1,7 +1,10 @@
 #include <gmock/gmock.h>
 
+#include <set>
+
 #include "drivers/cuda/toolkit.hpp"
 #include "tests/header/tuned_header.hpp"
+#include "tuner/source/syntax/tokens.hpp"
 
 namespace lt::testing {
 namespace {
@@ -81,9 +84,10 @@ TEST(Header, CompilesAfterEverydayMacrosAndLeavesThemInForce) {
   project.tuned();
   std::string before = "#define real float\n#define abs(a) 7\n#define min(a, b) 7\n#define max(a, b) 7\n";
   std::string after = "static_assert(abs(1) == 7 && min(1, 2) == 7 && max(1, 2) == 7 && sizeof(real) == 4);\n";
-  for (const char* name :
-       {"T", "N",     "M",    "K",      "size",   "BLOCK", "count", "width", "height", "length",  "index", "n",
-        "x", "block", "grid", "Config", "Device", "value", "rank",  "step",  "dim",    "threads", "check"}) {
+  for (const char* name : {"T",        "N",      "M",     "K",           "size",  "BLOCK",   "count", "width",
+                           "height",   "length", "index", "n",           "x",     "block",   "grid",  "Config",
+                           "Device",   "value",  "rank",  "step",        "dim",   "threads", "check", "blockDimX",
+                           "gridDimX", "dev",    "ctx",   "numClusters", "Flags", "kilo",    "now",   "value_type"}) {
     before += fmt::format("#define {} 7\n", name);
     after += fmt::format("static_assert({} == 7);\n", name);
   }
@@ -102,6 +106,25 @@ TEST(Header, CompilesAfterEverydayMacrosAndLeavesThemInForce) {
       EXPECT_EQ(complaints_of({*nvcc, "-c", "-arch=sm_90"}, project, source, "main.cu"), "");
     }
   }
+}
+
+TEST(Header, CompilesAfterAMacroForEachNameOfTheDriversHeaderAndForKeywords) {
+  const Project project;
+  project.tuned();
+  ASSERT_TRUE(ends_with(header(project, {"--embed"}), 0, {}));
+  std::string source = "#define double float\n#define int long long\n";
+  const std::string cuda_h = read_file(toolkit_include_folders().front() / "cuda.h");
+  std::set<std::string_view> names;
+  const std::vector<cxx::Token> tokens = cxx::lex(cuda_h);
+  for (const cxx::Tokens line : cxx::split_lines(tokens)) {
+    for (const cxx::Token& token : line) {
+      if (line[0] != "#" && token.is_name() && !cxx::starts_with_any(token.text, "_ cu CU")) names.insert(token.text);
+    }
+  }
+  ASSERT_GT(names.size(), 300);
+  for (const std::string_view name : names) source += fmt::format("#define {} 7 7\n", name);
+  source += "#include \"tuned.hpp\"\nstatic_assert(sizeof(double) == 4 && sizeof(int) == 8);";
+  EXPECT_EQ(complaints_of({"g++", "-fsyntax-only"}, project, source), "");
 }
 
 // Its names are keywords, its GPU's name would end a string and a comment, and its values differ only in kind.

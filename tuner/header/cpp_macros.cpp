@@ -1,5 +1,6 @@
 #include <cctype>
 
+#include "drivers/cuda/toolkit.hpp"
 #include "drivers/system/text.hpp"
 #include "tuner/header/cpp_parts.hpp"
 #include "tuner/source/syntax/tokens.hpp"
@@ -7,18 +8,29 @@
 namespace lt::cpp {
 namespace {
 
-// Words that programs like to define, and that cuda.h or the standard library spells. The header will meet the
-// user's own versions of those, so their words cannot be collected from them.
-constexpr std::string_view words_of_included_headers =
-    "A B C D E F L N X a b c d e f n p v w x y z Depth Height Pitch Width abs active advance alignment alloc array "
-    "at base begin bias blockDim blockSize buffer byte bytes capacity ceil clear copy count current data dataSize "
-    "depth device digits dim distance div dst duration end epsilon eq equal error extent fill find first flags "
-    "floor format freq gridDim hash height id image index infinity info input iter kernel key layer left len length "
-    "level likely limit linear lt malloc map max maxSize min mod mode modulus ms next node nodes num numBlocks "
-    "numEdges numLevels numNodes offset op pad padding pair period phi pi pitch position precision prev printf ptr "
-    "radix rand random range rank ratio real ref rem round scope second seconds shift size sqrt2 src start state "
-    "status swap target tick tid time tolerance total type uint ulong unlikely ushort val value vector version "
-    "warpSize width xsize ysize zero";
+// The words of the standard library's headers that a program might define. The header will meet the user's own library,
+// so they cannot be collected from one. The others are names such as `wcsncpy` and `is_trivially_copyable`.
+constexpr std::string_view words_of_the_standard_library =
+    "A B C D E F L N X a abort abs active advance alignment alignment_value alloc allocate append array assign at "
+    "atoi b back base before begin bias buffer byte bytes c calloc capacity category ceil centi char_type clear clock "
+    "clone close comp compare construct container contains copy count current d data days deallocate deca decay deci "
+    "den depth dest device digits dim distance div drand48 dst duration e element_type end epsilon eq equal erase "
+    "error error_code exa exception exit extent extract f femto fflush file_time filesystem fill final find first "
+    "first_type flags flip floating_point floor format forward fprintf free freq front giga good hash height hours id "
+    "identity ignore image index index_type infinity info input int_type integral inv_pi iter iterator jitter kernel "
+    "key key_type kilo layer left len length less level likely limit linear ln10 ln2 log10e log2e lower_bound lowest "
+    "lt malloc map max max_exponent max_size mega memcmp memcpy memmove memset merge message_size micro milli min "
+    "min_exponent minus minutes mismatch mod mode modes modulus months move ms n nano negate next node node_type "
+    "nodes now num offset op out_of_range p pad padding pair period peta phi pi pico pitch plus position precision "
+    "predicate prev printf ptr puts qsort quot radix rand rand_type random random_data range ranges rank ratio real "
+    "realloc ref reference regular release rem remove rename rep reserve reset resize result_type rewind round "
+    "round_error scope second seconds seek shift size size_type space sprintf sqrt2 sqrt3 srand srand48 src start "
+    "state state_type status swap system target tera tick tid tie time time_point timed_out tm to_string tolerance "
+    "total type u_char u_int u_long u_short uint ulong unlikely unlock upper_bound ushort v val value value_type "
+    "vector version view w wait weeks what width x xsize y years ysize z zero";
+
+// Programs redefine these too, as in `#define double float`.
+constexpr std::string_view redefined_keywords = "bool double false float int long new private protected true";
 
 // Hiding one of these would hide, or for good remove, a macro that an included header defines.
 bool belongs_to_the_system(std::string_view word) {
@@ -29,11 +41,7 @@ bool belongs_to_the_system(std::string_view word) {
          cxx::among(word, "NULL SIZE_MAX INT_MAX INT_MIN UINT_MAX offsetof errno assert");
 }
 
-}  // namespace
-
-std::string without_user_macros(const std::string& code, const Names& names) {
-  std::set<std::string> words = names.identifiers();
-  for (const std::string_view word : cxx::split_words(words_of_included_headers)) words.emplace(word);
+void add_words_of(const std::string& code, std::set<std::string>& words) {
   const std::vector<cxx::Token> tokens = cxx::lex(code);
   for (const cxx::Tokens line : cxx::split_lines(tokens)) {
     if (line[0] == "#") continue;
@@ -41,10 +49,35 @@ std::string without_user_macros(const std::string& code, const Names& names) {
       if (token.is_name() && !belongs_to_the_system(token.text)) words.emplace(token.text);
     }
   }
+}
+
+// It has hundreds of members and parameters such as `blockDimX` and `dev`, and most programs never include it
+// themselves.
+std::set<std::string> words_of_cuda_h() {
+  std::set<std::string> words;
+  for (const Path& folder : toolkit_include_folders()) {
+    if (words.empty() && exists(folder / "cuda.h")) add_words_of(read_file(folder / "cuda.h"), words);
+  }
+  std::erase_if(words, [](const std::string& word) { return word.starts_with("CU"); });
+  return words;
+}
+
+}  // namespace
+
+std::string without_user_macros(const std::string& code, const Names& names) {
+  std::set<std::string> words = names.identifiers();
+  for (const std::string_view word : cxx::split_words(words_of_the_standard_library)) words.emplace(word);
+  if (!names.model.binaries.empty()) words.merge(words_of_cuda_h());
+  add_words_of(code, words);
   std::string hide;
   std::string show;
   for (const std::string& word : words) {
     hide += fmt::format("#pragma push_macro(\"{0}\")\n#undef {0}\n", word);
+    show += fmt::format("#pragma pop_macro(\"{}\")\n", word);
+  }
+  // A compiler may warn of an #undef of a keyword, so there is none without need.
+  for (const std::string_view word : cxx::split_words(redefined_keywords)) {
+    hide += fmt::format("#pragma push_macro(\"{0}\")\n#ifdef {0}\n#undef {0}\n#endif\n", word);
     show += fmt::format("#pragma pop_macro(\"{}\")\n", word);
   }
   return fmt::format(
