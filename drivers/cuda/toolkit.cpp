@@ -12,6 +12,7 @@
 
 #include "drivers/system/error.hpp"
 #include "drivers/system/process.hpp"
+#include "drivers/system/text.hpp"
 
 namespace lt {
 namespace {
@@ -129,6 +130,14 @@ std::vector<int> supported_archs() {
   std::vector<int> archs(static_cast<std::size_t>(count));
   nvrtc_library().find<decltype(nvrtcGetSupportedArchs)>("nvrtcGetSupportedArchs")(archs.data());
   return archs;
+}
+
+std::optional<std::string> arch_error(int arch) {
+  const std::vector<int> archs = supported_archs();
+  if (std::ranges::count(archs, arch) > 0) return std::nullopt;
+  return fmt::format("CUDA {} cannot compile for sm_{}, only for {}; install another toolkit, and name it in {}",
+                     version_text(nvrtc_version()), arch,
+                     join(archs, ", ", [](int each) { return fmt::format("sm_{}", each); }), toolkit_variable);
 }
 
 std::vector<Path> toolkit_include_folders() { return chosen_toolkit().toolkit.includes; }

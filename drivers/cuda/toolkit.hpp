@@ -33,6 +33,8 @@ std::string build_of_library(const void* function);
 
 // What NVRTC can compile for: 90 is sm_90.
 std::vector<int> supported_archs();
+// Why it cannot compile for this one, and what to do.
+std::optional<std::string> arch_error(int arch);
 
 std::vector<Path> toolkit_include_folders();
 std::vector<Path> toolkit_library_folders();

@@ -1,6 +1,7 @@
 #include "tuner/compile/default_code.hpp"
 
 #include "drivers/cuda/cpp_names.hpp"
+#include "drivers/cuda/toolkit.hpp"
 #include "tuner/model/space/baselines.hpp"
 #include "tuner/model/spec/launch_rules.hpp"
 
@@ -95,6 +96,7 @@ Problem reference_problem(Problem problem, const Config& default_config) {
 
 Compiler compiler_for(const Problem& problem, CompilePool& pool, const Checkpoint& checkpoint,
                       const FirstConfigs& first_configs) {
+  if (const std::optional<std::string> error = arch_error(problem.device.arch)) refuse({}, "{}", *error);
   const Config first = make_default_config(problem, problem.device.max_threads_per_block);
   // A compiler's account of clusters on a GPU without them is far less clear.
   if (!problem.spec.launch.cluster.empty()) {

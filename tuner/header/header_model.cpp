@@ -57,19 +57,21 @@ class ModelBuilder {
     const auto [config, code, max_threads] =
         compile_default(problem, model_.kernel_source, code_from(compiler(problem), problem, checkpoint_));
     if (model_.signature.kernel.empty()) model_.signature = code.signature;
-    const auto is_same = [&, &default_config = config](const HeaderEntry& entry) {
-      return entry.is_default && entry.config == default_config && entry.problem.sizes == problem.sizes &&
-             entry.code == code_index(model_, problem, default_config);
-    };
     model_.grid_unit = code.resources.grid_unit;
-    if (std::ranges::any_of(model_.entries, is_same)) return;
-    add({.problem = problem,
-         .config = config,
-         .is_default = true,
-         .other_sizes = true,
-         .own_cluster = code.resources.required_cluster,
-         .static_shared_bytes = code.resources.static_shared_bytes,
-         .registers = code.resources.registers});
+    const HeaderEntry& added =
+        defaults_.emplace_back(HeaderEntry{.problem = problem,
+                                           .config = config,
+                                           .is_default = true,
+                                           .other_sizes = true,
+                                           .own_cluster = code.resources.required_cluster,
+                                           .static_shared_bytes = code.resources.static_shared_bytes,
+                                           .registers = code.resources.registers});
+    const int index = code_index(model_, problem, config);
+    const auto is_same = [&](const HeaderEntry& entry) {
+      return entry.is_default && entry.config == added.config && entry.problem.sizes == problem.sizes &&
+             entry.code == index;
+    };
+    if (std::ranges::none_of(model_.entries, is_same)) add(added);
   }
 
   void embed(const std::vector<Best>& winners) {
@@ -83,8 +85,9 @@ class ModelBuilder {
       embed_cubin(model_.entries[index], winners[index], wait_for(codes[index], checkpoint_));
       if (winners[index].rewritten) embed_rewritten(index, winners[index], codes[index].get());
     }
-    for (const HeaderEntry& entry : model_.entries) {
-      if (entry.is_default) embed_portable_code(entry);
+    for (HeaderEntry& entry : defaults_) {
+      entry.code = code_index(model_, entry.problem, entry.config);
+      embed_portable_code(entry);
     }
   }
 
@@ -181,6 +184,7 @@ class ModelBuilder {
   CompilePool pool_;
   const Checkpoint& checkpoint_;
   std::map<int, Compiler> compilers_;
+  std::vector<HeaderEntry> defaults_;  // each winner's: GPUs that share one entry still need code of their own
 };
 
 Spec spec_of(const Result& result, const Path& file) {
@@ -191,6 +195,20 @@ Spec spec_of(const Result& result, const Path& file) {
     refuse({file}, "its spec {} is missing; the key 'spec' is relative to the result", path.string());
   }
   return load_spec(path);
+}
+
+// One result may span more generations of GPUs than any toolkit does. With no other entry, the compile says what is
+// wrong.
+void drop_what_the_toolkit_lacks(Winners& winners, const Path& file) {
+  const auto is_lacking = [](const Best& best) { return arch_error(best.device.arch).has_value(); };
+  if (std::ranges::all_of(winners.usable, is_lacking)) return;
+  for (const Best& best : winners.usable) {
+    if (const std::optional<std::string> error = arch_error(best.device.arch)) {
+      winners.warnings.push_back(fmt::format("{}: the entry for {} is dropped: {}", file.string(),
+                                             gpu_and_sizes_text(best.device, best.sizes), *error));
+    }
+  }
+  std::erase_if(winners.usable, is_lacking);
 }
 
 }  // namespace
@@ -233,11 +251,12 @@ HeaderModel build_header_model(const Result& result, const Path& file, const Hea
                                const Checkpoint& checkpoint) {
   const Spec spec = spec_of(result, file);
   HeaderModel model{.kernel_source = kernel_source_of(spec, result)};
-  const Winners winners = winners_of(result, file, model.kernel_source, options.allow_stale);
+  Winners winners = winners_of(result, file, model.kernel_source, options.allow_stale);
   if (winners.usable.empty()) {
     const bool is_only_stale = !winners_of(result, file, model.kernel_source, /*allow_stale=*/true).usable.empty();
     refuse_as_stale(winners, file, spec, is_only_stale ? "\nor pass --allow-stale to use it as it is" : "");
   }
+  drop_what_the_toolkit_lacks(winners, file);
   require_a_trusted_default(winners.usable, spec);
   model.warnings = winners.warnings;
   model.inputs = {file, spec.path};

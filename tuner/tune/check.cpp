@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "drivers/cuda/toolkit.hpp"
 #include "drivers/system/text.hpp"
 #include "tuner/formats/spec_file.hpp"
 #include "tuner/measure/counters/counters.hpp"
@@ -24,10 +23,6 @@ Checked count(const Problem& problem) {
 }
 
 void compile(std::vector<Checked>& all, const CheckOptions& options, const Listener& listener) {
-  if (std::ranges::count(supported_archs(), options.device.arch) == 0) {
-    fail(Cause::bad_input, "CUDA {} cannot compile for {}, only for {}", version_text(nvrtc_version()),
-         arch_name(options.device.arch), join(supported_archs(), ", ", arch_name));
-  }
   CompilePool pool(*options.compiling);
   Compiler compiler = compiler_for(all.front().problem, pool, listener.checkpoint);
   ReferenceKernel reference(pool, listener.checkpoint);
