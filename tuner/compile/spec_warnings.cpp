@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "drivers/cuda/cpp_names.hpp"
+#include "drivers/cuda/toolkit.hpp"
 #include "drivers/system/text.hpp"
 #include "tuner/compile/binary.hpp"
 #include "tuner/compile/variable_use.hpp"
@@ -101,10 +102,19 @@ void warn_of_variables(KernelSource& kernel_source, const Code& code, const auto
   }
 }
 
+void warn_of_ignored_load_cache(KernelSource& kernel_source) {
+  const bool ignores_dlcm = nvrtc_version() >= 12'040 && nvrtc_version() < 12'060;
+  if (!ignores_dlcm || find(kernel_source.spec.launch.knobs, "load_cache") == nullptr) return;
+  kernel_source.notes.push_back(
+      fmt::format("the ptxas of CUDA {} ignores -dlcm, so load_cache changes nothing; CUDA 12.6 or later has it again",
+                  version_text(nvrtc_version())));
+}
+
 }  // namespace
 
 void add_spec_warnings(KernelSource& kernel_source, const Code& code, const AskSignature& ask) {
   if (kernel_source.method == CompileMethod::cubin) return;
+  warn_of_ignored_load_cache(kernel_source);
   if (kernel_source.method == CompileMethod::ptx) {
     warn_of_variables(kernel_source, code, [&](const CubinVariable& variable) {
       const bool is_compilers = variable.symbol.starts_with('$') || variable.symbol.starts_with("__");

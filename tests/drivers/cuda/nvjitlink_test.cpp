@@ -1,6 +1,7 @@
 #include <gmock/gmock.h>
 
 #include "drivers/cuda/nvrtc.hpp"
+#include "drivers/cuda/toolkit.hpp"
 #include "drivers/system/text.hpp"
 #include "tests/drivers/cuda/compiling.hpp"
 #include "tests/support/errors.hpp"
@@ -56,6 +57,7 @@ TEST(Ptx, OverridesTheSourcesCapOnlyWhenAsked) {
 }
 
 TEST(Ptx, ChangesLoadsWithTheCacheOption) {
+  if (nvrtc_version() >= 12'040 && nvrtc_version() < 12'060) GTEST_SKIP() << "this ptxas ignores -dlcm";
   const std::string ptx = compiled(doubling).ptx;
   EXPECT_NE(kernel_in(assembled(ptx, 90, {"-Xptxas=-dlcm=cg"})).code_hash, kernel_in(assembled(ptx)).code_hash);
 }
