@@ -57,6 +57,18 @@ TEST(Check, ShowsTheCompilersOwnReasonAsCleanText) {
   }
 }
 
+TEST(Check, RefusesAClusterOfMoreThanSixteenBlocks) {
+  const Words hopper{"--arch", "sm_90"};
+  EXPECT_TRUE(ends_with(Project("launch.cluster = [16]").run("check", hopper), 0, {}));
+  for (const char* cluster : {"[32]", "[4, 4, 2]"}) {
+    const Project project(fmt::format("launch.cluster = {}", cluster));
+    EXPECT_TRUE(ends_with(project.run("check", hopper), 2, {"more than 16 blocks"})) << cluster;
+  }
+  const Project own;
+  own.write("kernel.cu", "__global__ void __cluster_dims__(32, 1, 1) scale(float* y, int n) { *y = n; }");
+  EXPECT_TRUE(ends_with(own.run("check", hopper), 2, {"more than 16 blocks"}));
+}
+
 TEST(Check, DumpsTheDefaultsCode) {
   const Project project;
   const Document json = project.checked({"--arch", "sm_80", "--dump", project / "dump"});

@@ -1,10 +1,12 @@
 #include <charconv>
 
+#include "drivers/cuda/toolkit.hpp"
 #include "drivers/system/mpi_job.hpp"
 #include "tuner/api/boundary.hpp"
 #include "tuner/cli/commands.hpp"
 #include "tuner/cli/console.hpp"
 #include "tuner/cli/progress.hpp"
+#include "tuner/formats/journal_file.hpp"
 #include "tuner/formats/result_file.hpp"
 
 namespace lt::cli {
@@ -70,11 +72,18 @@ launchtune::Result tune_with_progress(const TuneCommand& command, launchtune::Op
   }
 }
 
+// A replay compiles for the GPU of its last run, whichever is here.
+void prefer_toolkit_for_recording(const Path& file) {
+  const Journal journal = parse_journal(MappedFile(file).bytes(), file);
+  if (!journal.empty()) prefer_toolkit_for(journal.back().device.arch);
+}
+
 void coordinate(const TuneCommand& command, MpiJob* mpi_job) {
   catch_interrupts();
   launchtune::Options options = command.options;
   options.sizes = sizes_of(command.sizes);
   if (options.result.empty()) options.result = result_path_for(command.spec);
+  if (!options.replay.empty()) prefer_toolkit_for_recording(options.replay);
 
   const auto show = [&](const launchtune::Result& result) { print(command.json ? result.json() : result.summary()); };
   try {
