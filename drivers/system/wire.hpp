@@ -2,6 +2,7 @@
 
 #include <concepts>
 #include <cstdint>
+#include <filesystem>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -37,6 +38,11 @@ void write(std::string& out, const T& value) {
   } else if constexpr (std::same_as<T, std::string>) {
     write(out, value.size());
     out += value;
+  } else if constexpr (std::same_as<T, std::filesystem::path>) {
+    write(out, value.native());
+  } else if constexpr (is_a<T, std::pair>) {
+    write(out, value.first);
+    write(out, value.second);
   } else if constexpr (is_a<T, std::vector>) {
     write(out, value.size());
     for (const auto& item : value) write(out, item);
@@ -76,6 +82,13 @@ class Reader {
       require(is_sound(value));
     } else if constexpr (std::same_as<T, std::string>) {
       value = take(next<std::size_t>());
+    } else if constexpr (std::same_as<T, std::filesystem::path>) {
+      std::string text;
+      read(text);
+      value = text;
+    } else if constexpr (is_a<T, std::pair>) {
+      read(value.first);
+      read(value.second);
     } else if constexpr (is_a<T, std::vector>) {
       require(++depth_ <= max_depth);
       for (auto left = next<std::size_t>(); left > 0; --left) read(value.emplace_back());

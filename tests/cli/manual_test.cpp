@@ -73,7 +73,7 @@ TEST(Manual, AndHelpAgreeOnCommandsAndOptionsAndEachCommandHasAnExample) {
   const std::string manual = join(manual_pages(), "\n", read_file);
   const std::string overview = read_file(source_folder() / "docs/commands.md");
   const auto commands = all_commands();
-  EXPECT_THAT(commands, SizeIs(15));
+  EXPECT_THAT(commands, SizeIs(16));
   for (const auto& [name, help] : commands) {
     EXPECT_THAT(help, HasSubstr("Example:\n  launchtune " + name + " "));
     EXPECT_GT(times_said(overview, "## `" + name) + times_said(overview, "and `" + name), 0) << name;

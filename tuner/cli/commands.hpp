@@ -151,4 +151,29 @@ struct RunCommand {
 };
 void run(const RunCommand& command);
 
+struct SweepCommand {
+  Command program;
+  std::optional<Path> settings;
+  std::optional<Path> output;
+  std::vector<std::string> parameters;
+  std::vector<std::string> defaults;
+  std::vector<std::string> where;
+  std::optional<std::string> build;
+  std::optional<std::string> measure;
+  std::optional<std::string> kernel;
+  std::optional<std::string> verify;
+  std::optional<double> rtol;
+  std::optional<double> atol;
+  std::optional<double> timeout_s;
+  std::string strategy = "auto";
+  std::optional<std::size_t> budget;
+  std::optional<double> time_limit_s;
+  std::uint64_t seed = 0;
+  int jobs = 0;
+  bool maximize = false;
+  bool fresh = false;
+  bool json = false;
+};
+void run(const SweepCommand& command);
+
 }  // namespace lt::cli

@@ -6,15 +6,19 @@
 
 namespace lt::cli {
 
-void run(const HeaderCommand& command) {
+namespace {
+
+// With the files that it was made from.
+std::pair<std::string, std::vector<Path>> header_of(const Result& result, const HeaderCommand& command) {
   const bool is_fortran = command.language == "fortran";
   if (is_fortran && (command.embed || command.macros))
     refuse({}, "--embed and --macros are for C++; a Fortran module holds only constants");
+  if (!result.best.empty() && result.best.front().measured == Measured::program) {
+    if (command.embed || is_fortran) refuse({command.result}, "the result of a sweep gives only macros");
+    return {program_header(result, command.result), {command.result}};
+  }
   HeaderOptions options{command.result.filename(), command.name_space};
   if (command.macros) options.macros_for = parse_arch(*command.macros);
-
-  catch_interrupts();
-  const Result result = parse_result(read_file(command.result), command.result);
   for (const Best& best : result.best) prefer_toolkit_for(best.device.arch);
   const HeaderModel model = build_header_model(
       result, command.result, {command.embed, command.allow_stale, usual_pool_options()}, stop_if_interrupted);
@@ -23,10 +27,19 @@ void run(const HeaderCommand& command) {
   for (const Build& build : model.builds) {
     if (!build.account.empty() && !command.embed && !is_fortran) say("note", build.account);
   }
+  return {text, model.inputs};
+}
+
+}  // namespace
+
+void run(const HeaderCommand& command) {
+  catch_interrupts();
+  const Result result = parse_result(read_file(command.result), command.result);
+  const auto [text, sources] = header_of(result, command);
   if (!command.output) return print(text);
 
   std::vector<Path> inputs = files_of(result, command.result);
-  inputs.insert(inputs.end(), model.inputs.begin(), model.inputs.end());
+  inputs.insert(inputs.end(), sources.begin(), sources.end());
   for (const std::optional<Path>& file : {command.output, command.depfile}) {
     if (!file) continue;
     std::error_code ignored;
@@ -37,7 +50,7 @@ void run(const HeaderCommand& command) {
   if (command.depfile) {
     if (weakly_canonical(absolute(*command.depfile)) == weakly_canonical(absolute(*command.output)))
       refuse({*command.depfile}, "this is the header; give --depfile a file of its own");
-    replace_file(*command.depfile, depfile(*command.output, model.inputs), /*durable=*/false);
+    replace_file(*command.depfile, depfile(*command.output, sources), /*durable=*/false);
   }
   replace_file(*command.output, text, /*durable=*/false);
 }

@@ -1,9 +1,9 @@
-#include <CLI/CLI.hpp>
-
 #include "drivers/cuda/toolkit.hpp"
 #include "tuner/cli/commands.hpp"
 #include "tuner/cli/console.hpp"
+#include "tuner/cli/flags.hpp"
 #include "tuner/plugin/plan/variables.hpp"
+#include "tuner/program/sweep/run_job.hpp"
 #include "tuner/search/strategy.hpp"
 #include "tuner/workers/racecheck.hpp"
 #include "tuner/workers/worker_bench.hpp"
@@ -11,49 +11,11 @@
 namespace lt::cli {
 namespace {
 
-// Adds a subcommand that runs when its options are parsed, and gives the struct that they go to.
-template <class Arguments>
-std::pair<CLI::App&, Arguments&> add(CLI::App& program, const std::string& name, const std::string& purpose,
-                                     const std::string& example) {
-  const auto arguments = std::make_shared<Arguments>();
-  CLI::App& app = *program.add_subcommand(name, purpose);
-  app.footer("Example:\n  launchtune " + example);
-  app.callback([arguments] { run(*arguments); });
-  if constexpr (requires { arguments->json; }) app.add_flag("--json", arguments->json, "Print the results as JSON");
-  return {app, *arguments};
-}
-
-CLI::Validator from(std::int64_t least, std::int64_t most = 1'000'000'000) {
-  return CLI::Range(least, most).description("");
-}
-
-// `path` is a Path, or an optional one.
-void add_path(CLI::App& app, const std::string& flag, auto& path, const std::string& help) {
-  app.add_option_function<std::string>(
-         flag, [&path](const std::string& given) { path = given; }, help)
-      ->type_name("PATH");
-}
-
-void add_required_path(CLI::App& app, const std::string& name, Path& path, const std::string& help) {
-  app.add_option_function<std::string>(
-         name, [&path](const std::string& given) { path = given; }, help)
-      ->type_name("PATH")
-      ->required();
-}
-
 void add_sizes(CLI::App& app, std::vector<std::string>& sizes) {
   // One at a time, since CLI11 would otherwise take the spec's path for another size.
   app.add_option_function<std::string>(
          "--size", [&sizes](const std::string& size) { sizes.push_back(size); },
          "Replace one of the spec's sizes, as in n=2**20; may be repeated")
-      ->trigger_on_parse();
-}
-
-void add_include(CLI::App& app, std::vector<Path>& folders) {
-  app.add_option_function<std::string>(
-         "-I,--include", [&folders](const std::string& folder) { folders.emplace_back(folder); },
-         "A folder of headers; may be repeated")
-      ->type_name("PATH")
       ->trigger_on_parse();
 }
 
@@ -86,10 +48,7 @@ void add_tune(CLI::App& program) {
   add_path(app, "-o,--output", options.result, "The result (default: NAME.tuned.toml beside the spec)");
   add_search(app, options.strategy, options.budget, options.warm_start);
   app.add_option("--time-limit", options.time_limit_s, "Seconds to search for; the final round follows")
-      ->check([](const std::string& seconds) {
-        // CLI11's own ranges let NaN through.
-        return std::strtod(seconds.c_str(), nullptr) > 0 ? "" : "give a number of seconds above 0";
-      });
+      ->check(seconds_above_zero);
   app.add_option("--seed", options.seed, "Seed of the search")->check(CLI::NonNegativeNumber.description(""));
   app.add_option("-j,--jobs", options.jobs, "Compiles at a time (default: one for each core)")->check(from(1, 4096));
   app.add_option("--device", command.devices, "The GPUs, as `devices` numbers them: 0 (the default), 0,2 or all");
@@ -198,7 +157,7 @@ void add_merge(CLI::App& program) {
 }
 
 bool runs_a_program(std::string_view command) {
-  return command == "scan" || command == "capture" || command == "optimize" || command == "run";
+  return command == "scan" || command == "capture" || command == "optimize" || command == "run" || command == "sweep";
 }
 
 // Takes the words after "--" off the command line. CLI11 would split one that looks like a list, such as "[1,2]".
@@ -208,55 +167,6 @@ Command take_program_words(int& argc, char** argv) {
   if (dashes == words.end() || !runs_a_program(words[1])) return {};
   argc = static_cast<int>(dashes - words.begin());
   return {dashes + 1, words.end()};
-}
-
-void add_scan(CLI::App& program, const Command& trace) {
-  const auto [app, command] = add<ScanCommand>(
-      program, "scan", "Run the program after -- and list its kernels by GPU time", "scan -- ./solver input.dat");
-  add_path(app, "-o,--output", command.output, "The list (default: standard output, after the program's own)");
-  command.program = trace;
-}
-
-void add_capture(CLI::App& program, const Command& trace) {
-  const auto [app, command] =
-      add<CaptureCommand>(program, "capture", "Run the program after -- and save one launch as a spec",
-                          "capture --kernel spmv --source solver.cu -o spmv -- ./solver");
-  app.add_option("--kernel", command.kernel, "Its name, some words of that, or its symbol")->required();
-  app.add_option("--launch", command.launch, "Which of its launches")->capture_default_str()->check(from(1));
-  add_path(app, "--source", command.source, "Its .cu file (default: take the program's PTX or machine code)");
-  add_include(app, command.include);
-  app.add_option("--options", command.options, "The flags that nvcc built the source with, as one text")
-      ->type_name("FLAGS");
-  add_path(app, "--compile-commands", command.compile_commands,
-           "The build's compile_commands.json (default: look for one)");
-  add_required_path(app, "-o,--output", command.output, "A new folder");
-  app.add_option("--max-size", command.max_bytes, "The most data to save, as in 500MiB (default: 16GiB)")
-      ->transform(CLI::AsSizeValue(false).description(""))
-      ->check(from(1, INT64_MAX / 2))
-      ->type_name("SIZE");
-  command.program = trace;
-}
-
-void add_optimize(CLI::App& program, const Command& words) {
-  const auto [app, command] =
-      add<OptimizeCommand>(program, "optimize", "Tune the kernels of the program after --, and write a plan",
-                           "optimize -o plan -- ./solver input.dat");
-  add_required_path(app, "-o,--output", command.output, "The plan's folder, which is made or added to");
-  app.add_option("--kernel", command.kernel,
-                 "Only the kernels of this name (default: those that take 95% of the time)");
-  app.add_option("--time-limit", command.time_limit_s,
-                 "Seconds for the whole command (default: 240, or more for a program that runs long)")
-      ->check(CLI::Range(1e-3, 1e8).description(""));
-  command.program = words;
-}
-
-void add_run(CLI::App& program, const Command& words) {
-  const auto [app, command] = add<RunCommand>(program, "run", "Run the program after -- with a plan's faster kernels",
-                                              "run plan -- ./solver other.dat");
-  add_required_path(app, "plan", command.plan, "The folder that `optimize` wrote");
-  app.add_flag("--stats", command.stats, "Say how many launches were swapped, and which guards failed")
-      ->excludes(app.add_flag("--env", command.env, "Print the variables that do the same, and run nothing"));
-  command.program = words;
 }
 
 [[noreturn]] void refuse_extra_word(const CLI::App& program) {
@@ -277,6 +187,8 @@ void serve(std::string_view kind) {
     serve_compiles(channel);
   } else if (kind == "racecheck") {
     serve_racecheck(channel);
+  } else if (kind == "run") {
+    sweep::serve_run(channel);
   } else if (kind == "about") {
     serve_host_info(channel);
   } else {
@@ -299,6 +211,7 @@ int dispatch(int argc, char** argv) {
   const Command trace = take_program_words(argc, argv);
   add_optimize(program, trace);
   add_run(program, trace);
+  add_sweep(program, trace);
   add_init(program);
   add_check(program);
   add_tune(program);

@@ -121,6 +121,7 @@ Code with_default_code(const KernelSource& kernel_source, Code compiled) {
 Job bare_job(const KernelSource& kernel_source, const Variant& variant) { return job_of(kernel_source, variant, {}); }
 
 Code build(const KernelSource& kernel_source, const Variant& variant, const CompilePool::Compile& compile) {
+  if (kernel_source.build_program) return kernel_source.build_program(variant);
   const Clock::time_point start = Clock::now();
   const bool is_binary = kernel_source.method == CompileMethod::ptx || kernel_source.method == CompileMethod::cubin;
   Code code = (is_binary ? build_binary : build_cuda)(kernel_source, variant, compile);

@@ -33,6 +33,10 @@ class Compiler {
   Compiler(const KernelSource& kernel_source, const Problem& problem, const Config& first, CompilePool& pool,
            const Checkpoint& checkpoint, std::span<const Config> likely = {});
 
+  // For a source whose method is settled.
+  Compiler(KernelSource kernel_source, CompilePool& pool)
+      : pool_(pool), kernel_source_(std::make_shared<const KernelSource>(std::move(kernel_source))) {}
+
   FutureCode compile(const Problem& problem, const Config& config, bool keep_ptx = false);
   // Starts a compile that may be needed later. Where a define fails at this config, its trial will say so.
   void compile_ahead(const Problem& problem, const Config& config);

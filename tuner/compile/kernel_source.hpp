@@ -25,8 +25,9 @@ struct KernelSource {
   std::string fingerprint;  // of the spec as written: what a compile method adds for one architecture does not count
   int specific_arch = 0;    // for this one, it needs the target that ends in "a"
   std::vector<std::string> macro_names;
-  std::string default_cubin;  // of kernel.default_code
-  Variant default_variant;    // which that stands in for
+  std::string default_cubin;                          // of kernel.default_code
+  Variant default_variant;                            // which that stands in for
+  std::function<Code(const Variant&)> build_program;  // of a sweep, in place of any compiler
   std::vector<std::string> notes;
   std::vector<std::string> warnings;
 };

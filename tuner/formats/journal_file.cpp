@@ -23,7 +23,8 @@ Run read_run(const Document& line) {
     run.device.name = line.at("device").at("name").text();
     return run;
   }
-  run.device = read_device(line.at("device"));
+  run.device =
+      run.measured == Measured::program ? Device{line.at("device").at("name").text()} : read_device(line.at("device"));
   run.fingerprint = line.at("fingerprint").text();
   run.setup_hash = line.at("setup_hash").text();
   line.read("data_hash", run.data_hash, &Document::text);
@@ -55,13 +56,14 @@ Document document_of(const std::vector<OutputDifference>& differences) {
   return list;
 }
 
-Entry read_entry(const Document& line, bool is_imported) {
-  Trial trial{.config = read_config(line, !is_imported), .measurement = {.status = line.at("status").word<Status>()}};
+Entry read_entry(const Document& line, bool may_lack_block) {
+  Trial trial{.config = read_config(line, !may_lack_block),
+              .measurement = {.status = line.at("status").word<Status>()}};
   Measurement& measurement = trial.measurement;
   if (trial.ok() && line.find("check") == nullptr) {
     for (const Document& sample : line.at("samples_us").items()) measurement.samples_us.push_back(sample.number());
     if (measurement.samples_us.empty()) line.at("samples_us").wrong_type("at least one time");
-    if (is_imported) line.read("time_us", trial.stated_us, &Document::number);
+    if (may_lack_block) line.read("time_us", trial.stated_us, &Document::number);
   }
   line.read("detail", measurement.detail, &Document::text);
   line.read("symptom", measurement.symptom, &Document::text);
@@ -90,11 +92,11 @@ void read_line(const Document& line, Journal& journal, bool after_damage) {
   const auto run = std::ranges::find(journal.rbegin(), journal.rend(), line.at("run").text(), &Run::id);
   if (run == journal.rend() && after_damage) return;
   if (run == journal.rend()) refuse(line.location(), "no earlier line opens run {}", line.at("run").text());
-  const bool is_imported = run->measured == Measured::imported;
+  const bool may_lack_block = run->measured == Measured::imported || run->measured == Measured::program;
   if (type == "counters") {
-    run->counts.push_back({read_config(line, !is_imported), read_metrics(line.at("metrics"))});
+    run->counts.push_back({read_config(line, !may_lack_block), read_metrics(line.at("metrics"))});
   } else {
-    run->entries.push_back(read_entry(line, is_imported));
+    run->entries.push_back(read_entry(line, may_lack_block));
   }
 }
 
@@ -106,7 +108,10 @@ std::string journal_line(const Run& run) {
   if (run.measured == Measured::imported) {
     line.set("device", Document().set("name", run.device.name)).set("sizes", run.sizes);
   } else {
-    line.set("device", to_document(run.device)).set("sizes", run.sizes).set("fingerprint", run.fingerprint);
+    line.set("device",
+             run.measured == Measured::program ? Document().set("name", run.device.name) : to_document(run.device))
+        .set("sizes", run.sizes)
+        .set("fingerprint", run.fingerprint);
     line.set("setup_hash", run.setup_hash).set("data_hash", run.data_hash).set("versions", to_document(run.versions));
   }
   if (run.is_fresh) line.set("fresh", true);

@@ -63,7 +63,38 @@ void read_rewritten(const Document& table, Best& best) {
   std::ranges::transform(table.at("guards").items(), std::back_inserter(best.rewritten->guards), read_guard);
 }
 
+Best read_program_best(const Document& table) {
+  Best best{.device = {table.at("device").at("name").text()},
+            .config = read_config(table, /*has_block=*/false),
+            .time_us = table.at("time_us").number(),
+            .spread_us = table.at("spread_us").number(),
+            .verdict = table.at("verdict").word<Verdict>(),
+            .l2 = L2::warm,
+            .measured = Measured::program,
+            .fingerprint = table.at("fingerprint").text()};
+  table.read("default_us", best.default_us, &Document::number);
+  table.read("metrics", best.metrics, read_metrics);
+  table.read("default_metrics", best.default_metrics, read_metrics);
+  if (const Document* standard = table.find("default"))
+    best.default_baseline = {read_config(*standard, /*has_block=*/false)};
+  return best;
+}
+
+Document table_of_program(const Best& best) {
+  Document table;
+  add_config(table.set("device", Document().set("name", best.device.name)), best.config);
+  table.set("time_us", rounded(best.time_us)).set("spread_us", rounded(best.spread_us));
+  table.set("default_us", rounded(best.default_us)).set("verdict", best.verdict);
+  table.set("measured", best.measured).set("fingerprint", best.fingerprint);
+  // A program's figure may be too small to round.
+  for (const auto& [key, metrics] : {std::pair("metrics", best.metrics), {"default_metrics", best.default_metrics}}) {
+    if (!metrics.empty()) table.set(key, Document().set(metrics.front().name, metrics.front().value));
+  }
+  return table.set("default", table_of(best.default_baseline));
+}
+
 Best read_best(const Document& table) {
+  if (table.at("measured").word<Measured>() == Measured::program) return read_program_best(table);
   const Document& device = table.at("device");
   Best best{.device = {.name = device.at("name").text(),
                        .arch = parse_arch(device.at("arch").text()),
@@ -113,6 +144,7 @@ Best read_best(const Document& table) {
 }  // namespace
 
 Document to_document(const Best& best) {
+  if (best.measured == Measured::program) return table_of_program(best);
   const std::optional<Rewritten>& rewritten = best.rewritten;
   Document table;
   table.set("device", Document()

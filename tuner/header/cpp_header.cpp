@@ -106,15 +106,18 @@ cudaError_t apply(Function* kernel, const Config& config, const Sizes& sizes) {{
       is_embedded ? "" : "inline Device current_device() { return runtime::device_of_runtime<Device>(); }\n\n");
 }
 
+std::string define_line(const std::string& name, std::string value) {
+  std::ranges::replace_if(value, [](char c) { return c == '\n' || c == '\r'; }, ' ');
+  // The empty line ends a value that ends with a backslash.
+  return fmt::format("#define {} {}\n{}", name, value, value.find('\\') != std::string::npos ? "\n" : "");
+}
+
 std::string macros_text(const HeaderModel& model, int arch) {
   const auto build = std::ranges::find(model.builds, arch, &Build::arch);
   const HeaderEntry& entry = build != model.builds.end() ? build->entries.front() : model.first_default();
   std::string text = fmt::format("\n// build<{}> as macros.\n", arch);
-  for (auto [name, value] : model.codes.at(static_cast<std::size_t>(entry.code)).macros) {
-    std::ranges::replace_if(value, [](char c) { return c == '\n' || c == '\r'; }, ' ');
-    // The empty line ends a value that ends with a backslash.
-    text += fmt::format("#define {} {}\n{}", name, value, value.find('\\') != std::string::npos ? "\n" : "");
-  }
+  for (const auto& [name, value] : model.codes.at(static_cast<std::size_t>(entry.code)).macros)
+    text += define_line(name, value);
   return text;
 }
 
@@ -184,6 +187,18 @@ inline constexpr int warp_size = {warp_size};
 {}{})",
                      cpp::comment(options.title), name_space, cpp::without_user_macros(code, names),
                      options.macros_for ? macros_text(model, *options.macros_for) : "");
+}
+
+std::string program_header(const Result& result, const Path& file) {
+  if (result.best.size() > 1)
+    refuse({file}, "this holds the winners of {} devices, and macros can take only one; sweep with another -o",
+           result.best.size());
+  std::string text =
+      fmt::format("// Written by `launchtune header` from {}. Sweep again instead of editing it.\n#pragma once\n\n",
+                  cpp::comment(file.filename().string()));
+  for (const auto& [name, value] : result.best.front().config.parameters)
+    text += define_line(name, to_plain_text(value));
+  return text;
 }
 
 std::string depfile(const Path& target, const std::vector<Path>& inputs) {

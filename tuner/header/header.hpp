@@ -17,6 +17,8 @@ struct HeaderOptions {
 std::string namespace_of(const HeaderModel& model, const HeaderOptions& options);
 
 std::string cpp_header(const HeaderModel& model, const HeaderOptions& options);
+// Of a sweep: the winner's parameters as macros.
+std::string program_header(const Result& result, const Path& file);
 std::string fortran_module(const HeaderModel& model, const HeaderOptions& options);
 
 // In Make's syntax.

@@ -70,6 +70,8 @@ class Bench {
 
   // A bench of several GPUs measures several candidates at once. Any other has finished by the time `start` returns.
   virtual std::size_t gpu_count() const { return 1; }
+  // Whether this config costs it less to measure next than others do.
+  virtual bool prefers(const Config& /*config*/) const { return false; }
   // Of GPUs that were lost while the others went on.
   virtual std::vector<std::string> take_warnings() { return {}; }
   virtual bool can_start() const { return true; }

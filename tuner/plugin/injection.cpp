@@ -27,6 +27,7 @@ class Injection {
         cuda::require_driver_for_capture();
         cuda::hook_launches();
       }
+      if (recorders_.request().saves_copies) cuda::hook_copies();
       cuda::start_trace();
     });
   }
@@ -36,7 +37,7 @@ class Injection {
     // A forked child inherits this object and the handler for exit, but CUPTI's threads stay behind.
     if (getpid() != process_) return false;
     return step([&] {
-      if (!recorders_.watches_launches()) cuda::unhook_launches();
+      if (!recorders_.watches_launches() && !recorders_.request().saves_copies) cuda::unhook_launches();
       if (is_last ? cuda::has_other_subscriber() || !cuda::finish_trace() : !cuda::flush_trace())
         stop_for_other_client();
       is_over_ = is_last;

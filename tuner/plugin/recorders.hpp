@@ -1,7 +1,9 @@
 #pragma once
 
 #include <algorithm>
+#include <bit>
 #include <deque>
+#include <fstream>
 
 #include "tuner/plugin/recorder.hpp"
 
@@ -10,7 +12,7 @@ namespace lt::plugin {
 // A recorder for a folder's request, and one for each further folder that it names. Each sees every event.
 class Recorders : public cuda::Observer {
  public:
-  explicit Recorders(const Path& folder) {
+  explicit Recorders(const Path& folder) : copies_(copies_file(folder)) {
     for (const std::string& more : all_.emplace_back(folder).request().more_folders) all_.emplace_back(more);
   }
 
@@ -45,6 +47,15 @@ class Recorders : public cuda::Observer {
     for (Recorder* each : followers()) each->launched(launch, succeeded);
   }
 
+  // Other processes of the program add to the same file.
+  void copied_to_host(std::string_view bytes) override {
+    const Descriptor lock = lock_file(copies_);
+    const auto count = std::bit_cast<std::array<char, sizeof(std::uint64_t)>>(std::uint64_t{bytes.size()});
+    if (!(std::ofstream(copies_, std::ios::binary | std::ios::app)
+          << std::string_view(count.data(), count.size()) << bytes << std::flush))
+      fail(Cause::failed, "cannot save what the program copies: {}", system_error_text());
+  }
+
  private:
   // Those that follow this thread's launch. Never destroyed, since a static's destructor may launch.
   static std::vector<Recorder*>& followers() {
@@ -56,6 +67,7 @@ class Recorders : public cuda::Observer {
     for (Recorder& each : all_) (each.*event)(arguments...);
   }
 
+  Path copies_;
   std::deque<Recorder> all_;
 };
 

@@ -222,6 +222,7 @@ Found memory_bound(const Best& best) {
 }  // namespace
 
 std::vector<Finding> findings_of(const Best& best, const std::deque<Trial>& trials) {
+  if (best.measured == Measured::program) return range_edges(best, trials);
   std::vector<Finding> findings;
   if (!best.has_one_block) {
     for (const auto& [cause, advice] : explain_untuned(best.not_tuned, trials))

@@ -39,6 +39,14 @@ std::string timing_table(const TunedProblem& tuned) {
   return text;
 }
 
+std::string figure_table(const TunedProblem& tuned) {
+  const Best& best = *tuned.best;
+  Rows rows{{"winner", fmt::format("{:g}", best.metrics.front().value), to_string(best.config)}};
+  for (const Metric& figure : best.default_metrics)
+    rows.push_back({"default", fmt::format("{:g}", figure.value), to_string(tuned.default_trial.config)});
+  return table_text(rows, "lrl");
+}
+
 std::string counters_of(const TunedProblem& tuned) {
   const std::vector<ComparedConfig> compared_configs = compared_configs_in(*tuned.best);
   Rows rows;
@@ -104,6 +112,11 @@ std::string summary_of(const TunedProblem& tuned) {
   if (tuned.measured == Measured::replay)
     text += "REPLAYED: these figures come from a recording, not from this machine.\n";
   if (!tuned.best) return tuned.trials.empty() ? "" : text + tally_of(tuned) + "\n";
+  if (tuned.measured == Measured::program) {
+    return fmt::format("{}{}\n{}\n{}{}\n", text, verdict_of(tuned),
+                       (tuned.best->metrics.empty() ? timing_table : figure_table)(tuned), findings_text(tuned),
+                       tally_of(tuned));
+  }
   if (const std::optional<Rewritten>& rewritten = tuned.best->rewritten) {
     text += fmt::format("{}\n\n  {}\n", rewritten_verdict(*tuned.best), to_string(to_bindings(rewritten->rewrites)));
     for (const std::string& advice : rewrite_advice(*rewritten)) text += paragraph("  - ", advice);

@@ -20,6 +20,7 @@ double cut_off_s(const Trial* best) {
 }
 
 std::optional<std::string> error_before_compiling(const Problem& problem, const Config& config) {
+  if (problem.spec.is_program) return std::nullopt;
   if (auto reason = block_error(problem.device, config.block)) return reason;
   return launch_error(problem.device, launch_of(problem, config));
 }
@@ -63,9 +64,11 @@ std::shared_future<Measurement> Evaluator::start(const Problem& problem, Pending
     return ready_future(Measurement{Status::skipped, error.what()});
   }
   trial.code_hash = candidate.code_hash;
-  trial.usage = usage_of(problem.device, candidate.launch, candidate.resources);
-  if (auto reason = resource_error(problem.device, candidate.launch, candidate.resources))
-    return ready_future(Measurement{Status::skipped, *reason});
+  if (!problem.spec.is_program) {
+    trial.usage = usage_of(problem.device, candidate.launch, candidate.resources);
+    if (auto reason = resource_error(problem.device, candidate.launch, candidate.resources))
+      return ready_future(Measurement{Status::skipped, *reason});
+  }
   trial.launch_hash = launch_hash(candidate);
   if (const auto twin = by_launch_.find(trial.launch_hash); stage == Stage::trial && twin != by_launch_.end()) {
     trial.duplicate = true;
@@ -138,9 +141,12 @@ const Trial* Evaluator::next(Clock::time_point deadline) {
     hooks_.checkpoint();
     const auto end = in_order_ ? std::next(pending_.begin()) : pending_.end();
     const bool can_start = bench_.can_start();
-    const auto ready = std::ranges::find_if(pending_.begin(), end, [&](const Pending& each) {
+    const auto is_ready = [&](const Pending& each) {
       return each.measurement.valid() ? each.is_measured() : can_start && each.is_compiled();
-    });
+    };
+    auto ready = std::ranges::find_if(
+        pending_.begin(), end, [&](const Pending& each) { return bench_.prefers(each.config) && is_ready(each); });
+    if (ready == end) ready = std::ranges::find_if(pending_.begin(), end, is_ready);
     if (ready == end) {
       charged_to(can_start ? spent_.compile_s : spent_.gpu_s, [] { std::this_thread::sleep_for(Seconds(0.0005)); });
       continue;

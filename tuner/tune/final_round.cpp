@@ -9,11 +9,12 @@ namespace {
 constexpr std::size_t most_leaders = 5;
 constexpr double leader_margin = 1.1;
 constexpr double round_us = 3e5;
+constexpr std::size_t fewest_turns = 7;
 
 std::size_t turns_for(const std::vector<Finalist>& finalists) {
   double turn_us = 0;
   for (const Finalist& finalist : finalists) turn_us += 1000 + 4 * finalist.trial.time_us();
-  return static_cast<std::size_t>(std::clamp(round_us / turn_us, 7.0, 31.0));
+  return static_cast<std::size_t>(std::clamp(round_us / turn_us, double{fewest_turns}, 31.0));
 }
 
 std::vector<Finalist> finalists_among(const Evaluator& evaluator, const Trial& default_trial,
@@ -73,7 +74,7 @@ FinalRound choose_finalists(const ProblemSpace& space, Evaluator& evaluator, std
 }
 
 void time_in_turns(const Problem& problem, std::vector<Finalist>& finalists, Evaluator& evaluator) {
-  const std::size_t turns = turns_for(finalists);
+  const std::size_t turns = problem.spec.is_program ? fewest_turns : turns_for(finalists);
   for (Finalist& finalist : finalists) {
     finalist.trial.measurement.samples_us.clear();
     finalist.trial.measurement.is_ungated = false;

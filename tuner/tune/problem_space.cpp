@@ -7,6 +7,7 @@ namespace lt {
 ProblemSpace::ProblemSpace(const Problem& tuned, DefaultCode compiled_default)
     : problem(tuned), default_code(std::move(compiled_default)), configs(problem, default_code.blocks) {
   require_a_config(problem, configs.space());
+  if (problem.spec.is_program) return;
   occupancy_api = occupancy_api_config(problem, configs, default_config(), default_code.candidate.resources);
   if (occupancy_api && default_code.has_hopeless_blocks && !allows(*occupancy_api)) occupancy_api.reset();
 }

@@ -51,6 +51,7 @@ TunedProblem outcome_of(const ProblemSpace& space, const Search& search, Decisio
     tuned.failure = failure_text(tuned.trials, stopped_early);
     return tuned;
   }
+  if (space.problem.spec.is_program) return tuned;
   note_limits_of_winner(space, *tuned.best, context.listener);
   tuned.winning_code = variant_of(kernel_source, space.problem, tuned.best->config);
   tuned.winning_code.macros = macros_to_define(kernel_source.source, tuned.winning_code.macros);
@@ -98,10 +99,14 @@ TunedProblem run_stages(const ProblemSpace& space, TrialRecorder& recorder, Tune
 
 TunedProblem tune_problem(const Problem& problem, TuneContext& context, const Recording& hints,
                           Clock::time_point deadline) {
+  const auto compile = [&] { return compile_default_code(problem, context.compiler, context.listener.checkpoint); };
+  return tune_space({problem, charged_to(context.spent.compile_s, compile)}, context, hints, deadline);
+}
+
+TunedProblem tune_space(const ProblemSpace& space, TuneContext& context, const Recording& hints,
+                        Clock::time_point deadline) {
+  const Problem& problem = space.problem;
   const Listener& listener = context.listener;
-  const ProblemSpace space(problem, charged_to(context.spent.compile_s, [&] {
-                             return compile_default_code(problem, context.compiler, listener.checkpoint);
-                           }));
   Candidate reference = charged_to(context.spent.compile_s,
                                    [&] { return context.reference.beside(problem, space.default_code.candidate); });
   TrialRecorder recorder(space, std::move(reference), context, deadline);

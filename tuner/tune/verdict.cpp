@@ -34,6 +34,7 @@ Best describe_winner(const ProblemSpace& space, const FinalRound& round, const F
   };
   std::vector<std::string> not_tuned =
       untuned_knobs(recorder.evaluator().trials(), block_follows_parameters(problem.spec));
+  if (problem.spec.is_program) not_tuned.clear();
   if (space.default_code.keeps_block) not_tuned = {"block"};
   const std::optional<BlockUse>& block_use = space.default_code.block_use;
   const bool are_all_free = !problem.sizes.empty() && clearance.free_sizes.size() == problem.sizes.size();
@@ -72,7 +73,7 @@ Best describe_winner(const ProblemSpace& space, const FinalRound& round, const F
           .fingerprint = run.fingerprint,
           .code_hash = candidate.code_hash,
           .versions = run.versions,
-          .usage = *winner.trial.usage,
+          .usage = winner.trial.usage.value_or(Usage()),
           .default_baseline = baseline_of(round.default_trial),
           .occupancy_api_baseline = baseline_of(round.occupancy_api)};
 }

@@ -1,11 +1,15 @@
 #include "drivers/cuda/live/cupti_hooks.hpp"
 
+#include <algorithm>
 #include <array>
+#include <bit>
 #include <map>
 #include <mutex>
+#include <span>
 
 #include "drivers/cuda/fatbin.hpp"
 #include "drivers/cuda/live/graph_launch.hpp"
+#include "drivers/cuda/live/program_driver.hpp"
 
 namespace lt::cuda {
 namespace {
@@ -121,6 +125,34 @@ void on_graph_launch(Observer& observer, const CUpti_CallbackData& data) {
   observer.launched(*launch, true);
 }
 
+bool is_device_memory(CUdeviceptr address) {
+  unsigned type = 0;
+  return LT_DRIVER(cuPointerGetAttribute)(&type, CU_POINTER_ATTRIBUTE_MEMORY_TYPE, address) == CUDA_SUCCESS &&
+         type == CU_MEMORYTYPE_DEVICE;
+}
+
+template <class Params>
+void on_copy(Observer& observer, const CUpti_CallbackData& data) {
+  if (is_entry(data) || !has_succeeded(data)) return;
+  const auto& params = params_of<Params>(data);
+  const char* host = nullptr;
+  if constexpr (requires { params.dstHost; }) {
+    host = static_cast<const char*>(params.dstHost);
+  } else {
+    if (is_device_memory(params.dst) || !is_device_memory(params.src)) return;
+    host = std::bit_cast<const char*>(params.dst);
+  }
+  if constexpr (requires { params.hStream; }) {
+    CUstream stream = stream_or_default(params.hStream, data);
+    CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
+    require_success(LT_DRIVER(cuStreamIsCapturing)(stream, &status));
+    if (status != CU_STREAM_CAPTURE_STATUS_NONE) return;
+    const RelaxedCapture relaxed;
+    require_success(LT_DRIVER(cuStreamSynchronize)(stream));
+  }
+  observer.copied_to_host({host, params.ByteCount});
+}
+
 struct Hook {
   CUpti_CallbackId id;
   void (*handle)(Observer&, const CUpti_CallbackData&);
@@ -134,7 +166,17 @@ struct Hook {
   Hook { CUPTI_DRIVER_TRACE_CBID_##name, on_load<name##_params, &name##_params::image> }
 #define LT_INSTANTIATE(name) \
   Hook { CUPTI_DRIVER_TRACE_CBID_##name, on_instantiate<name##_params> }
+#define LT_COPY(name) \
+  Hook { CUPTI_DRIVER_TRACE_CBID_##name, on_copy<name##_params> }
 // NOLINTEND(bugprone-macro-parentheses)
+constexpr std::array copy_hooks{LT_COPY(cuMemcpyDtoH_v2),
+                                LT_COPY(cuMemcpyDtoH_v2_ptds),
+                                LT_COPY(cuMemcpyDtoHAsync_v2),
+                                LT_COPY(cuMemcpyDtoHAsync_v2_ptsz),
+                                LT_COPY(cuMemcpy),
+                                LT_COPY(cuMemcpy_ptds),
+                                LT_COPY(cuMemcpyAsync),
+                                LT_COPY(cuMemcpyAsync_ptsz)};
 constexpr std::array hooks{LT_LAUNCH(cuLaunchKernel, plain_call),
                            LT_LAUNCH(cuLaunchKernel_ptsz, plain_call),
                            LT_LAUNCH(cuLaunchCooperativeKernel, plain_call),
@@ -169,11 +211,18 @@ std::vector<std::pair<CUpti_CallbackDomain, CUpti_CallbackId>> hooked_calls() {
   return calls;
 }
 
+std::vector<CUpti_CallbackId> hooked_copies() {
+  std::vector<CUpti_CallbackId> ids(copy_hooks.size());
+  std::ranges::transform(copy_hooks, ids.begin(), &Hook::id);
+  return ids;
+}
+
 void on_hook(Observer& observer, CUpti_CallbackDomain domain, CUpti_CallbackId id, const void* data) {
   if (domain == CUPTI_CB_DOMAIN_RESOURCE) return on_module(observer, id, *static_cast<const CUpti_ResourceData*>(data));
-  for (const Hook& hook : hooks) {
-    if (domain == CUPTI_CB_DOMAIN_DRIVER_API && hook.id == id)
-      hook.handle(observer, *static_cast<const CUpti_CallbackData*>(data));
+  if (domain != CUPTI_CB_DOMAIN_DRIVER_API) return;
+  for (const std::span<const Hook> kind : {std::span<const Hook>(hooks), std::span<const Hook>(copy_hooks)}) {
+    if (const auto hook = std::ranges::find(kind, id, &Hook::id); hook != kind.end())
+      hook->handle(observer, *static_cast<const CUpti_CallbackData*>(data));
   }
 }
 

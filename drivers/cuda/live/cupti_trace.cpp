@@ -147,6 +147,12 @@ void hook_launches() {
   for (const auto& [domain, id] : hooked_calls()) check(LT_TRACE(cuptiEnableCallback)(1, subscriber, domain, id));
 }
 
+void hook_copies() {
+  check(LT_TRACE(cuptiSubscribe)(&subscriber, on_callback, nullptr));
+  for (const CUpti_CallbackId id : hooked_copies())
+    check(LT_TRACE(cuptiEnableCallback)(1, subscriber, CUPTI_CB_DOMAIN_DRIVER_API, id));
+}
+
 void unhook_launches() {
   if (subscriber != nullptr) check(LT_TRACE(cuptiUnsubscribe)(std::exchange(subscriber, nullptr)));
 }

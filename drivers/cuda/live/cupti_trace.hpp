@@ -53,6 +53,9 @@ class Observer {
   // If it answers true, the same thread calls `launched` next.
   virtual bool launching(const LiveLaunch& launch) = 0;
   virtual void launched(const LiveLaunch& launch, bool succeeded) = 0;
+
+  // Only after `hook_copies`.
+  virtual void copied_to_host(std::string_view /*bytes*/) {}
 };
 
 // `observer` must outlive the process's last thread.
@@ -62,6 +65,8 @@ void open_trace(int cuda_major, std::span<const Path> cupti_folders, Observer& o
 // while the program starts CUDA or exits, when it will not subscribe itself.
 bool has_other_subscriber();
 void hook_launches();
+// In its place. Each asynchronous copy is waited for.
+void hook_copies();
 void unhook_launches();
 
 // Records go to the client that asked for them last, and CUPTI does not say who had them before.

@@ -17,8 +17,11 @@ namespace lt {
 enum class Verdict : std::uint8_t { faster, tie, not_tuned };
 constexpr auto enum_names(Verdict) { return std::to_array<std::string_view>({"faster", "tie", "not_tuned"}); }
 
-enum class Measured : std::uint8_t { gpu, replay, imported };
-constexpr auto enum_names(Measured) { return std::to_array<std::string_view>({"gpu", "replay", "imported"}); }
+// A `program` was run whole, by a sweep. It has no block and no resources, and of its device only a name.
+enum class Measured : std::uint8_t { gpu, replay, imported, program };
+constexpr auto enum_names(Measured) {
+  return std::to_array<std::string_view>({"gpu", "replay", "imported", "program"});
+}
 
 struct Versions {
   std::string driver;

@@ -193,6 +193,7 @@ struct Spec {
   L2 l2 = L2::cold;
   std::optional<double> timeout_s;
   std::vector<std::string> metrics;
+  bool is_program = false;  // of a sweep, which has parameters and conditions and no launch
 
   // Of a spec that was read from a T1 file: where that disagrees with itself, and its data as .npy files.
   std::vector<std::string> warnings;

@@ -15,7 +15,7 @@ LT_WIRE(TextureFacts, is_surface, resource, format, channels, width, height, dep
 namespace lt::plugin {
 
 LT_WIRE(CaptureRequest, kernel, launch, max_bytes)
-LT_WIRE(Request, cuda_major, cupti_folders, wanted, samples_launches, more_folders)
+LT_WIRE(Request, cuda_major, cupti_folders, wanted, samples_launches, more_folders, saves_copies)
 LT_WIRE(LaunchShape, grid, block, registers, shared_bytes, carveout, time_ns)
 LT_WIRE(KernelTotal, symbol, gpu, launches, graph_launches, time_ns, shapes)
 LT_WIRE(Region, address, bytes, is_managed, changed, keeps_address, texture)

@@ -30,6 +30,7 @@ struct Request {
   std::optional<CaptureRequest> wanted;   // absent: only scan
   bool samples_launches = false;          // of every kernel, and saves the program's PTX
   std::vector<std::string> more_folders;  // each with a request of its own, for the same run
+  bool saves_copies = false;              // from the GPU to the host
 };
 
 // The launches of a kernel that look alike.
@@ -119,6 +120,9 @@ Request read_request(const Path& folder);
 Path new_report_file(const Path& folder);
 void write_report(const Path& file, const Report& report);
 std::vector<Report> read_reports(const Path& folder);
+
+// For each copy, in the order in which they ended, it holds the number of bytes in 64 bits and then the bytes.
+inline Path copies_file(const Path& folder) { return folder / "copies"; }
 
 // It has a file for each piece of PTX that the driver was given.
 Path ptx_folder(const Path& folder);

@@ -289,7 +289,7 @@ class RuleFinder {
     Parameter parameter{.name = draft_.spec.free_name("blocks_per_sm"),
                         .default_value = {std::int64_t{0}},
                         .remark = "0 is the program's own grid"};
-    for (const std::int64_t blocks : {0, 1, 2, 4, 8, 16, 32}) parameter.values.push_back({blocks});
+    for (const std::int64_t blocks : {0, 1, 2, 4, 8, 16, 32}) parameter.values.emplace_back().data = blocks;
     rule_.grid[0] = fmt::format("{0} * sm_count if {0} > 0 else {1}", parameter.name, rule_.grid[0]);
     rule_.findings.emplace_back("the kernel strides over its grid, and gave that output with other grids");
     draft_.spec.parameters.push_back(std::move(parameter));

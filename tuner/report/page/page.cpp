@@ -75,6 +75,11 @@ Html verdict(const SearchData& search) {
   if (best.measured == Measured::replay)
     html += tag("p class=caution", "Replayed: these figures come from a recording.");
   if (best.measured == Measured::imported) html += tag("p class=caution", "Imported: another tuner measured these.");
+  if (best.measured == Measured::program && !best.metrics.empty()) {
+    html += tag("p class=caution", fmt::format("The winner's figure is {:g}. The times on this page are not real: they "
+                                               "only keep the figures' proportions.",
+                                               best.metrics.front().value));
+  }
   if (best.rewritten)
     html += tag("p class=verdict", rewritten_verdict(best)) + tag("p", join(rewrite_advice(*best.rewritten), " "));
   if (best.contended)
@@ -143,7 +148,8 @@ Html search_page(const SearchData& search) {
   const Html opening = search.has_winner ? verdict(search) + part("Findings", findings(search))
                                          : tag("p class=verdict", "No config is correct.") +
                                                aside(gpu_and_sizes_text(search.best.device, search.best.sizes));
-  const Html figures = search.has_winner ? part("Counters", counters(search.best)) : Html();
+  const Html figures =
+      search.has_winner && search.best.measured != Measured::program ? part("Counters", counters(search.best)) : Html();
   if (search.trials.empty()) return opening + figures + aside("No journal holds these trials, so there are no plots.");
   return opening + tag("div class=plots") +
          tag("noscript", aside("The plots and the table of trials need JavaScript.")) + figures +

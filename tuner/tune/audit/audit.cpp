@@ -91,7 +91,7 @@ void prepare_audit(const ProblemSpace& space, TuneContext& context) {
 std::optional<Clearance> audit(const ProblemSpace& space, const FinalRound& round, TrialRecorder& recorder,
                                TuneContext& context) {
   const Finalist* finalist = judge(round.finalists);
-  if (finalist == nullptr) return Clearance();
+  if (finalist == nullptr || space.problem.spec.is_program) return Clearance();
   const Trial& winner = finalist->trial;
   Checks checks(space, recorder, context);
   Auditor auditor(space, winner, recorder, context);

@@ -26,17 +26,22 @@ std::string data_hash(const Problem& problem, const Gpu& gpu) {
 Run run_of(const Problem& problem, const KernelSource& kernel_source, const Candidate& reference, const Gpu& gpu) {
   const Spec& spec = problem.spec;
   const std::string data = data_hash(problem, gpu);
-  return {
-      .kernel = spec.kernel.name,
-      .device = problem.device,
-      .sizes = problem.sizes,
-      .fingerprint = kernel_source.fingerprint,
-      .setup_hash = Hash().add(data).add(launch_hash(reference)).add(key_of(reference.config)).add(nvrtc_build()).hex(),
-      .data_hash = data,
-      .versions = {gpu.driver_version, version_text(nvrtc_version())},
-      .l2 = spec.l2,
-      .measured = gpu.measured,
-      .timeout_s = spec.timeout_s};
+  const bool uses_nvrtc = !spec.is_program;
+  return {.kernel = spec.kernel.name,
+          .device = problem.device,
+          .sizes = problem.sizes,
+          .fingerprint = kernel_source.fingerprint,
+          .setup_hash = Hash()
+                            .add(data)
+                            .add(launch_hash(reference))
+                            .add(key_of(reference.config))
+                            .add(uses_nvrtc ? nvrtc_build() : "")
+                            .hex(),
+          .data_hash = data,
+          .versions = {gpu.driver_version, uses_nvrtc ? version_text(nvrtc_version()) : ""},
+          .l2 = spec.l2,
+          .measured = gpu.measured,
+          .timeout_s = spec.timeout_s};
 }
 
 }  // namespace lt

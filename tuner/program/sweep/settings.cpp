@@ -1,0 +1,116 @@
+#include "tuner/program/sweep/settings.hpp"
+
+#include <algorithm>
+#include <charconv>
+#include <cmath>
+#include <sstream>
+
+#include "drivers/system/hash.hpp"
+#include "tuner/formats/common_fields.hpp"
+#include "tuner/model/wire_types.hpp"
+
+namespace lt::sweep {
+namespace {
+
+constexpr int settings_format = 1;
+
+template <class Number>
+std::optional<Number> whole_number_in(const std::string& text) {
+  Number number{};
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
+  return error == std::errc() && end == text.data() + text.size() ? std::optional(number) : std::nullopt;
+}
+
+// What would be spelled otherwise as a number, as 007 would, stays text.
+Value value_in(const std::string& text) {
+  if (const auto integer = whole_number_in<std::int64_t>(text))
+    return std::to_string(*integer) == text ? Value{*integer} : Value{text};
+  const auto real = whole_number_in<double>(text);
+  return real && std::isfinite(*real) ? Value{*real} : Value{text};
+}
+
+std::pair<std::string, std::string> split_assignment(const std::string& assignment, const char* flag) {
+  const std::size_t sign = assignment.find('=');
+  if (sign == std::string::npos || sign + 1 == assignment.size())
+    refuse({flag}, "'{}' is not of the form NAME=VALUE", assignment);
+  return {assignment.substr(0, sign), assignment.substr(sign + 1)};
+}
+
+void check_parameter(const Rule& parameter) {
+  const std::string& name = parameter.name;
+  const auto is_word = [](unsigned char c) { return c < 128 && (std::isalnum(c) != 0 || c == '_'); };
+  if (name.empty() || !std::ranges::all_of(name, is_word) || std::isdigit(static_cast<unsigned char>(name[0])) != 0)
+    refuse(parameter.expression.location(), "'{}' cannot name a variable of the environment", name);
+  if (name == "dir") refuse(parameter.expression.location(), "{{dir}} is the build's folder; choose another name");
+}
+
+}  // namespace
+
+Settings read_settings(const Path& file) {
+  const Document root = parse_toml(read_file(file), file);
+  if (const Document* format = root.find("format")) check_format(*format, settings_format, "sweep");
+  root.only({"format", "program", "build", "measure", "kernel", "maximize", "verify", "rtol", "atol", "timeout_s",
+             "where", "parameters", "default"});
+  Settings settings{.file = std::filesystem::absolute(file)};
+  root.read("program", settings.program, &Document::texts);
+  root.read("build", settings.build, &Document::text);
+  root.read("measure", settings.measure, &Document::text);
+  root.read("kernel", settings.kernel, &Document::text);
+  root.read("maximize", settings.maximize, &Document::truth);
+  root.read("verify", settings.verify, &Document::text);
+  root.read("rtol", settings.tolerance.rtol, &Document::number);
+  root.read("atol", settings.tolerance.atol, &Document::number);
+  root.read("timeout_s", settings.timeout_s, &Document::number);
+  root.read("default", settings.defaults, &Document::bindings);
+  if (const Document* conditions = root.find("where")) {
+    for (const Document& each : conditions->items()) settings.where.emplace_back(each.text(), each.location());
+  }
+  if (const Document* parameters = root.find("parameters")) {
+    for (const Document& each : parameters->entries()) {
+      settings.parameters.push_back({each.key(), each.is_text() ? Expression(each.text(), each.location())
+                                                                : Expression::constant(each.value(), each.location())});
+    }
+  }
+  return settings;
+}
+
+void add_parameter(Settings& settings, const std::string& assignment) {
+  const auto [name, text] = split_assignment(assignment, "-p");
+  const Location location{"-p " + name};
+  const bool is_expression = text.starts_with('[') || text.starts_with("range(") || text.starts_with("list(");
+  List values;
+  std::istringstream items(text);
+  for (std::string item; std::getline(items, item, ',');) values.push_back(value_in(item));
+  std::erase_if(settings.parameters, [&name = name](const Rule& each) { return each.name == name; });
+  settings.parameters.push_back(
+      {name, is_expression ? Expression(text, location) : Expression::constant({values}, location)});
+}
+
+void add_default(Settings& settings, const std::string& assignment) {
+  const auto [name, text] = split_assignment(assignment, "--default");
+  assign(settings.defaults, name, value_in(text));
+}
+
+void check(const Settings& settings) {
+  if (settings.program.empty()) refuse({}, "no program was given; put it and its arguments last, after --");
+  if (settings.parameters.empty()) refuse({}, "there is nothing to sweep; give a parameter, as in -p TILE=8,16,32");
+  std::ranges::for_each(settings.parameters, check_parameter);
+  for (const auto& [name, value] : settings.defaults) {
+    if (find(settings.parameters, name) == nullptr) refuse({"--default"}, "there is no parameter '{}'", name);
+  }
+  if (settings.kernel && settings.measure != "kernels") refuse({"--kernel"}, "this goes only with --measure kernels");
+  if (settings.maximize && !settings.reads_a_figure())
+    refuse({"--maximize"}, "this goes only with a figure that the program prints");
+  if (!(settings.tolerance.rtol.value_or(0) >= 0 && settings.tolerance.atol.value_or(0) >= 0))
+    refuse({}, "a tolerance must be 0 or more");
+  if (!(settings.timeout_s.value_or(1) > 0)) refuse({"--timeout"}, "give a number of seconds above 0");
+}
+
+std::string hash_of(const Settings& settings) {
+  return Hash()
+      .add(wire::encode(settings.program, settings.build, settings.measure, settings.kernel, settings.maximize,
+                        settings.verify, settings.tolerance))
+      .hex();
+}
+
+}  // namespace lt::sweep
