@@ -1,5 +1,6 @@
 import io
 import os
+import pickle
 import signal
 import subprocess
 import sys
@@ -44,6 +45,7 @@ def test_no_winner_still_gives_the_trials(scripted, configs, tmp_path):
     with pytest.raises(launchtune.NoWinner) as raised:
         launchtune.tune(configs / "saxpy.toml", output=tmp_path / "r.toml", budget=3)
     assert {(trial["status"], trial["time_us"]) for trial in raised.value.result.trials} == {("wrong", None)}
+    assert pickle.loads(pickle.dumps(raised.value)).result.trials == raised.value.result.trials
 
 
 def test_other_threads_run_meanwhile_and_ctrl_c_stops_it(scripted, configs, tmp_path):
@@ -87,3 +89,20 @@ def test_commands_that_run_a_program_give_records_or_raise(tmp_path, capsys):
         launchtune.optimize(["true"], output=tmp_path / "plan")
     with pytest.raises(launchtune.InputError, match="in use"):
         launchtune.capture(["true"], kernel="k", output=Path(__file__).parent)
+
+
+def test_a_list_of_sizes_keeps_its_labels_and_is_not_rounded(scripted, tmp_path):
+    scripted()
+    (tmp_path / "k.cu").write_text("__global__ void k() {}")
+    spec = 'kernel = { source = "k.cu", name = "k" }\nsizes = { n = 1, m = ["x"] }\nlaunch.threads = "n"'
+    (tmp_path / "k.toml").write_text(spec)
+    result = launchtune.tune(tmp_path / "k.toml", budget=1, sizes={"n": [1e3], "m": ("wide", "tall")})
+    assert [best.sizes for best in result.best] == [{"n": 1000, "m": label} for label in ("wide", "tall")]
+    with pytest.raises(launchtune.InputError, match="not whole"):
+        launchtune.tune(tmp_path / "k.toml", sizes={"n": [1.5]})
+
+
+def test_a_program_is_a_list():
+    for program in ("./app", Path("app")):
+        with pytest.raises(launchtune.InputError, match="as a list"):
+            launchtune.scan(program)

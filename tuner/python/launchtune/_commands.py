@@ -1,6 +1,7 @@
 """The commands that run another program. Each gives the command's JSON."""
 
 import json
+import os
 import signal
 import subprocess
 import sys
@@ -10,14 +11,14 @@ from pathlib import Path
 
 from ._errors import Error, InputError, error_for
 from ._result import PROGRAM, Record
-from ._tuning import PathName, settings_of
+from ._tuning import PathName, paths_of, settings_of
 
 __all__ = ["PROGRAM", "capture", "optimize", "scan"]
 
 
 def _run(command: str, flags: Sequence[tuple[str, str]], program: Sequence[PathName]) -> str:
     """Gives standard output. Standard error goes through Python's own, so that a notebook shows it."""
-    if isinstance(program, str):
+    if isinstance(program, str | os.PathLike):
         raise InputError(f"give the program and its arguments as a list, not as {program!r}")
     words: list[PathName] = [PROGRAM, command, "--json", *(f"--{name}={text}" for name, text in flags), "--", *program]
     last_words = b""
@@ -58,14 +59,14 @@ def capture(
     output: PathName,
     launch: int = 1,
     source: PathName | None = None,
-    include: Sequence[PathName] = (),
+    include: PathName | Sequence[PathName] = (),
     options: str | None = None,
     compile_commands: PathName | None = None,
     max_size: str | None = None,
 ) -> Record:
     """Runs the program, and saves one launch as a folder that `tune` takes."""
     flags = settings_of(kernel=kernel, output=output, launch=launch, source=source, options=options or None)
-    flags += settings_of(compile_commands=compile_commands, max_size=max_size) + [("include", str(each)) for each in include]
+    flags += settings_of(compile_commands=compile_commands, max_size=max_size) + [("include", str(each)) for each in paths_of(include)]
     text = _run("capture", flags, program)
     start = text.rindex("{\n")  # it follows the program's own output, and has no table inside
     print(text[:start], end="")

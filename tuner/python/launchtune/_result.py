@@ -56,3 +56,7 @@ class NoWinner(Error):
     def __init__(self, message: str, result: Result) -> None:
         super().__init__(message)
         self.result = result
+
+    def __reduce__(self) -> tuple[type["NoWinner"], tuple[str, Result]]:
+        """A pool of processes sends it to its parent."""
+        return NoWinner, (str(self), self.result)

@@ -27,7 +27,8 @@ def _text(value: object) -> str:
 
 
 def _pairs(table: Mapping[str, object]) -> list[str]:
-    return [f"{key if key.isidentifier() and key.isascii() else _text(key)} = {_text(value)}" for key, value in table.items() if value is not None]
+    given = {key if key.isidentifier() and key.isascii() else _text(key): value for key, value in table.items() if value is not None}
+    return [f"{key} = {_text(value)}" for key, value in given.items()]
 
 
 def dumps(table: Mapping[str, object]) -> str:

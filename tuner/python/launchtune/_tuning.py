@@ -3,7 +3,8 @@
 import os
 import sys
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from numbers import Real
 from pathlib import Path
 from typing import Literal
 
@@ -12,6 +13,10 @@ from .lib import _core
 
 PathName = str | os.PathLike[str]
 Metrics = Literal["winner", "all", "none"]
+
+
+def paths_of(paths: PathName | Sequence[PathName]) -> list[Path]:
+    return [Path(paths)] if isinstance(paths, str | os.PathLike) else [Path(each) for each in paths]
 
 
 class Console:
@@ -48,6 +53,13 @@ def settings_of(**options: object) -> list[tuple[str, str]]:
     return [(name.replace("_", "-"), text) for name, text in texts.items()]
 
 
+def _size_text(value: object) -> str:
+    """Text alone is an expression, and in a list it is a label."""
+    if isinstance(value, Iterable) and not isinstance(value, str):
+        return "[" + ", ".join(repr(str(each)) if isinstance(each, str) else _size_text(each) for each in value) + "]"
+    return str(value).removesuffix(".0") if isinstance(value, Real) else str(value)
+
+
 def run_tuning(work: Callable[[Console], tuple[str, str, str, bytes]], output: Path, quiet: bool) -> Result:
     console = Console(quiet)
     try:
@@ -70,7 +82,7 @@ def tune(
     seed: int = 0,
     jobs: int | None = None,
     device: int = 0,
-    sizes: Mapping[str, float | str | Sequence[int]] | None = None,
+    sizes: Mapping[str, float | str | Iterable[float | str]] | None = None,
     metrics: Metrics = "winner",
     rewrite: bool = False,
     fresh: bool = False,
@@ -84,6 +96,5 @@ def tune(
     result = Path(output) if output is not None else file.with_suffix(".tuned.toml")
     settings = settings_of(output=result, strategy=strategy, budget=budget, time_limit=time_limit, seed=seed, jobs=jobs, device=device)
     settings += settings_of(metrics=metrics, fresh=fresh, warm_start=warm_start, replay=replay)
-    for name, value in (sizes or {}).items():
-        settings.append(("size", f"{name}={value if isinstance(value, str) or not isinstance(value, Sequence) else [int(each) for each in value]}"))
+    settings += [("size", f"{name}={_size_text(value)}") for name, value in (sizes or {}).items()]
     return run_tuning(lambda console: loaded.tune(rewrite, settings, console), result, quiet)

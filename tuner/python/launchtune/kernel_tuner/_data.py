@@ -94,7 +94,7 @@ def _scalar_keys(scalar: np.generic) -> dict[str, Any]:
     """A number goes by value, so that it converts to the kernel's type. What TOML cannot hold goes bit for bit."""
     value = scalar.item()
     is_number = isinstance(value, (int, float)) and (abs(value) < 2**63 or isinstance(value, float))
-    return {"value": value} if is_number and np.isfinite(scalar) else {"bytes": scalar.tobytes().hex()}
+    return {"value": value} if is_number and np.isfinite(value) else {"bytes": scalar.tobytes().hex()}
 
 
 def _expected(wanted: object, argument: Array, what: str) -> Array:
