@@ -7,6 +7,8 @@ import numpy
 import pytest
 from launchtune._arguments import Parameter, convert
 from launchtune._arrays import describe
+from launchtune._expected import expected_bytes
+from launchtune._host import DeviceCopies, bytes_of
 from launchtune._result import PROGRAM
 
 SOURCE = """
@@ -91,3 +93,69 @@ def test_any_array_with_dlpack_is_read():
     array = describe(Foreign(values))
     assert (array.address, array.count, array.dtype, array.is_contiguous) == (values.ctypes.data, 6, "int16", True)
     assert not describe(Foreign(values.T)).is_contiguous
+
+
+@pytest.mark.parametrize(
+    ("scalar", "size", "value", "digits"),
+    [("float32", 8, numpy.array([1, 2], "int32"), "0000803f00000040"), ("bool", 1, 1, "01"), ("bfloat16", 2, -numpy.inf, "80ff")],
+)
+def test_a_number_of_another_type_keeps_its_value(scalar, size, value, digits):
+    assert convert(Parameter("p", "T", False, False, scalar, size, size), value).data.hex() == digits
+
+
+@pytest.mark.parametrize(
+    ("scalar", "size", "value"),
+    [("float32", 8, numpy.float64(1)), ("bool", 1, numpy.uint8(2)), ("bfloat16", 2, 3.4e38), ("float64", 8, 2**1024)],
+    ids=["vector", "bool", "bfloat16", "double"],
+)
+def test_a_number_that_would_change_is_refused(scalar, size, value):
+    with pytest.raises(launchtune.ArgumentError, match="'p'"):
+        convert(Parameter("p", "T", False, False, scalar, size, size), value)
+
+
+def truth_of(expected, *values):
+    parameters = [Parameter(name, "float*", True, name == "x", "float32", 8, 4) for name in "yx"]
+    return expected_bytes(expected, parameters, values, list(map(convert, parameters, values)))
+
+
+def test_the_truth_of_a_sum_may_be_a_numpy_scalar():
+    assert truth_of(lambda y, x: x.sum(), numpy.zeros(1, "float32"), numpy.ones(3, "float32")) == {0: numpy.float32(3).tobytes()}
+    with pytest.raises(launchtune.InputError, match="needs an array for 'y', and got a list"):
+        truth_of([1.0, 2.0], numpy.zeros(2, "float32"), None)
+
+
+def test_the_function_gets_copies_that_alias_as_the_arguments_do():
+    def twice(y, x):
+        y += x
+        y += x
+
+    class Wrapper:
+        def __dlpack__(self):
+            return ones.__dlpack__()
+
+    ones = numpy.ones(1, "float32")
+    assert truth_of(twice, ones, ones) == {0: numpy.float32(4).tobytes()}
+    with pytest.raises(launchtune.ArgumentError, match="'y' .* cannot be copied"):
+        truth_of(twice, Wrapper(), ones)
+    assert ones[0] == 1
+
+
+def test_numpy_arrays_that_overlap_do_so_on_the_gpu(monkeypatch):
+    made = []
+
+    class WithoutGpu:
+        def __init__(self, data, device):
+            made.append(data)
+            self.address = 1000 * len(made)
+
+    monkeypatch.setattr("launchtune.lib._core.DeviceCopy", WithoutGpu)
+    whole, pointer = numpy.arange(8, dtype="int32"), Parameter("p", "void*", True, False, "", 8, 0)
+    arguments = [convert(pointer, each) for each in (whole[:4], whole[:1], whole[2:6], whole[6:], None)]
+    copies = DeviceCopies([each.array for each in arguments if each.array], 0)
+    assert [int.from_bytes(copies.data_of(each), "little") for each in arguments] == [1000, 1000, 1008, 2000, 0]
+    assert made == [whole[:6].tobytes(), whole[6:].tobytes()]
+
+
+def test_an_array_of_two_gibibytes_is_read_whole():
+    array = numpy.zeros(2**31, "uint8")
+    assert len(bytes_of(describe(array))) == array.size

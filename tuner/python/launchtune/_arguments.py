@@ -25,6 +25,7 @@ class Parameter(NamedTuple):
     scalar: str  # of it or of what it points to, as "float32"; empty for a struct and for void
     bytes: int
     element_bytes: int
+    size_name: str = ""  # of its value or its count, where that is a size
 
     @property
     def kind(self) -> str:
@@ -78,25 +79,34 @@ def _float(parameter: Parameter, value: object) -> bytes:
     if not isinstance(value, Real):
         parameter.refuse(f"needs a number, and got {type(value).__name__}")
     is_bfloat = parameter.scalar == "bfloat16"
-    with numpy.errstate(over="ignore"):
-        rounded = numpy.array(float(value), "float32" if is_bfloat else parameter.scalar)
+    try:
+        with numpy.errstate(over="ignore"):
+            rounded = numpy.array(float(value), "float32" if is_bfloat else parameter.scalar)
+    except OverflowError:
+        parameter.refuse("cannot hold so large a number")
+    if is_bfloat and math.isfinite(rounded):
+        bits = int(rounded.view("uint32"))
+        bits += 0x7FFF + (bits >> 16 & 1)  # to the nearest, and a tie to even
+        rounded = numpy.array(bits & 0xFFFF0000, "uint32").view("float32")
     if math.isfinite(value) and not numpy.isfinite(rounded):
         parameter.refuse(f"cannot hold {value}")
-    if not is_bfloat:
-        return rounded.tobytes()
-    bits = int(rounded.view("uint32"))
-    return ((bits + 0x7FFF + (bits >> 16 & 1)) >> 16).to_bytes(2, "little")  # to the nearest, and a tie to even
+    return rounded.tobytes()[-parameter.bytes :]
 
 
 def _by_value(parameter: Parameter, value: Any) -> bytes:
     """A bool, a half, a vector or a struct."""
-    if parameter.scalar == "bool" and isinstance(value, bool | numpy.bool_):
-        return bytes([bool(value)])
+    has_numbers = parameter.scalar and not parameter.scalar.startswith("float8")  # NumPy has only the bits of those
+    if has_numbers and isinstance(value, numpy.ndarray | numpy.generic) and value.dtype.kind in "biufc":
+        value = value.tolist()  # its bits may be those of another type
+    if parameter.scalar == "bool" and isinstance(value, int):
+        if value not in (0, 1):
+            parameter.refuse(f"cannot hold {value}")
+        return bytes([value])
     if parameter.scalar in ("float16", "bfloat16") and parameter.bytes == 2:
         return _float(parameter, value)
     if isinstance(value, complex):
         value = (value.real, value.imag)
-    if isinstance(value, tuple | list) and parameter.scalar and value:
+    if isinstance(value, tuple | list) and has_numbers and value:
         lane = parameter._replace(bytes=2 if "16" in parameter.scalar else numpy.dtype(parameter.scalar).itemsize)
         data = b"".join(convert(lane, each).data for each in value)
     elif isinstance(value, numpy.ndarray | numpy.generic):
