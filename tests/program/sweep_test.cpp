@@ -72,7 +72,7 @@ TEST_F(Sweep, ReadsAFigureKeepsNumbersAndCallsATieATie) {
             R"({"A":1,"B":"x"}0.00027)");
   EXPECT_THAT(last.err, HasSubstr("only the exit status counts"));
   json = swept({"-p", "A=1,3", "-p", "B=0.5,007", "--default", "A=3", "--maximize"}, script);
-  EXPECT_EQ(field(json, "best.0.parameters") + field(json, "best.0.verdict"), R"({"A":3,"B":0.5}tie)");
+  EXPECT_EQ(field(json, "best.0.parameters") + field(json, "best.0.verdict"), R"({"A":3,"B":0.5}"tie")");
 }
 
 TEST_F(Sweep, GivesAShellEveryValueAsText) {
@@ -95,7 +95,7 @@ TEST_F(Sweep, GivesEachBuildAFolderAndKeepsTheWinners) {
                                         "echo {A} >{dir}/a; echo {A} >>builds", "--", "cat", "{dir}/a"});
   EXPECT_EQ(field(json_of(finished), "best.0.parameters.A"), "1");
   EXPECT_EQ(times_said(read_file(folder / "builds"), "\n"), 3);
-  EXPECT_EQ(run_program({"sh", "-c", field(json_of(finished), "run")}).out, "1\n");
+  EXPECT_EQ(run_program({"sh", "-c", json_of(finished).at("run").text()}).out, "1\n");
   EXPECT_EQ(std::distance(std::filesystem::directory_iterator(folder / "sweep.sweep/builds"), {}), 1);
 }
 

@@ -159,3 +159,9 @@ def test_numpy_arrays_that_overlap_do_so_on_the_gpu(monkeypatch):
 def test_an_array_of_two_gibibytes_is_read_whole():
     array = numpy.zeros(2**31, "uint8")
     assert len(bytes_of(describe(array))) == array.size
+
+
+def test_an_overload_never_lends_its_names_to_another():
+    source = "__global__ void k(double* y, int m, int n) {} __global__ void k(float* y, int n, int m) {}"
+    with pytest.raises(launchtune.ArgumentError, match="argument_2"):
+        launchtune.Kernel(source, "k(float*, int, int)", threads="argument_2")(None, 1.5, 2)

@@ -33,14 +33,19 @@ std::vector<Parameter> parameters_of(const Spec& spec, int device) {
 
   // Only the source has the names. A kernel that a macro declares is not found there.
   const std::string function = lt::split_function(problem.spec.kernel.name).name;
-  const std::vector<lt::KernelDeclaration> kernels = find_kernels(compiler.kernel_source().source);
-  const auto declared = std::ranges::find_if(kernels, [&](const lt::KernelDeclaration& kernel) {
-    return kernel.name == function.substr(0, function.find('<')) &&
-           kernel.parameters.size() == signature.parameters.size();
+  std::vector<lt::KernelDeclaration> kernels = find_kernels(compiler.kernel_source().source);
+  std::erase_if(kernels, [&](const lt::KernelDeclaration& kernel) {
+    return kernel.name != function.substr(0, function.find('<')) ||
+           kernel.parameters.size() != signature.parameters.size();
+  });
+  // Overloads may differ in their names, and another's would stand for the wrong argument.
+  const bool has_names = !kernels.empty() && std::ranges::all_of(kernels, [&](const lt::KernelDeclaration& kernel) {
+    constexpr auto name = &lt::DeclaredParameter::name;
+    return std::ranges::equal(kernel.parameters, kernels.front().parameters, {}, name, name);
   });
   std::vector<Parameter> parameters;
   for (const lt::Type& type : signature.parameters) {
-    const std::string name = declared != kernels.end() ? declared->parameters[parameters.size()].name : "";
+    const std::string name = has_names ? kernels.front().parameters[parameters.size()].name : "";
     parameters.push_back({name.empty() ? fmt::format("argument_{}", parameters.size() + 1) : name, type});
   }
   return parameters;

@@ -129,6 +129,15 @@ class DeviceCopy {
     stream.copy(address(), {std::bit_cast<CUdeviceptr>(data.c_str()), data.size()});
     stream.synchronize();
   }
+  DeviceCopy(const DeviceCopy&) = delete;
+  DeviceCopy& operator=(const DeviceCopy&) = delete;
+  ~DeviceCopy() {
+    try {
+      const detail::ScopedContext scoped(place_);
+      memory_ = {};
+    } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the context is lost, and its memory with it
+    }
+  }
   CUdeviceptr address() const { return memory_.span().address; }
 
  private:
