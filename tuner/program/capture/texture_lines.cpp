@@ -19,7 +19,7 @@ NumberType element_of(const cuda::TextureFacts& texture) {
 std::vector<draft::Line> texture_lines(const cuda::TextureFacts& texture) {
   List shape;
   for (const std::int64_t extent : {texture.width, texture.height, texture.depth}) {
-    if (extent > 0) shape.push_back({extent});
+    if (extent > 0) shape.emplace_back().data = extent;
   }
   const draft::Line type{"type", in_quotes(to_string(element_of(texture)))};
   if (texture.is_surface) return {type, {"surface", to_string(Value{shape})}};
