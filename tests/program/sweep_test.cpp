@@ -107,15 +107,68 @@ TEST_F(Sweep, EndsAHungProgramWithItsChildren) {
   EXPECT_EQ(state.out, "");
 }
 
+TEST_F(Sweep, EndsTheChildrenThatLeftAHungProgramsGroup) {
+  swept({"-p", "A=1,2", "--timeout", "1"}, "[ $1 = 2 ] && { (setsid flock held sleep 60 &); sleep 60; }; echo cost 1");
+  EXPECT_TRUE(exists(folder / "held"));
+  EXPECT_EQ(run_program({"flock", "--wait", "20", folder / "held", "true"}).exit_status, 0);
+}
+
+TEST_F(Sweep, NeverTakesAProgramThatEndsAtOnceForAHungOne) {
+  EXPECT_EQ(field(swept({"-p", "A=range(1, 201)", "--strategy", "exhaustive"}, "echo cost $1"), "trials.ok"), "200");
+}
+
+TEST_F(Sweep, MeasuresWhileMoreBuildsWait) {
+  // One of the two builds is always under way, since they end at different times.
+  swept({"-p", "A=range(1, 21)", "--strategy", "exhaustive", "-j", "2", "--build",
+         "sleep 0.1$(({A} % 2 * 5)); echo built >>{dir}/../../../events"},
+        "echo ran >>events; echo cost $1");
+  const std::string events = read_file(folder / "events");
+  EXPECT_GT(times_said(events.substr(0, events.rfind("built")), "ran"), 9);
+}
+
+TEST_F(Sweep, RebuildsUnderAnOuterMakeThatHasVariables) {
+  folder.write("Makefile",
+               "out:\n\techo $(A) >out\nsweep:\n\t'$(TUNER)' sweep -p A=3,1 --build 'make out A={A}' "
+               "--json --measure '[0-9]+' -- cat out\n");
+  const Path tuner = programs_folder() / "launchtune";
+  last = run_program({"make", "-s", "--no-print-directory", "-C", folder.path(), "sweep", "TUNER=" + tuner.string()});
+  EXPECT_EQ(field(json_of(last), "best.0.parameters.A"), "1");
+}
+
+TEST_F(Sweep, PrintsABuildThatRunsAloneAndLeavesTheShellItsOwnDir) {
+  const Document json = swept({"-p", "A=3, 1, 2", "--build", "dir=.; echo $A >${dir}/a"}, "echo cost $(cat a)");
+  EXPECT_EQ(field(json, "best.0.parameters.A"), "1");
+  EXPECT_FALSE(exists(folder / "sweep.sweep/builds"));
+  folder.write("a", "");
+  run_program({"env", "-C", folder.path(), "sh", "-c", json.at("build").text()});
+  EXPECT_EQ(read_file(folder / "a"), "1\n");
+}
+
+TEST_F(Sweep, ReadsTheLastFigureOfAProgressMeter) {
+  const Document json = swept({"-p", "A=3,1", "--verify", "stdout"}, R"(printf 'done\r\ncost 9\rcost %s\r\n' $1)");
+  EXPECT_EQ(field(json, "best.0.parameters.A"), "1");
+  EXPECT_THAT(last.err, HasSubstr("from run to run (number 2)"));
+}
+
+TEST_F(Sweep, VerifiesALineThatHoldsTheFigureByChance) {
+  const Document json = swept({"-p", "A=3,1", "--verify", "stdout"}, "echo ok; echo lowest cost $1$1; echo cost $1");
+  EXPECT_EQ(field(json, "trials.wrong"), "1");
+}
+
+TEST_F(Sweep, VerifiesAFileThatIsNamedAfterAParameter) {
+  const Document json = swept({"-p", "A=3,2,1", "--verify", "out{A}"}, "echo $(($1 > 1)) >out$1; echo cost $1");
+  EXPECT_EQ(field(json, "best.0.parameters.A") + field(json, "trials.wrong"), "21");
+}
+
 TEST_F(Sweep, VerifiesAFileAndNeverTakesAnOldOne) {
   const Document json = swept({"-p", "A=4,3,2,1", "--verify", "out.txt", "--rtol", "0.1"},
-                              "[ $1 = 1 ] || { sleep 0.02; echo $1.0e0 | tr 3 4 >out.txt; }; echo cost $1");
+                              "[ $1 = 1 ] || echo $1.0e0 | tr 3 4 >out.txt; echo cost $1");
   EXPECT_EQ(field(json, "best.0.parameters.A") + field(json, "trials.wrong"), "32");
 }
 
 TEST_F(Sweep, ResumesAfterAKillUntilASourceChanges) {
   const std::string script =
-      R"(echo $1 >>runs; [ $1 = 4 ] && [ ! -e killed ] && touch killed && kill -9 $(cut -d' ' -f4 /proc/$PPID/stat); echo cost $1)";
+      R"(echo $1 >>runs; [ $1 = 4 ] && [ ! -e killed ] && touch killed && kill -9 $(cut -d' ' -f4 /proc/$(cut -d' ' -f4 /proc/$PPID/stat)/stat); echo cost $1)";
   const Words options{"-p", "A=1,2,3,4", "--strategy", "exhaustive", "-j", "1"};
   folder.write("run.sh", script);
   Words words = options;
@@ -132,7 +185,7 @@ TEST_F(Sweep, ResumesAfterAKillUntilASourceChanges) {
 TEST_F(Sweep, TakesItsSettingsFromAFile) {
   std::filesystem::copy(source_folder() / "tests/samples/sweep_1.toml", folder / "my.toml");
   EXPECT_EQ(field(json_of(sweep({"my.toml", "--json"})), "best.0.parameters"), R"({"TILE":8,"MODE":"b"})");
-  EXPECT_TRUE(exists(folder / "my.tuned.toml"));
+  EXPECT_TRUE(ends_with(sweep({"my.tuned.toml"}), 2, {"this is a result"}));
 }
 
 TEST_F(Sweep, RefusesWhatCannotWork) {
@@ -141,11 +194,35 @@ TEST_F(Sweep, RefusesWhatCannotWork) {
            {{"-p", "A", "--", "true"}, 2, "NAME=VALUE"},
            {{"-p", "A=1", "--where", "A > 1", "--", "true"}, 2, "does not meet --where"},
            {{"-p", "A=1", "--measure", "(", "--", "true"}, 2, "regular expression"},
+           {{"-p", "A=\xff", "--", "true"}, 2, "not UTF-8"},
+           {{"-p", "A=1", "--measure", "[0-9,.]+", "--", "echo", "1,234.5"}, 1, "thousands or decimals"},
            {{"-p", "A=1", "--maximize", "--", "true"}, 2, "only with a figure"},
            {{"-p", "A=1", "--", "true"}, 1, "--measure wall needs no GPU"},
            {{"-p", "A=1", "--measure", "wall", "--", "./absent"}, 1, "did not start"},
            {{"-p", "A=1", "--measure", "wall", "--verify", "stdout", "--", "true"}, 1, "nothing to compare"}})
     EXPECT_TRUE(ends_with(sweep(words), status, {phrase}));
+}
+
+sweep::ExpectedOutput text_of_two_runs(const char* first, const char* second, const Tolerance& tolerance = {}) {
+  return {sweep::ExpectedOutput::Kind::text, first, second, tolerance};
+}
+
+TEST(SweepText, KeepsASumThatDiffersByRoundingAndLeavesOutATiming) {
+  const auto expected = text_of_two_runs("sum 10.000001\n2.001 ms", "sum 10.000002\n2.002 ms", {.rtol = 0.01});
+  EXPECT_EQ(expected.difference_from("sum 10.01\n1 ms"), std::nullopt);
+  EXPECT_THAT(expected.difference_from("sum nan\n1 ms"), Optional(HasSubstr("line 1")));
+}
+
+TEST(SweepText, ComparesNumbersHoweverTheyArePaddedOrSpelled) {
+  const auto is_same = [](const char* truth, const char* given, double atol) {
+    return !text_of_two_runs(truth, truth, {.atol = atol}).difference_from(given);
+  };
+  EXPECT_TRUE(is_same("x  9.99999  0.00 .5", "x 10.00000 -0.00 .50001", 0));
+  EXPECT_TRUE(is_same("103", "101", 2));
+  EXPECT_FALSE(is_same("103", "100", 2));
+  EXPECT_FALSE(is_same("1 2", "12", 0));
+  EXPECT_FALSE(is_same("count...100000", "count...100001", 0));
+  EXPECT_FALSE(is_same("18446744073709551614", "18446744073709551615", 0));
 }
 
 template <class Number>

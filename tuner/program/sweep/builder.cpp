@@ -6,6 +6,7 @@
 #include <regex>
 #include <set>
 #include <sstream>
+#include <thread>
 
 #include "drivers/system/hash.hpp"
 #include "drivers/system/text.hpp"
@@ -61,6 +62,14 @@ std::string name_of(const Texts& texts) {
              : Hash().add(wire::encode(texts)).hex();
 }
 
+// Make looks only at the times of files, and would keep what it built with other values.
+std::string make_flags_that_rebuild() {
+  const char* const inherited = std::getenv("MAKEFLAGS");
+  std::string flags = inherited != nullptr ? inherited : "";
+  // An outer Make puts its variables last, after "--".
+  return flags.insert(std::min((" " + flags + " ").find(" -- "), flags.size()), " --always-make ");
+}
+
 bool is_source(const Path& file) {
   static const std::set<std::string> kinds{".c",   ".cc",  ".cpp",   ".cxx",     ".cu",           ".cuh", ".h",
                                            ".hh",  ".hpp", ".hxx",   ".inc",     ".inl",          ".f",   ".for",
@@ -104,12 +113,40 @@ std::string Builder::build_command(const Texts& texts) const {
   return filled_in(settings_.build, all, /*is_for_shell=*/true);
 }
 
-Command Builder::program(const Texts& texts) const {
+std::string Builder::command_to_print(const Texts& texts) const {
+  Texts read = used_by_build(texts);
+  std::erase_if(read, [&](const auto& each) {
+    return settings_.build.find('{' + each.first + '}') != std::string::npos &&
+           !std::regex_search(settings_.build, std::regex(fmt::format(R"(\$\{{?{}\b)", each.first)));
+  });
+  if (settings_.build.empty() || read.empty()) return build_command(texts);
+  const auto assignment = [](const auto& each) { return each.first + "=" + shell_word(each.second); };
+  return fmt::format("{} sh -c {}", join(read, " ", assignment), shell_word(build_command(texts)));
+}
+
+std::string Builder::argument(const std::string& pattern, const Texts& texts) const {
   Texts all = texts;
   if (has_own_folders()) all.emplace_back("dir", folder_of(texts));
+  return filled_in(pattern, all, /*is_for_shell=*/false);
+}
+
+Command Builder::program(const Texts& texts) const {
   Command words = settings_.program;
-  for (std::string& word : words) word = filled_in(word, all, /*is_for_shell=*/false);
+  for (std::string& word : words) word = argument(word, texts);
   return words;
+}
+
+// The lock alone would let builds that overlap keep the program waiting until none is left, past any time limit.
+std::unique_ptr<Builder, Builder::Resume> Builder::pause() {
+  builds_wait_until_ = Clock::time_point::max();
+  building_.lock();
+  return std::unique_ptr<Builder, Resume>(this);
+}
+
+// A run that follows at once goes first, or each would wait for a whole build.
+void Builder::Resume::operator()(Builder* builder) const {
+  builder->builds_wait_until_ = Clock::now() + std::chrono::milliseconds(100);
+  builder->building_.unlock();
 }
 
 bool Builder::is_built(const Texts& texts) const {
@@ -119,18 +156,22 @@ bool Builder::is_built(const Texts& texts) const {
 
 std::optional<std::string> Builder::run_build(const Texts& texts) {
   constexpr Seconds limit{3600};
+  const Checkpoint checkpoint = [this] {
+    checkpoint_();
+    if (is_abandoned_) fail(Cause::interrupted, "the build is no longer needed");
+  };
+  for (; has_own_folders() && Clock::now() < builds_wait_until_.load(); checkpoint())
+    std::this_thread::sleep_for(Seconds(0.005));
   const std::shared_lock running(building_);
   RunJob job{{"/bin/sh", "-c", build_command(texts)}, used_by_build(texts), log_of(used_by_build(texts), "build")};
-  // Make looks only at the times of files, and would keep what it built with other values.
-  const char* const flags = std::getenv("MAKEFLAGS");
-  if (!has_own_folders())
-    job.variables.emplace_back("MAKEFLAGS", fmt::format("{} --always-make", flags != nullptr ? flags : ""));
   if (has_own_folders()) {
     fs::remove_all(folder_of(texts));
     fs::create_directories(folder_of(texts));
+  } else {
+    job.variables.emplace_back("MAKEFLAGS", make_flags_that_rebuild());
   }
   fs::remove(job.log);
-  const RunOutcome outcome = run_job(worker_, job, limit, checkpoint_);
+  const RunOutcome outcome = run_job(worker_, job, limit, checkpoint);
   if (!outcome.failure) return std::nullopt;
   const std::string reason = first_error(fs::exists(job.log) ? read_file(job.log) : "");
   return fmt::format("the build {}{}{}; see {}", *outcome.failure, reason.empty() ? "" : ": ", reason,

@@ -1,7 +1,9 @@
 #pragma once
 
+#include <atomic>
 #include <future>
 #include <map>
+#include <memory>
 #include <mutex>
 #include <shared_mutex>
 
@@ -21,21 +23,30 @@ class Builder {
   Builder(const Settings& settings, Path work, Command worker, Checkpoint checkpoint);
 
   // Then any thread may build, ahead of need. Else each build takes the place of the last.
-  bool has_own_folders() const { return settings_.build.find("{dir}") != std::string::npos; }
+  bool has_own_folders() const { return settings_.builds_into_folders(); }
   bool is_built(const Texts& texts) const;
   // Gives why it failed.
   std::optional<std::string> build(const Texts& texts);
 
-  // For a shell.
-  std::string build_command(const Texts& texts) const;
+  // Ends the builds that are under way or wait, and any later one, with an error.
+  void abandon() { is_abandoned_ = true; }
+
+  // For the user's shell, with the variables that it needs.
+  std::string command_to_print(const Texts& texts) const;
+  // With {NAME} and {dir} replaced.
+  std::string argument(const std::string& pattern, const Texts& texts) const;
   Command program(const Texts& texts) const;
   Path log_of(const Texts& texts, std::string_view extension) const;
+  struct Resume {
+    void operator()(Builder* builder) const;
+  };
   // While it is held no build runs, since that would disturb a measurement.
-  [[nodiscard]] std::unique_lock<std::shared_mutex> pause() { return std::unique_lock(building_); }
+  [[nodiscard]] std::unique_ptr<Builder, Resume> pause();
   void remove_other_folders(const Texts& kept) const;
 
  private:
   Texts used_by_build(Texts texts) const;
+  std::string build_command(const Texts& texts) const;
   Path folder_of(const Texts& texts) const;
   std::optional<std::string> run_build(const Texts& texts);
 
@@ -44,6 +55,8 @@ class Builder {
   Command worker_;
   Checkpoint checkpoint_;
   std::shared_mutex building_;
+  std::atomic<Clock::time_point> builds_wait_until_{};
+  std::atomic<bool> is_abandoned_ = false;
   mutable std::mutex mutex_;  // for the two below
   std::map<Texts, std::shared_future<std::optional<std::string>>> outcomes_;
   std::optional<Texts> built_in_place_;

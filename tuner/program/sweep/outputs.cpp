@@ -11,6 +11,7 @@ namespace lt::sweep {
 namespace {
 
 constexpr double usual_rtol = 1e-4;
+constexpr double rounding_rtol = 1e-5;
 
 struct Closeness {
   double rtol = 0;
@@ -25,7 +26,8 @@ struct Number {
 };
 
 std::optional<Number> number_at(std::string_view text) {
-  const std::size_t digit = text.starts_with('-') ? 1 : 0;
+  std::size_t digit = text.starts_with('-') ? 1 : 0;
+  if (text.substr(digit).starts_with('.')) ++digit;
   if (digit >= text.size() || text[digit] < '0' || text[digit] > '9') return std::nullopt;
   Number number;
   const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number.value);
@@ -33,18 +35,27 @@ std::optional<Number> number_at(std::string_view text) {
   return error == std::errc() ? std::optional(number) : std::nullopt;
 }
 
-// Two whole numbers are counts or checksums, which no rounding explains.
+// Two whole numbers are counts or checksums, which no rounding explains. Long ones may be equal as doubles alone.
+bool is_same_number(const Number& given, const Number& wanted, const Closeness& is_close) {
+  if (!given.is_whole() || !wanted.is_whole()) return is_close(given.value, wanted.value);
+  return given.text == wanted.text ||
+         (std::abs(wanted.value) < 0x1p53 && Closeness{.atol = is_close.atol}(given.value, wanted.value));
+}
+
+// A column's padding changes with the sign and the digits of its number, so blanks before two numbers do not count.
 bool is_same_line(std::string_view line, std::string_view truth, const Closeness& is_close) {
   while (!line.empty() && !truth.empty()) {
-    const std::optional<Number> given = number_at(line);
-    const std::optional<Number> wanted = given ? number_at(truth) : std::nullopt;
-    const bool is_same = !wanted ? line[0] == truth[0]
-                         : given->is_whole() && wanted->is_whole()
-                             ? given->text == wanted->text || std::abs(given->value - wanted->value) < is_close.atol
-                             : is_close(given->value, wanted->value);
-    if (!is_same) return false;
-    line.remove_prefix(wanted ? given->text.size() : 1);
-    truth.remove_prefix(wanted ? wanted->text.size() : 1);
+    const std::size_t blanks = std::min(line.find_first_not_of(' '), line.size());
+    const std::size_t true_blanks = std::min(truth.find_first_not_of(' '), truth.size());
+    const std::optional<Number> given = number_at(line.substr(blanks));
+    const std::optional<Number> wanted = given ? number_at(truth.substr(true_blanks)) : std::nullopt;
+    // The last of a row of dots starts no fraction.
+    const std::size_t dots = std::min(line.find_first_not_of('.'), line.size());
+    const std::size_t plain = std::max({blanks, dots, std::size_t{1}});
+    if (wanted ? !is_same_number(*given, *wanted, is_close) : line.substr(0, plain) != truth.substr(0, plain))
+      return false;
+    line.remove_prefix(wanted ? blanks + given->text.size() : plain);
+    truth.remove_prefix(wanted ? true_blanks + wanted->text.size() : plain);
   }
   return line.empty() && truth.empty();
 }
@@ -125,22 +136,23 @@ std::vector<std::string_view> ExpectedOutput::parts_of(std::string_view output) 
   return parts;
 }
 
-// Two timings may be close by chance, so a line must be equal to stay. Sums by atomics are never equal, and are close.
+// Sums by atomics are never equal, and must stay. Two timings may be within a wide tolerance by chance, so a line stays
+// only where rounding explains the difference.
 bool ExpectedOutput::allow_for(std::string_view run) {
   const std::vector<std::string_view> again = parts_of(run);
   if (again.size() != parts_.size()) return false;
   for (std::size_t index = 0; index < again.size(); ++index) {
     std::optional<std::string>& part = parts_[index];
-    if (part && (kind_ == Kind::text ? again[index] != *part
+    if (part && (kind_ == Kind::text ? !is_same_line(again[index], *part, {std::min(rtol_, rounding_rtol)})
                                      : copy_difference(again[index], *part, {rtol_, atol_}).has_value()))
       part.reset();
   }
   return true;
 }
 
-void ExpectedOutput::leave_out_lines_with(std::string_view text) {
+void ExpectedOutput::leave_out_line(std::string_view line) {
   for (std::optional<std::string>& part : parts_) {
-    if (kind_ == Kind::text && part && part->find(text) != std::string::npos) part.reset();
+    if (kind_ == Kind::text && part == line) part.reset();
   }
 }
 
@@ -161,6 +173,15 @@ std::optional<std::string> ExpectedOutput::difference_from(std::string_view outp
   if (given.size() == parts_.size()) return std::nullopt;
   return fmt::format("it has {} {}, not {}", given.size(), kind_ == Kind::text ? "lines" : "copies from the GPU",
                      parts_.size());
+}
+
+std::string ExpectedOutput::places_left_out() const {
+  constexpr std::size_t most_named = 5;
+  std::vector<std::string> places;
+  for (std::size_t index = 0; index < parts_.size() && places.size() <= most_named; ++index) {
+    if (!parts_[index]) places.push_back(places.size() < most_named ? std::to_string(index + 1) : "...");
+  }
+  return join(places, ", ");
 }
 
 std::size_t ExpectedOutput::compared() const {

@@ -19,13 +19,15 @@ class ExpectedOutput {
 
   // Leaves out the parts in which another run of the default differs. False if it has another number of parts.
   bool allow_for(std::string_view run);
-  void leave_out_lines_with(std::string_view text);
+  void leave_out_line(std::string_view line);
 
   // Says where it differs.
   std::optional<std::string> difference_from(std::string_view output) const;
 
   std::size_t compared() const;
   std::size_t left_out() const { return parts_.size() - compared(); }
+  // Of the first few parts that are left out, counted from 1: "2, 5".
+  std::string places_left_out() const;
 
  private:
   std::vector<std::string_view> parts_of(std::string_view output) const;

@@ -2,6 +2,7 @@
 
 #include <cmath>
 #include <fstream>
+#include <sstream>
 
 #include "drivers/system/text.hpp"
 #include "tuner/plugin/messages/messages.hpp"
@@ -24,6 +25,27 @@ std::regex pattern_of(const Settings& settings) {
 
 std::string contents_if_any(const Path& file) { return fs::exists(file) ? std::string(MappedFile(file).bytes()) : ""; }
 
+// Some file systems keep times to a second or two, so a file is dated back until any write must change its time.
+fs::file_time_type time_that_a_write_changes(const Path& file) {
+  std::error_code absent;
+  const fs::file_time_type past = fs::file_time_type::clock::now() - std::chrono::seconds(4);
+  if (fs::last_write_time(file, absent) > past) fs::last_write_time(file, past, absent);
+  return fs::last_write_time(file, absent);
+}
+
+// A progress meter rewrites its line after a carriage return, and the last version counts.
+std::optional<std::string> figure_in(const std::string& line, const std::regex& pattern) {
+  constexpr std::size_t longest_line = 2000;  // a regular expression takes stack for each character
+  std::optional<std::string> figure;
+  std::istringstream versions(line);
+  std::smatch found;
+  for (std::string version; std::getline(versions, version, '\r');) {
+    if (version.size() <= longest_line && std::regex_search(version, found, pattern))
+      figure = found.str(found.size() > 1 ? 1 : 0);
+  }
+  return figure;
+}
+
 }  // namespace
 
 ProgramBench::ProgramBench(const Settings& settings, Builder& builder, Command worker, Path plugin,
@@ -37,19 +59,23 @@ ProgramBench::ProgramBench(const Settings& settings, Builder& builder, Command w
 
 // The last line that matches counts, since a program may warm up first.
 void ProgramBench::read_figure(Ran& ran, const Path& printed, const Path& log) const {
-  constexpr std::size_t longest_line = 2000;  // a regular expression takes stack for each character
+  std::string text;
   for (const Path& file : {log, printed}) {
     std::ifstream lines(file);
-    std::smatch found;
     for (std::string line; std::getline(lines, line);) {
-      if (line.size() > longest_line || !std::regex_search(line, found, pattern_)) continue;
-      const std::string text = found.str(found.size() > 1 ? 1 : 0);
-      ran.figure = std::strtod(text.c_str() + std::min(text.find_first_of("-.0123456789"), text.size()), nullptr);
+      const std::optional<std::string> figure = figure_in(line, pattern_);
+      if (!figure) continue;
+      text = *figure;
       ran.figure_line = line.substr(0, line.find_last_not_of(" \t\r") + 1);
     }
   }
+  char* rest = nullptr;
+  ran.figure = std::strtod(text.c_str() + std::min(text.find_first_of("-.0123456789"), text.size()), &rest);
   if (ran.figure_line.empty()) {
     ran.fault = {Status::wrong, "it prints no line that matches " + settings_.measure};
+  } else if (rest[0] == ',' && rest[1] >= '0' && rest[1] <= '9') {
+    ran.fault = {Status::wrong,
+                 fmt::format("the comma in its figure {} may mark thousands or decimals", in_quotes(text))};
   } else if (!(ran.figure > 0) || !std::isfinite(ran.figure)) {
     ran.fault = {Status::wrong, "it prints no figure above 0 in " + in_quotes(ran.figure_line)};
   }
@@ -71,16 +97,17 @@ ProgramBench::Ran ProgramBench::run(const Texts& texts, Seconds limit) {
   fs::remove(job.log);
   fs::remove(job.output);
   // A file that an earlier run wrote must not pass for this one's.
+  const Path file = builder_.argument(settings_.verify, texts);
   std::error_code absent;
-  const auto written_before = verifies_a_file ? fs::last_write_time(settings_.verify, absent) : fs::file_time_type();
+  const auto written_before = verifies_a_file ? time_that_a_write_changes(file) : fs::file_time_type();
   const auto paused = builder_.pause();
   Ran ran{.outcome = run_job(worker_, job, limit, listener_.checkpoint)};
   ran.figure = settings_.measure == "wall" ? ran.outcome.wall_us : ran.outcome.kernels_us;
 
   if (ran.outcome.failure) {
     ran.fault = {ran.outcome.timed_out ? Status::timed_out : Status::crashed, "it " + *ran.outcome.failure};
-  } else if (verifies_a_file && (fs::last_write_time(settings_.verify, absent) == written_before || absent)) {
-    ran.fault = {Status::wrong, "it does not write " + settings_.verify};
+  } else if (verifies_a_file && (fs::last_write_time(file, absent) == written_before || absent)) {
+    ran.fault = {Status::wrong, "it does not write " + file.string()};
   } else if (settings_.reads_a_figure()) {
     read_figure(ran, job.output, job.log);
   } else if (ran.figure == 0) {
@@ -90,7 +117,7 @@ ProgramBench::Ran ProgramBench::run(const Texts& texts, Seconds limit) {
   if (!ran.outcome.plugin_warnings.empty()) listener_.warn(ran.outcome.plugin_warnings);
   if (!settings_.verify.empty())
     ran.output = contents_if_any(saves_copies      ? plugin::copies_file(folder.path())
-                                 : verifies_a_file ? Path(settings_.verify)
+                                 : verifies_a_file ? file
                                                    : job.output);
   return ran;
 }
@@ -117,7 +144,7 @@ void ProgramBench::run_default(const Config& config) {
   expected_.emplace(kind, first.output, run_cleanly().output, settings_.tolerance);
   // A timing with few digits may well be equal twice.
   if (kind == ExpectedOutput::Kind::text) expected_->allow_for(run_cleanly().output);
-  if (!first.figure_line.empty()) expected_->leave_out_lines_with(first.figure_line);
+  if (!first.figure_line.empty()) expected_->leave_out_line(first.figure_line);
   if (expected_->compared() == 0) {
     fail(Cause::failed, "--verify {} has nothing to compare: the default gives {}", settings_.verify,
          expected_->left_out() == 0 ? "no such output" : "only output that differs from run to run");
@@ -133,7 +160,8 @@ std::string ProgramBench::verification() const {
   const std::string compared = fmt::format("Verified on {} {}.", parts(expected_->compared()),
                                            has_copies ? "from the GPU" : "of " + settings_.verify);
   if (expected_->left_out() == 0) return compared;
-  return fmt::format("{} Left out: {} that may differ from run to run.", compared, parts(expected_->left_out()));
+  return fmt::format("{} Left out: {} that may differ from run to run (number {}).", compared,
+                     parts(expected_->left_out()), expected_->places_left_out());
 }
 
 double ProgramBench::sample_of(double figure) const {

@@ -1,9 +1,15 @@
 #include "tuner/program/sweep/run_job.hpp"
 
 #include <fcntl.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
+#include <cerrno>
+#include <csignal>
 #include <cstring>
+#include <fstream>
+#include <map>
 
 #include "drivers/system/text.hpp"
 #include "tuner/plugin/messages/kernels.hpp"
@@ -44,26 +50,74 @@ RunOutcome run_here(const RunJob& job) {
   return outcome;
 }
 
+// The worker's group does not hold them all: `timeout`, `mpirun` and Ninja start groups of their own.
+void kill_descendants_of(pid_t ancestor) {
+  std::multimap<pid_t, pid_t> children;
+  std::error_code ignored;
+  for (std::filesystem::directory_iterator each("/proc", ignored), end; each != end; each.increment(ignored)) {
+    std::string stat;  // "pid (name) state parent ..."
+    const pid_t pid = std::atoi(each->path().filename().c_str());
+    if (pid > 0) std::getline(std::ifstream(each->path() / "stat"), stat, '\0');
+    if (const std::size_t name_end = stat.rfind(") "); name_end != std::string::npos)
+      children.emplace(std::atoi(&stat[name_end + 3]), pid);
+  }
+  for (std::vector<pid_t> parents{ancestor}; !parents.empty();) {
+    const auto child = children.extract(parents.back());
+    if (child.empty()) {
+      parents.pop_back();
+    } else {
+      kill(parents.emplace_back(child.mapped()), SIGKILL);
+    }
+  }
+}
+
+bool answers_in_time(Child& child, Seconds limit, const Checkpoint& checkpoint) {
+  constexpr Seconds poll_period{0.02};
+  try {
+    for (Timeout timeout(limit, poll_period); !timeout.has_expired(); checkpoint()) {
+      if (child.channel().ready(poll_period)) return true;
+    }
+  } catch (const Error&) {
+    kill_descendants_of(child.pid());
+    throw;
+  }
+  kill_descendants_of(child.pid());
+  return false;
+}
+
+RunOutcome outcome_of(const RunJob& job) {
+  try {
+    return run_here(job);
+  } catch (const Error& error) {
+    return {fmt::format("did not start: {}", error.what())};
+  }
+}
+
 }  // namespace
 
 RunOutcome run_job(const Command& worker, const RunJob& job, Seconds limit, const Checkpoint& checkpoint) {
-  constexpr Seconds poll_period{0.02};
   Child child(worker);
   child.channel().send(wire::encode(job));
-  for (Timeout timeout(limit, poll_period); !child.channel().ready(poll_period); checkpoint()) {
-    if (timeout.has_expired()) return {fmt::format("did not finish within {:g} s", limit.count()), true};
-  }
+  if (!answers_in_time(child, limit, checkpoint))
+    return {fmt::format("did not finish within {:g} s", limit.count()), true};
   const std::optional<std::string> answer = child.channel().receive();
   return answer ? wire::decode<RunOutcome>(*answer) : RunOutcome{"ended the process that ran it, with " + child.stop()};
 }
 
 void serve_run(Channel& channel) {
   const auto job = wire::decode<RunJob>(channel.receive().value());
-  try {
-    channel.send(wire::encode(run_here(job)));
-  } catch (const Error& error) {
-    channel.send(wire::encode(RunOutcome{fmt::format("did not start: {}", error.what())}));
+  prctl(PR_SET_CHILD_SUBREAPER, 1);  // so that an orphan stays a descendant
+  // `run_in_foreground` needs a process of one thread. The one that watches the channel would take the program's
+  // SIGCHLD now and then, and a program that has ended would seem to hang.
+  const pid_t runner = fork();
+  if (runner < 0) fail(Cause::failed, "cannot start {}: {}", job.command.front(), system_error_text());
+  if (runner == 0) {
+    channel.send(wire::encode(outcome_of(job)));
+    _exit(0);
   }
+  int status = 0;
+  for (pid_t ended = 0; ended != runner && (ended >= 0 || errno == EINTR);) ended = wait(&status);
+  if (WIFSIGNALED(status)) end_as({128 + WTERMSIG(status), WTERMSIG(status)});
 }
 
 }  // namespace lt::sweep

@@ -6,6 +6,7 @@
 #include <sstream>
 
 #include "drivers/system/hash.hpp"
+#include "drivers/system/text.hpp"
 #include "tuner/formats/common_fields.hpp"
 #include "tuner/model/wire_types.hpp"
 
@@ -29,7 +30,22 @@ Value value_in(const std::string& text) {
   return real && std::isfinite(*real) ? Value{*real} : Value{text};
 }
 
+std::string without_outer_spaces(std::string text) {
+  text.erase(text.find_last_not_of(' ') + 1);
+  return text.erase(0, text.find_first_not_of(' '));
+}
+
+// A value goes into the result, which could not be read again.
+void require_utf8(const std::string& text, const char* flag) {
+  try {
+    parse_toml("text = " + in_quotes(text), flag);
+  } catch (const Error&) {
+    refuse({flag}, "'{}' is not UTF-8", text);
+  }
+}
+
 std::pair<std::string, std::string> split_assignment(const std::string& assignment, const char* flag) {
+  require_utf8(assignment, flag);
   const std::size_t sign = assignment.find('=');
   if (sign == std::string::npos || sign + 1 == assignment.size())
     refuse({flag}, "'{}' is not of the form NAME=VALUE", assignment);
@@ -46,8 +62,13 @@ void check_parameter(const Rule& parameter) {
 
 }  // namespace
 
+bool Settings::builds_into_folders() const {
+  return replace_all(build, "${dir}", "").find("{dir}") != std::string::npos;
+}
+
 Settings read_settings(const Path& file) {
   const Document root = parse_toml(read_file(file), file);
+  if (root.find("best") != nullptr) refuse({file}, "this is a result, not the settings of a sweep");
   if (const Document* format = root.find("format")) check_format(*format, settings_format, "sweep");
   root.only({"format", "program", "build", "measure", "kernel", "maximize", "verify", "rtol", "atol", "timeout_s",
              "where", "parameters", "default"});
@@ -80,7 +101,7 @@ void add_parameter(Settings& settings, const std::string& assignment) {
   const bool is_expression = text.starts_with('[') || text.starts_with("range(") || text.starts_with("list(");
   List values;
   std::istringstream items(text);
-  for (std::string item; std::getline(items, item, ',');) values.push_back(value_in(item));
+  for (std::string item; std::getline(items, item, ',');) values.push_back(value_in(without_outer_spaces(item)));
   std::erase_if(settings.parameters, [&name = name](const Rule& each) { return each.name == name; });
   settings.parameters.push_back(
       {name, is_expression ? Expression(text, location) : Expression::constant({values}, location)});

@@ -21,6 +21,8 @@ struct Settings {
   std::optional<double> timeout_s;
 
   bool reads_a_figure() const { return measure != "kernels" && measure != "wall"; }
+  // "${dir}" is the shell's own.
+  bool builds_into_folders() const;
 };
 
 Settings read_settings(const Path& file);

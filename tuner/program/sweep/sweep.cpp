@@ -94,6 +94,7 @@ Swept sweep(const Settings& settings, const TuneOptions& options, const Command&
   if (!store.earlier_runs().empty() && store.earlier_runs().back().fingerprint != fingerprint && !options.fresh)
     listener.note("the sources or the settings have changed, so the earlier trials are measured again");
 
+  Texts kept = default_texts;
   {
     CompilePool pool(options.compiling);
     Compiler compiler(source_for(problem.spec, builder, fingerprint), pool);
@@ -105,17 +106,18 @@ Swept sweep(const Settings& settings, const TuneOptions& options, const Command&
                                .blocks = {unknown_block}};
     report.problems.push_back(tune_space({problem, standard}, context, {}, deadline));
     compiler.abandon();
+    std::optional<Best>& best = report.problems.front().best;
+    if (best) kept = texts_of(best->config.parameters);
+    if (best && settings.reads_a_figure()) add_figures(*best, bench), store.save(*best);
+    if (const auto failure = builder.build(kept)) listener.warn("the winner could not be built again: " + *failure);
+    builder.abandon();
   }
 
-  std::optional<Best>& best = report.problems.front().best;
-  const Texts kept = best ? texts_of(best->config.parameters) : default_texts;
-  if (best && settings.reads_a_figure()) add_figures(*best, bench), store.save(*best);
-  if (const auto failure = builder.build(kept)) listener.warn("the winner could not be built again: " + *failure);
   builder.remove_other_folders(kept);
   const std::string variables =
       join(kept, "", [](const auto& each) { return each.first + "=" + shell_word(each.second) + " "; });
   swept.verification = bench.verification();
-  swept.build = builder.build_command(kept);
+  swept.build = builder.command_to_print(kept);
   swept.run = variables + join(builder.program(kept), " ", shell_word);
   report.elapsed_s = Seconds(Clock::now() - start).count();
   return swept;
