@@ -37,6 +37,16 @@ TEST(RecordingCsv, TakesAnyLineEndAndAnyCaseOfItsOwnWords) {
   EXPECT_THAT(recording.rows, ElementsAre(FieldsAre(Point{1}, 1000), FieldsAre(Point{0}, 2000)));
 }
 
+TEST(RecordingCsv, TakesSemicolonsTabsAndDecimalCommas) {
+  for (const std::string text : {"a;b;status;time_ms\n0.5;x,y;ok;1.25\n", "a\tb\tstatus\ttime_ms\n0.5\tx,y\tok\t1.25\n",
+                                 "\"a\";\"b\";\"status\";\"time_ms\"\n0,5;x,y;ok;1,250\n"}) {
+    const Recording recording = parse_recording_csv(text, "r.csv");
+    EXPECT_THAT(recording.dimensions.at(0).values, ElementsAre(Value{0.5})) << text;
+    EXPECT_THAT(recording.dimensions.at(1).values, ElementsAre(Value{std::string("x,y")})) << text;
+    EXPECT_THAT(recording.rows, ElementsAre(FieldsAre(Point(2), 1250))) << text;
+  }
+}
+
 TEST(RecordingCsv, TakesCommasOnlyBetweenThousands) {
   EXPECT_EQ(parse_csv_value("1,048,576"), Value{1 << 20});
   for (const std::string text : {"16,16", ",128", "1024,128"}) EXPECT_EQ(parse_csv_value(text), Value{text});
@@ -47,7 +57,8 @@ TEST(RecordingCsv, SaysWhereAndWhatIsWrong) {
   const std::vector<std::pair<std::string, std::string>> cases{
       {"\n", "r.csv: the recording is empty"},
       {header, "r.csv: the recording has a header but no rows"},
-      {"a;status;time_ms\n", "r.csv:1: semicolons or tabs"},
+      {"a;status;time_ms\n1;ok;1,024\n", "r.csv:2: the comma in '1,024' may be a decimal one"},
+      {"a;status;time_ms\n0.5;ok;1,5\n", "r.csv:2: '1,5' has a decimal comma, and other numbers have points"},
       {"\xff\xfe", "r.csv: this is UTF-16"},
       {"a,time_ms\n", "r.csv:1: no column 'status'"},
       {"a,status\n", "r.csv:1: no column 'time_ms'"},

@@ -146,12 +146,16 @@ class Builder {
   std::optional<Document> root_;
 };
 
-// Python writes these three words, which JSON does not have.
-std::string with_nulls_for_non_numbers(std::string_view text) {
+// People add comments after "//", and Python writes NaN and Infinity. JSON has neither.
+std::string as_strict_json(std::string_view text) {
   std::string plain;
   plain.reserve(text.size());
   bool in_string = false;
   while (!text.empty()) {
+    if (!in_string && text.starts_with("//")) {
+      text.remove_prefix(std::min(text.find_first_of("\r\n"), text.size()));
+      continue;
+    }
     const char next = text.front();
     const auto starts_with = [&](std::string_view word) { return next == word.front() && text.starts_with(word); };
     const std::size_t word = in_string                  ? 0
@@ -196,8 +200,7 @@ std::string to_json(const Document& document, int indent) {
 }
 
 JsonFile::JsonFile(std::string_view bytes, std::string name)
-    : name_(std::move(name)),
-      text_(with_nulls_for_non_numbers(read_text(is_gzip(bytes) ? gunzip(bytes, name_) : bytes, name_))) {
+    : name_(std::move(name)), text_(as_strict_json(read_text(is_gzip(bytes) ? gunzip(bytes, name_) : bytes, name_))) {
   // After a power cut, what was not yet on the disk reads as zeros.
   text_.resize(text_.find_last_not_of('\0') + 1);
   Builder builder(text_, {name_}, [](const Document&) {});
@@ -220,7 +223,10 @@ void read_json_list(std::string_view bytes, const std::string& name, const std::
 }
 
 bool looks_like_json(std::string_view bytes) {
-  const std::size_t start = bytes.find_first_not_of(" \t\r\n\xef\xbb\xbf");
+  constexpr std::string_view blanks = " \t\r\n\xef\xbb\xbf";
+  std::size_t start = bytes.find_first_not_of(blanks);
+  while (start != std::string_view::npos && bytes.substr(start).starts_with("//"))
+    start = bytes.find_first_not_of(blanks, bytes.find_first_of("\r\n", start));
   return is_gzip(bytes) || (start != std::string_view::npos && bytes[start] == '{');
 }
 

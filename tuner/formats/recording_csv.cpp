@@ -6,6 +6,7 @@
 #include <cmath>
 #include <map>
 #include <optional>
+#include <span>
 #include <vector>
 
 #include "drivers/system/error.hpp"
@@ -27,14 +28,14 @@ std::string_view trimmed(std::string_view text) {
   return text.substr(0, text.find_last_not_of(blanks) + 1);
 }
 
-// Takes a field off the front of the text, up to its comma or line end.
-std::string take_field(std::string_view& text, Location& location) {
+// Takes a field off the front of the text, up to its separator or line end.
+std::string take_field(std::string_view& text, char separator, Location& location) {
   const auto take_bare = [&] {
-    const std::string_view bare = text.substr(0, text.find_first_of(",\r\n"));
+    const std::string_view bare = text.substr(0, text.find_first_of(std::string{separator, '\r', '\n'}));
     text.remove_prefix(bare.size());
     return trimmed(bare);
   };
-  const std::size_t start = text.find_first_not_of(" \t");
+  const std::size_t start = text.find_first_not_of(separator == '\t' ? " " : " \t");
   if (start == std::string_view::npos || text[start] != '"') return std::string(take_bare());
 
   std::string field;
@@ -51,15 +52,15 @@ std::string take_field(std::string_view& text, Location& location) {
 }
 
 // The next row that is not blank.
-std::optional<Row> take_row(std::string_view& text, Location& location) {
+std::optional<Row> take_row(std::string_view& text, char separator, Location& location) {
   while (!text.empty()) {
     ++location.line;
     Row row{location};
     for (bool more = true; more;) {
       if (row.fields.size() == max_columns)
         refuse(location, "this row has more than {}", counted(max_columns, "field"));
-      row.fields.push_back(take_field(text, location));
-      more = text.starts_with(',');
+      row.fields.push_back(take_field(text, separator, location));
+      more = text.starts_with(separator);
       if (!text.empty()) text.remove_prefix(text.starts_with("\r\n") ? 2 : 1);
     }
     if (!std::ranges::all_of(row.fields, &std::string::empty)) return row;
@@ -99,6 +100,46 @@ std::optional<std::int64_t> parse_grouped(std::string text) {
   return parse_number<std::int64_t>(text);
 }
 
+// The one that stands before the column 'status', which every recording has.
+char separator_of(std::string_view text) {
+  constexpr std::size_t longest_header = 1 << 20;
+  const std::string head = lower_case(text.substr(0, longest_header));
+  for (std::size_t at = head.find("status"); at != std::string::npos && at > 0; at = head.find("status", at + 1)) {
+    const std::size_t before = head.find_last_not_of(" \"", at - 1);
+    const char separator = before != std::string::npos ? head[before] : ',';
+    if (separator == ',' || separator == ';' || separator == '\t') return separator;
+  }
+  return ',';
+}
+
+// Where commas do not separate the columns, "0,5" is a half. "1,024" could be two numbers, and the file's others
+// decide.
+void use_decimal_points(std::vector<Row>& rows, std::size_t columns) {
+  const auto with_point = [](const std::string& field) { return replace_all(field, ",", "."); };
+  const auto has = [](const std::string& field, char mark) { return field.find(mark) != std::string::npos; };
+  std::optional<std::pair<Location, std::string>> comma;
+  std::optional<std::pair<Location, std::string>> unclear;
+  bool has_point = false;
+  for (const Row& row : rows) {
+    for (const std::string& field : std::span(row.fields).first(std::min(columns, row.fields.size()))) {
+      if (!parse_number<double>(with_point(field))) continue;
+      has_point |= has(field, '.');
+      if (has(field, ',')) (parse_grouped(field) && !field.starts_with('0') ? unclear : comma) = {row.location, field};
+    }
+  }
+  if (comma && has_point)
+    refuse(comma->first, "'{}' has a decimal comma, and other numbers have points; use only one of the two",
+           comma->second);
+  if (unclear && !comma && !has_point) {
+    refuse(unclear->first,
+           "the comma in '{}' may be a decimal one or may mark thousands; save the file with decimal points",
+           unclear->second);
+  }
+  for (Row& row : comma ? std::span(rows) : std::span<Row>()) {
+    for (std::string& field : row.fields) field = parse_number<double>(with_point(field)) ? with_point(field) : field;
+  }
+}
+
 struct CsvHeader {
   std::vector<std::string> names;
   std::size_t status = 0;
@@ -107,9 +148,6 @@ struct CsvHeader {
 
 CsvHeader parse_header(const Row& row) {
   const std::vector<std::string>& names = row.fields;
-  // Those who write such files also write decimal commas, so reading them would be guessing.
-  if (names.size() == 1 && names.front().find_first_of(";\t") != std::string::npos)
-    refuse(row.location, "semicolons or tabs stand between the columns; save it with commas and decimal points");
   const auto column = [&](std::string_view name) {
     const auto found = std::ranges::find_if(names, [&](const std::string& each) { return lower_case(each) == name; });
     if (found == names.end())
@@ -160,17 +198,22 @@ Value parse_csv_value(const std::string& text) {
 Recording parse_recording_csv(std::string_view text, const std::string& file) {
   text = read_text(text, file);
   Location location{file};
-  const std::optional<Row> first = take_row(text, location);
+  const char separator = separator_of(text);
+  const std::optional<Row> first = take_row(text, separator, location);
   if (!first) refuse({file}, "the recording is empty");
   const CsvHeader header = parse_header(*first);
 
+  std::vector<Row> rows;
+  while (std::optional<Row> row = take_row(text, separator, location)) rows.push_back(*std::move(row));
+  if (separator != ',') use_decimal_points(rows, header.time + 1);
+
   std::vector<RecordedConfig> configs;
   std::map<std::string, int> line_of;
-  while (const std::optional<Row> row = take_row(text, location)) {
-    configs.push_back(parse_config(*row, header));
-    const auto [earlier, added] = line_of.emplace(to_string(configs.back().parameters), row->location.line);
+  for (const Row& row : rows) {
+    configs.push_back(parse_config(row, header));
+    const auto [earlier, added] = line_of.emplace(to_string(configs.back().parameters), row.location.line);
     if (!added)
-      refuse(row->location, "line {} already records {}; keep one of the two", earlier->second, earlier->first);
+      refuse(row.location, "line {} already records {}; keep one of the two", earlier->second, earlier->first);
   }
   if (configs.empty()) refuse({file}, "the recording has a header but no rows");
   return make_recording(configs);

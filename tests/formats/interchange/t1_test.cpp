@@ -72,6 +72,14 @@ class T1 : public ::testing::Test {
   std::string arguments;
 };
 
+TEST_F(T1, CommentsChangeNothingAndSlashesInTextStay) {
+  conditions = R"({"Expression": "block_size_x // tile > 20"})";
+  const std::string clean = fingerprint(load(), "");
+  conditions += " // a \"comment\n";
+  const Path commented = scratch.write("in/commented.json", "// one more\r\n" + read_file(write()));
+  EXPECT_EQ(fingerprint(load_spec(commented), ""), clean);
+}
+
 TEST_F(T1, ValuesAndConditionsKeepPythonsMeaning) {
   parameters = R"x({"Name": "block_size_x", "Values": "[1, 2] + list(range(32, 128+1, 32))"},
                   {"Name": "b", "Values": "[2**i for i in range(4)]"}, {"Name": "T", "Values": "['int', 'float']"})x";
