@@ -90,6 +90,12 @@ TEST_F(Sweep, BuildsOnlyForTheParametersThatTheBuildUses) {
   EXPECT_EQ(read_file(folder / "builds"), "5\n6\n5\n");
 }
 
+TEST_F(Sweep, GivesAMakefileTheParametersThatItReadsFromTheEnvironment) {
+  folder.write("Makefile", "cost:\n\techo cost $(A)$(B) >cost\n");
+  const Document json = swept({"-p", "A=2,1", "-p", "B=6,5", "--build", "make A={A}"}, "cat cost");
+  EXPECT_EQ(field(json, "best.0.parameters") + field(json, "best.0.metrics.figure"), R"({"A":1,"B":5}15.0)");
+}
+
 TEST_F(Sweep, GivesEachBuildAFolderAndKeepsTheWinners) {
   const ProcessOutput finished = sweep({"-p", "A=3,1,2", "--json", "--measure", "[0-9]+", "--build",
                                         "echo {A} >{dir}/a; echo {A} >>builds", "--", "cat", "{dir}/a"});
@@ -168,7 +174,7 @@ TEST_F(Sweep, VerifiesAFileAndNeverTakesAnOldOne) {
 
 TEST_F(Sweep, ResumesAfterAKillUntilASourceChanges) {
   const std::string script =
-      R"(echo $1 >>runs; [ $1 = 4 ] && [ ! -e killed ] && touch killed && kill -9 $(cut -d' ' -f4 /proc/$(cut -d' ' -f4 /proc/$PPID/stat)/stat); echo cost $1)";
+      R"(echo $1 >>runs; [ $1 = 4 ] && [ ! -e killed ] && touch killed && kill -9 $(cut -d' ' -f4 /proc/$PPID/stat); echo cost $1)";
   const Words options{"-p", "A=1,2,3,4", "--strategy", "exhaustive", "-j", "1"};
   folder.write("run.sh", script);
   Words words = options;

@@ -78,6 +78,21 @@ bool is_source(const Path& file) {
   return kinds.contains(lower_case(file.extension().string())) || kinds.contains(lower_case(file.filename().string()));
 }
 
+// The text of the scripts and the Makefile that a build command runs.
+std::string build_scripts_of(const std::string& command) {
+  constexpr std::uintmax_t longest_script = 1 << 20;
+  std::string scripts;
+  std::istringstream words(command);
+  for (std::string word; words >> word;) {
+    std::error_code absent;
+    for (const Path& file : word == "make" ? std::vector<Path>{"Makefile", "makefile", "GNUmakefile"}
+                                           : std::vector<Path>{word, Path(word) / "Makefile"}) {
+      if (fs::file_size(file, absent) <= longest_script) scripts += read_file(file) + '\n';
+    }
+  }
+  return scripts;
+}
+
 }  // namespace
 
 Texts texts_of(const Bindings& parameters) {
@@ -90,15 +105,23 @@ Texts texts_of(const Bindings& parameters) {
 Builder::Builder(const Settings& settings, Path work, Command worker, Checkpoint checkpoint)
     : settings_(settings), work_(std::move(work)), worker_(std::move(worker)), checkpoint_(std::move(checkpoint)) {
   fs::create_directories(work_ / "logs");
+  const auto names = [](const std::string& text, const std::string& pattern) {
+    return std::regex_search(text, std::regex(pattern));
+  };
+  const std::string scripts = build_scripts_of(settings.build);
+  bool names_any = false;
+  for (const Rule& each : settings.parameters) {
+    const bool is_named = names(settings.build, fmt::format(R"(\{{{0}\}}|\$\{{?{0}\b)", each.name));
+    names_any |= is_named;
+    if (!is_named && !names(scripts, fmt::format(R"(\$[{{(]?{}\b)", each.name))) unused_by_build_.insert(each.name);
+  }
+  // A command that names no parameter reads them from the environment.
+  if (!names_any) unused_by_build_.clear();
 }
 
-// A command that names no parameter reads them from the environment.
 Texts Builder::used_by_build(Texts texts) const {
-  Texts named = texts;
-  std::erase_if(named, [&](const auto& each) {
-    return !std::regex_search(settings_.build, std::regex(fmt::format(R"(\{{{0}\}}|\$\{{?{0}\b)", each.first)));
-  });
-  return named.empty() ? std::move(texts) : std::move(named);
+  std::erase_if(texts, [&](const auto& each) { return unused_by_build_.contains(each.first); });
+  return texts;
 }
 
 Path Builder::folder_of(const Texts& texts) const { return work_ / "builds" / name_of(used_by_build(texts)); }

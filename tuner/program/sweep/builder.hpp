@@ -5,6 +5,7 @@
 #include <map>
 #include <memory>
 #include <mutex>
+#include <set>
 #include <shared_mutex>
 
 #include "tuner/program/sweep/run_job.hpp"
@@ -54,6 +55,7 @@ class Builder {
   Path work_;
   Command worker_;
   Checkpoint checkpoint_;
+  std::set<std::string> unused_by_build_;
   std::shared_mutex building_;
   std::atomic<Clock::time_point> builds_wait_until_{};
   std::atomic<bool> is_abandoned_ = false;

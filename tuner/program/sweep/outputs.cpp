@@ -31,7 +31,7 @@ std::optional<Number> number_at(std::string_view text) {
   if (digit >= text.size() || text[digit] < '0' || text[digit] > '9') return std::nullopt;
   Number number;
   const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number.value);
-  number.text = {text.data(), end};
+  number.text = text.substr(0, static_cast<std::size_t>(end - text.data()));
   return error == std::errc() ? std::optional(number) : std::nullopt;
 }
 

@@ -157,8 +157,8 @@ std::string ProgramBench::verification() const {
   const auto parts = [&](std::size_t count) {
     return has_copies ? fmt::format("{} {}", count, count == 1 ? "copy" : "copies") : counted(count, "line");
   };
-  const std::string compared = fmt::format("Verified on {} {}.", parts(expected_->compared()),
-                                           has_copies ? "from the GPU" : "of " + settings_.verify);
+  std::string compared = fmt::format("Verified on {} {}.", parts(expected_->compared()),
+                                     has_copies ? "from the GPU" : "of " + settings_.verify);
   if (expected_->left_out() == 0) return compared;
   return fmt::format("{} Left out: {} that may differ from run to run (number {}).", compared,
                      parts(expected_->left_out()), expected_->places_left_out());

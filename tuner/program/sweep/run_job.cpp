@@ -2,10 +2,8 @@
 
 #include <fcntl.h>
 #include <sys/prctl.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
-#include <cerrno>
 #include <csignal>
 #include <cstring>
 #include <fstream>
@@ -107,17 +105,7 @@ RunOutcome run_job(const Command& worker, const RunJob& job, Seconds limit, cons
 void serve_run(Channel& channel) {
   const auto job = wire::decode<RunJob>(channel.receive().value());
   prctl(PR_SET_CHILD_SUBREAPER, 1);  // so that an orphan stays a descendant
-  // `run_in_foreground` needs a process of one thread. The one that watches the channel would take the program's
-  // SIGCHLD now and then, and a program that has ended would seem to hang.
-  const pid_t runner = fork();
-  if (runner < 0) fail(Cause::failed, "cannot start {}: {}", job.command.front(), system_error_text());
-  if (runner == 0) {
-    channel.send(wire::encode(outcome_of(job)));
-    _exit(0);
-  }
-  int status = 0;
-  for (pid_t ended = 0; ended != runner && (ended >= 0 || errno == EINTR);) ended = wait(&status);
-  if (WIFSIGNALED(status)) end_as({128 + WTERMSIG(status), WTERMSIG(status)});
+  channel.send(wire::encode(outcome_of(job)));
 }
 
 }  // namespace lt::sweep

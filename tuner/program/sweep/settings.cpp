@@ -122,8 +122,9 @@ void check(const Settings& settings) {
   if (settings.kernel && settings.measure != "kernels") refuse({"--kernel"}, "this goes only with --measure kernels");
   if (settings.maximize && !settings.reads_a_figure())
     refuse({"--maximize"}, "this goes only with a figure that the program prints");
-  if (!(settings.tolerance.rtol.value_or(0) >= 0 && settings.tolerance.atol.value_or(0) >= 0))
-    refuse({}, "a tolerance must be 0 or more");
+  for (const std::optional<double>& tolerance : {settings.tolerance.rtol, settings.tolerance.atol}) {
+    if (!(tolerance.value_or(0) >= 0)) refuse({}, "a tolerance must be 0 or more");
+  }
   if (!(settings.timeout_s.value_or(1) > 0)) refuse({"--timeout"}, "give a number of seconds above 0");
 }
 
