@@ -148,7 +148,7 @@ std::optional<Path> find_toolkit_program(std::string_view name) {
   const bool makes_code = name == "nvcc" || name == "ptxas";
   for (const std::vector<Path>& folders : {chosen_toolkit().toolkit.programs, folders_in_variable("PATH")}) {
     for (const Path& folder : folders) {
-      const Path program = folder / name;
+      Path program = folder / name;
       if (access(program.c_str(), X_OK) == 0 && !(makes_code && is_of_another_version(program))) return program;
     }
   }

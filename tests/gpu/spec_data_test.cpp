@@ -160,7 +160,7 @@ TEST_F(SpecData, BuffersTakeTheAddressesThatAnotherProcessHad) {
   }
   // All but `far` share a granule. `in` and `out` touch, at an address that is no multiple of 16.
   const std::uint64_t in = start + 516;
-  const std::uint64_t out = in + 4 * 1001;
+  const std::uint64_t out = in + 1001 * sizeof(float);
   const std::uint64_t far = start + (6 << 20) - 8;
   save("links.npy", Scalar::uint64, std::vector{in, out, far});
   tune("__global__ void k(int** links, int n) {" + thread_index +

@@ -96,7 +96,7 @@ TEST(Header, CompilesAfterEverydayMacrosAndLeavesThemInForce) {
   const std::optional<Path> nvcc = find_toolkit_program("nvcc");
   for (const Words& options : {Words{}, Words{"--embed"}}) {
     ASSERT_TRUE(ends_with(header(project, options), 0, {}));
-    const std::string source = before + "#include \"tuned.hpp\"\n" + after;
+    const std::string source = fmt::format("{}#include \"tuned.hpp\"\n{}", before, after);
     for (const char* compiler : {"g++", "clang++"}) {
       Command command{compiler, "-fsyntax-only"};
       command.insert(command.end(), strict_flags.begin(), strict_flags.end());

@@ -58,7 +58,7 @@ std::optional<std::string> dividend_of(const std::string& rule, const std::strin
   const std::string start = "ceil_div(";
   const std::string end = ", " + divisor + ")";
   if (!rule.starts_with(start) || !rule.ends_with(end)) return std::nullopt;
-  const std::string dividend = rule.substr(start.size(), rule.size() - start.size() - end.size());
+  std::string dividend = rule.substr(start.size(), rule.size() - start.size() - end.size());
   int depth = 0;
   for (const char c : dividend) {
     depth += c == '(' ? 1 : c == ')' ? -1 : 0;

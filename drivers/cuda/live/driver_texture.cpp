@@ -30,7 +30,8 @@ std::optional<CUDA_RESOURCE_DESC> resource_of(std::uint64_t handle) {
 
 // As an array would have it.
 CUDA_ARRAY3D_DESCRIPTOR shape_of(const CUDA_RESOURCE_DESC& resource) {
-  CUDA_ARRAY3D_DESCRIPTOR shape{};
+  CUDA_ARRAY3D_DESCRIPTOR
+  shape{};  // NOLINT(bugprone-invalid-enum-default-initialization): no width marks it as unknown
   if (resource.resType == CU_RESOURCE_TYPE_ARRAY)
     require_success(LT_DRIVER(cuArray3DGetDescriptor)(&shape, resource.res.array.hArray));
   if (const auto& rows = resource.res.pitch2D; resource.resType == CU_RESOURCE_TYPE_PITCH2D)
@@ -43,6 +44,7 @@ CUDA_ARRAY3D_DESCRIPTOR shape_of(const CUDA_RESOURCE_DESC& resource) {
 }
 
 CUDA_MEMCPY3D whole_copy_of(const CUDA_ARRAY3D_DESCRIPTOR& shape) {
+  // NOLINTNEXTLINE(bugprone-invalid-enum-default-initialization): the caller gives the kinds of memory
   return {.WidthInBytes = shape.Width * shape.NumChannels * channel_bytes(shape.Format),
           .Height = std::max<std::size_t>(shape.Height, 1),
           .Depth = std::max<std::size_t>(shape.Depth, 1)};

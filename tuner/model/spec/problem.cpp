@@ -133,7 +133,8 @@ std::string kernel_name_in(const std::string& name, const Bindings& scope) {
 std::vector<std::string> option_words_in(const std::string& option, const Bindings& parameters) {
   if (option.starts_with("-D") || option.starts_with("--define-macro")) return {option};
   std::string text = option;
-  for (const auto& [name, value] : parameters) text = replace_all(text, "{" + name + "}", to_plain_text(value));
+  for (const auto& [name, value] : parameters)
+    text = replace_all(text, fmt::format("{{{}}}", name), to_plain_text(value));
   if (text == option) return {option};
   std::istringstream words(text);
   return {std::istream_iterator<std::string>(words), {}};

@@ -21,7 +21,8 @@ using lt::plugin::real_dlsym;
 
 bool is_hooked(const char* name) {
 #define LT_IS(function, count) || std::strcmp(name, #function) == 0
-  return name[0] == 'c' && name[1] == 'u' && (false LT_HOOKED_CALLS(LT_IS));
+  return name[0] == 'c' && name[1] == 'u' &&
+         (false LT_HOOKED_CALLS(LT_IS));  // NOLINT(readability-simplify-boolean-expr)
 }
 
 void* of_the_driver(const char* name, int mode) {

@@ -8,13 +8,15 @@ namespace lt::plugin {
 namespace {
 
 // A binary does not record these.
-const std::vector<std::vector<std::string>> math_options{{"--use_fast_math"},
-                                                         {"--ftz=true"},
-                                                         {"--prec-div=false"},
-                                                         {"--prec-sqrt=false"},
-                                                         {"--fmad=false"},
-                                                         {"--prec-div=false", "--prec-sqrt=false"},
-                                                         {"--ftz=true", "--prec-div=false", "--prec-sqrt=false"}};
+std::vector<std::vector<std::string>> math_options() {
+  return {{"--use_fast_math"},
+          {"--ftz=true"},
+          {"--prec-div=false"},
+          {"--prec-sqrt=false"},
+          {"--fmad=false"},
+          {"--prec-div=false", "--prec-sqrt=false"},
+          {"--ftz=true", "--prec-div=false", "--prec-sqrt=false"}};
+}
 
 std::optional<CaptureDraft> first_match(const std::vector<CaptureDraft>& drafts,
                                         const std::vector<std::optional<CubinKernel>>& kernels,
@@ -31,7 +33,7 @@ std::optional<CaptureDraft> matching_draft(const CaptureDraft& plain, const Cubi
   if (auto match = first_match(drafts, replayer.compile_each(drafts), own); match || plain.code != CodeKind::source)
     return match;
 
-  for (const std::vector<std::string>& more : math_options)
+  for (const std::vector<std::string>& more : math_options())
     std::ranges::copy(more, std::back_inserter(drafts.emplace_back(plain).options));
   const std::vector<std::optional<CubinKernel>> kernels = replayer.compile_each(drafts);
   if (auto match = first_match(drafts, kernels, own); match || !find_toolkit_program("nvcc")) return match;

@@ -114,6 +114,11 @@ class OriginTracker {
     return {.values = bit, .pointers = is_pointer ? bit : SlotBits(), .may_lack_base = !is_pointer};
   }
 
+  bool may_be_pointer(Operand operand) const {
+    const Origin origin = origin_of(operand);
+    return origin.pointers.any() || origin.may_be_loaded_pointer;
+  }
+
   Origin result_of(const Instruction& instruction) const {
     const Statement& statement = *instruction.statement;
     const std::string_view opcode = statement.opcode();
@@ -139,8 +144,7 @@ class OriginTracker {
     } else if ((opcode == "mad" && inputs.size() == 3) || (opcode == "sub" && inputs.size() == 2)) {
       const Operand base = opcode == "mad" ? inputs.back() : inputs.front();
       // The difference of two pointers is an offset.
-      result.may_lack_base = lacks_base(base) || (opcode == "sub" && (origin_of(inputs.back()).pointers.any() ||
-                                                                      origin_of(inputs.back()).may_be_loaded_pointer));
+      result.may_lack_base = lacks_base(base) || (opcode == "sub" && may_be_pointer(inputs.back()));
       result.may_be_loaded_pointer = origin_of(base).may_be_loaded_pointer;
     } else {
       // An index, once it is scaled or extended, is no pointer.

@@ -16,8 +16,9 @@ Number high_half(Number a, Number b, const IntegerType& type) {
 
 std::optional<Number> fold_two(std::string_view operation, Number a, Number b, const IntegerType& type) {
   const auto signed_a = static_cast<std::int64_t>(a);
-  const bool is_less = type.is_signed ? signed_a < static_cast<std::int64_t>(b) : a < b;
-  const bool are_positive = signed_a >= 0 && static_cast<std::int64_t>(b) > 0;
+  const auto signed_b = static_cast<std::int64_t>(b);
+  const bool is_less = type.is_signed ? signed_a < signed_b : a < b;
+  const bool are_positive = signed_a >= 0 && signed_b > 0;
   if (operation == "add") return a + b;
   if (operation == "sub") return a - b;
   if (operation == "mul.lo" || operation == "mul.wide") return a * b;

@@ -229,7 +229,7 @@ void Flow::resolve_names(const Module& module, const Function& function) {
   }
   operands_.reserve(ends.size());
   for (std::size_t start = 0; const std::size_t end : ends) {
-    operands_.push_back(std::span(names_in_operands_).subspan(start, end - start));
+    operands_.emplace_back(std::span(names_in_operands_).subspan(start, end - start));
     start = end;
   }
   for (std::span<const Operand> rest = operands_; Instruction& instruction : instructions_) {

@@ -26,7 +26,8 @@ std::optional<Placed> allocation_of(const HostProgram& host, const Placed& argum
   if (pointer == nullptr) return std::nullopt;
   const Place& place = argument.place;
   for (const Token* token = place.at; token > place.function->tokens.begin();) {
-    if (!(--token)->is_any(allocators) || !is_likely_compiled(host.program(), *token, *place.at)) continue;
+    --token;
+    if (!token->is_any(allocators) || !is_likely_compiled(host.program(), *token, *place.at)) continue;
     const std::vector<Tokens> arguments = Tokens(std::span(token, place.at)).inside(1).split_at_commas();
     const Token* target = arguments.size() > 1 ? pointer_in(arguments[0]) : nullptr;
     if (target != nullptr && *target == pointer->text) return Placed{arguments[1], place.moved_to(token)};

@@ -130,7 +130,7 @@ class RuleWriter {
 
   std::optional<Piece> operation(const Term& term) const {
     const bool divides = among(term.text, "/ // ceil_div");
-    const std::optional<Piece> left = write(term.operands.front());
+    std::optional<Piece> left = write(term.operands.front());
     const std::optional<Piece> right = term.operands.size() == 1 ? left
                                        : divides                 ? divisor(term.operands[1])
                                                                  : write(term.operands[1]);

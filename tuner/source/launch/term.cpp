@@ -164,7 +164,9 @@ Term axis_of(const Term& term, std::size_t axis) {
 }
 
 const Term& definition_of(const Term& term) {
-  return term.kind == Term::Kind::variable ? definition_of(term.operands.front()) : term;
+  const Term* defined = &term;
+  while (defined->kind == Term::Kind::variable) defined = &defined->operands.front();
+  return *defined;
 }
 
 std::optional<double> constant_of(const Term& term) { return evaluate(term, {}); }

@@ -50,7 +50,7 @@ std::vector<Rewrites> RewriteProposals::groupings_of_blocks() const {
   const auto fits = [&](const Rewrites& rewrites, int count) {
     const Launch regrouped = rewritten_launch(launch, rewrites);
     return regrouped.block.volume() <= problem_.device.max_threads_per_block && count <= launch.grid.volume() &&
-           regrouped.shared_bytes + count * (plain_.resources.static_shared_bytes + 256) <=
+           regrouped.shared_bytes + count * (std::int64_t{plain_.resources.static_shared_bytes} + 256) <=
                problem_.device.plain_shared_bytes;
   };
   std::vector<Rewrites> all;
