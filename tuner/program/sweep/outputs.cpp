@@ -48,14 +48,19 @@ bool is_same_line(std::string_view line, std::string_view truth, const Closeness
     const std::size_t blanks = std::min(line.find_first_not_of(' '), line.size());
     const std::size_t true_blanks = std::min(truth.find_first_not_of(' '), truth.size());
     const std::optional<Number> given = number_at(line.substr(blanks));
-    const std::optional<Number> wanted = given ? number_at(truth.substr(true_blanks)) : std::nullopt;
+    const std::optional<Number> wanted = number_at(truth.substr(true_blanks));
+    if (given && wanted) {
+      if (!is_same_number(*given, *wanted, is_close)) return false;
+      line.remove_prefix(blanks + given->text.size());
+      truth.remove_prefix(true_blanks + wanted->text.size());
+      continue;
+    }
     // The last of a row of dots starts no fraction.
     const std::size_t dots = std::min(line.find_first_not_of('.'), line.size());
     const std::size_t plain = std::max({blanks, dots, std::size_t{1}});
-    if (wanted ? !is_same_number(*given, *wanted, is_close) : line.substr(0, plain) != truth.substr(0, plain))
-      return false;
-    line.remove_prefix(wanted ? blanks + given->text.size() : plain);
-    truth.remove_prefix(wanted ? true_blanks + wanted->text.size() : plain);
+    if (line.substr(0, plain) != truth.substr(0, plain)) return false;
+    line.remove_prefix(plain);
+    truth.remove_prefix(plain);
   }
   return line.empty() && truth.empty();
 }
