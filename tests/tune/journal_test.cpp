@@ -211,6 +211,17 @@ TEST(ReplayCommand, ScoresAStrategyOnAJournal) {
       "1.0");
 }
 
+TEST(WarmStart, ServesEachSetOfSizesFromTheNearest) {
+  Project earlier("launch.block = 'auto'\nsizes.n = [1000, 100000]");
+  earlier.script = {.time_us = "50 + abs(block_x - (96 if n == 1000 else 736))"};
+  earlier.tuned();
+  const Project project("launch.block = 'auto'\nsizes.n = [2000, 90000]");
+  for (const char* file : {"spec.tuned.toml", "spec.trials.jsonl"}) {
+    project.tuned({"--fresh", "--budget", "2", "--warm-start", earlier / file});
+    EXPECT_THAT(project.requests("trial"), ElementsAre("block=256", "block=96", "block=256", "block=736")) << file;
+  }
+}
+
 TEST(WarmStart, TriesAnotherRunsWinnerRightAfterTheDefault) {
   Project earlier(R"(launch.block = "auto")");
   earlier.script = {.time_us = "50 + abs(block_x - 736)", .device = "Another GPU"};

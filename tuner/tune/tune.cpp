@@ -80,12 +80,16 @@ struct TuneSession {
   TuneReport& report;
   Clock::time_point start;
   std::size_t problem_count;
+  const std::vector<Recording>& warm_starts;  // one for each set of sizes, or none
 };
 
-// Each problem's trials are the next one's hints.
+// Without a warm start, each problem's trials are the next one's hints.
 void tune_model(std::vector<Problem> problems, const std::vector<GpuSlot>& slots, Recording& hints,
                 const TuneSession& session) {
-  const auto& [options, listener, pool, store, report, start, problem_count] = session;
+  const auto& [options, listener, pool, store, report, start, problem_count, warm_starts] = session;
+  const auto hints_at = [&](std::size_t index) -> const Recording& {
+    return warm_starts.empty() ? hints : warm_starts[index];
+  };
   const std::unique_ptr<Bench> bench =
       charged_to(report.spent.startup_s, [&] { return open_bench(options, slots, listener.checkpoint); });
   const std::shared_future<std::string> harness_cubin = compile_harness(bench->gpu(), pool);
@@ -104,7 +108,7 @@ void tune_model(std::vector<Problem> problems, const std::vector<GpuSlot>& slots
     };
     if (!options.fresh && std::ranges::any_of(store.earlier_runs(), is_resumed)) return std::vector<Config>();
     if (options.metrics != CountWhich::none) bench->expect_counting(kernel_source.spec.metrics);
-    return first_configs(problems.front(), default_config, options, hints);
+    return first_configs(problems.front(), default_config, options, hints_at(0));
   };
   Compiler compiler = charged_to(report.spent.compile_s, [&] {
     return compiler_for(problems.front(), pool, listener.checkpoint, likely_configs);
@@ -116,11 +120,12 @@ void tune_model(std::vector<Problem> problems, const std::vector<GpuSlot>& slots
   TuneContext context{options, listener, compiler, reference, *bench, racecheck, harness_cubin, store, report.spent};
 
   std::size_t refused = 0;
-  for (const Problem& problem : problems) {
+  for (std::size_t index = 0; index < problems.size(); ++index) {
+    const Problem& problem = problems[index];
     const Clock::time_point deadline = deadline_for(options, start, problem_count - report.problems.size());
     TunedProblem& tuned = report.problems.emplace_back(TunedProblem{.problem = problem});
     try {
-      tuned = tune_problem(problem, context, hints, deadline);
+      tuned = tune_problem(problem, context, hints_at(index), deadline);
     } catch (const Error& error) {
       // Sizes that do not fit the GPU, say, must not cost the others. What refuses them all is the spec's fault.
       if (error.cause() != Cause::bad_input || ++refused == problems.size()) throw;
@@ -142,7 +147,11 @@ TuneReport tune(const Spec& spec, const TuneOptions& options, const Listener& ou
   make_strategy(options.strategy, Space({}, {}), {.budget = 1});
   std::vector<Problem> problems;
   for (const Bindings& sizes : expand_sizes(spec, options.sizes)) problems.push_back(load_problem(spec, sizes, {}));
-  Recording hints = options.warm_start ? read_recording(*options.warm_start, problems.front().sizes) : Recording();
+  // The file may be this run's own result or journal, so it is read before anything is written.
+  std::vector<Recording> warm_starts;
+  for (const Problem& problem : problems) {
+    if (options.warm_start) warm_starts.push_back(read_recording(*options.warm_start, problem.sizes));
+  }
   ResultStore store(spec, options.result);
 
   TuneReport report;
@@ -150,7 +159,9 @@ TuneReport tune(const Spec& spec, const TuneOptions& options, const Listener& ou
   report.spent.startup_s = Seconds(Clock::now() - start).count();
   const std::vector<std::vector<GpuSlot>> models =
       charged_to(report.spent.startup_s, [&] { return find_gpu_slots(options, listener.checkpoint); });
-  const TuneSession session{options, listener, pool, store, report, start, models.size() * problems.size()};
+  const TuneSession session{options,    listener, pool, store, report, start, models.size() * problems.size(),
+                            warm_starts};
+  Recording hints;
   for (const std::vector<GpuSlot>& slots : models) tune_model(problems, slots, hints, session);
   report.compiles = pool.counts();
   if (report.compiles.unstored > 0) {
