@@ -4,6 +4,7 @@
 #include <set>
 
 #include "drivers/system/text.hpp"
+#include "tuner/model/space/compiled_condition.hpp"
 
 namespace lt {
 
@@ -108,24 +109,59 @@ std::shared_ptr<const Layout> lay_out(const Problem& problem, const std::vector<
   return std::make_shared<const Layout>(std::move(layout));
 }
 
+bool is_block_extent(const Layout& layout, const std::string& name) {
+  return (name == "block_x" || name == "block_y" || name == "block_z") &&
+         std::ranges::count(layout.dimensions, name, &Dimension::name) == 0;
+}
+
+std::set<std::size_t> dimensions_behind(const Layout& layout, const std::string& name) {
+  if (is_block_extent(layout, name)) return {layout.block_sources.begin(), layout.block_sources.end()};
+  for (std::size_t dimension = 0; dimension < layout.parameter_count; ++dimension) {
+    if (layout.dimensions[dimension].name == name) return {dimension};
+  }
+  return {};
+}
+
+// What a condition, or a part of one, needs of a point.
+struct ConditionReads {
+  ConditionReads(const Layout& layout, const auto& names) {
+    std::set<std::size_t> read;
+    for (const std::string& name : names) {
+      read.merge(dimensions_behind(layout, name));
+      block |= is_block_extent(layout, name);
+    }
+    dimensions.assign(read.begin(), read.end());
+  }
+
+  Bindings scope_at(const Layout& layout, const Point& point) const {
+    Bindings scope = layout.scope_at(point, dimensions);
+    if (block) assign_shape(scope, "block", layout.block_at(point, scope));
+    return scope;
+  }
+
+  std::vector<std::size_t> dimensions;
+  bool block = false;
+};
+
 std::vector<Condition> conditions_of(const std::vector<Expression>& where,
                                      const std::shared_ptr<const Layout>& layout) {
-  const auto is_block_extent = [&](const std::string& name) {
-    const bool is_parameter = std::ranges::count(layout->dimensions, name, &Dimension::name) > 0;
-    return !is_parameter && (name == "block_x" || name == "block_y" || name == "block_z");
-  };
+  constexpr double least_to_compile = 20'000;
+  const ConditionInputs inputs{layout->dimensions,
+                               [&](const std::string& name) { return dimensions_behind(*layout, name); },
+                               [&](const Point& point, const std::set<std::string>& names) {
+                                 return ConditionReads(*layout, names).scope_at(*layout, point);
+                               }};
   std::vector<Condition> conditions;
   for (const Expression& expression : where) {
-    const bool reads_block = std::ranges::any_of(expression.names(), is_block_extent);
-    if (reads_block && layout->blocks.empty()) continue;
-    std::set<std::size_t> read;
-    layout->add_parameters_of(expression, read);
-    if (reads_block) read.insert(layout->block_sources.begin(), layout->block_sources.end());
-    const std::vector<std::size_t> dimensions(read.begin(), read.end());
-    conditions.push_back({expression.text(), dimensions, [=](const Point& point) {
-                            Bindings scope = layout->scope_at(point, dimensions);
-                            if (reads_block) assign_shape(scope, "block", layout->block_at(point, scope));
-                            return expression.holds(scope);
+    const ConditionReads reads(*layout, expression.names());
+    if (reads.block && layout->blocks.empty()) continue;
+    double combinations = 1;
+    for (const std::size_t read : reads.dimensions)
+      combinations *= static_cast<double>(layout->dimensions[read].values.size());
+    const auto compiled = combinations >= least_to_compile ? compile_condition(expression.tree(), inputs) : nullptr;
+    conditions.push_back({expression.text(), reads.dimensions, [=](const Point& point) {
+                            const std::optional<bool> answer = compiled ? compiled(point) : std::nullopt;
+                            return answer ? *answer : expression.holds(reads.scope_at(*layout, point));
                           }});
   }
   return conditions;

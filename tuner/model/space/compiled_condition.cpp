@@ -1,0 +1,212 @@
+#include "tuner/model/space/compiled_condition.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <utility>
+
+#include "drivers/system/error.hpp"
+#include "tuner/expression/arithmetic.hpp"
+#include "tuner/expression/limits.hpp"
+#include "tuner/expression/sequences.hpp"
+
+namespace lt {
+namespace {
+
+// It fits in two registers, which a Value does not.
+struct PlainNumber {
+  enum class Type : std::uint8_t { unknown, integer, real };
+  std::int64_t bits = 0;
+  Type type = Type::unknown;
+
+  static PlainNumber whole(std::int64_t value) { return {value, Type::integer}; }
+  static PlainNumber truth(bool value) { return whole(value ? 1 : 0); }
+  static PlainNumber of(const Value& value) {
+    if (const auto* real = value.get_if<double>()) return {std::bit_cast<std::int64_t>(*real), Type::real};
+    const std::optional<std::int64_t> integer = expression::as_integer(value);
+    return integer ? whole(*integer) : PlainNumber{};
+  }
+
+  bool is_known() const { return type != Type::unknown; }
+  bool is_integer() const { return type == Type::integer; }
+  bool is_true() const { return is_integer() ? bits != 0 : std::bit_cast<double>(bits) != 0; }
+  Value value() const { return is_integer() ? Value{bits} : Value{std::bit_cast<double>(bits)}; }
+};
+
+// With neither a table nor children, its value is unknown.
+struct ConditionStep {
+  std::vector<PlainNumber> table;
+  std::vector<std::pair<std::size_t, std::size_t>> strides;  // in the table, for each dimension that it reads
+  Node::Kind kind{};
+  Operator op{};
+  Function function{};
+  std::vector<Operator> comparisons;
+  std::vector<ConditionStep> children;
+};
+
+// The common cases are done here, and the others as an expression does them.
+PlainNumber calculate_plain(Operator op, PlainNumber left, PlainNumber right) {
+  if (!left.is_known() || !right.is_known()) return {};
+  if (left.is_integer() && right.is_integer()) {
+    std::int64_t result = 0;
+    if ((op == Operator::add && !__builtin_add_overflow(left.bits, right.bits, &result)) ||
+        (op == Operator::subtract && !__builtin_sub_overflow(left.bits, right.bits, &result)) ||
+        (op == Operator::multiply && !__builtin_mul_overflow(left.bits, right.bits, &result)))
+      return PlainNumber::whole(result);
+    if (left.bits >= 0 && right.bits > 0 && op == Operator::modulo) return PlainNumber::whole(left.bits % right.bits);
+  }
+  return PlainNumber::of(expression::calculate(op, left.value(), right.value()));
+}
+
+bool compare_plain(Operator op, PlainNumber left, PlainNumber right) {
+  if (!left.is_integer() || !right.is_integer()) return expression::compare(op, left.value(), right.value());
+  switch (op) {
+    case Operator::equal: return left.bits == right.bits;
+    case Operator::not_equal: return left.bits != right.bits;
+    case Operator::less: return left.bits < right.bits;
+    case Operator::less_equal: return left.bits <= right.bits;
+    case Operator::greater: return left.bits > right.bits;
+    default: return left.bits >= right.bits;
+  }
+}
+
+class StepEvaluator {
+ public:
+  explicit StepEvaluator(const Point& point) : point_(point) {}
+
+  PlainNumber number(const ConditionStep& step) const {
+    if (step.table.empty()) return joined(step);
+    std::size_t index = 0;
+    for (const auto& [dimension, stride] : step.strides) index += point_[dimension] * stride;
+    return step.table[index];
+  }
+
+ private:
+  PlainNumber joined(const ConditionStep& step) const {
+    if (step.children.empty()) return {};
+    const PlainNumber first = number(step.children[step.kind == Node::Kind::conditional ? 1 : 0]);
+    if (!first.is_known()) return {};
+    switch (step.kind) {
+      case Node::Kind::binary:
+        if (step.op > Operator::logical_and) return calculate_plain(step.op, first, number(step.children[1]));
+        return first.is_true() == (step.op == Operator::logical_or) ? first : number(step.children[1]);
+      case Node::Kind::unary:
+        if (step.op == Operator::logical_not) return PlainNumber::truth(!first.is_true());
+        return PlainNumber::of(expression::calculate(step.op, first.value()));
+      case Node::Kind::comparison: return compared(step, first);
+      case Node::Kind::conditional: return number(step.children[first.is_true() ? 0 : 2]);
+      default: return called(step, first);
+    }
+  }
+
+  PlainNumber compared(const ConditionStep& step, PlainNumber left) const {
+    for (std::size_t index = 0; index < step.comparisons.size(); ++index) {
+      const PlainNumber right = number(step.children[index + 1]);
+      if (!right.is_known()) return {};
+      if (!compare_plain(step.comparisons[index], left, right)) return PlainNumber::truth(false);
+      left = right;
+    }
+    return PlainNumber::truth(true);
+  }
+
+  PlainNumber called(const ConditionStep& step, PlainNumber result) const {
+    if (step.children.size() == 1) return PlainNumber::of(expression::calculate(step.function, result.value()));
+    for (std::size_t index = 1; index < step.children.size(); ++index) {
+      const PlainNumber next = number(step.children[index]);
+      if (!next.is_known()) return {};
+      if (step.function == Function::ceil_div)
+        return PlainNumber::of(expression::ceil_div(result.value(), next.value()));
+      if (compare_plain(step.function == Function::min ? Operator::less : Operator::greater, next, result))
+        result = next;
+    }
+    return result;
+  }
+
+  const Point& point_;
+};
+
+bool works_on_numbers(const Node& node) {
+  switch (node.kind) {
+    case Node::Kind::unary:
+    case Node::Kind::binary:
+    case Node::Kind::conditional: return true;
+    case Node::Kind::comparison: return std::ranges::max(node.comparisons) < Operator::in;
+    case Node::Kind::call:
+      if (node.function == Function::min || node.function == Function::max) return node.children.size() > 1;
+      return node.function >= Function::abs && node.function <= Function::ceil_div;
+    default: return false;
+  }
+}
+
+void add_names_in(const Node& node, std::set<std::string>& names) {
+  if (node.kind == Node::Kind::name) names.insert(node.name);
+  for (const Node& child : node.children) add_names_in(child, names);
+}
+
+class ConditionCompiler {
+ public:
+  explicit ConditionCompiler(const ConditionInputs& inputs) : inputs_(inputs) {}
+
+  ConditionStep compile(const Node& node) {
+    constexpr double usual_table = 1000;
+    std::set<std::string> names;
+    add_names_in(node, names);
+    std::set<std::size_t> read;
+    for (const std::string& name : names) read.merge(inputs_.dimensions_behind(name));
+    double combinations = 1;
+    for (const std::size_t dimension : read) combinations *= static_cast<double>(size_of(dimension));
+
+    const bool can_split = works_on_numbers(node);
+    if (combinations <= (can_split ? std::min(usual_table, entries_left_) : entries_left_)) {
+      entries_left_ -= combinations;
+      return tabulate(node, names, read);
+    }
+    ConditionStep step{.kind = node.kind, .op = node.op, .function = node.function, .comparisons = node.comparisons};
+    if (!can_split) return step;
+    for (const Node& child : node.children) step.children.push_back(compile(child));
+    return step;
+  }
+
+ private:
+  std::size_t size_of(std::size_t dimension) const { return inputs_.dimensions[dimension].values.size(); }
+
+  ConditionStep tabulate(const Node& node, const std::set<std::string>& names,
+                         const std::set<std::size_t>& read) const {
+    ConditionStep step;
+    std::size_t entries = 1;
+    for (const std::size_t dimension : read) {
+      step.strides.emplace_back(dimension, entries);
+      entries *= size_of(dimension);
+    }
+    Point point(inputs_.dimensions.size());
+    for (std::size_t entry = 0; entry < entries; ++entry) {
+      for (const auto& [dimension, stride] : step.strides)
+        point[dimension] = static_cast<std::uint32_t>(entry / stride % size_of(dimension));
+      try {
+        const Bindings scope = inputs_.scope_at(point, names);
+        step.table.push_back(PlainNumber::of(expression::evaluate(node, scope, expression::max_condition_steps)));
+      } catch (const Error&) {
+        step.table.emplace_back();
+      }
+    }
+    return step;
+  }
+
+  const ConditionInputs& inputs_;
+  double entries_left_ = 50'000;  // so that the tables take a moment to fill
+};
+
+}  // namespace
+
+std::function<std::optional<bool>(const Point&)> compile_condition(const Node& tree, const ConditionInputs& inputs) {
+  const auto root = std::make_shared<const ConditionStep>(ConditionCompiler(inputs).compile(tree));
+  return [root](const Point& point) -> std::optional<bool> {
+    try {
+      const PlainNumber result = StepEvaluator(point).number(*root);
+      return result.is_known() ? std::optional(result.is_true()) : std::nullopt;
+    } catch (const Error&) {
+      return std::nullopt;
+    }
+  };
+}
+
+}  // namespace lt
