@@ -54,9 +54,10 @@ std::map<std::string, std::string> all_commands() {
 }
 
 TEST(Manual, HasNoBrokenLinkAndNoPageThatTheReadmeLeavesOut) {
+  const std::string readme = read_file(source_folder() / "README.md");
   for (const Path& page : manual_pages()) {
     if (page.filename() != "README.md") {
-      EXPECT_EQ(times_said(read_file(source_folder() / "README.md"), "(docs/" + page.filename().string() + ") |"), 1)
+      EXPECT_EQ(times_said(readme.substr(readme.find("## Manual")), "(docs/" + page.filename().string() + ") |"), 1)
           << page;
     }
     for (const std::string& link : pieces_after(read_file(page), "](", ")")) {
@@ -120,6 +121,15 @@ TEST(Manual, HasCommandsThatRun) {
     gzip a100.cache.json)"));
   for (const char* page : {"commands.md", "explaining.md", "header.md", "kernel-tuner.md", "recovery.md", "search.md"})
     EXPECT_TRUE(reader.types(examples_in(page, "sh").at(0)));
+}
+
+TEST(Manual, TunesATileSizeAsItsRecipeSays) {
+  Reader reader;
+  reader.script = {.time_us = "100 - TILE"};
+  reader.write("transpose.cu", examples_in("how-to.md", "cuda").at(0));
+  reader.write("transpose.toml", examples_in("how-to.md", "toml").at(0));
+  ASSERT_TRUE(reader.types(examples_in("how-to.md", "sh").at(1)));
+  EXPECT_THAT(read_file(reader / "transpose.tuned.toml"), HasSubstr("TILE = 32"));
 }
 
 TEST(Manual, HasPiecesOfSpecsThatCheck) {
