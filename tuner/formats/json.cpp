@@ -146,6 +146,13 @@ class Builder {
   std::optional<Document> root_;
 };
 
+std::size_t non_number_length(std::string_view text) {
+  for (const std::string_view word : {"NaN", "Infinity", "-Infinity"}) {
+    if (text.front() == word.front() && text.starts_with(word)) return word.size();
+  }
+  return 0;
+}
+
 // People add comments after "//", and Python writes NaN and Infinity. JSON has neither.
 std::string as_strict_json(std::string_view text) {
   std::string plain;
@@ -157,12 +164,7 @@ std::string as_strict_json(std::string_view text) {
       continue;
     }
     const char next = text.front();
-    const auto starts_with = [&](std::string_view word) { return next == word.front() && text.starts_with(word); };
-    const std::size_t word = in_string                  ? 0
-                             : starts_with("NaN")       ? 3
-                             : starts_with("Infinity")  ? 8
-                             : starts_with("-Infinity") ? 9
-                                                        : 0;
+    const std::size_t word = in_string ? 0 : non_number_length(text);
     const std::string_view piece = text.substr(0, word > 0 ? word : in_string && next == '\\' ? 2 : 1);
     plain += word > 0 ? "null" : piece;
     in_string = in_string != (next == '"');

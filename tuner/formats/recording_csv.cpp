@@ -112,10 +112,11 @@ char separator_of(std::string_view text) {
   return ',';
 }
 
+std::string with_point(const std::string& field) { return replace_all(field, ",", "."); }
+
 // Where commas do not separate the columns, "0,5" is a half. "1,024" could be two numbers, and the file's others
 // decide.
-void use_decimal_points(std::vector<Row>& rows, std::size_t columns) {
-  const auto with_point = [](const std::string& field) { return replace_all(field, ",", "."); };
+bool has_decimal_commas(const std::vector<Row>& rows, std::size_t columns) {
   const auto has = [](const std::string& field, char mark) { return field.find(mark) != std::string::npos; };
   std::optional<std::pair<Location, std::string>> comma;
   std::optional<std::pair<Location, std::string>> unclear;
@@ -135,8 +136,12 @@ void use_decimal_points(std::vector<Row>& rows, std::size_t columns) {
            "the comma in '{}' may be a decimal one or may mark thousands; save the file with decimal points",
            unclear->second);
   }
-  for (Row& row : comma ? std::span(rows) : std::span<Row>()) {
-    for (std::string& field : row.fields) field = parse_number<double>(with_point(field)) ? with_point(field) : field;
+  return comma.has_value();
+}
+
+void use_decimal_points(Row& row) {
+  for (std::string& field : row.fields) {
+    if (parse_number<double>(with_point(field))) field = with_point(field);
   }
 }
 
@@ -205,7 +210,7 @@ Recording parse_recording_csv(std::string_view text, const std::string& file) {
 
   std::vector<Row> rows;
   while (std::optional<Row> row = take_row(text, separator, location)) rows.push_back(*std::move(row));
-  if (separator != ',') use_decimal_points(rows, header.time + 1);
+  if (separator != ',' && has_decimal_commas(rows, header.time + 1)) std::ranges::for_each(rows, use_decimal_points);
 
   std::vector<RecordedConfig> configs;
   std::map<std::string, int> line_of;

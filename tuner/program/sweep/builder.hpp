@@ -57,7 +57,7 @@ class Builder {
   Checkpoint checkpoint_;
   std::set<std::string> unused_by_build_;
   std::shared_mutex building_;
-  std::atomic<Clock::time_point> builds_wait_until_{};
+  std::atomic<Clock::time_point> builds_wait_until_;
   std::atomic<bool> is_abandoned_ = false;
   mutable std::mutex mutex_;  // for the two below
   std::map<Texts, std::shared_future<std::optional<std::string>>> outcomes_;

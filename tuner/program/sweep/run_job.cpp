@@ -54,10 +54,10 @@ void kill_descendants_of(pid_t ancestor) {
   std::error_code ignored;
   for (std::filesystem::directory_iterator each("/proc", ignored), end; each != end; each.increment(ignored)) {
     std::string stat;  // "pid (name) state parent ..."
-    const pid_t pid = std::atoi(each->path().filename().c_str());
+    const auto pid = static_cast<pid_t>(std::strtol(each->path().filename().c_str(), nullptr, 10));
     if (pid > 0) std::getline(std::ifstream(each->path() / "stat"), stat, '\0');
     if (const std::size_t name_end = stat.rfind(") "); name_end != std::string::npos)
-      children.emplace(std::atoi(&stat[name_end + 3]), pid);
+      children.emplace(static_cast<pid_t>(std::strtol(&stat[name_end + 3], nullptr, 10)), pid);
   }
   for (std::vector<pid_t> parents{ancestor}; !parents.empty();) {
     const auto child = children.extract(parents.back());
