@@ -115,7 +115,8 @@ void on_instantiate(Observer& observer, const CUpti_CallbackData& data) {
 
 // The two calls name their graph differently, and take the same arguments.
 void on_graph_launch(Observer& observer, const CUpti_CallbackData& data) {
-  auto [graph, stream] = params_of<cuGraphLaunch_params>(data);
+  // NOLINTNEXTLINE(misc-misplaced-const): the handles themselves are meant to be constant
+  const auto& [graph, stream] = params_of<cuGraphLaunch_params>(data);
   const std::unique_ptr<GraphLaunch> launch =
       is_entry(data) || !has_succeeded(data) ? nullptr : followed_graphs().take(graph);
   if (!launch) return;

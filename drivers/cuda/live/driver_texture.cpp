@@ -30,8 +30,8 @@ std::optional<CUDA_RESOURCE_DESC> resource_of(std::uint64_t handle) {
 
 // As an array would have it.
 CUDA_ARRAY3D_DESCRIPTOR shape_of(const CUDA_RESOURCE_DESC& resource) {
-  CUDA_ARRAY3D_DESCRIPTOR
-  shape{};  // NOLINT(bugprone-invalid-enum-default-initialization): no width marks it as unknown
+  // NOLINTNEXTLINE(bugprone-invalid-enum-default-initialization): a width of 0 marks it as unknown
+  CUDA_ARRAY3D_DESCRIPTOR shape{};
   if (resource.resType == CU_RESOURCE_TYPE_ARRAY)
     require_success(LT_DRIVER(cuArray3DGetDescriptor)(&shape, resource.res.array.hArray));
   if (const auto& rows = resource.res.pitch2D; resource.resType == CU_RESOURCE_TYPE_PITCH2D)

@@ -36,9 +36,9 @@ struct ConfigSpace::Layout {
     return blocks.empty() ? Dim3{} : evaluate(blocks[blocks.size() > 1 ? point.back() : 0], seen);
   }
 
-  void add_parameters_of(const Expression& expression, std::set<std::size_t>& read) const {
+  void add_parameter_called(const std::string& name, std::set<std::size_t>& read) const {
     for (std::size_t dimension = 0; dimension < parameter_count; ++dimension) {
-      if (std::ranges::count(expression.names(), dimensions[dimension].name) > 0) read.insert(dimension);
+      if (dimensions[dimension].name == name) read.insert(dimension);
     }
   }
 };
@@ -74,7 +74,9 @@ void add_blocks(const std::vector<ShapeRule>& blocks, Layout& layout) {
   Dimension dimension{.name = "block"};
   for (const ShapeRule& rule : blocks) {
     std::set<std::size_t> read;
-    for (const Expression& extent : rule) layout.add_parameters_of(extent, read);
+    for (const Expression& extent : rule) {
+      for (const std::string& name : extent.names()) layout.add_parameter_called(name, read);
+    }
     const Value shape =
         read.empty() ? to_value(evaluate(rule, layout.scope)) : Value{join(rule, " × ", &Expression::canonical_text)};
     if (!seen.insert(to_string(shape)).second) continue;
@@ -116,10 +118,9 @@ bool is_block_extent(const Layout& layout, const std::string& name) {
 
 std::set<std::size_t> dimensions_behind(const Layout& layout, const std::string& name) {
   if (is_block_extent(layout, name)) return {layout.block_sources.begin(), layout.block_sources.end()};
-  for (std::size_t dimension = 0; dimension < layout.parameter_count; ++dimension) {
-    if (layout.dimensions[dimension].name == name) return {dimension};
-  }
-  return {};
+  std::set<std::size_t> read;
+  layout.add_parameter_called(name, read);
+  return read;
 }
 
 // What a condition, or a part of one, needs of a point.
