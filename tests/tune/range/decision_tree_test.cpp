@@ -99,6 +99,32 @@ TEST(DecisionTree, FollowsTheWavesOfARecordedMatrixProduct) {
   EXPECT_THAT(configs_and_worst_loss(0.05, 8), ::testing::MatchesRegex("6 [0-5]%"));
 }
 
+// One config wins where m * n is small, the other where it is large, and k only adds noise.
+TEST(DecisionTree, FollowsAProductOfSizesBetweenTheRows) {
+  const SizeRanges ranges{{"m", 100, 10'000}, {"n", 100, 10'000}, {"k", 100, 10'000}};
+  const auto row_at = [&](std::size_t index) {
+    const SizePoint point = spread_point(ranges, index);
+    const double octaves = std::log2(static_cast<double>(point[0] * point[1]) / 1e6);
+    const double noise = static_cast<double>(point[2] % 7) / 100;
+    return SizeLosses{point, {std::clamp(octaves, 0.0, 1.0) + noise, std::clamp(-octaves, 0.0, 1.0)}};
+  };
+  std::vector<SizeLosses> table;
+  for (std::size_t index = 0; index < 80; ++index) table.push_back(row_at(index));
+  const std::vector<Leaf> leaves = fit_decision_tree(ranges, table, 0.05, 8);
+  for (const Leaf& leaf : leaves) {
+    EXPECT_FALSE(leaf.rows.empty());
+    for (const std::size_t row : leaf.rows) EXPECT_TRUE(leaf.holds(table.at(row).point));
+  }
+  int bad_picks = 0;
+  for (std::size_t index = 5000; index < 6000; ++index) {
+    const SizeLosses row = row_at(index);
+    const auto holds = [&](const Leaf& leaf) { return leaf.holds(row.point); };
+    ASSERT_EQ(std::ranges::count_if(leaves, holds), 1);
+    if (row.losses[std::ranges::find_if(leaves, holds)->config] > 0.6) ++bad_picks;
+  }
+  EXPECT_LE(bad_picks, 6) << "a tree of the measured rows alone makes 22";
+}
+
 TEST(SizeChoice, SpreadsByRatioWithRoundAndRaggedSizesInTurn) {
   const SizeRanges ranges{{"n", 1000, 100'000'000, 4}};
   std::set<std::int64_t> sizes{1000, 100'000'000};

@@ -5,6 +5,8 @@
 #include <numeric>
 #include <set>
 
+#include "tuner/tune/range/predict_losses.hpp"
+
 namespace lt {
 namespace {
 
@@ -16,16 +18,24 @@ constexpr double cost_of_a_config = 1;
 
 class TreeFitter {
  public:
-  TreeFitter(const std::vector<SizeLosses>& table, double max_loss) : table_(table) {
+  // The `predicted` rows count as the others do, but no leaf lists them or rests on them alone.
+  TreeFitter(const std::vector<SizeLosses>& table, double max_loss, const std::vector<SizeLosses>& predicted = {})
+      : table_(table), measured_(table.size()) {
+    table_.insert(table_.end(), predicted.begin(), predicted.end());
     constexpr double noise = 0.02;
     constexpr double unusable = 1e3;
+    constexpr double weight_of_predictions = 3;  // all together, in tables
     const double unit = max_loss > 0 ? max_loss : noise;
-    for (const SizeLosses& row : table) {
+    for (const SizeLosses& row : table_) {
+      const double weight = is_measured(costs_.size()) ? 1
+                                                       : weight_of_predictions * static_cast<double>(measured_) /
+                                                             static_cast<double>(predicted.size());
       std::vector<double>& costs = costs_.emplace_back();
       for (const double loss : row.losses) {
         // One row over the limit outweighs many that are just inside it.
         const double share = std::min(loss / unit, unusable);
-        costs.push_back(share * share * (max_loss > 0 && share > 1 ? static_cast<double>(table.size()) * share : 1));
+        costs.push_back(weight * share * share *
+                        (max_loss > 0 && share > 1 ? static_cast<double>(table.size()) * share : 1));
       }
     }
   }
@@ -45,7 +55,7 @@ class TreeFitter {
     for (split_cost_ = cost_of_a_split;; split_cost_ *= 2) {
       std::vector<Leaf> found;
       grow(ranges, all, found);
-      if (found.size() <= std::clamp<std::size_t>(table_.size() / 4, std::max<std::size_t>(8, configs_.size()), 32))
+      if (found.size() <= std::clamp<std::size_t>(measured_ / 4, std::max<std::size_t>(8, configs_.size()), 32))
         return found;
     }
   }
@@ -66,6 +76,8 @@ class TreeFitter {
     Indices below;
     Indices above;
   };
+
+  bool is_measured(std::size_t row) const { return row < measured_; }
 
   // If each row could have the best of the chosen configs.
   double cost_without_a_tree() const {
@@ -114,7 +126,12 @@ class TreeFitter {
       std::ranges::stable_sort(rows, {}, size_of);
       const std::vector<double> below = costs_of_prefixes(rows.begin(), rows.end());
       const std::vector<double> above = costs_of_prefixes(rows.rbegin(), rows.rend());
-      for (std::size_t count = 1; count < rows.size(); ++count) {
+      const auto measured = [this](std::size_t row) { return is_measured(row); };
+      const auto first = static_cast<std::size_t>(std::ranges::find_if(rows, measured) - rows.begin());
+      const auto end = static_cast<std::size_t>(rows.rend() - std::find_if(rows.rbegin(), rows.rend(), measured));
+      // Looking ahead from every one of so many rows would take seconds.
+      const std::size_t stride = depth > 1 && table_.size() > measured_ ? 1 + rows.size() / 16 : 1;
+      for (std::size_t count = first + 1; count < end; count += stride) {
         if (size_of(rows[count]) == size_of(rows[count - 1])) continue;
         const auto cut = rows.begin() + static_cast<std::ptrdiff_t>(count);
         const double cost = split_cost_ + (depth == 1 ? below[count] + above[rows.size() - count]
@@ -129,7 +146,11 @@ class TreeFitter {
   // It looks two levels ahead, since a config that wins only in the middle of a range takes two splits to pay.
   void grow(const SizeRanges& box, const Indices& rows, std::vector<Leaf>& found) const {
     const std::optional<Split> split = best_split(rows, 2).second;
-    if (!split) return found.push_back({box, best_config(rows), rows});
+    if (!split) {
+      std::erase_if(found.emplace_back(Leaf{box, best_config(rows), rows}).rows,
+                    [this](std::size_t row) { return !is_measured(row); });
+      return;
+    }
     const std::size_t axis = split->axis;
     const std::int64_t last_below = table_[split->below.back()].point[axis];
     const std::int64_t first_above = table_[split->above.front()].point[axis];
@@ -142,7 +163,8 @@ class TreeFitter {
     grow(above, split->above, found);
   }
 
-  const std::vector<SizeLosses>& table_;
+  std::vector<SizeLosses> table_;
+  std::size_t measured_;                    // those rows come first
   std::vector<std::vector<double>> costs_;  // by row and config
   Indices configs_;
   double split_cost_ = cost_of_a_split;
@@ -192,18 +214,31 @@ std::vector<Leaf> fit_decision_tree(const SizeRanges& ranges, const std::vector<
   const auto is_within_limit = [&](const Leaf& leaf) {
     return std::ranges::all_of(leaf.rows, [&](std::size_t row) { return table[row].losses[leaf.config] <= max_loss; });
   };
-  TreeFitter fitter(table, max_loss);
-  std::vector<Leaf> best;
-  for (std::size_t count = 1; count <= std::min(max_configs, table.front().losses.size()); ++count) {
-    fitter.add_a_config();
+  const auto leaves_of = [&](TreeFitter& fitter) {
     std::vector<Leaf> leaves = fitter.leaves(ranges);
     if (preferred) give_ties_to(*preferred, table, max_loss, leaves);
     while (join_two_leaves(leaves)) {
     }
+    return leaves;
+  };
+  TreeFitter fitter(table, max_loss);
+  std::vector<Leaf> best;
+  std::size_t best_count = 0;
+  for (std::size_t count = 1; count <= std::min(max_configs, table.front().losses.size()); ++count) {
+    fitter.add_a_config();
+    std::vector<Leaf> leaves = leaves_of(fitter);
     if (std::ranges::all_of(leaves, is_within_limit)) return leaves;
-    if (best.empty() || fitter.cost_of(leaves) < fitter.cost_of(best)) best = std::move(leaves);
+    if (!best.empty() && fitter.cost_of(leaves) >= fitter.cost_of(best)) continue;
+    best = std::move(leaves);
+    best_count = count;
   }
-  return best;
+  if (ranges.size() == 1 || best_count == 1) return best;
+
+  // Several ranges leave wide gaps between the rows, and a tree that chases single rows may pick badly there.
+  constexpr std::size_t predicted_rows = 1000;
+  TreeFitter smoother(table, 0, predict_losses(ranges, table, predicted_rows));
+  for (std::size_t count = 0; count < best_count; ++count) smoother.add_a_config();
+  return leaves_of(smoother);
 }
 
 }  // namespace lt
