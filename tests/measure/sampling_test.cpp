@@ -72,6 +72,11 @@ TEST(Sampling, GivesAClearLoserNoMoreLaunches) {
   EXPECT_THAT(batches_for(249, {.best_us = 100}), ElementsAre(3));
 }
 
+TEST(Sampling, LaunchesAVeryLongKernelOnce) {
+  EXPECT_THAT(batches_for(99'000, {}), ElementsAre(2));
+  EXPECT_THAT(batches_for(101'000, {}), IsEmpty());
+}
+
 TEST(Sampling, GivesAContenderAsManyMoreAsFitInTwoMilliseconds) {
   EXPECT_THAT(batches_for(105, {.best_us = 100}), ElementsAre(3, 8));
   EXPECT_THAT(batches_for(500, {.best_us = 500}), ElementsAre(3, 4));

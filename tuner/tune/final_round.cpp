@@ -10,12 +10,43 @@ namespace {
 constexpr std::size_t most_leaders = 5;
 constexpr double leader_margin = 1.1;
 constexpr double round_us = 3e5;
-constexpr std::size_t fewest_turns = 7;
+constexpr std::size_t usual_turns = 7;
 
 std::size_t turns_for(const std::vector<Finalist>& finalists) {
   double turn_us = 1;
   for (const Finalist& finalist : finalists) turn_us += 1000 + 4 * finalist.trial.time_us();
-  return std::max(static_cast<std::size_t>(round_us / turn_us), fewest_turns);
+  return static_cast<std::size_t>(round_us / turn_us);
+}
+
+// Where more turns could still move the finalist's median to.
+std::pair<Timing, Timing> bounds_of(const Finalist& finalist) {
+  std::vector<double> samples_us = finalist.trial.measurement.samples_us;
+  std::ranges::sort(samples_us);
+  const std::size_t outliers = samples_us.size() / 6;
+  const auto exactly = [](double time_us) { return Timing{.time_us = time_us, .samples = 1}; };
+  return {exactly(samples_us[outliers]), exactly(samples_us[samples_us.size() - 1 - outliers])};
+}
+
+// Whether one clearly beats the other, or fails to, wherever among their samples the two medians lie.
+bool is_settled(const Finalist& a, const Finalist& b) {
+  const auto [least_a, most_a] = bounds_of(a);
+  const auto [least_b, most_b] = bounds_of(b);
+  return !clearly_faster(least_a, most_b) ||
+         (clearly_faster(most_a, least_b) && clearly_faster(a.timing(), b.timing()));
+}
+
+// The verdict compares each finalist with the fastest and with the default. A rewritten winner takes more comparisons.
+bool is_settled(const std::vector<Finalist>& finalists) {
+  if (!std::ranges::all_of(finalists, &Trial::ok, &Finalist::trial)) return false;
+  const Finalist& fastest =
+      *std::ranges::min_element(finalists, {}, [](const Finalist& each) { return each.timing().time_us; });
+  for (const Finalist& a : finalists) {
+    for (const Finalist& b : finalists) {
+      const bool is_compared = &a == &fastest || b.is_default || fastest.trial.config.is_rewritten();
+      if (&a != &b && is_compared && !is_settled(a, b)) return false;
+    }
+  }
+  return true;
 }
 
 std::vector<Finalist> finalists_among(const Evaluator& evaluator, const Trial& default_trial,
@@ -50,7 +81,8 @@ std::vector<Finalist> finalists_among(const Evaluator& evaluator, const Trial& d
 
 // The occupancy API's pick, where the search did not try it.
 std::optional<Trial> measure_unlisted_baseline(const ProblemSpace& space, TrialRecorder& recorder) {
-  if (!space.occupancy_api || recorder.evaluator().find(*space.occupancy_api) != nullptr) return std::nullopt;
+  if (!space.occupancy_api || recorder.evaluator().find(*space.occupancy_api) != nullptr || recorder.is_short_of_time())
+    return std::nullopt;
   Trial trial = recorder.evaluator().measure(space.problem, *space.occupancy_api, Stage::baseline);
   recorder.record({Stage::baseline, trial});
   return trial;
@@ -79,13 +111,14 @@ FinalRound choose_finalists(const ProblemSpace& space, Evaluator& evaluator, std
 }
 
 void time_in_turns(const Problem& problem, std::vector<Finalist>& finalists, Evaluator& evaluator,
-                   std::size_t most_turns) {
-  const std::size_t turns = std::min(problem.spec.is_program ? fewest_turns : turns_for(finalists), most_turns);
+                   const TurnLimits& limits) {
+  const std::size_t affordable = problem.spec.is_program ? 0 : turns_for(finalists);
+  const std::size_t turns = std::min(std::max(affordable, usual_turns), limits.most);
   for (Finalist& finalist : finalists) {
     finalist.trial.measurement.samples_us.clear();
     finalist.trial.measurement.is_ungated = false;
   }
-  for (std::size_t turn = 0; turn < turns; ++turn) {
+  for (std::size_t turn = 0; turn < turns && (turn < limits.if_settled || !is_settled(finalists)); ++turn) {
     for (std::size_t place = 0; place < finalists.size(); ++place) {
       // A different one goes first each turn.
       Trial& trial = finalists[(place + turn) % finalists.size()].trial;
@@ -110,7 +143,8 @@ FinalRound hold_final_round(const ProblemSpace& space, TrialRecorder& recorder,
   for (bool may_repeat = true;;) {
     round = choose_finalists(space, recorder.evaluator(), round.occupancy_api, others(search_drift));
     if (round.finalists.empty()) return round;
-    time_in_turns(space.problem, round.finalists, recorder.evaluator());
+    const bool hurries = recorder.is_short_of_time() && !space.problem.spec.is_program;
+    time_in_turns(space.problem, round.finalists, recorder.evaluator(), {.if_settled = hurries ? 3 : usual_turns});
     round.update_baselines();
     std::vector<Trial> trials;
     for (const Finalist& finalist : round.finalists)
@@ -118,7 +152,7 @@ FinalRound hold_final_round(const ProblemSpace& space, TrialRecorder& recorder,
     if (!std::ranges::all_of(trials, &Trial::ok)) continue;
     round.drift = recorder.drift_during(trials);
     round.search_drift = search_drift;
-    if (round.drift > 0 && std::exchange(may_repeat, false)) continue;
+    if (round.drift > 0 && !hurries && std::exchange(may_repeat, false)) continue;
     round.load = recorder.gpu_load();
     return round;
   }

@@ -38,9 +38,14 @@ struct FinalRound {
 FinalRound choose_finalists(const ProblemSpace& space, Evaluator& evaluator, std::optional<Trial> occupancy_api,
                             const std::vector<Config>& others = {});
 
+struct TurnLimits {
+  std::size_t most = 31;
+  std::size_t if_settled = SIZE_MAX;  // so many are enough where more could not change the verdict
+};
+
 // Times the finalists in turns, so that drift touches all alike, and verifies each again on every turn.
 void time_in_turns(const Problem& problem, std::vector<Finalist>& finalists, Evaluator& evaluator,
-                   std::size_t most_turns = 31);
+                   const TurnLimits& limits = {});
 
 // Chooses and times the finalists. It does so again without one that fails, and once more if the GPU's speed drifts.
 // `others` is asked each time, with the fraction by which the search's timings are still in doubt.

@@ -14,7 +14,7 @@ constexpr double long_kernel_us = 5000;
 Samples sample_after_first(double first_us, const SamplingPolicy& policy, const TakeSamples& take) {
   if (policy.stage == Stage::final || policy.stage == Stage::control)
     return first_us > long_kernel_us ? Samples() : take(policy.stage == Stage::final ? 3 : 5);
-  if (first_us > 1.5 * policy.best_us + 100) return {};
+  if (first_us > std::min(1.5 * policy.best_us + 100, very_long_kernel_us)) return {};
 
   Samples samples = take(first_us > long_kernel_us ? 2 : 3);
   const double time_us = timing_of(samples.times_us).time_us;

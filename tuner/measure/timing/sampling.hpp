@@ -10,6 +10,9 @@
 // How often to time a launch, and when two timings differ. Nothing here touches a GPU.
 namespace lt {
 
+// One launch of so long a kernel is timed well enough for the search, and a few dozen take seconds.
+inline constexpr double very_long_kernel_us = 100'000;
+
 // What the audit does around a launch, to bring a fault out.
 struct Disturbance {
   std::optional<std::uint32_t> shared_poison;  // the word that fills shared memory beforehand

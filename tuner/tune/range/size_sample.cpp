@@ -75,7 +75,7 @@ void SizeSample::compare(const std::vector<Config>& configs) {
   }
   if (!untimed.empty()) {
     drift_ = std::max(drift_, recorder_.repeat_drifted());
-    time_in_turns(problem_, untimed, evaluator_, turns);
+    time_in_turns(problem_, untimed, evaluator_, {.most = turns});
     for (const Finalist& finalist : untimed) recorder_.record({Stage::final, finalist.trial});
   }
   best_us_ = HUGE_VAL;

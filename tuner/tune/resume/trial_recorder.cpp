@@ -232,6 +232,13 @@ void TrialRecorder::finished(const Trial& trial) {
   report_progress();
 }
 
+bool TrialRecorder::is_short_of_time() const {
+  constexpr double launches_of_a_final_round = 20;
+  const Trial* best = evaluator_.best();
+  return best != nullptr && best->time_us() > very_long_kernel_us &&
+         Seconds(deadline_ - Clock::now()).count() < launches_of_a_final_round * best->time_us() / 1e6;
+}
+
 void TrialRecorder::plan(std::size_t more) {
   planned_ = evaluator_.count() + more;
   report_progress();

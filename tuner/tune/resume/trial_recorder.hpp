@@ -35,6 +35,8 @@ class TrialRecorder {
   void resume();
   // How many of those needed no measuring.
   std::size_t resumed() const { return resumed_; }
+  // Whether the kernel runs so long that the time limit leaves no room for launches that the verdict can do without.
+  bool is_short_of_time() const;
   // Tells the listener that so many more configs are to come.
   void plan(std::size_t more);
   void record(const Entry& entry);

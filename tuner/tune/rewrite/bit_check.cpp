@@ -27,23 +27,29 @@ BitCheck::Checksums BitCheck::checksums_of(const Config& config) {
   return checksums;
 }
 
-const std::optional<BitCheck::Checksums>& BitCheck::expected_of(const Trial& plain) {
+bool BitCheck::varies(const Config& plain, std::uint64_t checksum) {
   constexpr int repeats = 3;
-  if (const auto known = expected_.find(plain.launch_hash); known != expected_.end()) return known->second;
-  std::optional<Checksums> checksums = checksums_of(plain.config);
-  for (int repeat = 0; repeat < repeats && checksums && checksums->front(); ++repeat) {
-    const std::optional<std::uint64_t> again = launch(plain.config, 0).output_checksum;
-    if (again && again != checksums->front()) checksums.reset();
+  for (int repeat = 0; repeat < repeats; ++repeat) {
+    if (launch(plain, 0).output_checksum.value_or(checksum) != checksum) return true;
   }
-  return expected_[plain.launch_hash] = std::move(checksums);
+  return false;
+}
+
+bool BitCheck::matches(const Config& rewritten, const Trial& plain) {
+  Expected& expected = expected_[plain.launch_hash];
+  if (expected.checksums.empty()) expected.checksums = checksums_of(plain.config);
+  const std::optional<std::uint64_t> checksum = expected.checksums.front();
+  if (!checksum) return false;
+  if (expected.varies.value_or(false) || checksums_of(rewritten) == expected.checksums) return true;
+  if (!expected.varies) expected.varies = varies(plain.config, *checksum);
+  return *expected.varies;
 }
 
 bool BitCheck::passes(const Trial& rewritten, const Trial& plain) {
   if (recorder_.audited(rewritten, check_name) != nullptr) return true;
   // A replay has no checksums, but its journal says which variants passed.
   if (recorder_.run().measured == Measured::replay) return launch(rewritten.config, 0).status == Status::ok;
-  const std::optional<Checksums>& expected = expected_of(plain);
-  if (!expected || (expected->front() && checksums_of(rewritten.config) == *expected)) {
+  if (matches(rewritten.config, plain)) {
     recorder_.record(
         {Stage::audit, {.config = rewritten.config, .launch_hash = rewritten.launch_hash, .audit = {{check_name}}}});
     return true;

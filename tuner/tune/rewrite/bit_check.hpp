@@ -23,16 +23,22 @@ class BitCheck {
   // Of all the buffers after a launch on the tuned data, and after one on other random numbers.
   using Checksums = std::vector<std::optional<std::uint64_t>>;
 
+  struct Expected {
+    Checksums checksums;
+    std::optional<bool> varies;  // absent until a rewrite has given other bits
+  };
+
   Candidate candidate_for(const Config& config);
   Measurement launch(const Config& config, std::uint64_t seed);
   Checksums checksums_of(const Config& config);
-  // Absent where they vary from launch to launch.
-  const std::optional<Checksums>& expected_of(const Trial& plain);
+  // Whether further launches on the tuned data give another checksum.
+  bool varies(const Config& plain, std::uint64_t checksum);
+  bool matches(const Config& rewritten, const Trial& plain);
 
   const Problem& problem_;
   TrialRecorder& recorder_;
   TuneContext& context_;
-  std::map<std::string, std::optional<Checksums>> expected_;  // by launch
+  std::map<std::string, Expected> expected_;  // by launch
 };
 
 }  // namespace lt

@@ -210,8 +210,9 @@ std::vector<const Trial*> RewriteSearch::audited_leaders() {
 
 void RewriteSearch::run() {
   if (!is_on_) return;
-  // It is measured in any case, and may win.
-  if (const auto& pick = space_.occupancy_api; pick && space_.allows(*pick) && evaluator_.count() < budget_.trials)
+  // The final round would measure it, and it may win.
+  if (const auto& pick = space_.occupancy_api;
+      pick && space_.allows(*pick) && evaluator_.count() < budget_.trials && !recorder_.is_short_of_time())
     evaluator_.evaluate(*pick);
   const std::vector<const Trial*> plain = audited_leaders();
   if (plain.empty() || analysed(*plain.front()) == nullptr) return;
