@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstdint>
+#include <set>
 
 #include "drivers/system/error.hpp"
 #include "drivers/system/shared_library.hpp"
@@ -27,23 +28,46 @@ std::string nvml_name_of(const std::string& uuid) {
   return name;
 }
 
-// Calls a function of NVML whose first argument is the GPU, and says whether it succeeded.
+const SharedLibrary* started_nvml() {
+  static const SharedLibrary nvml("libnvidia-ml.so.1");
+  static const bool is_started = nvml.find<int()>("nvmlInit_v2")() == 0;
+  return is_started ? &nvml : nullptr;
+}
+
+// Says whether the function succeeded.
 template <class... Arguments>
-bool ask_nvml(const char* function, const std::string& uuid, Arguments... arguments) {
+bool call_nvml(const char* function, Arguments... arguments) {
   try {
-    static const SharedLibrary nvml("libnvidia-ml.so.1");
-    static const bool is_started = nvml.find<int()>("nvmlInit_v2")() == 0;
-    NvmlDevice* device = nullptr;
-    return is_started &&
-           nvml.find<int(const char*, NvmlDevice**)>("nvmlDeviceGetHandleByUUID")(nvml_name_of(uuid).c_str(),
-                                                                                  &device) == 0 &&
-           nvml.find<int(NvmlDevice*, Arguments...)>(function)(device, arguments...) == 0;
+    const SharedLibrary* nvml = started_nvml();
+    return nvml != nullptr && nvml->find<int(Arguments...)>(function)(arguments...) == 0;
   } catch (const Error&) {
     return false;
   }
 }
 
+// For a function whose first argument is the GPU.
+bool ask_nvml(const char* function, const std::string& uuid, auto... arguments) {
+  NvmlDevice* device = nullptr;
+  return call_nvml("nvmlDeviceGetHandleByUUID", nvml_name_of(uuid).c_str(), &device) &&
+         call_nvml(function, device, arguments...);
+}
+
 }  // namespace
+
+std::optional<int> nvml_common_arch() {
+  unsigned count = 0;
+  if (!call_nvml("nvmlDeviceGetCount_v2", &count)) return std::nullopt;
+  std::set<int> archs;
+  for (unsigned index = 0; index < count; ++index) {
+    NvmlDevice* device = nullptr;
+    int major = 0;
+    int minor = 0;
+    if (call_nvml("nvmlDeviceGetHandleByIndex_v2", index, &device) &&
+        call_nvml("nvmlDeviceGetCudaComputeCapability", device, &major, &minor))
+      archs.insert(10 * major + minor);
+  }
+  return archs.size() == 1 ? std::optional(*archs.begin()) : std::nullopt;
+}
 
 std::optional<int> nvml_process_count(const std::string& uuid) {
   std::array<NvmlProcess, 256> processes{};

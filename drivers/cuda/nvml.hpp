@@ -6,6 +6,10 @@
 
 namespace lt {
 
+// The architecture that all of this machine's GPUs have. It takes a tenth of the time that starting the driver does.
+// Empty where they differ, or NVML cannot say.
+std::optional<int> nvml_common_arch();
+
 // How many processes have a compute context on the GPU whose UUID has these bytes. Empty where NVML cannot say.
 std::optional<int> nvml_process_count(const std::string& uuid);
 

@@ -43,17 +43,75 @@ TEST(SmallBudget, IsNotSpentBeforeTheFirstResultsAreIn) {
   EXPECT_NE(tried_where("100 + abs(a - 60)"), tried_where("100 + abs(a - 140)"));
 }
 
-TEST(SpareWorkers, StartOnlyAfterACrashAndTakeOverFromIt) {
+TEST(CompilesBeforeTheDriver, AreKeptOnlyWhereTheyFitTheGpu) {
+  const auto compiles_and_code = [&](const std::string& likely_arch) {
+    Project project("parameters.tile = [1, 2, 4]");
+    project.script.time_us = "100 / tile";
+    project.environment["SCRIPT_LIKELY_ARCH"] = likely_arch;
+    project.environment["LAUNCHTUNE_CACHE_DIR"] = project / "cache";
+    const int compiles = std::stoi(field(project.tuned({"--jobs", "1"}), "compiles.compiled"));
+    return std::pair(compiles, project.result().best.at(0).code_hash);
+  };
+  const auto unguessed = compiles_and_code("");
+  EXPECT_EQ(compiles_and_code("90"), unguessed);
+  const auto misguessed = compiles_and_code("80");
+  EXPECT_GT(misguessed.first, unguessed.first);
+  EXPECT_EQ(misguessed.second, unguessed.second);
+  EXPECT_EQ(compiles_and_code("7"), unguessed) << "what the guess makes fail is no error";
+}
+
+TEST(FinalRound, EndsOnceMoreTurnsCouldNotChangeTheVerdict) {
+  Project project("launch.block = [[128], [256]]");
+  const auto turns_where = [&](const std::string& time_us) {
+    project.script.time_us = time_us;
+    project.tuned({"--fresh"});
+    return std::ranges::count(project.requests("final"), "block=128");
+  };
+  EXPECT_EQ(turns_where("(90 if block_x == 128 else 100) + step % 5 / 2"), 7) << "a clear win";
+  EXPECT_EQ(turns_where("100 + step % 5 / 10"), 7) << "a clear tie";
+  EXPECT_EQ(turns_where("(99 if block_x == 128 else 100) + step % 5 / 2"), 31);
+}
+
+TEST(FinalRound, IsShortForALongKernelUnderATimeLimitUnlessItsTimesAreNoisy) {
+  Project project("launch.block = [[128], [256]]");
+  const auto turns_with = [&](const Words& options) {
+    const Document json = project.tuned(options);
+    EXPECT_EQ(field(json, "best.0.block"), "[128,1,1]");
+    return std::pair(std::ranges::count(project.requests("final"), "block=128"), project.requests("baseline").size());
+  };
+  project.script.time_us = "4e6 if block_x == 128 else 5e6";
+  EXPECT_THAT(turns_with({"--fresh"}), ::testing::Pair(7, 1));
+  EXPECT_THAT(turns_with({"--fresh", "--time-limit", "60"}), ::testing::Pair(3, 0));
+  project.script.time_us =
+      "5.1e6 if stage == 'final' and block_x == 128 and step < 7 else 4e6 if block_x == 128 else 5e6";
+  EXPECT_GT(turns_with({"--fresh", "--time-limit", "60"}).first, 3);
+}
+
+TEST(SpareWorkers, AreNotTakenForAnotherProcess) {
+  Project project(four_blocks);
+  project.environment["SCRIPT_SPARES"] = "1";
+  project.script.power_w = "300";
+  project.script.fate = "'slow' if stage == 'trial' else 'ok'";
+  project.environment["SCRIPT_OTHER_PROCESSES"] = "1";
+  EXPECT_EQ(field(project.tuned({"--objective", "energy"}), "best.0.power_w"), "300.0");
+  project.environment["SCRIPT_OTHER_PROCESSES"] = "2";
+  EXPECT_TRUE(ends_with(project.tune({"--objective", "energy", "--fresh"}), 0, {"another process is using the GPU"}));
+}
+
+TEST(SpareWorkers, TakeOverAfterACrashAndStayAwayFromARunWithNothingNew) {
   Project project("launch.block = [[32], [64], [96], [128], [160], [192], [256]]");
   project.environment["SCRIPT_SPARES"] = "1";
   project.script.time_us = "block_x";
+  project.script.fate = "'slow' if stage == 'trial' else 'ok'";
   project.tuned();
-  EXPECT_EQ(times_said(read_file(project / "workers"), "opened"), 1);
+  EXPECT_EQ(times_said(read_file(project / "workers"), "opened"), 2);
+  project.tuned();
+  EXPECT_EQ(times_said(read_file(project / "workers"), "opened"), 3);
   project.script.fate = "'crashed' if block_x in [32, 64, 128, 160] else 'ok'";
   const Document json = project.tuned({"--fresh"});
   EXPECT_EQ(field(json, "best.0.block") + field(json, "trials.crashed"), "[96,1,1]4");
   EXPECT_EQ(project.requests("reference").size(), 5);
-  EXPECT_GE(times_said(read_file(project / "workers"), "opened"), 6);
+  EXPECT_GE(times_said(read_file(project / "workers"), "opened"), 8);
 }
 
 TEST(SpareWorkers, GiveWayWhereTheyLeaveNoRoomForTheData) {

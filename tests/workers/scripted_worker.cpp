@@ -260,8 +260,14 @@ int main(int argc, char** argv) {
     channel.send(lt::wire::encode(
         lt::HostInfo{"here", lt::testing::setting_or("SCRIPT_NVRTC", lt::nvrtc_build()), lt::testing::gpus()}));
   } else {
-    lt::serve_bench(channel, [&](int index, lt::Deadline deadline) {
-      return std::make_unique<lt::testing::ScriptedBench>(channel, index, std::move(deadline));
-    });
+    lt::serve_bench(
+        channel,
+        [&](int index, lt::Deadline deadline) {
+          return std::make_unique<lt::testing::ScriptedBench>(channel, index, std::move(deadline));
+        },
+        [] {
+          const std::string arch = lt::testing::setting_or("SCRIPT_LIKELY_ARCH", "");
+          return arch.empty() ? std::nullopt : std::optional(std::stoi(arch));
+        });
   }
 }

@@ -1,3 +1,4 @@
+#include "drivers/cuda/nvml.hpp"
 #include "drivers/cuda/toolkit.hpp"
 #include "tuner/cli/commands.hpp"
 #include "tuner/cli/console.hpp"
@@ -241,7 +242,7 @@ void serve(std::string_view kind) {
     // A context with the usual eight work queues takes nearly twice as long to make and to destroy.
     setenv("CUDA_DEVICE_MAX_CONNECTIONS", "4", 0);
     setenv("CUDA_DEVICE_MAX_COPY_CONNECTIONS", "1", 0);
-    serve_bench(channel, make_local_bench);
+    serve_bench(channel, make_local_bench, nvml_common_arch);
   }
 }
 

@@ -16,7 +16,7 @@ Traits traits_of(const Config& config) {
 }
 
 bool makes_same_jobs(const KernelSource& a, const KernelSource& b) {
-  return a.method == b.method && a.spec.kernel.name == b.spec.kernel.name &&
+  return a.method == b.method && a.macro_names == b.macro_names && a.spec.kernel.name == b.spec.kernel.name &&
          a.spec.kernel.options == b.spec.kernel.options &&
          std::ranges::equal(a.device_code.files, b.device_code.files, {}, &SourceFile::text, &SourceFile::text);
 }
@@ -24,26 +24,41 @@ bool makes_same_jobs(const KernelSource& a, const KernelSource& b) {
 }  // namespace
 
 Compiler::Compiler(const KernelSource& kernel_source, const Problem& problem, const Config& first, CompilePool& pool,
-                   const Checkpoint& checkpoint, std::span<const Config> likely)
-    : pool_(pool), kernel_source_(std::make_shared<const KernelSource>(kernel_source)) {
-  const auto first_compile =
-      run_on(pool_, [usual = kernel_source_, problem, first](const CompilePool::Compile& compile) {
-        return find_compile_method(*usual, problem, first, compile);
-      });
+                   const Checkpoint& checkpoint)
+    : pool_(pool) {
+  start(kernel_source, problem, first, {});
+  wait_for_method(checkpoint);
+}
 
-  const std::string first_key = variant_key(problem, first);
-  recent_[first_key];  // so that no likely config compiles it a second time
+void Compiler::start(const KernelSource& kernel_source, const Problem& problem, const Config& first,
+                     std::span<const Config> likely) {
+  const std::string first_key = wire::encode(variant_of(kernel_source, problem, first));
+  if (!first_compile_.valid() || first_key != first_key_ || !makes_same_jobs(kernel_source, *kernel_source_)) {
+    forget_all();
+    first_key_ = first_key;
+    kernel_source_ = std::make_shared<const KernelSource>(kernel_source);
+    first_compile_ = run_on(pool_, [usual = kernel_source_, problem, first](const CompilePool::Compile& compile) {
+      return find_compile_method(*usual, problem, first, compile);
+    });
+  }
+  recent_[first_key_];  // so that no likely config compiles it a second time
   pool_.submit_together([&] {
     for (const Config& config : likely) compile_ahead(problem, config);
   });
-  recent_.erase(first_key);
-  CompiledSource compiled = wait_for(first_compile, checkpoint);
-  if (!likely.empty() && !makes_same_jobs(kernel_source, compiled.kernel_source)) {
-    abandon();
-    recent_.clear();
-  }
+  recent_.erase(first_key_);
+}
+
+void Compiler::wait_for_method(const Checkpoint& checkpoint) {
+  CompiledSource compiled = wait_for(std::exchange(first_compile_, {}), checkpoint);
+  if (!makes_same_jobs(*kernel_source_, compiled.kernel_source)) forget_all();
   kernel_source_ = std::make_shared<const KernelSource>(std::move(compiled.kernel_source));
-  recent_.emplace(first_key, ready_future(std::move(compiled.code)));
+  recent_.emplace(first_key_, ready_future(std::move(compiled.code)));
+}
+
+// The pool may hold another Compiler's tasks, which one that has started none must not drop.
+void Compiler::forget_all() {
+  if (!recent_.empty()) abandon();
+  recent_.clear();
 }
 
 FutureCode Compiler::compile(const Problem& problem, const Config& config, bool keep_ptx) {

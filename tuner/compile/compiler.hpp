@@ -29,9 +29,16 @@ auto run_on(CompilePool& pool, Work work, Traits traits = {}) {
 class Compiler {
  public:
   // Compiles `first` to learn which method works, and which overload is meant. Refuses where it does not compile.
-  // The `likely` configs start beside it, in the hope that the usual method works.
   Compiler(const KernelSource& kernel_source, const Problem& problem, const Config& first, CompilePool& pool,
-           const Checkpoint& checkpoint, std::span<const Config> likely = {});
+           const Checkpoint& checkpoint);
+
+  // The same in two steps, before which it compiles nothing. The `likely` configs start beside the first, in the hope
+  // that the usual method works. `start` may be repeated once more is known of the GPU, and keeps the compiles that
+  // still fit.
+  explicit Compiler(CompilePool& pool) : pool_(pool) {}
+  void start(const KernelSource& kernel_source, const Problem& problem, const Config& first,
+             std::span<const Config> likely);
+  void wait_for_method(const Checkpoint& checkpoint);
 
   // For a source whose method is settled.
   Compiler(KernelSource kernel_source, CompilePool& pool)
@@ -54,7 +61,11 @@ class Compiler {
   int jobs() const { return pool_.jobs(); }
 
  private:
+  void forget_all();
+
   CompilePool& pool_;
+  std::shared_future<CompiledSource> first_compile_;  // between the two steps
+  std::string first_key_;
   std::shared_ptr<const KernelSource> kernel_source_;
   std::map<std::string, FutureCode> recent_;  // older ones are in the cache on disk
   std::deque<std::string> recent_order_;

@@ -94,17 +94,19 @@ Problem reference_problem(Problem problem, const Config& default_config) {
 
 }  // namespace
 
-Compiler compiler_for(const Problem& problem, CompilePool& pool, const Checkpoint& checkpoint,
-                      const FirstConfigs& first_configs) {
+Config first_config_to_compile(const Problem& problem) {
   if (const std::optional<std::string> error = arch_error(problem.device.arch)) refuse({}, "{}", *error);
-  const Config first = make_default_config(problem, problem.device.max_threads_per_block);
+  Config first = make_default_config(problem, problem.device.max_threads_per_block);
   // A compiler's account of clusters on a GPU without them is far less clear.
   if (!problem.spec.launch.cluster.empty()) {
     refuse_if(launch_error(problem.device, launch_of(problem, first)), problem, first, "the default");
   }
-  const KernelSource kernel_source = read_kernel_source(problem);
-  return {kernel_source, problem,    first,
-          pool,          checkpoint, first_configs ? first_configs(kernel_source, first) : std::vector<Config>()};
+  return first;
+}
+
+Compiler compiler_for(const Problem& problem, CompilePool& pool, const Checkpoint& checkpoint) {
+  const Config first = first_config_to_compile(problem);
+  return {read_kernel_source(problem), problem, first, pool, checkpoint};
 }
 
 CodeFor code_from(Compiler& compiler, const Problem& problem, const Checkpoint& checkpoint) {

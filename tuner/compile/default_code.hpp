@@ -20,10 +20,9 @@ struct DefaultCode {
   bool keeps_block = false;          // the code rules out every other block of "auto"
 };
 
-// The configs that are likely to be tried first, given the source and the default.
-using FirstConfigs = std::function<std::vector<Config>(const KernelSource&, const Config&)>;
-Compiler compiler_for(const Problem& problem, CompilePool& pool, const Checkpoint& checkpoint,
-                      const FirstConfigs& first_configs = {});
+// The config that is compiled first. Refuses what the device rules out.
+Config first_config_to_compile(const Problem& problem);
+Compiler compiler_for(const Problem& problem, CompilePool& pool, const Checkpoint& checkpoint);
 
 using CodeFor = std::function<Code(const Config&)>;
 // It refers to all three.

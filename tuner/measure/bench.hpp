@@ -61,6 +61,11 @@ class Bench {
 
   virtual Gpu gpu() = 0;
 
+  // Until the GPU's context has been made.
+  virtual void wait_for_context() {}
+  // Gets ready, in the background, to recover from a candidate's crash.
+  virtual void expect_crashes() {}
+
   // Runs the reference, whose output every candidate must match from now on.
   virtual Reference prepare(const Setup& setup) = 0;
 

@@ -52,6 +52,8 @@ class LocalBench : public Bench {
             .admits_several_processes = keeps_processes_apart(handle_)};
   }
 
+  void wait_for_context() override { early_.wait(); }
+
   Reference prepare(const Setup& setup) override {
     if (counters_opened_.valid()) counters_opened_.wait();  // that uses the GPU, so nothing is timed meanwhile
     if (!timer_) {

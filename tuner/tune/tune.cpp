@@ -49,10 +49,12 @@ std::vector<std::vector<GpuSlot>> find_gpu_slots(const TuneOptions& options, con
 }
 
 std::unique_ptr<Bench> open_bench(const TuneOptions& options, const std::vector<GpuSlot>& slots,
-                                  const Checkpoint& checkpoint) {
+                                  const Checkpoint& checkpoint, OnLikelyArch on_likely_arch) {
   if (options.replay)
     return make_replay_bench(parse_journal(MappedFile(*options.replay).bytes(), *options.replay), *options.replay);
   if (options.measuring_worker.empty()) return make_local_bench(slots.front().index);
+  if (slots.size() == 1)
+    return make_worker_bench(options.measuring_worker, slots.front(), checkpoint, std::move(on_likely_arch));
   return make_multi_gpu_bench(options.measuring_worker, slots, checkpoint);
 }
 
@@ -84,6 +86,22 @@ struct TuneSession {
   const std::vector<Recording>& warm_starts;  // one for each set of sizes, or none
 };
 
+// The driver takes a fifth of a second to start, and most compiles need to know only the architecture.
+void compile_before_driver(Compiler& compiler, Problem problem, int arch, const Recording& hints,
+                           const TuneSession& session) {
+  const TuneOptions& options = session.options;
+  if (options.live) return;  // its lengths are not set yet
+  try {
+    problem.device = nearest_typical_device(arch);
+    const Config first = first_config_to_compile(problem);
+    const KernelSource kernel_source = read_kernel_source(problem);
+    if (options.fresh ||
+        std::ranges::count(session.store.earlier_runs(), kernel_source.fingerprint, &Run::fingerprint) == 0)
+      compiler.start(kernel_source, problem, first, first_configs(problem, first, options, hints));
+  } catch (const Error&) {  // NOLINT(bugprone-empty-catch): if it holds for the real GPU too, it is reported then
+  }
+}
+
 // Without a warm start, each problem's trials are the next one's hints.
 void tune_model(std::vector<Problem> problems, const std::vector<GpuSlot>& slots, Recording& hints,
                 const TuneSession& session) {
@@ -91,8 +109,11 @@ void tune_model(std::vector<Problem> problems, const std::vector<GpuSlot>& slots
   const auto hints_at = [&](std::size_t index) -> const Recording& {
     return warm_starts.empty() ? hints : warm_starts[index];
   };
-  const std::unique_ptr<Bench> bench =
-      charged_to(report.spent.startup_s, [&] { return open_bench(options, slots, listener.checkpoint); });
+  Compiler compiler(pool);
+  const std::unique_ptr<Bench> bench = charged_to(report.spent.startup_s, [&] {
+    return open_bench(options, slots, listener.checkpoint,
+                      [&](int arch) { compile_before_driver(compiler, problems.front(), arch, hints_at(0), session); });
+  });
   const std::shared_future<std::string> harness_cubin = compile_harness(bench->gpu(), pool);
   check_metrics(problems.front().spec, bench->gpu().device.arch);  // without CUPTI, counting will say so
   for (Problem& problem : problems) {
@@ -102,16 +123,21 @@ void tune_model(std::vector<Problem> problems, const std::vector<GpuSlot>& slots
     // Refuses sizes that have no config, before any time goes into the others.
     require_a_default(problem);
   }
-  const auto likely_configs = [&](const KernelSource& kernel_source, const Config& default_config) {
+  charged_to(report.spent.compile_s, [&] {
+    const Problem& problem = problems.front();
+    const Config first = first_config_to_compile(problem);
+    const KernelSource kernel_source = read_kernel_source(problem);
     const auto is_resumed = [&](const Run& run) {
-      return run.fingerprint == kernel_source.fingerprint && same_gpu_and_sizes(run, problems.front());
+      return run.fingerprint == kernel_source.fingerprint && same_gpu_and_sizes(run, problem);
     };
-    if (!options.fresh && std::ranges::any_of(store.earlier_runs(), is_resumed)) return std::vector<Config>();
-    if (options.metrics != CountWhich::none) bench->expect_counting(kernel_source.spec.metrics);
-    return first_configs(problems.front(), default_config, options, hints_at(0));
-  };
-  Compiler compiler = charged_to(report.spent.compile_s, [&] {
-    return compiler_for(problems.front(), pool, listener.checkpoint, likely_configs);
+    std::vector<Config> likely;
+    if (options.fresh || std::ranges::none_of(store.earlier_runs(), is_resumed)) {
+      if (options.metrics != CountWhich::none) bench->expect_counting(problem.spec.metrics);
+      likely = first_configs(problem, first, options, hints_at(0));
+    }
+    if (!likely.empty()) bench->expect_crashes();
+    compiler.start(kernel_source, problem, first, likely);
+    compiler.wait_for_method(listener.checkpoint);
   });
   std::ranges::for_each(compiler.kernel_source().notes, listener.note);
   std::ranges::for_each(compiler.kernel_source().warnings, listener.warn);

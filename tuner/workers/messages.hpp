@@ -20,6 +20,8 @@ LT_WIRE(SamplingPolicy, stage, best_us, timeout_s, audit_check, disturbance, ver
 
 struct OpenRequest {
   int device_index = 0;
+  bool waits = false;  // for the context, which is otherwise made after the answer
+  bool wants_arch = false;
 };
 struct MeasureRequest {
   Candidate candidate;
@@ -39,21 +41,26 @@ struct LoadRequest {};
 struct Heartbeat {
   double seconds = 0;
 };
+// Not an answer either: what the GPU is likely to be, before the driver has started.
+struct LikelyArch {
+  int arch = 0;
+};
 struct Failure {
   Cause cause = Cause::failed;
   std::string message;
 };
 
-LT_WIRE(OpenRequest, device_index)
+LT_WIRE(OpenRequest, device_index, waits, wants_arch)
 LT_WIRE(MeasureRequest, candidate, policy)
 LT_WIRE(CountersRequest, extra, waits)
 LT_WIRE(CountRequest, candidates, extra)
 LT_WIRE(Heartbeat, seconds)
+LT_WIRE(LikelyArch, arch)
 LT_WIRE(Failure, cause, message)
 
 using Request = std::variant<OpenRequest, Setup, MeasureRequest, CountersRequest, CountRequest, LoadRequest>;
 using OptionalError = std::optional<std::string>;
-using Reply =
-    std::variant<Heartbeat, Failure, Gpu, Reference, Measurement, OptionalError, std::vector<Metrics>, GpuLoad>;
+using Reply = std::variant<Heartbeat, LikelyArch, Failure, Gpu, Reference, Measurement, OptionalError,
+                           std::vector<Metrics>, GpuLoad>;
 
 }  // namespace lt

@@ -265,7 +265,6 @@ class MultiGpuBench : public Bench {
 
 std::unique_ptr<Bench> make_multi_gpu_bench(const Command& worker, const std::vector<GpuSlot>& slots,
                                             Checkpoint checkpoint) {
-  if (slots.size() == 1) return make_worker_bench(worker, slots.front(), std::move(checkpoint));
   return std::make_unique<MultiGpuBench>(worker, slots, std::move(checkpoint));
 }
 

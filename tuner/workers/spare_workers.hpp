@@ -14,9 +14,12 @@ class SpareWorkers {
  public:
   // The one that was started first, whose next message answers its OpenRequest. Null if there is none.
   std::unique_ptr<WorkerLink> take();
-  void top_up(const Command& worker, const GpuSlot& slot);
+  void top_up(const Command& worker, const GpuSlot& slot, std::size_t wanted);
 
   void end_in_background(std::unique_ptr<WorkerLink> worker);
+  // Waits until no context is being made or destroyed, which would disturb a timing. Spares that are ready stay.
+  void settle();
+  int count() const { return static_cast<int>(spares_.size()); }
   // Ends the spares too, and waits until the GPU is rid of them all.
   void end_all();
 

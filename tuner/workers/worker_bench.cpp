@@ -27,10 +27,20 @@ class WorkerLost : public Error {
 
 class WorkerBench : public Bench {
  public:
-  WorkerBench(Command worker, const GpuSlot& slot, Checkpoint checkpoint)
-      : command_(std::move(worker)), slot_(slot), checkpoint_(std::move(checkpoint)), gpu_(open()) {}
+  WorkerBench(Command worker, const GpuSlot& slot, Checkpoint checkpoint, OnLikelyArch on_likely_arch)
+      : command_(std::move(worker)),
+        slot_(slot),
+        checkpoint_(std::move(checkpoint)),
+        on_likely_arch_(std::move(on_likely_arch)),
+        gpu_(open()) {
+    on_likely_arch_ = nullptr;
+  }
 
   Gpu gpu() override { return gpu_; }
+
+  void expect_crashes() override {
+    if (has_room_for_spares()) start_spares(1);
+  }
 
   Reference prepare(const Setup& setup) override {
     setup_ = setup;
@@ -40,8 +50,7 @@ class WorkerBench : public Bench {
   }
 
   Measurement measure(const Candidate& candidate, const SamplingPolicy& policy) override {
-    // Other contexts must not come and go while the finalists are measured.
-    if (policy.stage == Stage::final || is_of_energy(policy.stage)) spares_.end_all();
+    if (policy.stage == Stage::final || is_of_energy(policy.stage)) spares_.settle();
     Measurement measurement = attempt({at_host(candidate), policy});
     losses_ = worker_ ? 0 : losses_ + 1;
     if (losses_ == suspicious_losses) check_soundness();
@@ -50,9 +59,11 @@ class WorkerBench : public Bench {
 
   GpuLoad gpu_load() override {
     revive();
-    spares_.end_all();
+    spares_.settle();
     try {
-      return ask<GpuLoad>(LoadRequest{}, 0);
+      auto load = ask<GpuLoad>(LoadRequest{}, 0);
+      if (load.other_processes) load.other_processes = std::max(*load.other_processes - spares_.count(), 0);
+      return load;
     } catch (const Error& error) {
       if (error.cause() == Cause::interrupted) throw;
       return {};  // the verdict can do without
@@ -75,7 +86,7 @@ class WorkerBench : public Bench {
     for (const Candidate& candidate : std::span(candidates).first(counts_singly_ ? 1 : candidates.size()))
       request.candidates.push_back(at_host(candidate));
     revive();
-    spares_.end_all();  // the counters of DRAM and L2 would include their start
+    spares_.settle();  // the counters of DRAM and L2 would include their start
     try {
       return ask<std::vector<Metrics>>(request, setup_.timeout_s);
     } catch (const Error& error) {
@@ -123,12 +134,16 @@ class WorkerBench : public Bench {
            std::cmp_less(16 * bytes, gpu_.device.memory_bytes);
   }
 
-  // A config that crashes seldom comes alone.
+  void start_spares(std::size_t count) {
+    spares_.top_up(command_, slot_, count);
+    has_started_spares_ = true;
+  }
+
+  // Once two configs have crashed, more are likely to.
   void drop_crashed_worker() {
     if (!has_room_for_spares()) return worker_.reset();
     spares_.end_in_background(std::move(worker_));
-    spares_.top_up(command_, slot_);
-    has_started_spares_ = true;
+    start_spares(std::exchange(has_crashed_, true) ? 3 : 1);
   }
 
   Gpu open() {
@@ -139,7 +154,8 @@ class WorkerBench : public Bench {
       }
     }
     worker_ = slot_.host.start(command_);
-    return ask<Gpu>(OpenRequest{slot_.index}, first_word_limit.count());
+    return ask<Gpu>(OpenRequest{.device_index = slot_.index, .wants_arch = on_likely_arch_ != nullptr},
+                    first_word_limit.count());
   }
 
   // Another process may hold most of the GPU's memory, so that the spares leave too little for the data.
@@ -215,6 +231,10 @@ class WorkerBench : public Bench {
   Answer await(double timeout_s) {
     try {
       Reply reply = receive(first_word_limit, first_word_limit.count());
+      if (const auto* likely = std::get_if<LikelyArch>(&reply); likely != nullptr && on_likely_arch_) {
+        on_likely_arch_(likely->arch);
+        reply = receive(first_word_limit, first_word_limit.count());
+      }
       while (const auto* heartbeat = std::get_if<Heartbeat>(&reply))
         reply = receive(Seconds(heartbeat->seconds), timeout_s);
       if (const auto* failure = std::get_if<Failure>(&reply)) throw Error(failure->cause, failure->message);
@@ -230,6 +250,7 @@ class WorkerBench : public Bench {
   Command command_;
   GpuSlot slot_;
   Checkpoint checkpoint_;
+  OnLikelyArch on_likely_arch_;
   SpareWorkers spares_;
   std::unique_ptr<WorkerLink> worker_;
   Gpu gpu_;
@@ -237,6 +258,7 @@ class WorkerBench : public Bench {
   int losses_ = 0;  // in a row
   bool counts_singly_ = false;
   bool opens_counters_ = false;
+  bool has_crashed_ = false;
   bool has_started_spares_ = false;
   bool spares_took_the_room_ = false;
 };
@@ -251,24 +273,29 @@ Reply answer(const Request& request, Bench& bench) {
     return counters->waits ? bench.counters_error(counters->extra) : OptionalError();
   }
   if (std::holds_alternative<LoadRequest>(request)) return bench.gpu_load();
+  if (std::get<OpenRequest>(request).waits) bench.wait_for_context();
   return bench.gpu();
 }
 
 }  // namespace
 
-std::unique_ptr<Bench> make_worker_bench(Command worker, const GpuSlot& slot, Checkpoint checkpoint) {
-  return std::make_unique<WorkerBench>(std::move(worker), slot, std::move(checkpoint));
+std::unique_ptr<Bench> make_worker_bench(Command worker, const GpuSlot& slot, Checkpoint checkpoint,
+                                         OnLikelyArch on_likely_arch) {
+  return std::make_unique<WorkerBench>(std::move(worker), slot, std::move(checkpoint), std::move(on_likely_arch));
 }
 
-void serve_bench(Channel& channel, const BenchMaker& make_bench) {
+void serve_bench(Channel& channel, const BenchMaker& make_bench,
+                 const std::function<std::optional<int>()>& likely_arch) {
   const auto send = [&](const Reply& reply) { channel.send(wire::encode(reply)); };
   std::unique_ptr<Bench> bench;
   while (const std::optional<std::string> message = channel.receive()) {
     try {
       const auto request = wire::decode<Request>(*message);
-      if (!bench)
-        bench =
-            make_bench(std::get<OpenRequest>(request).device_index, [&](double seconds) { send(Heartbeat{seconds}); });
+      if (!bench) {
+        const auto& open = std::get<OpenRequest>(request);
+        if (const std::optional<int> arch = open.wants_arch ? likely_arch() : std::nullopt) send(LikelyArch{*arch});
+        bench = make_bench(open.device_index, [&](double seconds) { send(Heartbeat{seconds}); });
+      }
       send(answer(request, *bench));
     } catch (const Error& error) {
       send(Failure{error.cause(), error.what()});

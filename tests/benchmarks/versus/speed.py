@@ -45,7 +45,7 @@ def compile_bound(bench: Bench) -> None:
     spec = bench.spec("convolution", NO_KNOBS, BLOCK_X="[16, 32, 64]", BLOCK_Y="[8]")
     spec.write_text(spec.read_text().replace("BLOCK_Y = 16", "BLOCK_Y = 8"))
     options = ["--strategy", "exhaustive"]
-    own = race(bench, spec, options, [["--backend", "cupy"], ["--backend", "nvcuda"]])
+    own = race(bench, spec, options, [[]])
     # Cores that share their units with others slow each compile, which bounds what any tuner can gain.
     lines = map(json.loads, (own.folder / "run.trials.jsonl").read_text().splitlines())
     compiles_s = sum(line["compile_s"] for line in lines if line["type"] == "trial")
@@ -55,12 +55,7 @@ def compile_bound(bench: Bench) -> None:
 
 
 def run_bound(bench: Bench) -> None:
-    race(
-        bench,
-        bench.spec("add"),
-        ["--metrics", "none"],
-        [["--backend", "cupy"], ["--backend", "nvcuda"], ["--backend", "nvcuda", "--unverified"]],
-    )
+    race(bench, bench.spec("add"), ["--metrics", "none"], [[], ["--unverified"]])
 
 
 def search(bench: Bench) -> None:

@@ -18,7 +18,7 @@ Replayer::Replayer(const Command& worker, int device, const Path& folder, Compil
     : spec_path_(folder / spec_in_folder),
       pool_(pool),
       checkpoint_(std::move(checkpoint)),
-      bench_(make_multi_gpu_bench(worker, {{.index = device}}, checkpoint_)),
+      bench_(make_worker_bench(worker, {.index = device}, checkpoint_)),
       gpu_(bench_->gpu()),
       harness_cubin_(compile_harness(gpu_, pool)) {}
 
