@@ -70,6 +70,15 @@ TEST(FinalRound, EndsOnceMoreTurnsCouldNotChangeTheVerdict) {
   EXPECT_EQ(turns_where("(90 if block_x == 128 else 100) + step % 5 / 2"), 7) << "a clear win";
   EXPECT_EQ(turns_where("100 + step % 5 / 10"), 7) << "a clear tie";
   EXPECT_EQ(turns_where("(99 if block_x == 128 else 100) + step % 5 / 2"), 31);
+  EXPECT_EQ(turns_where("(50 if block_x > 256 else 99 if block_x == 128 else 100) + step % 5 / 2"), 31);
+}
+
+TEST(FinalRound, OfThreeTurnsStillShowsAnotherProcess) {
+  Project project("launch.block = [[128], [256]]");
+  project.environment["SCRIPT_OTHER_PROCESSES"] = "1";
+  project.script.time_us = "9e6 if block_x == 256 else 2e6 * (1 + step % 3 / 2 * (stage == 'final'))";
+  EXPECT_EQ(field(project.tuned({"--time-limit", "10"}), "best.0.contended"), "true");
+  EXPECT_EQ(project.requests("final").size(), 6);
 }
 
 TEST(FinalRound, IsShortForALongKernelUnderATimeLimitUnlessItsTimesAreNoisy) {
@@ -82,12 +91,13 @@ TEST(FinalRound, IsShortForALongKernelUnderATimeLimitUnlessItsTimesAreNoisy) {
   project.script.time_us = "4e6 if block_x == 128 else 5e6";
   EXPECT_THAT(turns_with({"--fresh"}), ::testing::Pair(7, 1));
   EXPECT_THAT(turns_with({"--fresh", "--time-limit", "60"}), ::testing::Pair(3, 0));
+  EXPECT_THAT(turns_with({"--time-limit", "60"}), ::testing::Pair(0, 0)) << "nothing has changed";
   project.script.time_us =
       "5.1e6 if stage == 'final' and block_x == 128 and step < 7 else 4e6 if block_x == 128 else 5e6";
   EXPECT_GT(turns_with({"--fresh", "--time-limit", "60"}).first, 3);
 }
 
-TEST(SpareWorkers, AreNotTakenForAnotherProcess) {
+TEST(SpareWorkers, AreNotTakenForAnotherProcessAndHideNone) {
   Project project(four_blocks);
   project.environment["SCRIPT_SPARES"] = "1";
   project.script.power_w = "300";
@@ -96,6 +106,12 @@ TEST(SpareWorkers, AreNotTakenForAnotherProcess) {
   EXPECT_EQ(field(project.tuned({"--objective", "energy"}), "best.0.power_w"), "300.0");
   project.environment["SCRIPT_OTHER_PROCESSES"] = "2";
   EXPECT_TRUE(ends_with(project.tune({"--objective", "energy", "--fresh"}), 0, {"another process is using the GPU"}));
+  project.environment["SCRIPT_OTHER_PROCESSES"] = "1";
+  for (const char* fate : {"fail", "die"}) {
+    project.environment["SCRIPT_SPARES"] = fate;
+    EXPECT_TRUE(ends_with(project.tune({"--objective", "energy", "--fresh"}), 0, {"another process is using the GPU"}))
+        << fate;
+  }
 }
 
 TEST(SpareWorkers, TakeOverAfterACrashAndStayAwayFromARunWithNothingNew) {
@@ -112,6 +128,15 @@ TEST(SpareWorkers, TakeOverAfterACrashAndStayAwayFromARunWithNothingNew) {
   EXPECT_EQ(field(json, "best.0.block") + field(json, "trials.crashed"), "[96,1,1]4");
   EXPECT_EQ(project.requests("reference").size(), 5);
   EXPECT_GE(times_said(read_file(project / "workers"), "opened"), 8);
+}
+
+TEST(SpareWorkers, TakeOverAfterTheyHaveSatThroughTheFinalRound) {
+  Project project(four_blocks);
+  project.environment["SCRIPT_SPARES"] = "1";
+  project.script.time_us = "block_x";
+  project.script.fate = "'crashed' if stage == 'final' and block_x == 32 else 'ok'";
+  EXPECT_EQ(field(project.tuned(), "best.0.block"), "[64,1,1]");
+  EXPECT_EQ(project.requests("reference").size(), 2);
 }
 
 TEST(SpareWorkers, GiveWayWhereTheyLeaveNoRoomForTheData) {

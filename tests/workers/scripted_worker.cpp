@@ -65,6 +65,11 @@ class ScriptedBench : public Bench {
             .admits_several_processes = !setting_or("SCRIPT_SPARES", "").empty()};
   }
 
+  void wait_for_context() override {
+    if (setting("SCRIPT_SPARES") == "fail") fail(Cause::failed, "no room for a context");
+    if (setting("SCRIPT_SPARES") == "die") _exit(7);
+  }
+
   Reference prepare(const Setup& setup) override {
     sizes_ = setup.sizes;
     if (!setup.audit_check.empty()) {

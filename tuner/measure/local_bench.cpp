@@ -52,7 +52,9 @@ class LocalBench : public Bench {
             .admits_several_processes = keeps_processes_apart(handle_)};
   }
 
-  void wait_for_context() override { early_.wait(); }
+  void wait_for_context() override {
+    if (!early_.get()) fail(Cause::failed, "cannot make a context");
+  }
 
   Reference prepare(const Setup& setup) override {
     if (counters_opened_.valid()) counters_opened_.wait();  // that uses the GPU, so nothing is timed meanwhile
@@ -285,7 +287,7 @@ class LocalBench : public Bench {
   Device device_;
   bool is_worker_;
   Deadline deadline_;
-  std::future<std::shared_ptr<CUctx_st>> early_;
+  std::shared_future<std::shared_ptr<CUctx_st>> early_;
   Setup setup_;
   L2 l2_ = L2::cold;
   double timeout_s_ = 0;

@@ -38,8 +38,9 @@ bool is_settled(const Finalist& a, const Finalist& b) {
 // The verdict compares each finalist with the fastest and with the default. A rewritten winner takes more comparisons.
 bool is_settled(const std::vector<Finalist>& finalists) {
   if (!std::ranges::all_of(finalists, &Trial::ok, &Finalist::trial)) return false;
-  const Finalist& fastest =
-      *std::ranges::min_element(finalists, {}, [](const Finalist& each) { return each.timing().time_us; });
+  const Finalist& fastest = *std::ranges::min_element(finalists, {}, [](const Finalist& each) {
+    return std::pair(!each.may_win && !each.trial.config.is_rewritten(), each.timing().time_us);
+  });
   for (const Finalist& a : finalists) {
     for (const Finalist& b : finalists) {
       const bool is_compared = &a == &fastest || b.is_default || fastest.trial.config.is_rewritten();
@@ -163,7 +164,7 @@ const Finalist* unsteady_finalist(const FinalRound& round) {
     std::vector<double> samples_us = finalist.trial.measurement.samples_us;
     std::ranges::sort(samples_us);
     // A few may be off on any machine.
-    const std::size_t ignored = (samples_us.size() + 3) / 6;
+    const std::size_t ignored = samples_us.size() < 5 ? 0 : (samples_us.size() + 3) / 6;
     return samples_us[samples_us.size() - 1 - ignored] > 1.25 * samples_us[ignored] + 2;
   };
   const auto found = std::ranges::find_if(round.finalists, is_unsteady);

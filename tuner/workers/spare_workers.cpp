@@ -3,17 +3,32 @@
 #include "tuner/workers/messages.hpp"
 
 namespace lt {
+namespace {
+
+bool answers_with_its_gpu(WorkerLink& spare) {
+  const std::optional<std::string> answer = spare.receive();
+  try {
+    return answer && std::holds_alternative<Gpu>(wire::decode<Reply>(*answer));
+  } catch (const Error&) {
+    return false;
+  }
+}
+
+}  // namespace
 
 std::unique_ptr<WorkerLink> SpareWorkers::take() {
   if (spares_.empty()) return nullptr;
-  std::unique_ptr<WorkerLink> spare = std::move(spares_.front());
+  Spare spare = std::move(spares_.front());
   spares_.pop_front();
-  return spare;
+  if (spare.has_context) spare.link->send(wire::encode(Request{OpenRequest()}));  // so that it answers again
+  return std::move(spare.link);
 }
 
 void SpareWorkers::top_up(const Command& worker, const GpuSlot& slot, std::size_t wanted) {
-  while (spares_.size() < wanted)
-    spares_.emplace_back(slot.host.start(worker))->send(wire::encode(Request{OpenRequest{slot.index, /*waits=*/true}}));
+  while (spares_.size() < wanted) {
+    spares_.push_back({slot.host.start(worker)});
+    spares_.back().link->send(wire::encode(Request{OpenRequest{.device_index = slot.index, .waits = true}}));
+  }
 }
 
 void SpareWorkers::end_in_background(std::unique_ptr<WorkerLink> worker) {
@@ -24,11 +39,13 @@ void SpareWorkers::end_in_background(std::unique_ptr<WorkerLink> worker) {
 
 void SpareWorkers::settle() {
   constexpr Seconds time_to_end{0.1};  // so one that is nearly ready is worth waiting for
-  if (!spares_.empty()) spares_.front()->ready(time_to_end);
-  for (std::unique_ptr<WorkerLink>& spare : spares_) {
-    if (!spare->ready(Seconds(0))) end_in_background(std::move(spare));
+  if (!spares_.empty() && !spares_.front().has_context) spares_.front().link->ready(time_to_end);
+  for (auto& [link, has_context] : spares_) {
+    // Once it has answered, all that can come is the end of the connection.
+    if (link->ready(Seconds(0))) has_context = !has_context && answers_with_its_gpu(*link);
+    if (!has_context) end_in_background(std::move(link));
   }
-  std::erase(spares_, nullptr);
+  std::erase_if(spares_, [](const Spare& spare) { return !spare.has_context; });
   ending_.clear();
 }
 

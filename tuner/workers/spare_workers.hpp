@@ -17,14 +17,19 @@ class SpareWorkers {
   void top_up(const Command& worker, const GpuSlot& slot, std::size_t wanted);
 
   void end_in_background(std::unique_ptr<WorkerLink> worker);
-  // Waits until no context is being made or destroyed, which would disturb a timing. Spares that are ready stay.
+  // Waits until no context is being made or destroyed, which would disturb a timing. Spares that have one stay.
   void settle();
   int count() const { return static_cast<int>(spares_.size()); }
   // Ends the spares too, and waits until the GPU is rid of them all.
   void end_all();
 
  private:
-  std::deque<std::unique_ptr<WorkerLink>> spares_;
+  struct Spare {
+    std::unique_ptr<WorkerLink> link;
+    bool has_context = false;  // as its answer, which has been read, says
+  };
+
+  std::deque<Spare> spares_;
   std::deque<std::future<void>> ending_;
 };
 

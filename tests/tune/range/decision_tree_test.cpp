@@ -125,6 +125,17 @@ TEST(DecisionTree, FollowsAProductOfSizesBetweenTheRows) {
   EXPECT_LE(bad_picks, 6) << "a tree of the measured rows alone makes 22";
 }
 
+TEST(DecisionTree, SplitsRangesThatHaveFewValues) {
+  const SizeRanges ranges{{"m", 128, 1024, 128}, {"n", 128, 1024, 128}};
+  std::vector<SizeLosses> table;
+  for (std::int64_t m = 128; m <= 1024; m += 128) {
+    for (std::int64_t n = 128; n <= 1024; n += 128)
+      table.push_back({{m, n}, {m <= 384 ? 0.01 : 1, m <= 384 ? 1 : 0.01}});
+  }
+  EXPECT_EQ(text_of_leaves(fit_decision_tree(ranges, table, 0, 2)),
+            "m=128..384 n=128..1024: 0; m=512..1024 n=128..1024: 1");
+}
+
 TEST(SizeChoice, SpreadsByRatioWithRoundAndRaggedSizesInTurn) {
   const SizeRanges ranges{{"n", 1000, 100'000'000, 4}};
   std::set<std::int64_t> sizes{1000, 100'000'000};

@@ -131,8 +131,9 @@ class TreeFitter {
       const auto end = static_cast<std::size_t>(rows.rend() - std::find_if(rows.rbegin(), rows.rend(), measured));
       // Looking ahead from every one of so many rows would take seconds.
       const std::size_t stride = depth > 1 && table_.size() > measured_ ? 1 + rows.size() / 16 : 1;
-      for (std::size_t count = first + 1; count < end; count += stride) {
-        if (size_of(rows[count]) == size_of(rows[count - 1])) continue;
+      for (std::size_t count = first + 1, next = 0; count < end; ++count) {
+        if (count < next || size_of(rows[count]) == size_of(rows[count - 1])) continue;
+        next = count + stride;
         const auto cut = rows.begin() + static_cast<std::ptrdiff_t>(count);
         const double cost = split_cost_ + (depth == 1 ? below[count] + above[rows.size() - count]
                                                       : best_split({rows.begin(), cut}, depth - 1).first +
@@ -210,7 +211,7 @@ bool Leaf::holds(const SizePoint& point) const {
 }
 
 std::vector<Leaf> fit_decision_tree(const SizeRanges& ranges, const std::vector<SizeLosses>& table, double max_loss,
-                                    std::size_t max_configs, std::optional<std::size_t> preferred) {
+                                    std::size_t max_configs, std::optional<std::size_t> preferred, bool predicts_gaps) {
   const auto is_within_limit = [&](const Leaf& leaf) {
     return std::ranges::all_of(leaf.rows, [&](std::size_t row) { return table[row].losses[leaf.config] <= max_loss; });
   };
@@ -232,7 +233,9 @@ std::vector<Leaf> fit_decision_tree(const SizeRanges& ranges, const std::vector<
     best = std::move(leaves);
     best_count = count;
   }
-  if (ranges.size() == 1 || best_count == 1) return best;
+  // A rule that excludes a config at some sizes, the odd ones say, cannot be predicted from neighbours.
+  const auto has_rule = [](const SizeLosses& row) { return std::isinf(std::ranges::max(row.losses)); };
+  if (!predicts_gaps || ranges.size() == 1 || best_count == 1 || std::ranges::any_of(table, has_rule)) return best;
 
   // Several ranges leave wide gaps between the rows, and a tree that chases single rows may pick badly there.
   constexpr std::size_t predicted_rows = 1000;

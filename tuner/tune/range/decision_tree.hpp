@@ -28,8 +28,10 @@ struct Leaf {
 
 // The leaves of a small tree of tests such as "n <= 4096". They cover `ranges` and do not overlap. The tree has the
 // fewest configs that lose at most `max_loss` in every row. Where `max_configs` cannot do that, it has those that come
-// nearest. The config `preferred` takes the place of one that beats it nowhere by 1%.
+// nearest. The config `preferred` takes the place of one that beats it nowhere by 1%. With several ranges, a tree that
+// misses the limit is fitted to the gaps between the rows too, which takes about a second.
 std::vector<Leaf> fit_decision_tree(const SizeRanges& ranges, const std::vector<SizeLosses>& table, double max_loss,
-                                    std::size_t max_configs, std::optional<std::size_t> preferred = std::nullopt);
+                                    std::size_t max_configs, std::optional<std::size_t> preferred = std::nullopt,
+                                    bool predicts_gaps = true);
 
 }  // namespace lt

@@ -65,7 +65,7 @@ class RangeTuner {
   }
 
   // False where no config is correct at every size.
-  bool fit() {
+  bool fit(bool predicts_gaps = true) {
     table_ = samples_.losses_at(tuned_, max_loss_);
     const auto has_no_config = [](const SizeLosses& row) {
       return std::ranges::all_of(row.losses, [](double loss) { return std::isinf(loss); });
@@ -75,8 +75,9 @@ class RangeTuner {
     const auto standard = std::ranges::find(contenders, tuned_.front()->space().default_config());
     const auto preferred =
         standard != contenders.end() ? std::optional<std::size_t>(standard - contenders.begin()) : std::nullopt;
-    leaves_ = charged_to(context_.spent.search_s,
-                         [&] { return fit_decision_tree(ranges(), table_, max_loss_, max_configs_, preferred); });
+    leaves_ = charged_to(context_.spent.search_s, [&] {
+      return fit_decision_tree(ranges(), table_, max_loss_, max_configs_, preferred, predicts_gaps);
+    });
     return true;
   }
 
@@ -99,9 +100,9 @@ class RangeTuner {
     constexpr std::size_t batch = 8;
     const double limit = std::max(max_loss_, 0.03);
     const std::size_t most_sizes = tuned_.size() + std::clamp<std::size_t>(samples_.full_search_points() / 3, 24, 96);
-    for (bool is_surprised = true; fit();) {
+    for (bool is_surprised = true; fit(/*predicts_gaps=*/false);) {
       const std::size_t before = tuned_.size();
-      if (before >= most_sizes || !has_time()) return true;
+      if (before >= most_sizes || !has_time()) return fit();
       std::vector<SizePoint> points = points_at_boundaries(ranges(), table_, leaves_, limit);
       points.resize(std::min(points.size(), batch));
       for (std::size_t count = 0; count < batch && is_surprised; ++count)
@@ -109,7 +110,7 @@ class RangeTuner {
       is_surprised = std::ranges::any_of(std::span(tuned_).subspan(before),
                                          [&](SizeSample* sample) { return misjudges(*sample, limit); });
       for (const SizePoint& point : points) add(point, SearchEffort::few);
-      if (tuned_.size() == before) return true;
+      if (tuned_.size() == before) return fit();
     }
     return false;
   }

@@ -69,7 +69,8 @@ std::optional<Decision> saved_verdict(const ProblemSpace& space, const std::vect
   FinalRound round = choose_finalists(space, recorder.evaluator(),
                                       unlisted != nullptr ? std::optional(*unlisted) : std::nullopt, others);
   const Spec& spec = space.problem.spec;
-  if (round.finalists.empty() || round.occupancy_api.has_value() != space.occupancy_api.has_value() ||
+  const bool lacks_baseline = space.occupancy_api && !round.occupancy_api && !recorder.is_short_of_time();
+  if (round.finalists.empty() || lacks_baseline ||
       !is_saved_verdict(*earlier, round.finalists, *saved, spec, context.options.metrics))
     return std::nullopt;
   if (!has_saved_rewrites(round, *saved)) return std::nullopt;
