@@ -72,6 +72,37 @@ TEST(PtxParser, PrintsClangsPtxSoThatItAssemblesToTheSameMachineCode) {
   }
 }
 
+// Triton annotates pointers, puts a lone register in braces, spaces its addresses and ends with empty sections.
+TEST(PtxParser, PrintsTritonsFormsSoThatTheyAssembleToTheSameMachineCode) {
+  const std::string ptx = R"ptx(.version 8.0
+.target sm_90a
+.address_size 64
+.extern .shared .align 16 .b8 global_smem[];
+.visible .entry k(.param .u64 .ptr .global .align 1 k_param_0, .param .u32 k_param_1)
+.reqntid 128
+{
+  .reg .pred %p<2>;
+  .reg .b32 %r<4>;
+  .reg .b64 %rd<2>;
+  .loc 1 3 0  // k.py:3:0
+$L__func_begin0:
+  ld.param.b64 %rd1, [k_param_0];
+  ld.param.b32 %r1, [k_param_1];
+  mov.u32 %r2, %tid.x;
+  setp.lt.s32 %p1, %r2, %r1;
+  mov.u32 %r3, 0x0;
+  @%p1 ld.global.L1::evict_last.b32 { %r3 }, [ %rd1 + 4 ];
+  @%p1 st.global.v2.b32 [ %rd1 + 0 ], { %r3, %r2 };
+  ret;
+$L__func_end0:
+}
+.file 1 "k.py"
+.section .debug_macinfo { }
+)ptx";
+  ASSERT_THAT(machine_code_of(ptx), ::testing::Not(HasSubstr("error")));
+  EXPECT_EQ(machine_code_of(to_string(parse(ptx))), machine_code_of(ptx));
+}
+
 TEST(PtxParser, KnowsTheParametersAndTheVariables) {
   const Module module = parse(ptx_of({}));
   const Function& kernel = *module.find("k");
