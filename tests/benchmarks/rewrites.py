@@ -29,9 +29,11 @@ def gains_of(launchtune: Path, spec: Path, time_limit: str) -> tuple[float, floa
     default_us = best.get("default_us", best["time_us"])
     plain, whole = default_us / best.get("best_plain", best.get("plain", best))["time_us"], default_us / best["time_us"]
     lines = map(json.loads, spec.with_name("spec.trials.jsonl").read_text().splitlines())
-    faults = [line["status"] for line in lines if line["type"] in ("rewrite", "rejected", "final") and "rewrites" in line and line["status"] not in ("ok", "skipped")]
+    faults = [line for line in lines if line["type"] in ("rewrite", "rejected", "final") and "rewrites" in line and line["status"] not in ("ok", "skipped")]
     rewrites = {name: round(gain, 2) for name, gain in best.get("rewrite_gains", {}).items()}
-    print(f"{default_us:.0f} µs, {plain:.2f}× plain, {whole:.2f}× in {time.perf_counter() - start:.1f} s {rewrites} {len(faults)} left out {set(faults) or ''}")
+    print(f"{default_us:.0f} µs, {plain:.2f}× plain, {whole:.2f}× in {time.perf_counter() - start:.1f} s {rewrites} {len(faults)} left out")
+    for fault in faults:
+        print(f"  {fault['type']} of {fault['block']} {fault['parameters']} {fault['rewrites']}: {fault['status']}, {fault.get('detail')}")
     return plain, whole
 
 
