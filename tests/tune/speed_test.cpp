@@ -73,6 +73,19 @@ TEST(FinalRound, EndsOnceMoreTurnsCouldNotChangeTheVerdict) {
   EXPECT_EQ(turns_where("(50 if block_x > 256 else 99 if block_x == 128 else 100) + step % 5 / 2"), 31);
 }
 
+TEST(FinalRound, OfAReplayHasTheRecordedTurns) {
+  Project project("launch.block = [[128], [256]]");
+  for (const char* time_us :
+       {"(50 if block_x == 128 else 100) + step / 100", "(99 if block_x == 128 else 100) + step % 5 / 2"}) {
+    project.script.time_us = time_us;
+    const Document measured = project.tuned({"--fresh"});
+    const Document replayed = json_of(project.run(
+        "tune", {"--replay", project / "spec.trials.jsonl", "-o", project / "again.toml", "--fresh", "--json"}));
+    for (const char* key : {"best.0.time_us", "best.0.spread_us", "best.0.default_us"})
+      EXPECT_EQ(field(replayed, key), field(measured, key)) << key << " with " << time_us;
+  }
+}
+
 TEST(FinalRound, OfThreeTurnsStillShowsAnotherProcess) {
   Project project("launch.block = [[128], [256]]");
   project.environment["SCRIPT_OTHER_PROCESSES"] = "1";

@@ -73,6 +73,9 @@ class Bench {
   // time means nothing.
   virtual Measurement measure(const Candidate& candidate, const SamplingPolicy& policy) = 0;
 
+  // In a replay: the turns that the config had in its last final round, if it was in one.
+  virtual std::optional<std::size_t> recorded_turns(const Config& /*config*/) const { return std::nullopt; }
+
   virtual GpuLoad gpu_load() { return {.other_processes = 0}; }
 
   // A bench of several GPUs measures several candidates at once. Any other has finished by the time `start` returns.

@@ -58,6 +58,11 @@ class ReplayBench : public Bench {
     return measurement;
   }
 
+  std::optional<std::size_t> recorded_turns(const Config& config) const override {
+    const Measurement* found = latest(&Outcomes::measurements, std::tuple(key_of(config), Stage::final, std::string()));
+    return found != nullptr && found->status == Status::ok ? std::optional(found->samples_us.size()) : std::nullopt;
+  }
+
   std::vector<Metrics> count(const std::vector<Candidate>& candidates,
                              const std::vector<std::string>& /*extra*/) override {
     std::vector<Metrics> all;

@@ -80,6 +80,15 @@ std::vector<Finalist> finalists_among(const Evaluator& evaluator, const Trial& d
   return finalists;
 }
 
+// A replay takes as many turns as were recorded, so that it gives the same medians.
+TurnLimits limits_for(const std::vector<Finalist>& finalists, TrialRecorder& recorder, bool hurries) {
+  if (recorder.run().measured != Measured::replay) return {.if_settled = hurries ? 3 : usual_turns};
+  TurnLimits limits;
+  for (const Finalist& each : finalists)
+    limits.most = std::min(limits.most, recorder.recorded_turns(each.trial.config).value_or(SIZE_MAX));
+  return limits;
+}
+
 // The occupancy API's pick, where the search did not try it.
 std::optional<Trial> measure_unlisted_baseline(const ProblemSpace& space, TrialRecorder& recorder) {
   if (!space.occupancy_api || recorder.evaluator().find(*space.occupancy_api) != nullptr || recorder.is_short_of_time())
@@ -145,7 +154,7 @@ FinalRound hold_final_round(const ProblemSpace& space, TrialRecorder& recorder,
     round = choose_finalists(space, recorder.evaluator(), round.occupancy_api, others(search_drift));
     if (round.finalists.empty()) return round;
     const bool hurries = recorder.is_short_of_time() && !space.problem.spec.is_program;
-    time_in_turns(space.problem, round.finalists, recorder.evaluator(), {.if_settled = hurries ? 3 : usual_turns});
+    time_in_turns(space.problem, round.finalists, recorder.evaluator(), limits_for(round.finalists, recorder, hurries));
     round.update_baselines();
     std::vector<Trial> trials;
     for (const Finalist& finalist : round.finalists)

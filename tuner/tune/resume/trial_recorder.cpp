@@ -151,6 +151,11 @@ GpuLoad TrialRecorder::gpu_load() {
   return load;
 }
 
+std::optional<std::size_t> TrialRecorder::recorded_turns(const Config& config) {
+  use_own_reference();  // which tells a replay the sizes
+  return context_.bench.recorded_turns(config);
+}
+
 const Reference& TrialRecorder::use_reference(const Candidate& reference, const Tolerance& tolerance, double timeout_s,
                                               const std::string& check) {
   const std::string key = launch_hash(reference) + wire::encode(reference.randomness, tolerance);

@@ -70,6 +70,7 @@ class TrialRecorder {
   // After a run beside another process: the next run is to measure every timing again.
   void invalidate_timings();
   GpuLoad gpu_load();
+  std::optional<std::size_t> recorded_turns(const Config& config);
   // How far the speed drifted during the final round of these, as a fraction.
   double drift_during(const std::vector<Trial>& finalists);
 
