@@ -102,6 +102,25 @@ void compile_before_driver(Compiler& compiler, Problem problem, int arch, const 
   }
 }
 
+// The bench gets ready meanwhile, unless the run resumes another and may have nothing to measure.
+void compile_first_configs(Compiler& compiler, const Problem& problem, Bench& bench, const Recording& hints,
+                           const TuneSession& session) {
+  const TuneOptions& options = session.options;
+  const Config first = first_config_to_compile(problem);
+  const KernelSource kernel_source = read_kernel_source(problem);
+  const auto is_resumed = [&](const Run& run) {
+    return run.fingerprint == kernel_source.fingerprint && same_gpu_and_sizes(run, problem);
+  };
+  std::vector<Config> likely;
+  if (options.fresh || std::ranges::none_of(session.store.earlier_runs(), is_resumed)) {
+    if (options.metrics != CountWhich::none) bench.expect_counting(problem.spec.metrics);
+    likely = first_configs(problem, first, options, hints);
+  }
+  if (!likely.empty()) bench.expect_crashes();
+  compiler.start(kernel_source, problem, first, likely);
+  compiler.wait_for_method(session.listener.checkpoint);
+}
+
 // Without a warm start, each problem's trials are the next one's hints.
 void tune_model(std::vector<Problem> problems, const std::vector<GpuSlot>& slots, Recording& hints,
                 const TuneSession& session) {
@@ -123,22 +142,8 @@ void tune_model(std::vector<Problem> problems, const std::vector<GpuSlot>& slots
     // Refuses sizes that have no config, before any time goes into the others.
     require_a_default(problem);
   }
-  charged_to(report.spent.compile_s, [&] {
-    const Problem& problem = problems.front();
-    const Config first = first_config_to_compile(problem);
-    const KernelSource kernel_source = read_kernel_source(problem);
-    const auto is_resumed = [&](const Run& run) {
-      return run.fingerprint == kernel_source.fingerprint && same_gpu_and_sizes(run, problem);
-    };
-    std::vector<Config> likely;
-    if (options.fresh || std::ranges::none_of(store.earlier_runs(), is_resumed)) {
-      if (options.metrics != CountWhich::none) bench->expect_counting(problem.spec.metrics);
-      likely = first_configs(problem, first, options, hints_at(0));
-    }
-    if (!likely.empty()) bench->expect_crashes();
-    compiler.start(kernel_source, problem, first, likely);
-    compiler.wait_for_method(listener.checkpoint);
-  });
+  charged_to(report.spent.compile_s,
+             [&] { compile_first_configs(compiler, problems.front(), *bench, hints_at(0), session); });
   std::ranges::for_each(compiler.kernel_source().notes, listener.note);
   std::ranges::for_each(compiler.kernel_source().warnings, listener.warn);
   ReferenceKernel reference(pool, listener.checkpoint);

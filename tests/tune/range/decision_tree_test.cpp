@@ -108,8 +108,8 @@ TEST(DecisionTree, FollowsAProductOfSizesBetweenTheRows) {
     const double noise = static_cast<double>(point[2] % 7) / 100;
     return SizeLosses{point, {std::clamp(octaves, 0.0, 1.0) + noise, std::clamp(-octaves, 0.0, 1.0)}};
   };
-  std::vector<SizeLosses> table;
-  for (std::size_t index = 0; index < 80; ++index) table.push_back(row_at(index));
+  std::vector<SizeLosses> table(80);
+  for (std::size_t index = 0; index < table.size(); ++index) table[index] = row_at(index);
   const std::vector<Leaf> leaves = fit_decision_tree(ranges, table, 0.05, 8);
   for (const Leaf& leaf : leaves) {
     EXPECT_FALSE(leaf.rows.empty());

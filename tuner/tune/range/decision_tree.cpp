@@ -128,7 +128,8 @@ class TreeFitter {
       const std::vector<double> above = costs_of_prefixes(rows.rbegin(), rows.rend());
       const auto measured = [this](std::size_t row) { return is_measured(row); };
       const auto first = static_cast<std::size_t>(std::ranges::find_if(rows, measured) - rows.begin());
-      const auto end = static_cast<std::size_t>(rows.rend() - std::find_if(rows.rbegin(), rows.rend(), measured));
+      const auto end =
+          static_cast<std::size_t>(rows.rend() - std::ranges::find_if(rows.rbegin(), rows.rend(), measured));
       // Looking ahead from every one of so many rows would take seconds.
       const std::size_t stride = depth > 1 && table_.size() > measured_ ? 1 + rows.size() / 16 : 1;
       for (std::size_t count = first + 1, next = 0; count < end; ++count) {
