@@ -18,13 +18,17 @@ std::size_t turns_for(const std::vector<Finalist>& finalists) {
   return static_cast<std::size_t>(round_us / turn_us);
 }
 
-// Where more turns could still move the finalist's median to.
-std::pair<Timing, Timing> bounds_of(const Finalist& finalist) {
+// The least and the greatest sample, without so many `outliers` at each end.
+std::pair<double, double> sample_range_us(const Finalist& finalist, std::size_t outliers) {
   std::vector<double> samples_us = finalist.trial.measurement.samples_us;
   std::ranges::sort(samples_us);
-  const std::size_t outliers = samples_us.size() / 6;
-  const auto exactly = [](double time_us) { return Timing{.time_us = time_us, .samples = 1}; };
-  return {exactly(samples_us[outliers]), exactly(samples_us[samples_us.size() - 1 - outliers])};
+  return {samples_us[outliers], samples_us[samples_us.size() - 1 - outliers]};
+}
+
+// Where more turns could still move the finalist's median to.
+std::pair<Timing, Timing> bounds_of(const Finalist& finalist) {
+  const auto [least_us, most_us] = sample_range_us(finalist, finalist.trial.measurement.samples_us.size() / 6);
+  return {{.time_us = least_us, .samples = 1}, {.time_us = most_us, .samples = 1}};
 }
 
 // Whether one clearly beats the other, or fails to, wherever among their samples the two medians lie.
@@ -170,11 +174,10 @@ FinalRound hold_final_round(const ProblemSpace& space, TrialRecorder& recorder,
 
 const Finalist* unsteady_finalist(const FinalRound& round) {
   const auto is_unsteady = [](const Finalist& finalist) {
-    std::vector<double> samples_us = finalist.trial.measurement.samples_us;
-    std::ranges::sort(samples_us);
+    const std::size_t count = finalist.trial.measurement.samples_us.size();
     // A few may be off on any machine.
-    const std::size_t ignored = samples_us.size() < 5 ? 0 : (samples_us.size() + 3) / 6;
-    return samples_us[samples_us.size() - 1 - ignored] > 1.25 * samples_us[ignored] + 2;
+    const auto [least_us, most_us] = sample_range_us(finalist, count < 5 ? 0 : (count + 3) / 6);
+    return most_us > 1.25 * least_us + 2;
   };
   const auto found = std::ranges::find_if(round.finalists, is_unsteady);
   return found != round.finalists.end() ? &*found : nullptr;

@@ -71,6 +71,11 @@ class RangeTuner {
       return std::ranges::all_of(row.losses, [](double loss) { return std::isinf(loss); });
     };
     if (std::ranges::any_of(table_, has_no_config)) return false;
+    fit_leaves(predicts_gaps);
+    return true;
+  }
+
+  void fit_leaves(bool predicts_gaps) {
     const std::vector<Config>& contenders = samples_.contenders();
     const auto standard = std::ranges::find(contenders, tuned_.front()->space().default_config());
     const auto preferred =
@@ -78,7 +83,6 @@ class RangeTuner {
     leaves_ = charged_to(context_.spent.search_s, [&] {
       return fit_decision_tree(ranges(), table_, max_loss_, max_configs_, preferred, predicts_gaps);
     });
-    return true;
   }
 
   const Leaf& leaf_at(const SizePoint& point) const {
@@ -100,9 +104,10 @@ class RangeTuner {
     constexpr std::size_t batch = 8;
     const double limit = std::max(max_loss_, 0.03);
     const std::size_t most_sizes = tuned_.size() + std::clamp<std::size_t>(samples_.full_search_points() / 3, 24, 96);
-    for (bool is_surprised = true; fit(/*predicts_gaps=*/false);) {
+    for (bool is_surprised = true;;) {
+      if (!fit(/*predicts_gaps=*/false)) return false;
       const std::size_t before = tuned_.size();
-      if (before >= most_sizes || !has_time()) return fit();
+      if (before >= most_sizes || !has_time()) break;
       std::vector<SizePoint> points = points_at_boundaries(ranges(), table_, leaves_, limit);
       points.resize(std::min(points.size(), batch));
       for (std::size_t count = 0; count < batch && is_surprised; ++count)
@@ -110,9 +115,10 @@ class RangeTuner {
       is_surprised = std::ranges::any_of(std::span(tuned_).subspan(before),
                                          [&](SizeSample* sample) { return misjudges(*sample, limit); });
       for (const SizePoint& point : points) add(point, SearchEffort::few);
-      if (tuned_.size() == before) return fit();
+      if (tuned_.size() == before) break;
     }
-    return false;
+    fit_leaves(/*predicts_gaps=*/true);
+    return true;
   }
 
   // The tuned size at which the tree loses most, and that loss.
