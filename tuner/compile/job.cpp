@@ -50,13 +50,7 @@ bool reports_error(std::string_view line) {
   return !line.starts_with(' ') && (has("error:") || has("error #") || has("error   :") || has("fatal   :"));
 }
 
-}  // namespace
-
-Tool best_assembler() {
-  static const Tool tool = find_toolkit_program("ptxas") ? Tool::ptxas : Tool::nvjitlink;
-  return tool;
-}
-
+// A failed compile's log as plain text from its first error on, so that no warning or report hides the reason.
 std::string failure_log(std::string log) {
   // NVRTC leaves a zero byte between the reports of ptxas.
   std::erase_if(log, [](unsigned char c) { return (c < ' ' && c != '\n' && c != '\t') || c == 0x7f; });
@@ -67,6 +61,13 @@ std::string failure_log(std::string log) {
     if (errors.empty() ? reports_error(line) : !is_report) errors += line + '\n';
   }
   return errors.empty() ? log : errors;
+}
+
+}  // namespace
+
+Tool best_assembler() {
+  static const Tool tool = find_toolkit_program("ptxas") ? Tool::ptxas : Tool::nvjitlink;
+  return tool;
 }
 
 std::string content_hash(const Job& job) {

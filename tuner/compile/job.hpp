@@ -25,9 +25,6 @@ LT_WIRE(Job, tool, request, is_counted)
 // Of the job, and of the compiler that would run it.
 std::string content_hash(const Job& job);
 
-// A failed compile's log as plain text from its first error on, so that no warning or report hides the reason.
-std::string failure_log(std::string log);
-
 // The body of a compile worker: answers each job with its output, until the coordinator leaves.
 void serve_compiles(Channel& channel);
 

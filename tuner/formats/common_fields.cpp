@@ -42,6 +42,16 @@ void read_setting(const Document& part, std::optional<Dim3>& block) {
   if (std::min({x, y, z}) < 1 || std::max({x, y, z}) > 1024) part.wrong_type("a block");
 }
 
+Rewrites read_rewrites(const Document& table) {
+  Rewrites rewrites;
+  std::vector<std::string> keys;
+  for_each_setting(rewrites, [&](std::string_view, std::string_view key, auto& member) {
+    if (const Document* setting = table.find(keys.emplace_back(key))) read_setting(*setting, member);
+  });
+  table.only(keys);
+  return rewrites;
+}
+
 }  // namespace
 
 double rounded(double number) { return std::round(number * 1e3) / 1e3; }
@@ -55,16 +65,6 @@ Document& add_config(Document& table, const Config& config) {
   for (const auto& [name, value] : knobs_of(config)) table.set(name, value);
   if (config.rewrites != Rewrites()) table.set("rewrites", to_bindings(config.rewrites));
   return table.set("parameters", config.parameters);
-}
-
-Rewrites read_rewrites(const Document& table) {
-  Rewrites rewrites;
-  std::vector<std::string> keys;
-  for_each_setting(rewrites, [&](std::string_view, std::string_view key, auto& member) {
-    if (const Document* setting = table.find(keys.emplace_back(key))) read_setting(*setting, member);
-  });
-  table.only(keys);
-  return rewrites;
 }
 
 Config read_config(const Document& table, bool has_block) {

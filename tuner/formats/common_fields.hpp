@@ -12,7 +12,6 @@ std::optional<double> rounded(std::optional<double> number);
 
 // Adds block, the knobs that are set, and parameters.
 Document& add_config(Document& table, const Config& config);
-Rewrites read_rewrites(const Document& table);
 Config read_config(const Document& table, bool has_block = true);
 
 Dim3 read_dim3(const Document& part);

@@ -46,46 +46,7 @@ std::optional<Energy> energy_if_measured(const Finalist& finalist) {
   return finalist.energy_windows.power_w.empty() ? std::nullopt : std::optional(energy_of(finalist.energy_windows));
 }
 
-// Gives `best` the round's rewritten winner, if it has one. That may be a rewrite of another config, whose plain code
-// runs where a guard fails, and so must pass the audit too. False if it does not.
-bool add_rewritten_winner(Best& best, const ProblemSpace& space, const FinalRound& round, RewriteSearch& rewrites,
-                          TrialRecorder& recorder, TuneContext& context) {
-  best.rewrites_tried = space.problem.spec.kernel.rewrites;
-  const Finalist* winner = rewritten_winner_of(round, winners_of(round).front());
-  if (winner == nullptr) return true;
-  if (have_same_plain_code(winner->trial.config, best.config)) {
-    best.rewritten = rewrites.describe(*winner);
-    return true;
-  }
-  const Trial& trial = rewrites.plain_trial_of(winner->trial.config);
-  if (!trial.ok()) return false;
-  Finalist plain = *std::ranges::find(round.finalists, trial.launch_hash,
-                                      [](const Finalist& each) { return each.trial.launch_hash; });
-  plain.trial.config = trial.config;  // a config with the same launch may have stood for it
-  const std::optional<Clearance> clearance = audit_once(space, plain.trial, recorder, context);
-  if (!clearance) return false;
-  Best& other = best.other_rewritten.emplace_back(describe_choice(space, round, plain, *clearance, recorder));
-  other.rewrites_tried = best.rewrites_tried;
-  other.rewritten = rewrites.describe(*winner);
-  return true;
-}
-
-}  // namespace
-
-void refute_saved_leaves(TrialRecorder& recorder, const TuneContext& context) {
-  const Run& run = recorder.run();
-  for (const Best& leaf : run.measured == Measured::gpu ? context.store.leaves_for(run) : std::vector<Best>()) {
-    const Trial* trial = recorder.evaluator().find(leaf.config);
-    if (trial == nullptr || !shows_a_fault(*trial) || trial->measurement.should_retry() ||
-        leaf.fingerprint != run.fingerprint || leaf.refuted)
-      continue;
-    context.store.refute_leaves_like(leaf);
-    context.listener.warn(fmt::format("the saved config for {}, {}, {} at {}, and is marked so; tune the range again",
-                                      to_string(leaf.serves), to_string(leaf.config),
-                                      gave_wrong_output(*trial) ? "is wrong" : "fails", to_string(run.sizes)));
-  }
-}
-
+// A result's entry, with no counters yet.
 Best describe_winner(const ProblemSpace& space, const FinalRound& round, const Finalist& winner,
                      const Clearance& clearance, TrialRecorder& recorder) {
   const Problem& problem = space.problem;
@@ -150,6 +111,46 @@ Best describe_winner(const ProblemSpace& space, const FinalRound& round, const F
           .objective = round.objective,
           .energy = energy_if_measured(winner),
           .default_energy = of_default != round.finalists.end() ? energy_if_measured(*of_default) : std::nullopt};
+}
+
+// Gives `best` the round's rewritten winner, if it has one. That may be a rewrite of another config, whose plain code
+// runs where a guard fails, and so must pass the audit too. False if it does not.
+bool add_rewritten_winner(Best& best, const ProblemSpace& space, const FinalRound& round, RewriteSearch& rewrites,
+                          TrialRecorder& recorder, TuneContext& context) {
+  best.rewrites_tried = space.problem.spec.kernel.rewrites;
+  const Finalist* winner = rewritten_winner_of(round, winners_of(round).front());
+  if (winner == nullptr) return true;
+  if (have_same_plain_code(winner->trial.config, best.config)) {
+    best.rewritten = rewrites.describe(*winner);
+    return true;
+  }
+  const Trial& trial = rewrites.plain_trial_of(winner->trial.config);
+  if (!trial.ok()) return false;
+  Finalist plain = *std::ranges::find(round.finalists, trial.launch_hash,
+                                      [](const Finalist& each) { return each.trial.launch_hash; });
+  plain.trial.config = trial.config;  // a config with the same launch may have stood for it
+  const std::optional<Clearance> clearance = audit_once(space, plain.trial, recorder, context);
+  if (!clearance) return false;
+  Best& other = best.other_rewritten.emplace_back(describe_choice(space, round, plain, *clearance, recorder));
+  other.rewrites_tried = best.rewrites_tried;
+  other.rewritten = rewrites.describe(*winner);
+  return true;
+}
+
+}  // namespace
+
+void refute_saved_leaves(TrialRecorder& recorder, const TuneContext& context) {
+  const Run& run = recorder.run();
+  for (const Best& leaf : run.measured == Measured::gpu ? context.store.leaves_for(run) : std::vector<Best>()) {
+    const Trial* trial = recorder.evaluator().find(leaf.config);
+    if (trial == nullptr || !shows_a_fault(*trial) || trial->measurement.should_retry() ||
+        leaf.fingerprint != run.fingerprint || leaf.refuted)
+      continue;
+    context.store.refute_leaves_like(leaf);
+    context.listener.warn(fmt::format("the saved config for {}, {}, {} at {}, and is marked so; tune the range again",
+                                      to_string(leaf.serves), to_string(leaf.config),
+                                      gave_wrong_output(*trial) ? "is wrong" : "fails", to_string(run.sizes)));
+  }
 }
 
 Best describe_choice(const ProblemSpace& space, const FinalRound& round, const Finalist& chosen,

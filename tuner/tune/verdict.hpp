@@ -21,10 +21,8 @@ std::optional<Decision> reach_verdict(const ProblemSpace& space, FinalRound roun
 // Marks each config of a saved range that serves the recorder's sizes, and has shown a fault there.
 void refute_saved_leaves(TrialRecorder& recorder, const TuneContext& context);
 
-// A result's entry, with no counters yet.
-Best describe_winner(const ProblemSpace& space, const FinalRound& round, const Finalist& winner,
-                     const Clearance& clearance, TrialRecorder& recorder);
-// The same for a config that was chosen for other sizes too, or for its rewrites, and so need not beat the default.
+// A result's entry, with no counters yet, for a config that was chosen for other sizes too, or for its rewrites, and so
+// need not beat the default.
 Best describe_choice(const ProblemSpace& space, const FinalRound& round, const Finalist& chosen,
                      const Clearance& clearance, TrialRecorder& recorder);
 void warn_of_poor_timings(const FinalRound& round, const Listener& listener);

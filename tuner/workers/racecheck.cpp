@@ -26,14 +26,8 @@ struct RacecheckRequest {
 };
 LT_WIRE(RacecheckRequest, harness_cubin, candidate)
 
-}  // namespace
-
-std::optional<Path> find_compute_sanitizer() {
-  const char* named = std::getenv("LAUNCHTUNE_SANITIZER");
-  if (named == nullptr) return find_toolkit_program("compute-sanitizer");
-  return *named == '\0' ? std::nullopt : std::optional<Path>(named);
-}
-
+// The first race between warps in a part of racecheck's log. It only warns of those inside a warp, which seldom do
+// harm.
 std::optional<std::string> first_race_in(std::string_view log) {
   constexpr std::string_view opening = "Error: Race reported between ";
   const std::size_t start = log.find(opening);
@@ -43,6 +37,14 @@ std::optional<std::string> first_race_in(std::string_view log) {
   const std::size_t other = log.find(" and ", log.find('\n'));
   return fmt::format("one warp's {} and another's {} of the same shared memory have no barrier between them", access(0),
                      other == std::string_view::npos ? "write" : access(other + 5));
+}
+
+}  // namespace
+
+std::optional<Path> find_compute_sanitizer() {
+  const char* named = std::getenv("LAUNCHTUNE_SANITIZER");
+  if (named == nullptr) return find_toolkit_program("compute-sanitizer");
+  return *named == '\0' ? std::nullopt : std::optional<Path>(named);
 }
 
 void Racecheck::start() {

@@ -47,10 +47,6 @@ class Racecheck {
 // The one that LAUNCHTUNE_SANITIZER names, else the toolkit's. None where that variable is empty.
 std::optional<Path> find_compute_sanitizer();
 
-// The first race between warps in a part of racecheck's log. It only warns of those inside a warp, which seldom do
-// harm.
-std::optional<std::string> first_race_in(std::string_view log);
-
 // The worker's side.
 void serve_racecheck(Channel& channel);
 

@@ -68,7 +68,7 @@ class Kernel(_core.Launcher):
         default: Mapping[str, object] | None = None,
         options: str | Sequence[str] | None = None,
         include: PathName | Sequence[PathName] = (),
-        rewrite: bool = False,
+        rewrite: bool | Sequence[str] = False,
         rtol: float | None = None,
         atol: float | None = None,
         result: PathName | None = None,

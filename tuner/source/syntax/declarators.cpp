@@ -11,6 +11,22 @@ constexpr std::string_view other_specifiers =
     "friend virtual explicit __shared__ __device__ __constant__ __managed__ __host__ __global__ __forceinline__ "
     "__noinline__ __inline__ __grid_constant__ __restrict__";
 
+// The index after any attributes, such as `__align__(16)` or `[[nodiscard]]`.
+std::size_t after_attributes(Tokens tokens, std::size_t index) {
+  constexpr std::string_view attributes =
+      "__align__ alignas __attribute__ __declspec __launch_bounds__ __maxnreg__ __cluster_dims__ __block_size__ "
+      "_Pragma";
+  while (true) {
+    if (tokens[index] == "[" && tokens[index + 1] == "[") {
+      index = tokens.after(index);
+    } else if (tokens[index + 1] == "(" && tokens[index].is_any(attributes)) {
+      index = tokens.after(index + 1);
+    } else {
+      return index;
+    }
+  }
+}
+
 // The index after `a::b<c>::d`.
 std::size_t after_qualified_name(Tokens tokens, std::size_t i) {
   if (tokens[i] == "::") ++i;
@@ -193,21 +209,6 @@ bool Declarator::is_const() const {
   const Token* star = nullptr;
   for (const Token& token : tokens) star = token.is_any("* &") && &token < name ? &token : star;
   return star != nullptr ? star[1] == "const" : type.has("const");
-}
-
-std::size_t after_attributes(Tokens tokens, std::size_t index) {
-  constexpr std::string_view attributes =
-      "__align__ alignas __attribute__ __declspec __launch_bounds__ __maxnreg__ __cluster_dims__ __block_size__ "
-      "_Pragma";
-  while (true) {
-    if (tokens[index] == "[" && tokens[index + 1] == "[") {
-      index = tokens.after(index);
-    } else if (tokens[index + 1] == "(" && tokens[index].is_any(attributes)) {
-      index = tokens.after(index + 1);
-    } else {
-      return index;
-    }
-  }
 }
 
 Tokens template_parameters_at(Tokens tokens, std::size_t index) {

@@ -24,9 +24,6 @@ struct Declarator {
   bool is_const() const;
 };
 
-// The index after any attributes, such as `__align__(16)` or `[[nodiscard]]`.
-std::size_t after_attributes(Tokens tokens, std::size_t index);
-
 // `template <...>` starts at `index`.
 Tokens template_parameters_at(Tokens tokens, std::size_t index);
 
