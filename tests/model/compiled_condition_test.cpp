@@ -68,6 +68,15 @@ class CompiledCondition : public ::testing::Test {
                                    "abs({0})",
                                    "floor({0})",
                                    "({0} in [{1}, 2])",
+                                   "({0} in [8, -1, True, 2**62])",
+                                   "({0} not in range(0, 30, 3))",
+                                   "({0} in [1.5, 2])",
+                                   "({0} not in [a, c, d])",
+                                   "len([x for x in [a, c, d] if x > {0}])",
+                                   "len([{0} // x for x in [a, d] if x < {1}])",
+                                   "sum({0} // x for x in [a, c, d] if x)",
+                                   "all(x > {0} for x in [a, b, c] if x != {1})",
+                                   "max([x for x in [a, d] if x > {0}])",
                                    "sum([{0}, {1}, c])",
                                    "min([x + {0} for x in [a, c]])",
                                    "any(x > {0} for x in [b, c, 2])",
@@ -100,14 +109,16 @@ TEST_F(CompiledCondition, AnswersTheUsualConditionsByItself) {
   for (const char* text :
        {"a * b + d <= 100", "d == 0 or (a + b) % d == 0", "32 <= ceil_div(a * d, b) / 2 <= 64",
         "c == 'x' and max(a, b, d) > 20", "a in [1, 2] or b - d < a", "sum(x * x for x in [a, d, d, 3]) < 900 + b % 7",
-        "all(x % 3 for x in [a, b, d]) or max([a, b, d]) > 30"})
+        "all(x % 3 for x in [a, b, d]) or max([a, b, d]) > 30", "a + b + d in [2**i for i in range(6)]",
+        "a + b + d not in (10, 20)", "4 in [a, b, d]", "len([x for x in [a, b, d] if x > 5]) <= 1",
+        "any(x % 2 for x in [a, b, d] if x > 3)"})
     EXPECT_EQ(share_answered(text), 1) << text;
 }
 
 TEST_F(CompiledCondition, NeverDisagreesWithTheExpression) {
   double total = 0;
-  for (int turn = 0; turn < 100; ++turn) total += share_answered(any_text(3));
-  EXPECT_GT(total, 50);
+  for (int turn = 0; turn < 200; ++turn) total += share_answered(any_text(3));
+  EXPECT_GT(total, 100);
 }
 
 ConfigSpace large_space_where(const std::string& condition) {

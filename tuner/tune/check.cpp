@@ -13,8 +13,19 @@
 namespace lt {
 namespace {
 
-Checked count(const Problem& problem) {
-  const ConfigSpace configs(problem, {});
+// Counting also finds the errors in `where`, which may then differ between sizes.
+bool counts_depend_on_sizes(const Spec& spec) {
+  const auto reads_more_than_parameters = [&](const Expression& expression) {
+    return std::ranges::any_of(expression.names(),
+                               [&](const std::string& name) { return find(spec.parameters, name) == nullptr; });
+  };
+  return std::ranges::any_of(spec.launch.where, reads_more_than_parameters) ||
+         std::ranges::any_of(spec.parameters, reads_more_than_parameters, &Rule::expression);
+}
+
+Checked count(const Problem& problem, bool is_first) {
+  const ConfigSpace configs(
+      problem, {}, is_first || counts_depend_on_sizes(problem.spec) ? CountingEffort::usual : CountingEffort::first);
   require_a_config(problem, configs.space());
   const Config default_config = make_default_config(problem, problem.device.max_threads_per_block);
   launch_of(problem, default_config);
@@ -54,10 +65,10 @@ Checked check(const Spec& written, const CheckOptions& options, const Listener& 
   for (const Bindings& sizes : all_sizes) {
     const Problem problem = load_problem(spec, sizes, options.device);
     if (!spec.size_ranges.empty()) require_a_default(problem);
-    all.push_back(count(problem));
+    all.push_back(count(problem, all.empty()));
     const RangeProblems range(problem, options.sizes);
     for (const SizePoint& corner : corners_of(spec.size_ranges)) {
-      if (!corner.empty() && range.has_default(corner)) all.push_back(count(range.at(corner)));
+      if (!corner.empty() && range.has_default(corner)) all.push_back(count(range.at(corner), false));
     }
   }
   if (options.compiling) compile(all, options, listener);

@@ -41,6 +41,7 @@ struct ConditionStep {
   Function function{};
   std::vector<Operator> comparisons;
   std::vector<ConditionStep> children;
+  std::vector<std::int64_t> members;  // sorted: the list of an `in`, whose only child is what it looks for
 };
 
 // The common cases are done here, and the others as an expression does them.
@@ -92,7 +93,7 @@ class StepEvaluator {
       case Node::Kind::unary:
         if (step.op == Operator::logical_not) return PlainNumber::truth(!first.is_true());
         return PlainNumber::of(expression::calculate(step.op, first.value()));
-      case Node::Kind::comparison: return compared(step, first);
+      case Node::Kind::comparison: return step.members.empty() ? compared(step, first) : looked_up(step, first);
       case Node::Kind::conditional: return number(step.children[first.is_true() ? 0 : 2]);
       default: return called(step, first);
     }
@@ -106,6 +107,12 @@ class StepEvaluator {
       left = right;
     }
     return PlainNumber::truth(true);
+  }
+
+  static PlainNumber looked_up(const ConditionStep& step, PlainNumber wanted) {
+    if (!wanted.is_integer()) return {};
+    const bool is_member = std::ranges::binary_search(step.members, wanted.bits);
+    return PlainNumber::truth(is_member == (step.comparisons.front() == Operator::in));
   }
 
   PlainNumber called(const ConditionStep& step, PlainNumber result) const {
@@ -143,44 +150,83 @@ Node with_variable(Node node, std::size_t slot, const Node& value) {
   return node;
 }
 
-// The items of `[a, b]`, or of `f(x) for x in [a, b]`. None for any other list.
-std::vector<Node> items_of(const Node& list) {
-  if (list.kind == Node::Kind::list) return list.children;
-  if ((list.kind != Node::Kind::comprehension && list.kind != Node::Kind::generator) || list.children.size() != 2)
+bool is_membership_test(const Node& node) {
+  return node.kind == Node::Kind::comparison && node.comparisons.size() == 1 && node.comparisons[0] >= Operator::in;
+}
+
+bool cannot_fail(const Node& value) {
+  return value.kind == Node::Kind::name || value.kind == Node::Kind::constant || value.kind == Node::Kind::variable;
+}
+
+Node integer_node(std::int64_t value) { return {.value = {value}}; }
+
+Node negated(Node node) {
+  return {.kind = Node::Kind::unary, .op = Operator::logical_not, .children = {std::move(node)}};
+}
+
+// The items of `[a, b]`, or of `f(x) for x in [a, b] if g(x)`, where `filler` stands for each that the `if` leaves out.
+// None for any other list, or for a very long one.
+std::vector<Node> items_of(const Node& list, const std::optional<Node>& filler = std::nullopt) {
+  constexpr std::size_t most_items = 64;
+  if (list.kind == Node::Kind::list) return list.children.size() <= most_items ? list.children : std::vector<Node>();
+  if (list.kind != Node::Kind::comprehension && list.kind != Node::Kind::generator) return {};
+  Node item = list.children.front();
+  if (list.children.size() == 3 && list.children[2].kind == Node::Kind::filter && filler) {
+    item = {.kind = Node::Kind::conditional, .children = {list.children[0], list.children[2].children[0], *filler}};
+  } else if (list.children.size() != 2) {
     return {};
+  }
   const Node& loop = list.children[1];
   const Node& values = loop.children.front();
-  const auto cannot_fail = [](const Node& value) {
-    return value.kind == Node::Kind::name || value.kind == Node::Kind::constant;
-  };
   if (values.kind != Node::Kind::list || !std::ranges::all_of(values.children, cannot_fail)) return {};
-  std::vector<Node> items;
-  items.reserve(values.children.size());
-  for (const Node& value : values.children) items.push_back(with_variable(list.children.front(), loop.slot, value));
+  std::vector<Node> items = items_of(values);
+  for (Node& each : items) each = with_variable(item, loop.slot, each);
   return items;
 }
 
-// `sum([a, b])` as `0 + a + b`, and likewise for min, max, any and all, so that it works on numbers.
-std::optional<Node> written_out(const Node& call) {
-  constexpr std::size_t most_items = 64;
-  if (call.kind != Node::Kind::call || call.children.size() != 1) return std::nullopt;
-  const std::vector<Node> items = items_of(call.children.front());
-  if (items.size() < 2 || items.size() > most_items) return std::nullopt;
-  if (call.function == Function::min || call.function == Function::max)
-    return Node{.kind = Node::Kind::call, .function = call.function, .children = items};
-  // Only a generator is left at the first item that decides, as `and` and `or` are.
-  const bool is_test = (call.function == Function::any || call.function == Function::all) &&
-                       call.children.front().kind == Node::Kind::generator;
-  if (call.function != Function::sum && !is_test) return std::nullopt;
-  const Operator op = !is_test                         ? Operator::add
-                      : call.function == Function::any ? Operator::logical_or
-                                                       : Operator::logical_and;
-  const auto negated = [](Node node) {
-    return Node{.kind = Node::Kind::unary, .op = Operator::logical_not, .children = {std::move(node)}};
-  };
-  Node chain{.value = {std::int64_t{op == Operator::logical_and ? 1 : 0}}};
+// `0 + a + b`, or the truth of `0 or a or b`, or that of `1 and a and b`.
+std::optional<Node> chain_of(Operator op, const Node& list) {
+  const Node neutral = integer_node(op == Operator::logical_and ? 1 : 0);
+  const std::vector<Node> items = items_of(list, neutral);
+  if (items.size() < 2) return std::nullopt;
+  Node chain = neutral;
   for (const Node& item : items) chain = {.kind = Node::Kind::binary, .op = op, .children = {std::move(chain), item}};
-  return is_test ? negated(negated(std::move(chain))) : chain;
+  return op == Operator::add ? chain : negated(negated(std::move(chain)));
+}
+
+// `4 in [a, b]` as `4 == a or 4 == b`.
+std::optional<Node> membership_written_out(const Node& test) {
+  Node list = test.children[1];
+  if (list.kind != Node::Kind::list || names_in(list).empty() || !std::ranges::all_of(list.children, cannot_fail))
+    return std::nullopt;
+  for (Node& item : list.children)
+    item = {.kind = Node::Kind::comparison, .comparisons = {Operator::equal}, .children = {test.children[0], item}};
+  const std::optional<Node> any = chain_of(Operator::logical_or, list);
+  return any && test.comparisons[0] == Operator::not_in ? negated(*any) : any;
+}
+
+// `sum([a, b])` as `0 + a + b`, and likewise for len, min, max, any and all, so that it works on numbers.
+std::optional<Node> written_out(const Node& node) {
+  if (is_membership_test(node)) return membership_written_out(node);
+  if (node.kind != Node::Kind::call || node.children.size() != 1) return std::nullopt;
+  Node list = node.children.front();
+  switch (node.function) {
+    case Function::min:
+    case Function::max:
+      if (items_of(list).size() < 2) return std::nullopt;
+      return Node{.kind = Node::Kind::call, .function = node.function, .children = items_of(list)};
+    case Function::len:
+      if (list.kind != Node::Kind::comprehension || !cannot_fail(list.children.front())) return std::nullopt;
+      list.children.front() = integer_node(1);
+      return chain_of(Operator::add, list);
+    case Function::sum: return chain_of(Operator::add, list);
+    case Function::any:
+    case Function::all:
+      // Only a generator is left at the first item that decides, as `and` and `or` are.
+      if (list.kind != Node::Kind::generator) return std::nullopt;
+      return chain_of(node.function == Function::any ? Operator::logical_or : Operator::logical_and, list);
+    default: return std::nullopt;
+  }
 }
 
 class ConditionCompiler {
@@ -203,6 +249,8 @@ class ConditionCompiler {
       return tabulate(node, names, read);
     }
     ConditionStep step{.kind = node.kind, .op = node.op, .function = node.function, .comparisons = node.comparisons};
+    if (is_membership_test(node)) step.members = constant_integers(node.children[1]);
+    if (!step.members.empty()) step.children.push_back(compile(node.children[0]));
     if (!can_split) return step;
     for (const Node& child : node.children) step.children.push_back(compile(child));
     return step;
@@ -210,6 +258,32 @@ class ConditionCompiler {
 
  private:
   std::size_t size_of(std::size_t dimension) const { return inputs_.dimensions[dimension].values.size(); }
+
+  // Sorted. None unless it is a list of integers that is the same at every point.
+  std::vector<std::int64_t> constant_integers(const Node& list) const {
+    const std::vector<std::string> names = names_in(list);
+    if (!std::ranges::all_of(names, [&](const std::string& name) { return inputs_.dimensions_behind(name).empty(); }))
+      return {};
+    const std::optional<Value> value = value_at(list, Point(inputs_.dimensions.size()), {names.begin(), names.end()});
+    const List* items = value ? value->get_if<List>() : nullptr;
+    if (items == nullptr) return {};
+    std::vector<std::int64_t> integers;
+    for (const Value& item : *items) {
+      const std::optional<std::int64_t> integer = expression::as_integer(item);
+      if (!integer) return {};
+      integers.push_back(*integer);
+    }
+    std::ranges::sort(integers);
+    return integers;
+  }
+
+  std::optional<Value> value_at(const Node& node, const Point& point, const std::set<std::string>& names) const {
+    try {
+      return expression::evaluate(node, inputs_.scope_at(point, names), expression::max_condition_steps);
+    } catch (const Error&) {
+      return std::nullopt;
+    }
+  }
 
   ConditionStep tabulate(const Node& node, const std::set<std::string>& names,
                          const std::set<std::size_t>& read) const {
@@ -223,12 +297,8 @@ class ConditionCompiler {
     for (std::size_t entry = 0; entry < entries; ++entry) {
       for (const auto& [dimension, stride] : step.strides)
         point[dimension] = static_cast<std::uint32_t>(entry / stride % size_of(dimension));
-      try {
-        const Bindings scope = inputs_.scope_at(point, names);
-        step.table.push_back(PlainNumber::of(expression::evaluate(node, scope, expression::max_condition_steps)));
-      } catch (const Error&) {
-        step.table.emplace_back();
-      }
+      const std::optional<Value> value = value_at(node, point, names);
+      step.table.push_back(value ? PlainNumber::of(*value) : PlainNumber());
     }
     return step;
   }
