@@ -19,15 +19,6 @@ struct NvmlProcess {
   unsigned compute_instance;
 };
 
-std::string nvml_name_of(const std::string& uuid) {
-  std::string name = "GPU";
-  for (std::size_t index = 0; index < uuid.size(); ++index) {
-    const bool starts_group = index == 0 || (index >= 4 && index <= 10 && index % 2 == 0);
-    name += fmt::format("{}{:02x}", starts_group ? "-" : "", static_cast<unsigned char>(uuid[index]));
-  }
-  return name;
-}
-
 const SharedLibrary* started_nvml() {
   static const SharedLibrary nvml("libnvidia-ml.so.1");
   static const bool is_started = nvml.find<int()>("nvmlInit_v2")() == 0;
@@ -48,11 +39,20 @@ bool call_nvml(const char* function, Arguments... arguments) {
 // For a function whose first argument is the GPU.
 bool ask_nvml(const char* function, const std::string& uuid, auto... arguments) {
   NvmlDevice* device = nullptr;
-  return call_nvml("nvmlDeviceGetHandleByUUID", nvml_name_of(uuid).c_str(), &device) &&
+  return call_nvml("nvmlDeviceGetHandleByUUID", uuid_text(uuid).c_str(), &device) &&
          call_nvml(function, device, arguments...);
 }
 
 }  // namespace
+
+std::string uuid_text(const std::string& uuid) {
+  std::string name = "GPU";
+  for (std::size_t index = 0; index < uuid.size(); ++index) {
+    const bool starts_group = index == 0 || (index >= 4 && index <= 10 && index % 2 == 0);
+    name += fmt::format("{}{:02x}", starts_group ? "-" : "", static_cast<unsigned char>(uuid[index]));
+  }
+  return name;
+}
 
 std::optional<int> nvml_common_arch() {
   unsigned count = 0;

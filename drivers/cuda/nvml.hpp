@@ -6,6 +6,9 @@
 
 namespace lt {
 
+// "GPU-0123abcd-...", as NVML and nvidia-smi write the UUID that has these bytes.
+std::string uuid_text(const std::string& uuid);
+
 // The architecture that all of this machine's GPUs have. It takes a tenth of the time that starting the driver does.
 // Empty where they differ, or NVML cannot say.
 std::optional<int> nvml_common_arch();

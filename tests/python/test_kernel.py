@@ -71,6 +71,15 @@ def test_it_writes_a_spec_whose_counts_follow_the_sizes(blend, good, tmp_path):
     subprocess.run([PROGRAM, "check", tmp_path / "blend.kernel.toml"], check=True)
 
 
+def test_rewrite_may_list_the_rewrites_to_try(good, tmp_path):
+    kernel = launchtune.Kernel(SOURCE, "blend", grid="rows", parameters={"TILE": [1]}, rewrite=["specialise"], result=tmp_path / "b.toml")
+    try:
+        kernel.tune(*good, budget=1)
+    except launchtune.NoGpuError:
+        pass
+    assert 'rewrite = ["specialise"]' in (tmp_path / "b.kernel.toml").read_text()
+
+
 def test_a_source_that_does_not_compile_says_why():
     with pytest.raises(launchtune.InputError, match='"lost" is undefined'):
         launchtune.Kernel("__global__ void k(int n) { lost = n; }", "k", threads="n")(1)

@@ -211,12 +211,31 @@ TEST(ReplayCommand, ScoresAStrategyOnAJournal) {
       "1.0");
 }
 
+TEST(ReplayCommand, ReadsARecordingWhateverItsName) {
+  const Project project;
+  for (const char* name : {"r.csv", "r.tsv", "r.TXT", "r"}) {
+    const Path file = project.write(name, "tile\tstatus\ttime_ms\n1\tok\t4\n2\tok\t3\n");
+    EXPECT_THAT(launchtune({"replay", file}).out, HasSubstr("2 of 2 configs")) << name;
+  }
+  for (const char* command : {"import", "report"})
+    EXPECT_TRUE(ends_with(launchtune({command, project / "r.tsv", "-o", project / "out"}), 2, {"'launchtune replay'"}));
+}
+
+TEST(ReplayCommand, RefusesAResult) {
+  const Project project;
+  project.tuned();
+  EXPECT_TRUE(ends_with(launchtune({"replay", project / "spec.tuned.toml"}), 2, {"holds only the winners"}));
+}
+
 TEST(WarmStart, ServesEachSetOfSizesFromTheNearest) {
   Project earlier("launch.block = 'auto'\nsizes.n = [1000, 100000]");
   earlier.script = {.time_us = "50 + abs(block_x - (96 if n == 1000 else 736))"};
   earlier.tuned();
+  const std::string csv = earlier / "all.csv";
+  ASSERT_TRUE(ends_with(launchtune({"export", earlier / "spec.tuned.toml", "--format", "csv", "-o", csv}), 0, {}));
+  EXPECT_TRUE(ends_with(launchtune({"replay", csv}), 0, {"may mix several GPUs or sets of sizes"}));
   const Project project("launch.block = 'auto'\nsizes.n = [2000, 90000]");
-  for (const char* file : {"spec.tuned.toml", "spec.trials.jsonl"}) {
+  for (const char* file : {"spec.tuned.toml", "spec.trials.jsonl", "all.csv"}) {
     project.tuned({"--fresh", "--budget", "2", "--warm-start", earlier / file});
     EXPECT_THAT(project.requests("trial"), ElementsAre("block=256", "block=96", "block=256", "block=736")) << file;
   }

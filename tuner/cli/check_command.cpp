@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "drivers/cuda/cpp_names.hpp"
 #include "drivers/cuda/toolkit.hpp"
 #include "tuner/cli/commands.hpp"
@@ -76,11 +78,20 @@ Document json_of(const Checked& checked, const std::vector<std::string>& dumped)
 }
 
 std::string listed_text(const Checked& checked) {
-  if (checked.cartesian == 1) return "nothing to choose from";
+  if (checked.cartesian == 1) return "one config, since the spec lists no values to try";
   const std::string all = checked.cartesian < 0x1p53
                               ? counted(static_cast<std::uint64_t>(checked.cartesian), "combination")
                               : fmt::format("{:.3g} combinations", checked.cartesian);
-  return all + ", " + (checked.valid ? counted(*checked.valid, "valid config") : "too many valid configs to count");
+  const auto& launch = checked.problem.spec.launch;
+  const bool ignores_a_condition =
+      launch.blocks.empty() && std::ranges::any_of(launch.where, [&](const Expression& condition) {
+        return std::ranges::any_of(condition.names(), [&](const std::string& name) {
+          return (name == "block_x" || name == "block_y" || name == "block_z") &&
+                 find(checked.problem.spec.parameters, name) == nullptr;
+        });
+      });
+  return all + ", " + (checked.valid ? counted(*checked.valid, "valid config") : "too many valid configs to count") +
+         (ignores_a_condition ? ", before the conditions on the block" : "");
 }
 
 std::string automatic_knobs(const Checked& checked) {
@@ -118,9 +129,9 @@ std::string text_of(const Checked& checked, const std::vector<std::string>& dump
                                                          : "any shape gives the same result"});
     for (const auto& [label, names] : {std::pair("reads", analysis->reads),
                                        {"writes", analysis->writes},
-                                       {"addresses follow", analysis->addresses},
-                                       {"loop counts follow", analysis->loop_counts},
-                                       {"branches follow", analysis->branches}}) {
+                                       {"addresses depend on", analysis->addresses},
+                                       {"loop counts depend on", analysis->loop_counts},
+                                       {"branches depend on", analysis->branches}}) {
       if (!names.empty()) rows.push_back({label, join(names, ", ")});
     }
   }

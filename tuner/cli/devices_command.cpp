@@ -1,4 +1,5 @@
 #include "drivers/cuda/handles.hpp"
+#include "drivers/cuda/nvml.hpp"
 #include "drivers/cuda/toolkit.hpp"
 #include "tuner/cli/commands.hpp"
 #include "tuner/cli/console.hpp"
@@ -8,10 +9,12 @@
 namespace lt::cli {
 namespace {
 
-std::string text_of(int index, const Device& device, const std::optional<std::string>& no_counters) {
+std::string text_of(int index, const Device& device, const std::string& uuid,
+                    const std::optional<std::string>& no_counters) {
   const auto bytes = [](std::int64_t count) { return bytes_text(static_cast<std::uint64_t>(count)); };
   return fmt::format("\n{}: {} ({})\n", index, device.name, arch_name(device.arch)) +
-         table_text({{"chip", fmt::format("{} SMs, warps of {}, {} of L2, {} of memory", device.sm_count,
+         table_text({{"UUID", uuid},
+                     {"chip", fmt::format("{} SMs, warps of {}, {} of L2, {} of memory", device.sm_count,
                                           device.warp_size, bytes(device.l2_bytes), bytes(device.memory_bytes))},
                      {"each SM", fmt::format("{} threads, {} blocks, {} registers, {} shared",
                                              device.max_threads_per_sm, device.max_blocks_per_sm,
@@ -40,9 +43,13 @@ void run(const DevicesCommand& command) {
     for (int index = 0; index < cuda::device_count(); ++index) {
       const Device device = query_device(index);
       const std::optional<std::string> no_counters = device_counters_error(index);
-      text += text_of(index, device, no_counters);
-      devices.push(
-          to_document(device).set("index", index).set("counters", !no_counters).set("counters_error", no_counters));
+      const std::string uuid = uuid_text(cuda::uuid_of(cuda::device_at(index)));
+      text += text_of(index, device, uuid, no_counters);
+      devices.push(to_document(device)
+                       .set("index", index)
+                       .set("uuid", uuid)
+                       .set("counters", !no_counters)
+                       .set("counters_error", no_counters));
     }
   } catch (const Error& error) {
     if (error.cause() != Cause::no_gpu) throw;

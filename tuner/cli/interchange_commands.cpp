@@ -7,6 +7,7 @@
 #include "tuner/formats/interchange/results_import.hpp"
 #include "tuner/formats/interchange/t1.hpp"
 #include "tuner/formats/journal_file.hpp"
+#include "tuner/formats/recording_csv.hpp"
 #include "tuner/formats/result_file.hpp"
 #include "tuner/formats/spec_file.hpp"
 
@@ -121,6 +122,7 @@ Journal runs_to_export(const ExportCommand& command) {
 }  // namespace
 
 void run(const ImportCommand& command) {
+  refuse_a_recording(command.file);
   const JsonFile file(MappedFile(command.file).bytes(), command.file);
   if (is_t1(file)) return import_spec(command, file);
   if (holds_results(file)) return import_journal(command, file);

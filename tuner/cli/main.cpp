@@ -25,7 +25,8 @@ void add_arch(CLI::App& app, std::string& arch) {
 }
 
 void add_search(CLI::App& app, std::string& strategy, std::optional<std::size_t>& budget, auto& warm_start) {
-  app.add_option("--strategy", strategy, join(strategy_names(), ", "))->capture_default_str();
+  app.add_option("--strategy", strategy, "How to choose the configs to try: " + join(strategy_names(), ", "))
+      ->capture_default_str();
   app.add_option("--budget", budget,
                  "How many configs to try (default: stop when further trials are unlikely to find a faster one)")
       ->check(from(1));
@@ -80,7 +81,8 @@ void add_tune(CLI::App& program) {
          [&options](const std::string& word) {
            options.metrics = static_cast<launchtune::Metrics>(*enum_from_name<CountWhich>(word));
          },
-         "Which configs to read hardware counters for (default: the finalists and the baselines)")
+         "Which configs to read hardware counters for (default: winner, which also covers the other finalists and the "
+         "baselines)")
       ->check(CLI::IsMember(all_enum_names<CountWhich>()));
   add_goal(app, command.goal);
   app.add_flag("--rewrite", command.rewrite, "Also try rewrites of the kernel's PTX");
@@ -163,17 +165,18 @@ void add_replay(CLI::App& program) {
 }
 
 void add_import(CLI::App& program) {
-  const auto [app, command] =
-      add<ImportCommand>(program, "import", "Turn another tuner's problem into a spec, or its results into a journal",
-                         "import gemm.t1.json -o gemm.toml");
+  const auto [app, command] = add<ImportCommand>(
+      program, "import", "Turn another tuner's problem or results into a spec or a journal; needs no GPU",
+      "import gemm.t1.json -o gemm.toml");
   add_required_path(app, "file", command.file, "A T1 problem, T4 results or a Kernel Tuner cache; it may be gzipped");
   add_required_path(app, "-o,--output", command.output, "Where to write the spec or the journal");
   app.add_flag("--force", command.force, "Replace the output if it exists");
 }
 
 void add_export(CLI::App& program) {
-  const auto [app, command] = add<ExportCommand>(program, "export", "Write the trials behind a result as T4 or CSV",
-                                                 "export saxpy.tuned.toml --format csv -o saxpy.csv");
+  const auto [app, command] =
+      add<ExportCommand>(program, "export", "Write the trials behind a result as T4 or CSV; needs no GPU",
+                         "export saxpy.tuned.toml --format csv -o saxpy.csv");
   add_required_path(app, "result", command.file, "A result (.tuned.toml) or a journal (.trials.jsonl)");
   app.add_option("--format", command.format, "What to write")->check(CLI::IsMember({"t4", "csv"}))->required();
   add_required_path(app, "-o,--output", command.output, "The file to write");

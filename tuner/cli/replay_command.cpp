@@ -2,6 +2,7 @@
 
 #include "tuner/cli/commands.hpp"
 #include "tuner/cli/console.hpp"
+#include "tuner/formats/recording_csv.hpp"
 #include "tuner/search/replay.hpp"
 #include "tuner/tune/hints.hpp"
 
@@ -9,6 +10,13 @@ namespace lt::cli {
 
 void run(const ReplayCommand& command) {
   const Replay replay(read_recording(command.recording));
+  if (command.recording.extension() == ".toml")
+    refuse({command.recording}, "a result holds only the winners; give its journal, which ends in .trials.jsonl");
+  if (may_cover_several_problems(replay.recording())) {
+    say("warning",
+        "the first column is 'device', so this file may mix several GPUs or sets of sizes, whose times cannot be "
+        "compared; keep only the rows of one");
+  }
   const std::vector<Outcome>& rows = replay.recording().rows;
   if (fastest_first(rows).empty())
     refuse({command.recording}, "no config here has the status 'ok' and a time, so there is nothing to score");

@@ -1,6 +1,7 @@
 #include "tuner/cli/commands.hpp"
 #include "tuner/cli/console.hpp"
 #include "tuner/formats/journal_file.hpp"
+#include "tuner/formats/recording_csv.hpp"
 #include "tuner/formats/result_file.hpp"
 #include "tuner/report/page/page.hpp"
 
@@ -13,6 +14,7 @@ ReportData read_report(const ReportCommand& command) {
   if (read_text(file.bytes(), command.result).starts_with('{'))
     return report_of(parse_journal(file.bytes(), command.result));
 
+  refuse_a_recording(command.result);
   const Result result = parse_result(file.bytes(), command.result);
   const Path journal = command.result.parent_path() / result.journal;
   check_output(command.output, files_of(result, command.result));

@@ -184,6 +184,13 @@ std::string as_strict_json(std::string_view text) {
   return plain;
 }
 
+std::string_view json_advice_for(std::string_view error) {
+  const auto says = [&](std::string_view words) { return error.find(words) != std::string_view::npos; };
+  if (says("unexpected ']'; expected '['") || says("unexpected '}'; expected string"))
+    return "; JSON allows no comma after the last item";
+  return error.ends_with("#'") || says("#'; expected") ? "; a comment starts with //, not with #" : "";
+}
+
 Json convert(const Document& document) {
   if (document.kind() == Document::Kind::table) {
     Json object = Json::object();
@@ -218,7 +225,8 @@ JsonFile::JsonFile(std::string_view bytes, std::string name)
   text_.resize(text_.find_last_not_of('\0') + 1);
   Builder builder(text_, {name_}, [](const Document&) {});
   std::optional<Document> head = builder.build();
-  if (!head && !builder.error.empty()) refuse({name_}, "not valid JSON: {:.300}", builder.error);
+  if (!head && !builder.error.empty())
+    refuse({name_}, "not valid JSON: {:.300}{}", builder.error, json_advice_for(builder.error));
   if (!head || head->kind() != Document::Kind::table) refuse({name_}, "this JSON is not an object");
   head_ = *std::move(head);
   is_cut_off_ = builder.ended_early;

@@ -132,18 +132,19 @@ bool has_decimal_commas(const std::vector<Row>& rows, std::size_t columns) {
   const auto has = [](const std::string& field, char mark) { return field.find(mark) != std::string::npos; };
   std::optional<std::pair<Location, std::string>> comma;
   std::optional<std::pair<Location, std::string>> unclear;
-  bool has_point = false;
+  std::optional<std::pair<Location, std::string>> point;
   for (const Row& row : rows) {
     for (const std::string& field : std::span(row.fields).first(std::min(columns, row.fields.size()))) {
       if (!parse_number<double>(with_point(field))) continue;
-      has_point |= has(field, '.');
+      if (has(field, '.')) point = {row.location, field};
       if (has(field, ',')) (parse_grouped(field) && !field.starts_with('0') ? unclear : comma) = {row.location, field};
     }
   }
-  if (comma && has_point)
-    refuse(comma->first, "'{}' has a decimal comma, and other numbers have points; use only one of the two",
-           comma->second);
-  if (unclear && !comma && !has_point) {
+  if (comma && point) {
+    refuse(comma->first, "'{}' has a decimal comma, but '{}' on line {} has a point; use only one of the two",
+           comma->second, point->second, point->first.line);
+  }
+  if (unclear && !comma && !point) {
     refuse(unclear->first,
            "the comma in '{}' may be a decimal one or may mark thousands; save the file with decimal points",
            unclear->second);
@@ -169,7 +170,9 @@ CsvHeader parse_header(const Row& row) {
     const auto found = std::ranges::find_if(names, [&](const std::string& each) { return lower_case(each) == name; });
     if (found == names.end())
       refuse(row.location,
-             "no column '{}'; the first row of a recording names its parameters, then 'status' and 'time_ms'", name);
+             "no column '{}'; the first row of a recording names its parameters, then 'status' and 'time_ms', "
+             "with commas, semicolons or tabs between them",
+             name);
     return static_cast<std::size_t>(found - names.begin());
   };
   CsvHeader header{names, column("status"), column("time_ms")};
@@ -183,8 +186,9 @@ CsvHeader parse_header(const Row& row) {
 
 RecordedConfig parse_config(const Row& row, const CsvHeader& header) {
   if (row.fields.size() != header.names.size()) {
-    refuse(row.location, "this row has {}, but the header has {}", counted(row.fields.size(), "field"),
-           header.names.size());
+    refuse(row.location, "this row has {}, but the header has {}{}", counted(row.fields.size(), "field"),
+           header.names.size(),
+           row.fields.size() > header.names.size() ? "; if a number has a decimal comma, write it with a point" : "");
   }
   RecordedConfig config;
   for (std::size_t i = 0; i < header.status; ++i)
@@ -242,5 +246,19 @@ Recording parse_recording_csv(std::string_view text, const std::string& file) {
 }
 
 Recording read_recording_csv(const Path& path) { return parse_recording_csv(read_file(path), path.string()); }
+
+bool has_recording_extension(const Path& path) {
+  const std::string extension = lower_case(path.extension().string());
+  return extension == ".csv" || extension == ".tsv";
+}
+
+void refuse_a_recording(const Path& path) {
+  if (has_recording_extension(path))
+    refuse({path}, "this command does not read a recording; give it to 'launchtune replay', or to --warm-start");
+}
+
+bool may_cover_several_problems(const Recording& recording) {
+  return !recording.dimensions.empty() && recording.dimensions.front().name == "device";
+}
 
 }  // namespace lt

@@ -17,4 +17,11 @@ Recording parse_recording_csv(std::string_view text, const std::string& file);
 
 Recording read_recording_csv(const Path& path);
 
+bool has_recording_extension(const Path& path);
+// For a command that takes other files.
+void refuse_a_recording(const Path& path);
+
+// When `export` writes several GPUs or sets of sizes, the first columns are `device` and the sizes.
+bool may_cover_several_problems(const Recording& recording);
+
 }  // namespace lt

@@ -268,7 +268,9 @@ Spec read_spec(const Document& root, const Path& path) {
 }
 
 Spec parse_spec(std::string_view text, const Path& path) {
-  if (looks_like_json(text)) return parse_t1(text, path);
+  const bool is_damaged_t1 =
+      path.extension() == ".json" && text.find(R"("KernelSpecification")") != std::string_view::npos;
+  if (looks_like_json(text) || is_damaged_t1) return parse_t1(text, path);
   if (text.size() > max_spec_bytes)
     refuse({path}, "a spec may hold at most {}; put long lists of data in .npy files", bytes_text(max_spec_bytes));
   return read_spec(parse_toml(text, path), path);

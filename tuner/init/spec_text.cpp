@@ -142,9 +142,11 @@ std::string tuning_tables(const SpecDraft& draft) {
     defaults.push_back({parameter.name, to_string(parameter.default_value)});
   }
   defaults.insert(defaults.end(), draft.default_knobs.begin(), draft.default_knobs.end());
-  const std::string hint = draft.block.extents.empty() ? "# Block shapes are tried automatically. To be compared with "
-                                                         "yours, give it as block = [128] under [default].\n"
-                                                       : "";
+  const std::string hint =
+      draft.block.extents.empty()
+          ? "# Block shapes are tried automatically. To compare the winner with your own block, give it\n"
+            "# under [default], as in block = [128] or block = [16, 16].\n"
+          : "";
   return table("[sizes]", draft.sizes_remark, sizes) +
          table("[parameters]", "the values to try are guesses", parameters) + table("[launch]", "", draft.launch) +
          hint + table("[default]", "what you run today: the baseline, and the right output", defaults);

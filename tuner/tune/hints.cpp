@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "drivers/system/text.hpp"
 #include "tuner/formats/journal_file.hpp"
+#include "tuner/formats/json_file.hpp"
 #include "tuner/formats/recording_csv.hpp"
 #include "tuner/formats/result_file.hpp"
 
@@ -57,6 +57,23 @@ Recording from_journal(const Journal& journal, const Bindings& sizes, const Path
   return recording_of(trials);
 }
 
+Recording at_nearest_sizes(Recording recording, const Bindings& sizes) {
+  if (sizes.empty() || !may_cover_several_problems(recording)) return recording;
+  const auto problem_of = [&](const Outcome& row) {
+    Bindings problem;
+    for (std::size_t column = 0; column < row.point.size(); ++column) {
+      const auto& [name, values] = recording.dimensions[column];
+      if (column == 0 || find(sizes, name) != nullptr) problem.push_back({name, values[row.point[column]]});
+    }
+    return problem;
+  };
+  const auto distance_of = [&](const Outcome& row) { return distance(sizes, problem_of(row)); };
+  const Bindings nearest =
+      problem_of(*std::ranges::min_element(recording.rows.rbegin(), recording.rows.rend(), {}, distance_of));
+  std::erase_if(recording.rows, [&](const Outcome& row) { return problem_of(row) != nearest; });
+  return recording;
+}
+
 }  // namespace
 
 Recording recording_of(const std::deque<Trial>& trials) {
@@ -68,10 +85,11 @@ Recording recording_of(const std::deque<Trial>& trials) {
 }
 
 Recording read_recording(const Path& path, const Bindings& sizes) {
-  if (lower_case(path.extension().string()) == ".csv") return read_recording_csv(path);
   const MappedFile file(path);
   if (path.extension() == ".toml") return from_result(parse_result(file.bytes(), path), sizes);
-  return from_journal(parse_journal(file.bytes(), path), sizes, path);
+  if (path.extension() == ".jsonl" || (!has_recording_extension(path) && looks_like_json(file.bytes())))
+    return from_journal(parse_journal(file.bytes(), path), sizes, path);
+  return at_nearest_sizes(parse_recording_csv(file.bytes(), path), sizes);
 }
 
 }  // namespace lt

@@ -11,7 +11,7 @@ namespace lt {
 
 Recording recording_of(const std::deque<Trial>& trials);
 
-// From a result (.toml), a recording (.csv) or a journal. Where it holds several sets of sizes, the nearest to `sizes`;
+// From a result (.toml), a journal or a recording in CSV. Where it holds several sets of sizes, the nearest to `sizes`;
 // of equals, the newest.
 Recording read_recording(const Path& path, const Bindings& sizes = {});
 

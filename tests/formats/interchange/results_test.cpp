@@ -92,6 +92,10 @@ TEST(Cache, DamageInTheMiddleIsRefusedWithItsLine) {
                 1);
   EXPECT_THAT(refusal(damaged), AllOf(HasSubstr("in.json: not valid JSON"), HasSubstr("line 5")));
   EXPECT_THAT(refusal(std::string(cache) + "}"), HasSubstr("not valid JSON"));
+  for (const char* text : {"{\"a\": [1, // 2\n]}", R"({"a": 1,})"})
+    EXPECT_THAT(refusal(text), HasSubstr("no comma after the last item")) << text;
+  for (const char* text : {"# note\n{}", "{\"a\": 1 # note\n}"})
+    EXPECT_THAT(refusal(text), HasSubstr("a comment starts with //")) << text;
   EXPECT_THAT(refusal(R"({"cache": {}, "cache": {}})"), HasSubstr("'cache' is given twice"));
   EXPECT_THAT(refusal(R"({"a": )" + std::string(100, '[')), HasSubstr("nest more than"));
 }

@@ -1,6 +1,7 @@
 #include "tuner/model/space/recording.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <limits>
 #include <map>
@@ -87,6 +88,30 @@ std::optional<Point> place(const Space& space, const std::vector<Column>& column
   return std::nullopt;
 }
 
+// `export` and other tuners give a block as one column for each extent.
+Recording with_block_column(Recording recording) {
+  const auto column_of = [&](std::string_view name) {
+    return static_cast<std::size_t>(std::ranges::find(recording.dimensions, name, &Dimension::name) -
+                                    recording.dimensions.begin());
+  };
+  const std::size_t absent = recording.dimensions.size();
+  const std::array axes{column_of("block_size_x"), column_of("block_size_y"), column_of("block_size_z")};
+  if (column_of("block") != absent || std::ranges::min(axes) == absent) return recording;
+  Dimension block{"block"};
+  std::map<std::string, std::uint32_t> index_of;
+  for (Outcome& row : recording.rows) {
+    List extents;
+    for (const std::size_t axis : axes)
+      extents.push_back(axis == absent ? Value{1} : recording.dimensions[axis].values[row.point[axis]]);
+    const Value shape{std::move(extents)};
+    const auto [known, is_new] = index_of.emplace(to_string(shape), block.values.size());
+    if (is_new) block.values.push_back(shape);
+    row.point.push_back(known->second);
+  }
+  recording.dimensions.push_back(std::move(block));
+  return recording;
+}
+
 }  // namespace
 
 std::vector<double> numbers_in(const Value& value) {
@@ -132,8 +157,9 @@ Space space_of(const Recording& recording) {
   return Space::of_points(recording.dimensions, std::move(points));
 }
 
-std::vector<Outcome> hints_for(const Space& space, const Recording& recording) {
-  if (recording.rows.empty() || !space.first()) return {};
+std::vector<Outcome> hints_for(const Space& space, const Recording& earlier) {
+  if (earlier.rows.empty() || !space.first()) return {};
+  const Recording recording = with_block_column(earlier);
   const std::vector<Column> columns = shared_columns(space, recording);
   if (columns.empty()) return {};
 

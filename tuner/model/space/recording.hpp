@@ -34,7 +34,7 @@ Space space_of(const Recording& recording);
 // The rows as distinct valid points of another space, matched by the names and values of parameters. A number that the
 // space lacks becomes the nearest that it has, and a parameter that the recording lacks takes any valid value. Rows
 // that fit no point are left out, and all are if no parameter is shared.
-std::vector<Outcome> hints_for(const Space& space, const Recording& recording);
+std::vector<Outcome> hints_for(const Space& space, const Recording& earlier);
 
 // The outcomes that have a time, fastest first.
 std::vector<Outcome> fastest_first(std::vector<Outcome> outcomes);
