@@ -24,8 +24,10 @@ def seconds_for(programs: Path, cores: int, budget: int) -> float:
     allowed = sorted(os.sched_getaffinity(0))
     with tempfile.TemporaryDirectory() as folder:
         spec = Path(folder) / "sgemm.toml"
-        text = (ROOT / "configs/sgemm.toml").read_text().replace('"../', f'"{ROOT}/')
-        text = text.replace("block_x <= 512", "block_x <= 256")  # so that most fit the code that they get
+        # Every block must be able to launch the code that stands in for its own.
+        source = (ROOT / "kernels/sgemm.cu").read_text().replace("__launch_bounds__(threads)", "")
+        spec.with_suffix(".cu").write_text(source)
+        text = (ROOT / "configs/sgemm.toml").read_text().replace("../kernels/", "").replace("block_x <= 512", "block_x <= 256")
         spec.write_text(
             text.replace('value = "k"', f'value = "{DISTINCT}"').replace("[launch]", '[launch]\ncarveout = "default"')
         )
@@ -70,8 +72,7 @@ def seconds_for(programs: Path, cores: int, budget: int) -> float:
         ]
         command += [":", "-n", str(RANKS - 1), "taskset", "-c", others, *tune]
         report = json.loads(subprocess.run(command, env=environment, capture_output=True, check=True).stdout)
-    # A few blocks exceed the launch bound of the code that stands in for theirs.
-    if report["trials"]["ok"] < 0.75 * budget:
+    if report["trials"]["ok"] < budget:
         raise RuntimeError(f"only {report['trials']['ok']} of {budget} candidates were measured")
     return float(report["elapsed_s"])
 
