@@ -51,6 +51,12 @@ TEST(T1File, InHipImportsAndCountsButIsNotTuned) {
   }
 }
 
+TEST(T1File, ThatStartsWithStrayTextIsNotBlamedForBadToml) {
+  const Project project;
+  const Path file = project.write("t1.json", "# a note\n" + read_file(sample("smooth.t1.json")));
+  EXPECT_TRUE(ends_with(launchtune({"check", file}), 2, {"not valid JSON", "a comment starts with //"}));
+}
+
 TEST(Init, DraftsASpecForAKernelWrittenForKernelTuner) {
   const Project project;
   EXPECT_EQ(launchtune({"init", sample("smooth.cu"), "-o", project / "spec.toml", "--force"}).exit_status, 0);

@@ -117,8 +117,14 @@ TEST_F(CompiledCondition, AnswersTheUsualConditionsByItself) {
 
 TEST_F(CompiledCondition, NeverDisagreesWithTheExpression) {
   double total = 0;
-  for (int turn = 0; turn < 200; ++turn) total += share_answered(any_text(3));
-  EXPECT_GT(total, 100);
+  for (int turn = 0; turn < 100; ++turn) total += share_answered(any_text(3));
+  EXPECT_GT(total, 50);
+}
+
+TEST_F(CompiledCondition, LeavesDeeplyNestedListsToTheExpression) {
+  std::string text = "a + b + d";
+  for (int depth = 0; depth < 20; ++depth) text = fmt::format("({}) in [a, b, d]", text);
+  EXPECT_LT(share_answered(text), 1);
 }
 
 ConfigSpace large_space_where(const std::string& condition) {

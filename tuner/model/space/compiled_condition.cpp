@@ -235,6 +235,7 @@ class ConditionCompiler {
 
   ConditionStep compile(const Node& node) {
     constexpr double usual_table = 1000;
+    if (--steps_left_ < 0) return {};
     if (const std::optional<Node> plain = written_out(node)) return compile(*plain);
     const std::vector<std::string> in_order = names_in(node);
     const std::set<std::string> names(in_order.begin(), in_order.end());
@@ -304,6 +305,7 @@ class ConditionCompiler {
   }
 
   const ConditionInputs& inputs_;
+  int steps_left_ = 5'000;        // writing out a list copies what is inside it, so nested ones would multiply
   double entries_left_ = 50'000;  // so that the tables take a moment to fill
 };
 
