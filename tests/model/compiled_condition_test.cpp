@@ -95,10 +95,11 @@ class CompiledCondition : public ::testing::Test {
 
   static List list(const char* text) { return *Expression(text).evaluate({}).get_if<List>(); }
 
-  std::vector<Dimension> dimensions{{"a", list("list(range(-16, 17))")},
-                                    {"b", list("list(range(-3, 28)) + [2**62, -2**62]")},
-                                    {"c", list("[i / 4 for i in range(-8, 22)] + [True, 'x', [1]]")},
-                                    {"d", list("list(range(33))")}};
+  // No three fit in one table, so a condition that reads three is answered only if it is split.
+  std::vector<Dimension> dimensions{{"a", list("list(range(-18, 19))")},
+                                    {"b", list("list(range(-3, 32)) + [2**62, -2**62]")},
+                                    {"c", list("[i / 4 for i in range(-8, 26)] + [True, 'x', [1]]")},
+                                    {"d", list("list(range(37))")}};
   ConditionInputs inputs{dimensions,
                          [](const std::string& name) { return std::set{static_cast<std::size_t>(name[0] - 'a')}; },
                          [this](const Point& point, const std::set<std::string>&) { return scope_at(point); }};
