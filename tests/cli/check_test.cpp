@@ -213,5 +213,18 @@ TEST_P(Gallery, EverySpecPassesCheckWithoutAWarning) {
 
 INSTANTIATE_TEST_SUITE_P(Arch, Gallery, ::testing::Values(80, 90, 120), ::testing::PrintToStringParamName());
 
+TEST(Check, SaysWhenItsCountLeavesOutConditionsOnTheBlock) {
+  const auto says_so = [](const std::string& block, const std::string& condition) {
+    const Project project(
+        fmt::format("parameters.a = [1, 2]\nlaunch.block = {}\nlaunch.where = ['{}']", block, condition));
+    const ProcessOutput checked = project.run("check", {"--no-compile"});
+    EXPECT_EQ(checked.exit_status, 0) << checked.err;
+    return checked.out.find("before the conditions on the block") != std::string::npos;
+  };
+  EXPECT_TRUE(says_so("'auto'", "a * block_x <= 512"));
+  EXPECT_FALSE(says_so("'auto'", "a <= 1"));
+  EXPECT_FALSE(says_so("[[128], [256]]", "a * block_x <= 512"));
+}
+
 }  // namespace
 }  // namespace lt::testing

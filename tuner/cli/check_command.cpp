@@ -1,5 +1,3 @@
-#include <algorithm>
-
 #include "drivers/cuda/cpp_names.hpp"
 #include "drivers/cuda/toolkit.hpp"
 #include "tuner/cli/commands.hpp"
@@ -82,16 +80,8 @@ std::string listed_text(const Checked& checked) {
   const std::string all = checked.cartesian < 0x1p53
                               ? counted(static_cast<std::uint64_t>(checked.cartesian), "combination")
                               : fmt::format("{:.3g} combinations", checked.cartesian);
-  const auto& launch = checked.problem.spec.launch;
-  const bool ignores_a_condition =
-      launch.blocks.empty() && std::ranges::any_of(launch.where, [&](const Expression& condition) {
-        return std::ranges::any_of(condition.names(), [&](const std::string& name) {
-          return (name == "block_x" || name == "block_y" || name == "block_z") &&
-                 find(checked.problem.spec.parameters, name) == nullptr;
-        });
-      });
   return all + ", " + (checked.valid ? counted(*checked.valid, "valid config") : "too many valid configs to count") +
-         (ignores_a_condition ? ", before the conditions on the block" : "");
+         (checked.ignores_block_conditions ? ", before the conditions on the block" : "");
 }
 
 std::string automatic_knobs(const Checked& checked) {

@@ -32,6 +32,7 @@ Checked count(const Problem& problem, bool is_first) {
   return {.problem = problem,
           .cartesian = configs.space().cartesian(),
           .valid = configs.space().count(),
+          .ignores_block_conditions = configs.space().conditions().size() < problem.spec.launch.where.size(),
           .default_config = default_config};
 }
 

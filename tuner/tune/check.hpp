@@ -23,6 +23,7 @@ struct Checked {
   std::size_t size_count = 0;
   double cartesian = 0;
   std::optional<std::uint64_t> valid;
+  bool ignores_block_conditions = false;
   Config default_config;
   std::optional<DefaultCode> default_code;
   std::optional<Code> code;  // with its PTX

@@ -213,8 +213,9 @@ std::optional<Node> written_out(const Node& node) {
   switch (node.function) {
     case Function::min:
     case Function::max:
-      if (items_of(list).size() < 2) return std::nullopt;
-      return Node{.kind = Node::Kind::call, .function = node.function, .children = items_of(list)};
+      if (std::vector<Node> items = items_of(list); items.size() >= 2)
+        return Node{.kind = Node::Kind::call, .function = node.function, .children = std::move(items)};
+      return std::nullopt;
     case Function::len:
       if (list.kind != Node::Kind::comprehension || !cannot_fail(list.children.front())) return std::nullopt;
       list.children.front() = integer_node(1);
