@@ -67,6 +67,28 @@ TEST_F(Audit, FindsARaceThatDoesNoHarmWhereComputeSanitizerIsInstalled) {
   EXPECT_EQ(best().verdict, Verdict::not_tuned);
 }
 
+// Every warp reads `shared`, and thread 0 writes it again much later. Racecheck calls that a race inside a warp if
+// there are only two.
+TEST_F(Audit, FindsARaceBetweenOnlyTwoWarps) {
+  if (!find_toolkit_program("compute-sanitizer")) GTEST_SKIP() << "compute-sanitizer is not installed";
+  const std::string source = R"(__global__ void k(float* out, const float* in, int n) {
+    __shared__ volatile float shared;
+    __syncthreads();
+    if (threadIdx.x == 0) shared = in[0];
+    __syncthreads();
+    const float first = shared;
+    for (int wait = 0; wait < (blockDim.x == 64 ? 1 : 3); ++wait) __nanosleep(500000);
+    for (int i = threadIdx.x; i < n; i += blockDim.x) out[blockIdx.x * n + i] = first;
+    if (threadIdx.x == 0) shared = 0;
+  })";
+  tune(source,
+       "[sizes]\nn = 1024\n[launch]\ngrid = [16]\nblock = [[32], [64], [512]]\nmax_registers = 'default'\n"
+       "carveout = 'default'\n[default]\nblock = [32]\n" +
+           arguments({"name='out';count='16 * n'", "name='in';count='n'", "name='n';value='n'"}));
+  EXPECT_TRUE(ends_with(last, 0, {"the audit rejects block=64, which has a race, by compute-sanitizer's racecheck"}));
+  EXPECT_EQ(best().config.block.x, 32);
+}
+
 TEST_F(Audit, WarnsOfOffsetsThatAreRandomAndOfAnOutputThatStaysAsItWas) {
   const std::string source = "__global__ void k(float* out, const int* starts, int n) {" + thread_index +
                              "for (int j = 0; j < starts[i] - 80; ++j) out[i] = sinf(out[i]); }";

@@ -26,20 +26,29 @@ struct RacecheckRequest {
 };
 LT_WIRE(RacecheckRequest, harness_cubin, candidate)
 
-// The first race between warps in a part of racecheck's log. It only warns of those inside a warp, which seldom do
-// harm.
-std::optional<std::string> first_race_in(std::string_view log) {
-  constexpr std::string_view opening = "Error: Race reported between ";
-  const std::size_t start = log.find(opening);
-  if (start == std::string_view::npos) return std::nullopt;
-  log.remove_prefix(start + opening.size());
-  const auto access = [&](std::size_t at) { return log.substr(at).starts_with("Write") ? "write" : "read"; };
-  const std::size_t other = log.find(" and ", log.find('\n'));
-  return fmt::format("one warp's {} and another's {} of the same shared memory have no barrier between them", access(0),
-                     other == std::string_view::npos ? "write" : access(other + 5));
+// In racecheck's log, a race between warps is an error, and one inside a warp is a warning.
+std::vector<SharedMemoryRace> races_in(std::string_view log) {
+  constexpr std::string_view opening = ": Race reported between ";
+  std::vector<SharedMemoryRace> races;
+  for (std::size_t at = log.find(opening); at != std::string_view::npos; at = log.find(opening, at + 1)) {
+    const std::string_view rest = log.substr(at + opening.size());
+    const std::size_t line_end = rest.find('\n');
+    const std::size_t second = rest.find(" and ", line_end);
+    races.push_back({
+        .first_access = std::string(rest.substr(0, line_end)),
+        .is_second_a_write = second == std::string_view::npos || rest.substr(second).starts_with(" and Write"),
+        .is_between_warps = log.substr(0, at).ends_with("Error"),
+    });
+  }
+  return races;
 }
 
 }  // namespace
+
+std::string SharedMemoryRace::description() const {
+  return fmt::format("one warp's {} and another's {} of the same shared memory have no barrier between them",
+                     first_access.starts_with("Write") ? "write" : "read", is_second_a_write ? "write" : "read");
+}
 
 std::optional<Path> find_compute_sanitizer() {
   const char* named = std::getenv("LAUNCHTUNE_SANITIZER");
@@ -94,7 +103,7 @@ RacecheckReport Racecheck::run(const Candidate& candidate, const std::string& ha
     // Its report ends with a line that is all prefix.
     if (const std::size_t after = log.find("= \n", end); after != std::string::npos) {
       log_bytes_read_ += after;
-      return {.race = first_race_in(std::string_view(log).substr(0, log.rfind('\n', end) + 1))};
+      return {.races = races_in(std::string_view(log).substr(0, log.rfind('\n', end) + 1))};
     }
     if (has_ended) return give_up(child_->channel().receive().value_or("does not run on this GPU or driver"));
   }

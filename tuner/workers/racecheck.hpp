@@ -4,6 +4,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "drivers/system/checkpoint.hpp"
 #include "drivers/system/process.hpp"
@@ -11,8 +12,16 @@
 
 namespace lt {
 
+struct SharedMemoryRace {
+  std::string first_access;  // "Read access at scale+0x30"
+  bool is_second_a_write = true;
+  bool is_between_warps = true;
+
+  std::string description() const;
+};
+
 struct RacecheckReport {
-  std::optional<std::string> race;   // the first one
+  std::vector<SharedMemoryRace> races;
   std::optional<std::string> error;  // why there is no answer
 };
 

@@ -195,7 +195,7 @@ TEST(Audit, TakesRacecheckAtItsWord) {
 while [ "$1" != --log-file ]; do shift; done
 end='========= Error: Race reported between Write access at launchtune_known_race+0x20\n========= \n'
 printf "========= Error: Race reported between Read access at scale+0x30\n=========     and Write access at scale+0x90\n========= \n$end$end$end$end" >"$2"
-exec sleep 20
+exec cat <&3 >/dev/null
 )");
   std::filesystem::permissions(project / "sanitizer", std::filesystem::perms::owner_all);
   EXPECT_TRUE(
@@ -219,6 +219,31 @@ exec sleep 1
   project.environment["LAUNCHTUNE_SANITIZER"] = "false";
   EXPECT_TRUE(ends_with(project.tune({"--fresh"}), 0, {"the audit skipped the race check of compute-sanitizer"}));
   EXPECT_EQ(project.winner(), 32);
+}
+
+TEST(Audit, RejectsARaceInsideAWarpThatAWiderBlockShowsBetweenWarps) {
+  Audited project;
+  // The sanitizer answers for block 64, then for the widest block, and finds nothing after that.
+  const auto winner_where_the_widest_races_at = [&](const std::string& offset) {
+    project.environment["LAUNCHTUNE_SANITIZER"] =
+        project.write("sanitizer", R"(#!/bin/sh
+while [ "$1" != --log-file ]; do shift; done
+end='========= Error: Race reported between Write access at launchtune_known_race+0x20\n========= \n'
+race='Race reported between Read access at scale'
+printf "========= Warning: $race+0x30\n========= \n$end========= Error: $race+)" +
+                                       offset + R"(\n========= \n$end$end$end$end$end" >"$2"
+exec cat <&3 >/dev/null
+)");
+    std::filesystem::permissions(project / "sanitizer", std::filesystem::perms::owner_all);
+    EXPECT_EQ(project.tune({"--fresh"}).exit_status, 0);
+    return project.winner();
+  };
+  project.script.time_us = "abs(block_x - 64) + 10 + 100 * (block_x == 32)";
+  EXPECT_EQ(winner_where_the_widest_races_at("0x30"), 128);
+  EXPECT_EQ(winner_where_the_widest_races_at("0x70"), 64) << "that is another race, which block 64 may not have";
+
+  project.script.time_us = "block_x";
+  EXPECT_EQ(winner_where_the_widest_races_at("0x30"), 32) << "it has only one warp";
 }
 
 }  // namespace

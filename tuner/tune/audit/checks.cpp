@@ -11,9 +11,21 @@ namespace {
 
 constexpr std::string_view bias_check = "bias";
 constexpr std::string_view less_work_check = "less work";
+constexpr std::string_view racecheck_check = "racecheck";
 
 double threads_of(const Launch& launch) {
   return static_cast<double>(launch.grid.volume()) * static_cast<double>(launch.block.volume());
+}
+
+// Among the configs that have given the right output.
+Config widest_block_with_code_of(const Trial& trial, const Trials& trials) {
+  const Config* widest = &trial.config;
+  for (const Trial& each : trials) {
+    const bool has_run_right = each.ok() || (each.audit && each.audit->name == racecheck_check);
+    if (has_run_right && each.code_hash == trial.code_hash && each.config.block.volume() > widest->block.volume())
+      widest = &each.config;
+  }
+  return *widest;
 }
 
 std::string at_sizes_text(const Bindings& sizes) { return sizes.empty() ? "" : " at " + to_string(sizes); }
@@ -107,23 +119,42 @@ Check Checks::late_blocks(const Trial& winner) {
 }
 
 Check Checks::racecheck(const Bindings& sizes) {
-  const auto run = [this, sizes](const Trial& trial) {
-    std::optional<Candidate> candidate = runner_.candidate_at(sizes, trial.config);
-    if (!candidate) candidate = runner_.candidate_at({}, trial.config);
-    // It sees only races inside a block, and is slow.
-    Launch& launch = candidate->launch;
-    const Dim3 cluster = launch.cluster.value_or(Dim3());
-    launch.grid = {std::min(launch.grid.x, 2 * cluster.x), std::min(launch.grid.y, cluster.y),
-                   std::min(launch.grid.z, cluster.z)};
-    const RacecheckReport report = context_.racecheck.run(
-        *candidate, wait_for(context_.harness_cubin, context_.listener.checkpoint), context_.listener.checkpoint);
-    if (report.error) return not_run(*report.error);
-    return report.race ? failed(*report.race) : CheckResult();
-  };
-  return {.name = "racecheck",
-          .run = run,
+  return {.name = std::string(racecheck_check),
+          .run = [this, sizes](const Trial& trial) { return find_race_between_warps(trial, sizes); },
           .cause = "has a race, by compute-sanitizer's racecheck",
           .is_excused_by_default = true};
+}
+
+// Racecheck sees only races inside a block, and is slow, so it gets few blocks.
+RacecheckReport Checks::run_racecheck(const Config& config, const Bindings& sizes, std::int64_t clusters) {
+  std::optional<Candidate> candidate = runner_.candidate_at(sizes, config);
+  if (!candidate) candidate = runner_.candidate_at({}, config);
+  if (!candidate) return {.error = "was given code that no longer compiles"};
+  Launch& launch = candidate->launch;
+  const Dim3 cluster = launch.cluster.value_or(Dim3());
+  launch.grid = {std::min(launch.grid.x, clusters * cluster.x), std::min(launch.grid.y, cluster.y),
+                 std::min(launch.grid.z, cluster.z)};
+  return context_.racecheck.run(*candidate, wait_for(context_.harness_cubin, context_.listener.checkpoint),
+                                context_.listener.checkpoint);
+}
+
+CheckResult Checks::find_race_between_warps(const Trial& trial, const Bindings& sizes) {
+  const RacecheckReport report = run_racecheck(trial.config, sizes, 2);
+  if (report.error) return not_run(*report.error);
+  if (const auto race = std::ranges::find_if(report.races, &SharedMemoryRace::is_between_warps);
+      race != report.races.end())
+    return failed(race->description());
+  if (report.races.empty() || trial.config.block.volume() <= space_.problem.device.warp_size) return {};
+
+  // A race inside a warp seldom does harm. But where several warps read what one then writes, racecheck may report only
+  // the writer's own warp. With two warps a block it did so in every launch, and with eight in hardly any.
+  const Config widest = widest_block_with_code_of(trial, recorder_.evaluator().trials());
+  for (const SharedMemoryRace& race : run_racecheck(widest, sizes, 8).races) {
+    if (race.is_between_warps &&
+        std::ranges::count(report.races, race.first_access, &SharedMemoryRace::first_access) > 0)
+      return failed(race.description());
+  }
+  return {};
 }
 
 Check Checks::bias() {

@@ -42,6 +42,8 @@ class Checks {
   Check less_work();
 
  private:
+  RacecheckReport run_racecheck(const Config& config, const Bindings& sizes, std::int64_t clusters);
+  CheckResult find_race_between_warps(const Trial& trial, const Bindings& sizes);
   CheckResult find_bias(const Config& config);
   CheckResult find_less_work(const Trial& trial);
   std::optional<Config> with_threads_restored(const Candidate& candidate) const;
