@@ -45,6 +45,15 @@ def compare(own: str, planned: str, own_again: str) -> str:
     return "same output" if not changed and len(lines[0]) == len(lines[1]) else f"OTHER OUTPUT {changed[:1]}"
 
 
+def compare_on(program: Program, command: list[str]) -> str:
+    try:
+        own, planned = (run(*each, folder=program.folder).stdout for each in (command, program.with_plan(command)))
+        again = own if compare(own, planned, own) == "same output" else run(*command, folder=program.folder).stdout
+    except subprocess.SubprocessError as failure:
+        return f"FAILED ({failure})"
+    return compare(own, planned, again)
+
+
 def optimize(program: Program, time_limit: str) -> None:
     program.folder.mkdir()
     start = time.perf_counter()
@@ -56,10 +65,8 @@ def optimize(program: Program, time_limit: str) -> None:
     kernels = json.loads(done.stdout)["kernels"]
     program.is_changed = any(kernel["changed"] for kernel in kernels)
     text = f"{Path(program.command[0]).name}: optimised in {time.perf_counter() - start:.0f} s"
-    if program.is_changed and (other := program.other_input):
-        own, planned = (run(*command, folder=program.folder).stdout for command in (other, program.with_plan(other)))
-        again = own if compare(own, planned, own) == "same output" else run(*other, folder=program.folder).stdout
-        text += f"; {compare(own, planned, again)} on other input"
+    if program.is_changed and program.other_input:
+        text += f"; {compare_on(program, program.other_input)} on other input"
     for kernel in kernels[:4]:
         text += f"\n  {kernel['before_us']:.0f} → {kernel['after_us']:.0f} µs {kernel['name'][:30]}: {kernel.get('changes', kernel.get('why'))}"
     print(text, flush=True)
