@@ -188,31 +188,40 @@ TEST(Audit, OfAResultOfTheFirstReleaseNeedsNoSearch) {
   EXPECT_TRUE(project.result().best.at(0).audited);
 }
 
+// A sanitizer that gives these answers in turn, each a race or nothing, and then ends.
+void script_racecheck(Audited& project, const std::vector<std::string>& answers) {
+  const std::string end =
+      "========= Error: Race reported between Write access at launchtune_known_race+0x20\n========= \n";
+  const Path log = project.write("answers", join(answers, end) + end);
+  project.environment["LAUNCHTUNE_SANITIZER"] = project.write("sanitizer", fmt::format(R"(#!/bin/sh
+[ -e "$0.ran" ] && exit
+touch "$0.ran"
+while [ "$1" != --log-file ]; do shift; done
+cp '{}' "$2"
+exec timeout 2 cat <&3 >/dev/null
+)",
+                                                                                       log.string()));
+  std::filesystem::remove(project / "sanitizer.ran");
+  std::filesystem::permissions(project / "sanitizer", std::filesystem::perms::owner_all);
+}
+
+std::string race_at(std::string_view severity, std::string_view offset) {
+  return fmt::format(
+      "========= {}: Race reported between Read access at scale+{}\n"
+      "=========     and Write access at scale+0x90\n========= \n",
+      severity, offset);
+}
+
 TEST(Audit, TakesRacecheckAtItsWord) {
   Audited project;
-  // It answers the first kernel with a race, and each later one with none.
-  project.environment["LAUNCHTUNE_SANITIZER"] = project.write("sanitizer", R"(#!/bin/sh
-while [ "$1" != --log-file ]; do shift; done
-end='========= Error: Race reported between Write access at launchtune_known_race+0x20\n========= \n'
-printf "========= Error: Race reported between Read access at scale+0x30\n=========     and Write access at scale+0x90\n========= \n$end$end$end$end" >"$2"
-exec cat <&3 >/dev/null
-)");
-  std::filesystem::permissions(project / "sanitizer", std::filesystem::perms::owner_all);
+  script_racecheck(project, {race_at("Error", "0x30"), "", "", ""});
   EXPECT_TRUE(
       ends_with(project.tune(), 0,
                 {"block=32, which has a race, by compute-sanitizer's racecheck: one warp's read and another's write"}));
   EXPECT_EQ(project.winner(), 64);
 
-  // It answers the first kernel with a race and the default with none, and then gives up.
-  project.write("sanitizer", R"(#!/bin/sh
-[ -e "$0.ran" ] && exit
-touch "$0.ran"
-while [ "$1" != --log-file ]; do shift; done
-end='========= Error: Race reported between Write access at launchtune_known_race+0x20\n========= \n'
-printf "========= Error: Race reported between Read access at scale+0x30\n========= \n$end$end" >"$2"
-exec sleep 1
-)");
-  std::filesystem::permissions(project / "sanitizer", std::filesystem::perms::owner_all);
+  // The second answer is for the default.
+  script_racecheck(project, {race_at("Error", "0x30"), ""});
   EXPECT_TRUE(ends_with(project.tune({"--fresh"}), 0, {"other configs do, and this one could not be checked"}));
   EXPECT_EQ(project.winner(), 256);
 
@@ -223,27 +232,22 @@ exec sleep 1
 
 TEST(Audit, RejectsARaceInsideAWarpThatAWiderBlockShowsBetweenWarps) {
   Audited project;
-  // The sanitizer answers for block 64, then for the widest block, and finds nothing after that.
-  const auto winner_where_the_widest_races_at = [&](const std::string& offset) {
-    project.environment["LAUNCHTUNE_SANITIZER"] =
-        project.write("sanitizer", R"(#!/bin/sh
-while [ "$1" != --log-file ]; do shift; done
-end='========= Error: Race reported between Write access at launchtune_known_race+0x20\n========= \n'
-race='Race reported between Read access at scale'
-printf "========= Warning: $race+0x30\n========= \n$end========= Error: $race+)" +
-                                       offset + R"(\n========= \n$end$end$end$end$end" >"$2"
-exec cat <&3 >/dev/null
-)");
-    std::filesystem::permissions(project / "sanitizer", std::filesystem::perms::owner_all);
+  const auto winner_after = [&](const std::vector<std::string>& answers) {
+    script_racecheck(project, answers);
     EXPECT_EQ(project.tune({"--fresh"}).exit_status, 0);
     return project.winner();
   };
-  project.script.time_us = "abs(block_x - 64) + 10 + 100 * (block_x == 32)";
-  EXPECT_EQ(winner_where_the_widest_races_at("0x30"), 128);
-  EXPECT_EQ(winner_where_the_widest_races_at("0x70"), 64) << "that is another race, which block 64 may not have";
+  const std::string inside = race_at("Warning", "0x30");
+  const std::string between = race_at("Error", "0x30");
+  EXPECT_EQ(winner_after({inside, between}), 32) << "it has only one warp";
 
-  project.script.time_us = "block_x";
-  EXPECT_EQ(winner_where_the_widest_races_at("0x30"), 32) << "it has only one warp";
+  project.script.time_us = "block_x + 1000 * (block_x == 32)";
+  EXPECT_EQ(winner_after({inside, between, "", "", ""}), 128);
+  EXPECT_EQ(winner_after({inside, race_at("Error", "0x70")}), 64) << "that is another race, which it may not have";
+  EXPECT_EQ(winner_after({between, inside, between, ""}), 256) << "the default's race inside a warp excuses nothing";
+
+  script_racecheck(project, {inside});
+  EXPECT_TRUE(ends_with(project.tune({"--fresh"}), 0, {"the audit skipped the race check of compute-sanitizer"}));
 }
 
 }  // namespace

@@ -144,12 +144,18 @@ CheckResult Checks::find_race_between_warps(const Trial& trial, const Bindings& 
   if (const auto race = std::ranges::find_if(report.races, &SharedMemoryRace::is_between_warps);
       race != report.races.end())
     return failed(race->description());
-  if (report.races.empty() || trial.config.block.volume() <= space_.problem.device.warp_size) return {};
+  // What follows is only an inference. Made of the default, it would excuse the races that were seen in other configs.
+  const Dim3& block = trial.config.block;
+  if (report.races.empty() || block.volume() <= space_.problem.device.warp_size ||
+      block == space_.default_config().block)
+    return {};
 
   // A race inside a warp seldom does harm. But where several warps read what one then writes, racecheck may report only
   // the writer's own warp. With two warps a block it did so in every launch, and with eight in hardly any.
-  const Config widest = widest_block_with_code_of(trial, recorder_.evaluator().trials());
-  for (const SharedMemoryRace& race : run_racecheck(widest, sizes, 8).races) {
+  const RacecheckReport widest =
+      run_racecheck(widest_block_with_code_of(trial, recorder_.evaluator().trials()), sizes, 8);
+  if (widest.error) return not_run(*widest.error);
+  for (const SharedMemoryRace& race : widest.races) {
     if (race.is_between_warps &&
         std::ranges::count(report.races, race.first_access, &SharedMemoryRace::first_access) > 0)
       return failed(race.description());
