@@ -2,7 +2,9 @@
 
 #include <CLI/CLI.hpp>
 
+#include "drivers/system/text.hpp"
 #include "tuner/cli/commands.hpp"
+#include "tuner/search/strategy.hpp"
 
 // What the commands' flags share.
 namespace lt::cli {
@@ -43,6 +45,11 @@ inline void add_include(CLI::App& app, std::vector<Path>& folders) {
          "A folder of headers; may be repeated")
       ->type_name("PATH")
       ->trigger_on_parse();
+}
+
+inline void add_strategy(CLI::App& app, std::string& strategy) {
+  app.add_option("--strategy", strategy, "How to choose the configs to try: " + join(strategy_names(), ", "))
+      ->capture_default_str();
 }
 
 // CLI11's own ranges let NaN through.

@@ -5,7 +5,6 @@
 #include "tuner/cli/flags.hpp"
 #include "tuner/plugin/plan/variables.hpp"
 #include "tuner/program/sweep/run_job.hpp"
-#include "tuner/search/strategy.hpp"
 #include "tuner/workers/racecheck.hpp"
 #include "tuner/workers/worker_bench.hpp"
 
@@ -25,8 +24,7 @@ void add_arch(CLI::App& app, std::string& arch) {
 }
 
 void add_search(CLI::App& app, std::string& strategy, std::optional<std::size_t>& budget, auto& warm_start) {
-  app.add_option("--strategy", strategy, "How to choose the configs to try: " + join(strategy_names(), ", "))
-      ->capture_default_str();
+  add_strategy(app, strategy);
   app.add_option("--budget", budget,
                  "How many configs to try (default: stop when further trials are unlikely to find a faster one)")
       ->check(from(1));

@@ -1,6 +1,5 @@
 #include "drivers/system/text.hpp"
 #include "tuner/cli/flags.hpp"
-#include "tuner/search/strategy.hpp"
 
 namespace lt::cli {
 
@@ -39,8 +38,7 @@ void add_sweep(CLI::App& program, const Command& words) {
                  "at least 5)");
   add_path(app, "-o,--output", command.output,
            "Where to write the result (default: sweep.tuned.toml, or beside the settings file)");
-  app.add_option("--strategy", command.strategy, "How to choose the configs to try: " + join(strategy_names(), ", "))
-      ->capture_default_str();
+  add_strategy(app, command.strategy);
   app.add_option("--budget", command.budget, "How many configs to try")->check(from(1));
   app.add_option("--time-limit", command.time_limit_s,
                  "Stop searching after this many seconds; the fastest configs are then timed again")
