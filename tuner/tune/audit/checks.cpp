@@ -144,7 +144,7 @@ CheckResult Checks::find_race_between_warps(const Trial& trial, const Bindings& 
   if (const auto race = std::ranges::find_if(report.races, &SharedMemoryRace::is_between_warps);
       race != report.races.end())
     return failed(race->description());
-  // What follows is only an inference. Made of the default, it would excuse the races that were seen in other configs.
+  // The default's block is never judged by a wider one, since a race in the default excuses it in every config.
   const Dim3& block = trial.config.block;
   if (report.races.empty() || block.volume() <= space_.problem.device.warp_size ||
       block == space_.default_config().block)
